@@ -1,0 +1,103 @@
+import type { JsonObject, JsonSchema } from './json.js';
+
+export type PromptPart =
+  { type: 'text'; text: string } | { type: 'file'; mediaType: string; name: string; data: Uint8Array };
+
+/** A piece of a model's turn, kept whole so that it can be sent back. `metadata` is the provider's own. */
+export type ReplyPart = { metadata?: JsonObject } & (
+  | { type: 'text'; text: string }
+  | { type: 'reasoning'; text: string }
+  | { type: 'tool_call'; id: string; name: string; arguments: string }
+);
+
+export interface ToolResult {
+  id: string;
+  name: string;
+  text: string;
+  isError: boolean;
+}
+
+export type Message =
+  | { role: 'user'; parts: PromptPart[] }
+  | { role: 'assistant'; parts: ReplyPart[]; model: string }
+  | { role: 'tool'; results: ToolResult[] };
+
+export interface ToolSpec {
+  name: string;
+  description?: string;
+  schema: JsonSchema;
+}
+
+export interface ModelRequest {
+  instructions?: string;
+  messages: Message[];
+  /** The schema of an answer given as text. */
+  schema?: JsonSchema;
+  tools?: ToolSpec[];
+  /** The one of `tools` whose call is the answer. */
+  requiredTool?: string;
+  maxOutputTokens: number;
+  /** Whether `maxOutputTokens` was raised after a cut-off, so that a refusal of it concerns this item alone. */
+  raisedLimit?: boolean;
+  /** Whether earlier turns were left out, which voids providers' signatures on reasoning. */
+  trimmed?: boolean;
+  temperature?: number;
+  providerOptions?: Record<string, JsonObject>;
+  /** Which item this is, and its attempt from 1 over all rounds. Only in a job; the simulated model plans by it. */
+  origin?: { id: string; attempt: number };
+}
+
+/** The totals include the cached and the reasoning tokens. */
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+  cachedInputTokens: number;
+  cacheWriteTokens: number;
+  reasoningTokens: number;
+}
+
+export const NO_USAGE: Usage = Object.freeze({
+  inputTokens: 0,
+  outputTokens: 0,
+  cachedInputTokens: 0,
+  cacheWriteTokens: 0,
+  reasoningTokens: 0,
+});
+
+export interface ModelReply {
+  /** The id of the model that gave it, such as `openai/gpt-5-mini`. */
+  model: string;
+  parts: ReplyPart[];
+  /** `declined` is a refusal or a content filter; `malformed` is output that the provider itself gave up on. */
+  finish: 'done' | 'cut_off' | 'declined' | 'malformed';
+  /** The provider's words on a finish other than `done`. */
+  detail?: string;
+  /** How the schema was bent to suit the provider, which reading the answer undoes. */
+  adapted?: Adaptation;
+  usage: Usage;
+  /** Null when the price, or the usage, is unknown. */
+  costUsd: number | null;
+}
+
+export interface Adaptation {
+  /** The answer was asked for under this key of an object, because the provider takes no other root. */
+  wrappedIn?: string;
+  /** Optional fields were sent as required and nullable, so null there means absent. */
+  nullForAbsent?: boolean;
+}
+
+/** Dollars a million tokens. Cached input costs as much as other input unless it is given. */
+export interface Prices {
+  input: number;
+  output: number;
+  cachedInput?: number;
+  cacheWrite?: number;
+}
+
+export function textOf(parts: readonly (ReplyPart | PromptPart)[]): string {
+  return parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+}
+
+export function toolCallsOf(parts: readonly ReplyPart[]): Extract<ReplyPart, { type: 'tool_call' }>[] {
+  return parts.filter((part) => part.type === 'tool_call');
+}

@@ -1,0 +1,18 @@
+/**
+ * Makes `instanceof` hold across copies of this package. A task file may import another copy than the
+ * one that runs it, and a failure mistaken for a bug would fail the item.
+ */
+export function recognizeAcrossCopies(type: { prototype: object }, name: string): void {
+  const brand = Symbol.for(`amends.${name}`);
+  Object.defineProperties(type.prototype, { [brand]: { value: true }, name: { value: name, writable: true } });
+  Object.defineProperty(type, Symbol.hasInstance, {
+    value(this: unknown, candidate: unknown): boolean {
+      if (this !== type) return Function.prototype[Symbol.hasInstance].call(this, candidate);
+      return typeof candidate === 'object' && candidate !== null && brand in candidate;
+    },
+  });
+}
+
+/** Bad usage, task or input. The message names the cause and what to do next; the CLI exits 2 with it. */
+export class UsageError extends Error {}
+recognizeAcrossCopies(UsageError, 'UsageError');

@@ -1,0 +1,68 @@
+import { isRecord, type Json, type JsonObject, type Path } from './json.js';
+import type { Issue } from './verdict.js';
+
+export const STATUSES = [
+  'accepted',
+  'approved',
+  'defaulted',
+  'in_review',
+  'rejected',
+  'failed',
+  'cancelled',
+  'pending',
+] as const;
+export type Status = (typeof STATUSES)[number];
+
+/** One input row. */
+export type Row = JsonObject;
+
+/** Stands in a row, under the key `file`, for an image or a PDF whose bytes are in the ledger. */
+export type FileRef = { sha256: string; name: string; mediaType: string; bytes: number };
+
+export function fileOf(row: Row): FileRef | undefined {
+  const { file } = row;
+  return isRecord(file) && typeof file.sha256 === 'string' && typeof file.mediaType === 'string'
+    ? (file as FileRef)
+    : undefined;
+}
+
+/** The form in which two spellings of a column's name are the same. */
+export function foldColumn(name: string): string {
+  return name.trim().toLowerCase();
+}
+
+/** A row's cell by its column's name, exactly or else ignoring case and stray spaces. */
+export function cellOf(row: Row, column: string): Json | undefined {
+  if (Object.hasOwn(row, column)) return row[column];
+  const folded = foldColumn(column);
+  const key = Object.keys(row).find((each) => foldColumn(each) === folded);
+  return key === undefined ? undefined : row[key];
+}
+
+/** Where in the source the value at `path` stands: characters `start` to `end` of the row's `column`. */
+export interface Span {
+  path: Path;
+  column: string;
+  start: number;
+  end: number;
+}
+
+/** What became of one input row. */
+export interface ResultRow<Value = Json> {
+  id: string;
+  status: Status;
+  /** Null unless the status is `accepted`, `approved` or `defaulted`. */
+  value: Value | null;
+  /** How many replies it took, over all rounds. */
+  attempts: number;
+  issues: readonly Issue[];
+  /** The reviewer whose decision stands. */
+  decidedBy: string | null;
+  usage: { inputTokens: number; outputTokens: number };
+  /** Null when the price is unknown. */
+  costUsd: number | null;
+  /** Fields that changed on a retry to something that is not in the source: perhaps bent to pass a rule. */
+  flags: readonly Issue[];
+  /** The version of the task that judged it. */
+  taskVersion: string | null;
+}

@@ -1,0 +1,63 @@
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+/** A JSON Schema document. */
+export type JsonSchema = { [keyword: string]: unknown };
+
+/** The way from a value's root to one of its parts. Empty for the value as a whole. */
+export type Path = readonly (string | number)[];
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** `['lines', 0, 'price']` as `lines[0].price`. */
+export function formatPath(path: Path): string {
+  return path.map((key, at) => (typeof key === 'number' ? `[${key}]` : at === 0 ? key : `.${key}`)).join('');
+}
+
+export function valueAt(root: unknown, path: Path): unknown {
+  let value = root;
+  for (const key of path) {
+    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) return undefined;
+    value = (value as Record<string | number, unknown>)[key];
+  }
+  return value;
+}
+
+/** Every part of a value that is neither an object nor an array, with its path. */
+export function* leaves(value: Json, path: Path = []): Generator<[Path, Exclude<Json, object>]> {
+  if (typeof value !== 'object' || value === null) yield [path, value];
+  else if (Array.isArray(value)) for (const [at, part] of value.entries()) yield* leaves(part, [...path, at]);
+  else for (const [key, part] of Object.entries(value)) yield* leaves(part, [...path, key]);
+}
+
+/** JSON with sorted keys, so that equal values give equal text. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, part: unknown) =>
+    isRecord(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
+  );
+}
+
+/** Throws an error that names the path of the first part that would not survive a trip through JSON. */
+export function assertJson(value: unknown, name: string): asserts value is Json {
+  const ancestors = new Set<unknown>();
+  const visit = (part: unknown, path: Path): void => {
+    const problem = ancestors.has(part) ? 'a circular reference' : describeNonJson(part);
+    if (problem) throw new TypeError(`${formatPath(path)} is ${problem}. A durable ${name} must be JSON.`);
+    if (typeof part !== 'object' || part === null) return;
+    ancestors.add(part);
+    const children = Array.isArray(part) ? part.entries() : Object.entries(part).filter(([, v]) => v !== undefined);
+    for (const [key, child] of children) visit(child, [...path, key]);
+    ancestors.delete(part);
+  };
+  visit(value, [name]);
+}
+
+function describeNonJson(value: unknown): string | undefined {
+  if (value === null || typeof value === 'string' || typeof value === 'boolean') return undefined;
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
+  if (typeof value !== 'object') return value === undefined ? 'undefined' : `a ${typeof value}`;
+  const kind = Object.getPrototypeOf(value)?.constructor?.name;
+  return Array.isArray(value) || kind === undefined || kind === 'Object' ? undefined : `an instance of ${kind}`;
+}
