@@ -1,0 +1,47 @@
+import { type ModelReply, textOf, toolCallsOf } from './conversation.js';
+import type { Json } from './json.js';
+import type { Finish } from './policy.js';
+import type { Issue, Verdict } from './verdict.js';
+
+/** What came of one call, as the ledger keeps it. */
+export type Reply =
+  | ({ kind: 'model' } & ModelReply)
+  /** What a task's own `invoke` returned. */
+  | { kind: 'stage'; request: Json; reply: Json }
+  /** No reply to read, so the judgement comes with it: the request was refused, or the task's code threw. */
+  | { kind: 'none'; judgement: Judgement; spendsAttempt: boolean };
+
+/** A verdict, and what was learned on the way to it. */
+export interface Judgement extends Verdict {
+  /** The answer as it was read, before the schema's defaults and transforms. */
+  answer?: Json;
+  /** The checked value. Only on `pass`, and only where it differs from `answer`. */
+  value?: Json;
+  /** What had to be mended to read the reply. */
+  repairs?: readonly string[];
+  /** Fields of a passing answer that may have been bent to pass. */
+  flags?: readonly Issue[];
+  /** Equal for equal answers. */
+  fingerprint?: string;
+  /** What a task's own `applyFeedback` made of the failure. */
+  nextRequest?: Json;
+  /** The failure's metadata, for the next attempt's `lastFailure`. */
+  metadata?: Json;
+}
+
+export function finishOf(reply: Reply): Finish {
+  if (reply.kind === 'none') return reply.spendsAttempt ? 'done' : 'none';
+  return reply.kind === 'model' ? reply.finish : 'done';
+}
+
+/** A reply as a person would read it. */
+export function replyText(reply: Reply): string {
+  if (reply.kind === 'none') return '';
+  if (reply.kind === 'stage') return typeof reply.reply === 'string' ? reply.reply : JSON.stringify(reply.reply);
+  const calls = toolCallsOf(reply.parts).map((call) => `${call.name}(${call.arguments})`);
+  return [textOf(reply.parts), ...calls].filter(Boolean).join('\n');
+}
+
+export function acceptedValue({ value, answer = null }: Judgement): Json {
+  return value === undefined ? answer : value;
+}

@@ -1,0 +1,40 @@
+import type { Json, JsonSchema } from './json.js';
+import type { Policy } from './policy.js';
+
+/** What a job sets apart from its task. The job remembers these, and each is free to change on resume. */
+export interface Settings {
+  /** `'provider/name'`, or a list of them for later attempts. */
+  model?: string | string[];
+  baseUrl?: string;
+  maxAttempts?: number;
+  /** Calls in flight, over all workers. */
+  concurrency?: number;
+  requestsPerMinute?: number;
+  tokensPerMinute?: number;
+  /** Dollars for the whole job. */
+  budget?: number;
+  /** Dollars for one round of one item. */
+  itemBudget?: number;
+  maxOutage?: number | string;
+  pauseWhen?: { taskErrors?: number; exhausted?: number };
+}
+
+/** A task under a job's settings, as far as JSON can say it. With it, the ledger is of use without the task's code. */
+export interface Spec {
+  policy: Policy;
+  /** The ids of the models, in the order that attempts take them. Empty for a task with its own `invoke`. */
+  models: string[];
+  schema: JsonSchema | null;
+  /** What an exhausted item becomes when the policy says `default`. */
+  defaultValue: Json;
+  concurrency: number;
+  budgetUsd: number | null;
+  pauseWhen: { taskErrors: number; exhausted: number };
+  review: {
+    deadlineMs: number | null;
+    onDeadline: 'fail' | { default: Json };
+    audit: number;
+    /** Null when the task has no webhook. */
+    notifyEveryMs: number | null;
+  };
+}

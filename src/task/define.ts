@@ -1,0 +1,54 @@
+import { createHash } from 'node:crypto';
+import { canonicalJson } from '../core/json.js';
+import { namedValidators } from '../core/verdict.js';
+import { type AnyRow, isModelTask, type ModelTask, type StageTask, type Task } from './definition.js';
+import { checkDefinition } from './definition-check.js';
+import { compileSchema, type Schema } from './schema.js';
+
+/** Checks a task and gives it its types. A task file default-exports the result. */
+export function defineTask<Value = AnyRow, Input = AnyRow>(task: ModelTask<Value, Input>): ModelTask<Value, Input>;
+export function defineTask<Input = AnyRow, Request = Input, Reply = unknown, Value = Reply>(
+  task: StageTask<Value, Input, Request, Reply>,
+): StageTask<Value, Input, Request, Reply>;
+export function defineTask(task: Task): Task {
+  compileTask(task);
+  return task;
+}
+
+/** What is worked out once from a task. */
+export interface CompiledTask {
+  schema: Schema | undefined;
+  /** A hash of all that shapes or judges an answer. Models and limits are settings, and are not in it. */
+  version: string;
+}
+
+const compiled = new WeakMap<Task, CompiledTask>();
+
+export function compileTask(task: Task): CompiledTask {
+  let result = compiled.get(task);
+  if (!result) {
+    checkDefinition(task);
+    const schema = task.schema && compileSchema(task.schema);
+    result = { schema, version: versionOf(task, schema) };
+    compiled.set(task, result);
+  }
+  return result;
+}
+
+export function shortHash(value: unknown): string {
+  return createHash('sha256').update(canonicalJson(value)).digest('hex').slice(0, 16);
+}
+
+function versionOf(task: Task, schema: Schema | undefined): string {
+  const shaping: unknown[] = isModelTask(task)
+    ? [task.instructions, task.prompt, task.tool]
+    : [task.request, task.invoke, task.extract, task.applyFeedback];
+  const validators = namedValidators<never, never>(task.validators).map(([name, code]) => [name, sourceOf(code)]);
+  return shortHash([task.version, shaping.map(sourceOf), schema?.fingerprint, validators]);
+}
+
+/** A built-in validator is known by its options, so that upgrading Amends changes no task's version. */
+function sourceOf(part: unknown): unknown {
+  if (typeof part !== 'function') return part;
+  return 'fingerprint' in part ? part.fingerprint : String(part).replace(/\s*\n\s*/g, '\n');
+}

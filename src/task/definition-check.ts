@@ -1,0 +1,129 @@
+import { z } from 'zod';
+import { UsageError } from '../core/errors.js';
+import { isRecord } from '../core/json.js';
+import type { Duration, Task } from './definition.js';
+import { aFunction, checkOptions, optionsObject } from './options.js';
+
+const UNITS_MS: Record<string, number> = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
+const DURATION = /^(\d+(?:\.\d+)?)\s*(ms(?=$)|s|m|h|d)(?:ec|econd|in|inute|our|ay)?s?$/;
+
+export function toMs(duration: Duration): number;
+export function toMs(duration: Duration | undefined): number | undefined;
+export function toMs(duration: Duration | undefined): number | undefined {
+  if (typeof duration !== 'string') return duration;
+  const [, amount, unit = ''] = DURATION.exec(duration) ?? [];
+  return Number(amount) * (UNITS_MS[unit] ?? Number.NaN);
+}
+
+export const aName = z
+  .string()
+  .regex(/^[\p{L}\p{N}_][\p{L}\p{N}._-]{0,63}$/u, 'expected at most 64 letters, digits, ".", "_" and "-"');
+
+const duration = z.custom<Duration>(
+  (value) => (typeof value === 'number' || typeof value === 'string') && toMs(value) > 0,
+  'expected milliseconds, or text such as "90s", "30m", "12h" or "2d"',
+);
+const share = z.number().min(0).max(1);
+const whole = z.int().positive();
+const dollars = z.number().nonnegative();
+const anObject = z.custom<unknown>(
+  (value) => typeof value === 'object' && value !== null,
+  'expected a zod or JSON schema',
+);
+const model = z.custom<unknown>(
+  (value) => (typeof value === 'string' && value !== '') || (isRecord(value) && typeof value.doGenerate === 'function'),
+  'expected "provider/name" or an AI SDK model',
+);
+const prices = optionsObject({
+  input: dollars,
+  output: dollars,
+  cachedInput: dollars.optional(),
+  cacheWrite: dollars.optional(),
+});
+const aDefault = z.custom<unknown>((value) => isRecord(value) && value.default !== undefined);
+
+/** The options that a job may set apart from its task. */
+export const limits = {
+  maxAttempts: whole.max(100).optional(),
+  concurrency: whole.max(10_000).optional(),
+  requestsPerMinute: z.number().positive().optional(),
+  tokensPerMinute: z.number().positive().optional(),
+  maxOutage: duration.optional(),
+  pauseWhen: optionsObject({ taskErrors: share.optional(), exhausted: share.optional() }).optional(),
+};
+export const modelLimits = {
+  baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+  budget: dollars.optional(),
+  itemBudget: dollars.optional(),
+};
+
+const common = {
+  name: aName,
+  version: z.union([z.string(), z.number()]).optional(),
+  validators: z
+    .union([z.array(aFunction), z.record(z.string(), aFunction)], 'expected a list or a record of functions')
+    .optional(),
+  onExhausted: z
+    .union([z.enum(['review', 'fail']), aDefault], 'expected "review", "fail" or { default: value }')
+    .optional(),
+  review: optionsObject({
+    deadline: duration.optional(),
+    onDeadline: z.union([z.literal('fail'), aDefault], 'expected "fail" or { default: value }').optional(),
+    audit: share.optional(),
+    webhook: optionsObject({
+      url: z.url({ protocol: /^https?$/ }),
+      secret: z.string().min(1).optional(),
+      secretEnv: z.string().min(1).optional(),
+      every: duration.optional(),
+    })
+      .refine((hook) => hook.secret ?? hook.secretEnv, 'needs "secret" or "secretEnv", to sign with')
+      .optional(),
+  }).optional(),
+  circuitBreaker: optionsObject({
+    failureThreshold: whole.optional(),
+    successThreshold: whole.optional(),
+    resetTimeoutMs: z.number().positive().optional(),
+    halfOpenMaxCalls: whole.optional(),
+  }).optional(),
+  ...limits,
+};
+
+const modelTask = optionsObject({
+  model: z.union([model, z.array(model).min(1)], 'expected "provider/name", an AI SDK model, or a list of them'),
+  instructions: z.string().optional(),
+  prompt: z.union([z.string().min(1), aFunction], 'expected a template such as "{{text}}", or a function of the row'),
+  schema: anObject,
+  ...common,
+  ...modelLimits,
+  fallbacks: z.array(model).optional(),
+  tool: z
+    .union([z.string().min(1), optionsObject({ name: z.string().min(1), description: z.string().optional() })])
+    .optional(),
+  maxOutputTokens: whole.optional(),
+  outputTokenCeiling: whole.optional(),
+  maxRepeats: whole.min(2).optional(),
+  prices: z
+    .union([prices, z.record(z.string(), prices)], 'expected { input, output } in dollars a million tokens')
+    .optional(),
+  timeout: duration.optional(),
+  structuredOutput: z.boolean().optional(),
+  temperature: z.number().optional(),
+  providerOptions: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
+});
+
+const stageTask = optionsObject({
+  request: z.unknown().optional(),
+  invoke: aFunction,
+  extract: aFunction.optional(),
+  applyFeedback: aFunction.optional(),
+  retryOn: z.union([aFunction, z.array(aFunction)], 'expected an error class, a list of them, or a test').optional(),
+  schema: anObject.optional(),
+  ...common,
+});
+
+export function checkDefinition(definition: unknown): asserts definition is Task {
+  if (!isRecord(definition))
+    throw new UsageError('A task must be an object, as in defineTask({ name, model, prompt, schema }).');
+  const subject = typeof definition.name === 'string' ? `Task "${definition.name}"` : 'The task';
+  checkOptions<unknown>('invoke' in definition ? stageTask : modelTask, definition, subject);
+}

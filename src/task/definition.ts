@@ -1,0 +1,113 @@
+import type { Prices } from '../core/conversation.js';
+import type { JsonObject, JsonSchema } from '../core/json.js';
+import type { Validators } from '../core/verdict.js';
+import type { Protection } from '../models/dispatch.js';
+import type { ModelSpec } from '../models/model.js';
+import type { PastAttempt, StageContext, Stages } from './stages.js';
+
+/** A row whose columns the task has not declared. */
+// biome-ignore lint/suspicious/noExplicitAny: `row.text.includes(…)` must compile without a declared row type
+export type AnyRow = Record<string, any>;
+
+/** Milliseconds, or text such as `'90s'`, `'30m'`, `'12h'` or `'2d'`. */
+export type Duration = number | string;
+
+/** A zod schema, or a JSON Schema document. */
+export type SchemaSpec<Value> = { '~standard': { types?: { output: Value } | undefined } } | JsonSchema;
+
+export interface ValidatorContext<Input = AnyRow> {
+  input: Input;
+  /** From 1, within the round. */
+  attempt: number;
+  /** The round's earlier attempts. */
+  history: readonly PastAttempt[];
+}
+
+export interface DurableStageContext<Input = AnyRow> extends StageContext {
+  input: Input;
+  /** The same for every repeat of one attempt's call, for an API that can take it once only. */
+  idempotencyKey: string;
+}
+
+export interface ReviewOptions<Value> {
+  /** How long an item may wait. By default, as long as it takes. */
+  deadline?: Duration;
+  /** What an item becomes at its deadline. Default `'fail'`. */
+  onDeadline?: 'fail' | { default: Value };
+  /** The share of accepted items, from 0 to 1, that a person checks too. Default 0. */
+  audit?: number;
+  /** Told when items wait, at most once `every` (default 30 s). `secretEnv` names the variable with the signing secret. */
+  webhook?: { url: string; secret?: string; secretEnv?: string; every?: Duration };
+}
+
+interface TaskBase<Value> extends Partial<Omit<Protection, 'maxOutageMs'>> {
+  /** Letters, digits, `.`, `_` and `-`. It is also the default name of the task's job. */
+  name: string;
+  /** Raise it to mark a change that the version's hash cannot see, such as in a helper that a validator calls. */
+  version?: string | number;
+  /** Replies a round. Default 3. */
+  maxAttempts?: number;
+  /** What becomes of an item whose attempts ran out. Default `'review'`. */
+  onExhausted?: 'review' | 'fail' | { default: NoInfer<Value> | string | null };
+  review?: ReviewOptions<NoInfer<Value>>;
+  /** How long the provider may be out before the job pauses. Default 10 minutes. */
+  maxOutage?: Duration;
+  /** The job pauses when more than this share of its latest items end so. 1 never pauses. */
+  pauseWhen?: {
+    /** Of the latest 20. Default 0.5. */
+    taskErrors?: number;
+    /** Of the latest 50. Default 0.9. */
+    exhausted?: number;
+  };
+}
+
+/** A task that asks a model for an answer that fits a schema. */
+export interface ModelTask<Value = unknown, Input = AnyRow> extends TaskBase<Value> {
+  /** `'provider/name'` or an AI SDK model. In a list, later entries take later attempts. */
+  model: ModelSpec | readonly ModelSpec[];
+  /** Models that stand in during an outage. */
+  fallbacks?: readonly ModelSpec[];
+  baseUrl?: string;
+  instructions?: string;
+  /** A function of the row, or a template such as `'Receipt: {{text}}'`. */
+  prompt: string | { render(row: Input): string | Promise<string> }['render'];
+  schema: SchemaSpec<Value>;
+  /** Makes the answer a call of this tool, with `schema` as its arguments. */
+  tool?: string | { name: string; description?: string };
+  validators?: Validators<NoInfer<Value>, ValidatorContext<Input>>;
+  /** Default 4,096. It doubles after a cut-off. */
+  maxOutputTokens?: number;
+  /** The most that a cut-off raises the limit to. Default four times `maxOutputTokens`. */
+  outputTokenCeiling?: number;
+  /** The same wrong answer this many times running ends the round early. Default 3. */
+  maxRepeats?: number;
+  /** Dollars a million tokens, for all the task's models or by model id. */
+  prices?: Prices | Record<string, Prices>;
+  /** Dollars that the job may spend. */
+  budget?: number;
+  /** Dollars that one item may spend in a round. */
+  itemBudget?: number;
+  /** How long one call may take. Default 20 minutes. */
+  timeout?: Duration;
+  /** False puts the schema in the prompt even where the provider could enforce it. */
+  structuredOutput?: boolean;
+  temperature?: number;
+  providerOptions?: Record<string, JsonObject>;
+}
+
+/** A task around any callable. Its requests and replies must be JSON. */
+export interface StageTask<Value = unknown, Input = AnyRow, Request = unknown, Reply = unknown>
+  extends TaskBase<Value>,
+    Stages<Request, Reply, Value, DurableStageContext<Input>> {
+  /** The first request: a function of the row, or a value. By default the row itself. */
+  request?: { build(row: Input): Request | Promise<Request> }['build'] | Request;
+  /** Checks the extracted value before the validators, and gives reviewers a form. */
+  schema?: SchemaSpec<unknown>;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: a list of tasks holds tasks of any value, row, request and reply
+export type Task<Value = any, Input = any> = ModelTask<Value, Input> | StageTask<Value, Input, any, any>;
+
+export function isModelTask(task: Task): task is ModelTask {
+  return !('invoke' in task);
+}

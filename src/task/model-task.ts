@@ -1,0 +1,158 @@
+import {
+  type Message,
+  type ModelReply,
+  type ModelRequest,
+  type Prices,
+  type PromptPart,
+  toolCallsOf,
+} from '../core/conversation.js';
+import { UsageError } from '../core/errors.js';
+import type { Row } from '../core/item.js';
+import { canonicalJson, type Json } from '../core/json.js';
+import type { Step } from '../core/policy.js';
+import { replyText } from '../core/reply.js';
+import { type Issue, retryVerdict, runValidators, type Verdict, verdictOf } from '../core/verdict.js';
+import type { Protection } from '../models/dispatch.js';
+import { type Model, type ModelSpec, modelId, resolveModel } from '../models/model.js';
+import { readAnswer } from './answer.js';
+import { compileTask, shortHash } from './define.js';
+import type { ModelTask, Task, ValidatorContext } from './definition.js';
+import { toMs } from './definition-check.js';
+import { forgivingRow, renderPrompt } from './prompt.js';
+import type { Schema } from './schema.js';
+import { modelsOf, policyOf, providerOf, specOf } from './settings.js';
+
+/** A bad reply and what the model was told about it. */
+export interface Correction {
+  reply: ModelReply;
+  feedback: string;
+}
+
+/** How many corrections a request repeats. Older ones stay on record, but would only crowd the model's window. */
+export const MAX_CORRECTIONS = 3;
+
+/** For each of a task's models, that model and then its stand-ins. Throws a `UsageError` for a missing key or price. */
+export async function resolveRoutes(task: ModelTask, options: { keyless?: boolean } = {}): Promise<Model[][]> {
+  const resolve = async (spec: ModelSpec): Promise<Model> => {
+    const model = await resolveModel(spec, {
+      // The URL belongs to the first model's provider. Another provider's key must not be sent there.
+      baseUrl:
+        providerOf(spec) === providerOf(task.model) || providerOf(spec) === 'openai-compatible'
+          ? task.baseUrl
+          : undefined,
+      prices: pricesOf(task, modelId(spec)),
+      timeoutMs: toMs(task.timeout),
+      structuredOutput: task.structuredOutput,
+      ...options,
+    });
+    if (
+      (task.budget ?? task.itemBudget) !== undefined &&
+      model.worstCaseUsd({ messages: [], maxOutputTokens: 1 }) === null
+    )
+      throw new UsageError(
+        `A budget needs a price, and none is known for ${model.id}. Add prices: { input, output } to the task, in dollars a million tokens.`,
+      );
+    return model;
+  };
+  const models = await Promise.all(modelsOf(task).map(resolve));
+  const fallbacks = await Promise.all((task.fallbacks ?? []).map(resolve));
+  return models.map((model) => [model, ...fallbacks.filter(({ id }) => id !== model.id)]);
+}
+
+export function protectionOf(task: Task): Protection {
+  const { requestsPerMinute, tokensPerMinute, circuitBreaker } = task;
+  const { concurrency } = specOf(task);
+  return { concurrency, requestsPerMinute, tokensPerMinute, circuitBreaker, maxOutageMs: toMs(task.maxOutage) };
+}
+
+/** The request for one attempt: the prompt, then each bad reply with its correction. */
+export async function buildRequest(
+  task: ModelTask,
+  row: Row,
+  options: { step: Step; corrections?: readonly Correction[]; attachments?: readonly PromptPart[] },
+): Promise<ModelRequest> {
+  const { step, corrections = [], attachments = [] } = options;
+  const schema = schemaOf(task).json;
+  const tool = toolOf(task);
+  const prompt: Message = {
+    role: 'user',
+    parts: [{ type: 'text', text: await renderPrompt(task, row) }, ...attachments],
+  };
+  return {
+    instructions: task.instructions,
+    messages: [prompt, ...corrections.slice(-MAX_CORRECTIONS).flatMap(turnsOf)],
+    ...(tool ? { tools: [{ ...tool, schema }], requiredTool: tool.name } : { schema }),
+    maxOutputTokens: step.maxOutputTokens,
+    raisedLimit: step.maxOutputTokens > policyOf(task).maxOutputTokens,
+    trimmed: corrections.length > MAX_CORRECTIONS,
+    temperature: task.temperature,
+    providerOptions: task.providerOptions,
+  };
+}
+
+export interface ModelVerdict<Value> extends Verdict {
+  answer?: Json;
+  /** Set once the answer fits the schema, even if a validator then refuses it. */
+  value?: Value;
+  repairs?: string[];
+  fingerprint?: string;
+  /** What the validators threw. */
+  errors: readonly unknown[];
+}
+
+/** Reads the answer out of a reply, then checks it by the schema and the validators. It never throws. */
+export async function judgeReply<Value>(
+  task: ModelTask<Value>,
+  reply: ModelReply,
+  context: ValidatorContext<Row>,
+): Promise<ModelVerdict<Value>> {
+  if (reply.finish === 'declined') {
+    const message = `${reply.model} declined to answer${reply.detail ? `: ${reply.detail}` : '.'}`;
+    return { ...retryVerdict([{ rule: 'refusal', path: [], message }]), errors: [] };
+  }
+  try {
+    const reading = await readAnswer(reply, schemaOf(task), toolOf(task)?.name);
+    const { answer, repairs } = reading;
+    const read = {
+      answer,
+      ...(repairs.length > 0 && { repairs }),
+      fingerprint: shortHash(answer === undefined ? replyText({ kind: 'model', ...reply }) : canonicalJson(answer)),
+    };
+    if ('issues' in reading) return { ...retryVerdict(reading.issues, answer), ...read, errors: [] };
+
+    // Validators get a value of their own to keep the answer, as it was read, safe from them.
+    read.answer = structuredClone(answer);
+    const value = reading.value as Value;
+    const thrown = await runValidators(task.validators, value, { ...context, input: forgivingRow(context.input) });
+    return { ...verdictOf(thrown, answer), ...read, value, errors: thrown.map(({ error }) => error) };
+  } catch (error) {
+    return { ...verdictOf([{ rule: 'schema', error }]), errors: [error] };
+  }
+}
+
+/** The verdict on a request that a model could not take, such as one too long for its window. */
+export function unsentVerdict({ code, message }: { code: string; message: string }): Verdict {
+  const issue: Issue = { rule: code, path: [], message };
+  return { kind: 'retry', issues: [issue] };
+}
+
+/** A tool call must be answered, so there the feedback is the call's result. */
+function turnsOf({ reply, feedback }: Correction): Message[] {
+  const results = toolCallsOf(reply.parts).map(({ id, name }) => ({ id, name, text: feedback, isError: true }));
+  return [
+    { role: 'assistant', parts: reply.parts, model: reply.model },
+    results.length > 0 ? { role: 'tool', results } : { role: 'user', parts: [{ type: 'text', text: feedback }] },
+  ];
+}
+
+function schemaOf(task: Task): Schema {
+  return compileTask(task).schema as Schema;
+}
+
+function toolOf({ tool }: Pick<ModelTask, 'tool'>): { name: string; description?: string } | undefined {
+  return typeof tool === 'string' ? { name: tool } : tool;
+}
+
+function pricesOf({ prices }: ModelTask, id: string): Prices | undefined {
+  return typeof prices?.input === 'number' ? (prices as Prices) : (prices as Record<string, Prices> | undefined)?.[id];
+}

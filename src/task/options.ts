@@ -1,0 +1,26 @@
+import { z } from 'zod';
+import { UsageError } from '../core/errors.js';
+import { formatPath, type Path } from '../core/json.js';
+
+export const aFunction = z.custom<unknown>((value) => typeof value === 'function', 'expected a function');
+
+/** A strict object whose error for an unknown key lists the known ones. */
+export function optionsObject<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === 'unrecognized_keys'
+        ? `unknown option ${issue.keys.map((key) => `"${key}"`).join(', ')}. The options are: ${Object.keys(shape).join(', ')}`
+        : undefined,
+  });
+}
+
+/** Throws a `UsageError` that names each wrong option. `subject` says whose options they are. */
+export function checkOptions<Output>(schema: z.ZodType<Output>, options: unknown, subject: string): Output {
+  const result = schema.safeParse(options);
+  if (result.success) return result.data;
+  const problems = result.error.issues.map(({ path, message }) => {
+    const problem = message.replace(/^Invalid input: /, '').replace(/, received undefined$/, ', but it is missing');
+    return path.length > 0 ? `${formatPath(path as Path)}: ${problem}` : problem;
+  });
+  throw new UsageError(`${subject}: ${problems.join('; ')}.`);
+}

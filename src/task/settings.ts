@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { UsageError } from '../core/errors.js';
+import { assertJson, type Json } from '../core/json.js';
+import type { Policy } from '../core/policy.js';
+import type { Settings, Spec } from '../core/settings.js';
+import { type ModelSpec, modelId } from '../models/model.js';
+import { compileTask } from './define.js';
+import { isModelTask, type ModelTask, type Task } from './definition.js';
+import { limits, modelLimits, toMs } from './definition-check.js';
+import { checkOptions, optionsObject } from './options.js';
+
+const DEFAULT_CONCURRENCY = 32;
+
+const modelName = z.string().min(1);
+const settingsSchema = optionsObject({
+  model: z.union([modelName, z.array(modelName).min(1)]).optional(),
+  ...modelLimits,
+  ...limits,
+});
+
+/** A job's settings after `changes`. A remembered URL is dropped with its provider, lest another's key go there. */
+export function mergeSettings(remembered: Settings, changes: Settings = {}): Settings {
+  checkOptions(settingsSchema, changes, 'Settings');
+  const merged: Settings = { ...remembered, ...withoutUndefined(changes) };
+  if (changes.pauseWhen) merged.pauseWhen = { ...remembered.pauseWhen, ...withoutUndefined(changes.pauseWhen) };
+  if (!changes.baseUrl && remembered.model && providerOf(merged.model) !== providerOf(remembered.model))
+    delete merged.baseUrl;
+  return merged;
+}
+
+/** The task as a job runs it. Its version stays the same. */
+export function applySettings(task: Task, settings: Settings): Task {
+  const { pauseWhen, ...rest } = withoutUndefined(settings);
+  if (!isModelTask(task)) {
+    const misplaced = Object.keys(rest).find((key) => key === 'model' || key in modelLimits);
+    if (misplaced)
+      throw new UsageError(
+        `Task "${task.name}" makes its own calls, so Amends cannot apply "${misplaced}" to it. Leave it out.`,
+      );
+  }
+  const keepsUrl = !isModelTask(task) || !rest.model || providerOf(rest.model) === providerOf(task.model);
+  return {
+    ...task,
+    ...(keepsUrl ? {} : { baseUrl: undefined }),
+    ...rest,
+    pauseWhen: { ...task.pauseWhen, ...pauseWhen },
+  } as Task;
+}
+
+export function modelsOf({ model }: Pick<ModelTask, 'model'>): readonly ModelSpec[] {
+  return Array.isArray(model) ? model : [model as ModelSpec];
+}
+
+export function providerOf(model: ModelTask['model'] | undefined): string | undefined {
+  const first = model && modelsOf({ model })[0];
+  return first && modelId(first).split('/')[0];
+}
+
+export function policyOf(task: Task): Policy {
+  const { maxOutputTokens = 4096, outputTokenCeiling, maxRepeats = 3 } = task as Partial<ModelTask>;
+  const { maxAttempts = 3, onExhausted = 'review' } = task;
+  return {
+    maxAttempts,
+    models: isModelTask(task) ? modelsOf(task).length : 1,
+    maxOutputTokens,
+    outputTokenCeiling: Math.max(outputTokenCeiling ?? maxOutputTokens * 4, maxOutputTokens),
+    maxRepeats,
+    onExhausted: typeof onExhausted === 'string' ? onExhausted : 'default',
+  };
+}
+
+export function specOf(task: Task): Spec {
+  const { onExhausted, review = {}, pauseWhen } = task;
+  const { onDeadline = 'fail', webhook } = review;
+  return {
+    policy: policyOf(task),
+    models: isModelTask(task) ? modelsOf(task).map(modelId) : [],
+    schema: compileTask(task).schema?.json ?? null,
+    defaultValue: typeof onExhausted === 'object' ? jsonDefault(task, onExhausted.default) : null,
+    concurrency: task.concurrency ?? DEFAULT_CONCURRENCY,
+    budgetUsd: (isModelTask(task) ? task.budget : null) ?? null,
+    pauseWhen: { taskErrors: pauseWhen?.taskErrors ?? 0.5, exhausted: pauseWhen?.exhausted ?? 0.9 },
+    review: {
+      deadlineMs: toMs(review.deadline) ?? null,
+      onDeadline: onDeadline === 'fail' ? 'fail' : { default: jsonDefault(task, onDeadline.default) },
+      audit: review.audit ?? 0,
+      notifyEveryMs: webhook ? toMs(webhook.every ?? '30s') : null,
+    },
+  };
+}
+
+function jsonDefault(task: Task, value: unknown): Json {
+  try {
+    assertJson(value, 'default');
+    return value;
+  } catch (error) {
+    throw new UsageError(`Task "${task.name}": ${(error as Error).message}`);
+  }
+}
+
+function withoutUndefined<T extends object>(object: T): T {
+  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+}
