@@ -1,0 +1,94 @@
+import { ProviderFault } from '../core/fault.js';
+import { clip } from '../core/text.js';
+import { type BreakerOptions, CircuitBreaker } from '../resilience/breaker.js';
+import { Limiter, type LimiterOptions } from '../resilience/limiter.js';
+
+/** A model that asks for a longer pause than this counts as out, so that a fallback takes its calls. */
+const LONG_HOLD_MS = 10_000;
+/** A shorter pause is not worth a line in the progress display. */
+const NOTABLE_HOLD_MS = 2000;
+/** Server errors that one request may draw from a model that serves others. */
+const MAX_STRIKES = 8;
+/** Requests in a row that a model may refuse alike, for no known reason, before the job is held to be at fault. */
+const MAX_UNKNOWN_REFUSALS = 5;
+
+/** One request's record with one model. */
+export interface Tries {
+  /** The number of its latest call. */
+  latest: number;
+  /** The number of its latest call that drew a server error. */
+  lastFailed: number | undefined;
+  strikes: number;
+}
+
+/** What all calls to one model share: its limiter, its breaker, and what is known of its health. */
+export class Gate {
+  readonly id: string;
+  readonly limiter: Limiter;
+  readonly breaker: CircuitBreaker;
+  /** Set from a transient fault until the next success. */
+  failing: { since: number; fault: ProviderFault } | undefined;
+  #calls = 0;
+  #lastSuccess = 0;
+  /** Whether, since the last success, a request has failed that was not already under suspicion. */
+  #failsForAll = false;
+  #unknownRefusals = { kind: '', count: 0 };
+
+  constructor(id: string, limits: LimiterOptions, breaker: BreakerOptions | undefined) {
+    this.id = id;
+    this.limiter = new Limiter(limits);
+    this.breaker = new CircuitBreaker(breaker);
+  }
+
+  /** 0 unless the model is out. */
+  get outForMs(): number {
+    return Math.max(this.breaker.waitMs, this.limiter.heldMs - LONG_HOLD_MS);
+  }
+
+  /** Why work on this model is held up, if it is. */
+  get trouble(): string | undefined {
+    if (!this.failing || (this.breaker.state === 'closed' && this.limiter.heldMs < NOTABLE_HOLD_MS)) return undefined;
+    const { code, message } = this.failing.fault;
+    return `${this.id} is ${code === 'rate_limit' ? 'rate limited' : `not answering (${clip(message, 100)})`}`;
+  }
+
+  sending(tries: Tries): void {
+    tries.latest = ++this.#calls;
+  }
+
+  succeeded(tries: Tries): void {
+    this.#lastSuccess = Math.max(this.#lastSuccess, tries.latest);
+    this.#failsForAll = false;
+    this.#unknownRefusals.count = 0;
+    this.failing = undefined;
+  }
+
+  /** Returns the fault to act on, whose scope may differ in the light of how other calls have fared. */
+  failed(fault: ProviderFault, tries: Tries): ProviderFault {
+    if (fault.scope === 'item' && fault.code === 'unknown_request_error') return this.#refusedUnexplained(fault);
+    if (fault.scope !== 'transient') return fault;
+    this.failing = { since: this.failing?.since ?? performance.now(), fault };
+    return fault.code === 'server_error' ? this.#drewServerError(fault, tries) : fault;
+  }
+
+  #drewServerError(fault: ProviderFault, tries: Tries): ProviderFault {
+    const othersServed = tries.lastFailed !== undefined && this.#lastSuccess > tries.lastFailed;
+    // The last item of a job has no others to be compared with, so suspicion stands until some other request fails.
+    if (othersServed || (tries.strikes > 0 && !this.#failsForAll)) tries.strikes++;
+    else if (tries.strikes === 0) this.#failsForAll = true;
+    tries.lastFailed = tries.latest;
+    if (tries.strikes + 1 < MAX_STRIKES) return fault;
+    const message = `${this.id} keeps failing on this request while it serves others: ${fault.message}`;
+    return new ProviderFault(message, { scope: 'item', code: fault.code, cause: fault });
+  }
+
+  #refusedUnexplained(fault: ProviderFault): ProviderFault {
+    // Request ids and counts differ between refusals that have one cause.
+    const kind = fault.message.replace(/[\w-]+/g, (word) => (/\d/.test(word) ? '' : word));
+    const count = kind === this.#unknownRefusals.kind ? this.#unknownRefusals.count + 1 : 1;
+    this.#unknownRefusals = { kind, count };
+    if (count < MAX_UNKNOWN_REFUSALS) return fault;
+    const message = `${this.id} refused ${count} requests in a row in the same way: ${fault.message}`;
+    return new ProviderFault(message, { scope: 'job', code: fault.code, cause: fault });
+  }
+}
