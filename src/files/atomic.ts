@@ -1,0 +1,46 @@
+import { randomBytes } from 'node:crypto';
+import { mkdir, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { explained } from './system-error.js';
+
+export type Chunks = AsyncIterable<string | Uint8Array> | Iterable<string | Uint8Array>;
+
+/** Readers of `path` see the old file or the whole new one, even after a power cut. Makes the parent folders. */
+export async function writeAtomically(path: string, chunks: Chunks): Promise<void> {
+  // Writing over a file keeps the links to it, and keeps it as private as it was.
+  const target = await realpath(path).catch(() => path);
+  const existing = await stat(target).catch(() => undefined);
+  const temporary = join(dirname(target), `.amends-${randomBytes(6).toString('hex')}.tmp`);
+  try {
+    await mkdir(dirname(target), { recursive: true });
+    const file = await open(temporary, 'wx', existing?.mode);
+    try {
+      await writeFile(file, typeof chunks === 'string' ? chunks : gathered(chunks));
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await rename(temporary, target);
+  } catch (error) {
+    await rm(temporary, { force: true }).catch(() => {});
+    throw explained(error, `write ${path}`);
+  }
+}
+
+const BLOCK_BYTES = 256 * 1024;
+
+/** Joins small chunks into blocks, because a system call for each row would take most of the time. */
+export async function* gathered(chunks: Chunks): AsyncGenerator<Buffer> {
+  let block: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    const bytes = typeof chunk === 'string' ? Buffer.from(chunk) : chunk;
+    block.push(bytes);
+    size += bytes.length;
+    if (size < BLOCK_BYTES) continue;
+    yield Buffer.concat(block);
+    block = [];
+    size = 0;
+  }
+  if (size > 0) yield Buffer.concat(block);
+}

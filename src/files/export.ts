@@ -1,0 +1,65 @@
+import { extname } from 'node:path';
+import { UsageError } from '../core/errors.js';
+import { writeAtomically } from './atomic.js';
+import type { Cell } from './flatten.js';
+import { type ExportRow, type ResultTable, tabulate } from './result-table.js';
+import { TempFolder } from './temp-folder.js';
+
+export type { ExportRow } from './result-table.js';
+
+const EXPORT_FORMATS = ['jsonl', 'json', 'csv', 'tsv', 'xlsx'] as const;
+export type ExportFormat = (typeof EXPORT_FORMATS)[number];
+
+/** The format that a file's extension asks for. Call it early, so that a wrong name stops a run before it spends. */
+export function exportFormatOf(path: string): ExportFormat {
+  const extension = extname(path).slice(1).toLowerCase();
+  const format = extension === 'ndjson' ? 'jsonl' : EXPORT_FORMATS.find((each) => each === extension);
+  if (format) return format;
+  throw new UsageError(`Cannot tell a format from the name ${path}. End it in one of .${EXPORT_FORMATS.join(', .')}.`);
+}
+
+/** Streams results to a file, atomically, and returns how many it wrote. It calls `rows` once. */
+export async function writeResults(path: string, rows: () => AsyncIterable<ExportRow>): Promise<number> {
+  const format = exportFormatOf(path);
+  if (format === 'jsonl' || format === 'json') return writeJson(path, rows(), format === 'json');
+
+  const temp = new TempFolder();
+  try {
+    const table = await tabulate(rows(), await temp.file('rows'));
+    await writeAtomically(path, delimitedText(table, format === 'tsv' ? '\t' : ','));
+    return table.rowCount;
+  } finally {
+    await temp.remove();
+  }
+}
+
+async function writeJson(path: string, rows: AsyncIterable<ExportRow>, asArray: boolean): Promise<number> {
+  let written = 0;
+  async function* text(): AsyncGenerator<string> {
+    if (asArray) yield '[';
+    for await (const row of rows) {
+      yield asArray ? `${written > 0 ? ',' : ''}\n${JSON.stringify(row)}` : `${JSON.stringify(row)}\n`;
+      written++;
+    }
+    if (asArray) yield '\n]\n';
+  }
+  await writeAtomically(path, text());
+  return written;
+}
+
+async function* delimitedText(table: ResultTable, delimiter: string): AsyncGenerator<string> {
+  const lineOf = (cells: Cell[]): string => `${cells.map(delimitedCell).join(delimiter)}\n`;
+  // Without a byte-order mark, Excel takes UTF-8 for the local code page.
+  yield (table.isAscii ? '' : '\ufeff') + lineOf(table.columns.map(({ name }) => name));
+  for await (const cells of table.rows()) yield lineOf(cells);
+}
+
+const FORMULA_START = /^([\t\r]|\s*[=+\-@＝＋－＠])/;
+const NEGATIVE_NUMBER = /^-[\d.,]*\d(e[+-]?\d+)?$/i;
+
+function delimitedCell(cell: Cell): string {
+  if (typeof cell !== 'string') return String(cell ?? '');
+  const text = FORMULA_START.test(cell) && !NEGATIVE_NUMBER.test(cell) ? `'${cell}` : cell;
+  // Every usual delimiter is quoted, since a spreadsheet splits at its locale's own.
+  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}

@@ -1,0 +1,33 @@
+import { formatPath, isRecord } from '../core/json.js';
+import type { Issue } from '../core/verdict.js';
+
+export type Cell = string | number | boolean | null;
+
+/** Entries of a list that get columns of their own. The rest share one cell, as JSON. */
+const MAX_LIST_ENTRIES = 20;
+/** Levels of a value that get columns of their own. Anything deeper is JSON. */
+const MAX_DEPTH = 6;
+
+/** Calls `emit` with each column of a value, such as `value.lines[0].price`, and its cell. */
+export function flatten(column: string, value: unknown, emit: (column: string, cell: Cell) => void, depth = 0): void {
+  if (typeof value !== 'object' || value === null) emit(column, (value ?? null) as Cell);
+  else if (Object.keys(value).length === 0) emit(column, null);
+  else if (depth >= MAX_DEPTH) emit(column, JSON.stringify(value));
+  else if (isRecord(value)) {
+    // Quoted, or the key "a.b" and the path a.b would share a column.
+    for (const [key, part] of Object.entries(value))
+      flatten(/[.[]/.test(key) ? `${column}[${JSON.stringify(key)}]` : `${column}.${key}`, part, emit, depth + 1);
+  } else if (Array.isArray(value)) {
+    for (const [at, part] of value.slice(0, MAX_LIST_ENTRIES).entries())
+      flatten(`${column}[${at}]`, part, emit, depth + 1);
+    if (value.length > MAX_LIST_ENTRIES)
+      emit(`${column}[${MAX_LIST_ENTRIES}:]`, JSON.stringify(value.slice(MAX_LIST_ENTRIES)));
+  }
+}
+
+/** Issues as lines for a person to read: `totalIsPrinted at total: Total is not on the receipt.` */
+export function describeIssues(issues: readonly Issue[]): string {
+  return issues
+    .map(({ rule, path, message }) => `${rule}${path.length > 0 ? ` at ${formatPath(path)}` : ''}: ${message}`)
+    .join('\n');
+}

@@ -1,0 +1,85 @@
+import { createReadStream } from 'node:fs';
+import { stat, writeFile } from 'node:fs/promises';
+import { basename, extname } from 'node:path';
+import { UsageError } from '../core/errors.js';
+import { openDelimited } from './delimited.js';
+import { openText, readHead, type TextFile } from './encoding.js';
+import { documentRecords, openFolder } from './folder.js';
+import { openJson } from './json.js';
+import { adviceOnUnreadable, isZip, mediaTypeOf } from './media-type.js';
+import { INPUT_FORMATS, type InputOptions, type InputRecord, type Records, type Source } from './record.js';
+import { explained } from './system-error.js';
+import { TempFolder } from './temp-folder.js';
+
+export { INPUT_FORMATS, type InputFormat, type InputOptions, type InputRecord } from './record.js';
+
+export interface Input {
+  /** The path as it was given, or `standard input`. */
+  name: string;
+  /** Streams from the start; may be called more than once. */
+  records(): AsyncIterable<InputRecord>;
+  /** Removes any temporary files. */
+  close(): Promise<void>;
+}
+
+/**
+ * Opens a file, a folder, or with `-`, standard input. A broken row comes as a record with a `problem`.
+ * A fault of the whole input throws a `UsageError`, from here or from `records`.
+ */
+export async function openInput(path: string, options: InputOptions = {}): Promise<Input> {
+  checkOptions(options);
+  const name = path === '-' ? 'standard input' : path;
+  const temp = new TempFolder();
+  try {
+    return { name, records: await openSource({ path, name }, options, temp), close: () => temp.remove() };
+  } catch (error) {
+    await temp.remove();
+    throw explained(error, `read ${name}`);
+  }
+}
+
+function checkOptions({ format, headerRow }: InputOptions): void {
+  if (format !== undefined && !INPUT_FORMATS.includes(format))
+    throw new UsageError(`Unknown --format "${format}". Use one of ${INPUT_FORMATS.join(', ')}.`);
+  if (headerRow !== undefined && !(Number.isInteger(headerRow) && headerRow >= 0))
+    throw new UsageError(`--header-row takes a line's number from 1, or 0 for no header, not ${headerRow}.`);
+}
+
+async function openSource({ path, name }: Source, options: InputOptions, temp: TempFolder): Promise<Records> {
+  const info = path === '-' ? undefined : await stat(path);
+  if (info?.isDirectory()) return openFolder({ path, name }, options);
+  if (info?.isFile()) return openFile({ path, name }, options, temp);
+
+  if (!info && process.stdin.isTTY)
+    throw new UsageError('Nothing is piped to standard input. Pipe rows in, or name a file.');
+  // A pipe can be read only once.
+  const copy = await temp.file('input');
+  await writeFile(copy, info ? createReadStream(path) : process.stdin);
+  return openFile({ path: copy, name }, options, temp);
+}
+
+async function openFile(source: Source, options: InputOptions, temp: TempFolder): Promise<Records> {
+  const head = await readHead(source.path);
+  const advice = adviceOnUnreadable(head);
+  if (advice) throw new UsageError(`${source.name} ${advice}.`);
+  if (mediaTypeOf(head)) return documentRecords([{ ...source, name: basename(source.name) }], options);
+  //XLSX
+
+  const file = await openText(source, options.encoding);
+  const start = await startOf(file);
+  if (start === '') throw new UsageError(`${source.name} is empty.`);
+  if (/^\s*<(\?xml|!doctype|html|table)\b/i.test(start) && !options.format)
+    throw new UsageError(`${source.name} is HTML or XML. Save it as CSV or xlsx.`);
+  const isJson = options.format ? options.format.startsWith('json') : looksLikeJson(source.name, start);
+  return isJson ? openJson(file, start, options) : openDelimited(file, start, options);
+}
+
+/** The first kilobytes of the text, or '' if it is all white space. */
+async function startOf(file: TextFile): Promise<string> {
+  for await (const chunk of file.chunks()) if (/\S/.test(chunk)) return chunk;
+  return '';
+}
+
+function looksLikeJson(name: string, start: string): boolean {
+  return /^\.(json|jsonl|ndjson)$/i.test(extname(name)) || /^\s*(```\w*\s*)?(\{\s*["}]|\[\s*[{"\]])/.test(start);
+}

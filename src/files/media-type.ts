@@ -1,0 +1,31 @@
+const SIGNATURES: [mediaType: string, start: RegExp][] = [
+  ['application/pdf', /^(\xef\xbb\xbf)?\s*%PDF-\d/],
+  ['image/png', /^\x89PNG\r\n/],
+  ['image/jpeg', /^\xff\xd8\xff/],
+  ['image/gif', /^GIF8[79]a/],
+  ['image/webp', /^RIFF.{4}WEBP/s],
+  ['image/heic', /^.{4}ftyphei[cx]/s],
+];
+
+/** The type of a PDF or of an image that models take, by its first bytes, since extensions often lie. */
+export function mediaTypeOf(head: Buffer): string | undefined {
+  const start = head.toString('latin1');
+  return SIGNATURES.find(([, signature]) => signature.test(start))?.[0];
+}
+
+export function isZip(head: Buffer): boolean {
+  return head.toString('hex', 0, 4) === '504b0304';
+}
+
+const UNREADABLE: [start: RegExp, advice: string][] = [
+  [/^d0cf11e0/, 'is an old or password-protected Office file. Save it as xlsx, CSV or PDF, with no password'],
+  [/^1f8b/, 'is compressed with gzip. Unpack it first'],
+  [/^5041523115/, 'is a Parquet file. Save it as JSON Lines or CSV'],
+  [/^(49492a00|4d4d002a)/, 'is a TIFF image, which models do not take. Save it as PNG or PDF'],
+];
+
+/** What to say after the name of a file of a well-known kind that cannot be read. */
+export function adviceOnUnreadable(head: Buffer): string | undefined {
+  const start = head.toString('hex', 0, 8);
+  return UNREADABLE.find(([signature]) => signature.test(start))?.[1];
+}

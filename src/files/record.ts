@@ -1,0 +1,47 @@
+import type { Row } from '../core/item.js';
+
+export const INPUT_FORMATS = ['csv', 'tsv', 'jsonl', 'json', 'xlsx'] as const;
+export type InputFormat = (typeof INPUT_FORMATS)[number];
+
+/** Each setting is worked out from the input when it is left out. */
+export interface InputOptions {
+  format?: InputFormat;
+  /** One character, or `tab`. */
+  delimiter?: string;
+  /** Such as `utf-8`, `windows-1251` or `shift_jis`. */
+  encoding?: string;
+  /** A sheet's name, or its number from 1. */
+  sheet?: string;
+  /** The line or row that holds the column names, from 1. With 0 there is none: columns are `column_1` and so on. */
+  headerRow?: number;
+  /** Columns that the task is known to use (may be empty): a help in finding the header, delimiter and sheet. */
+  expectedColumns?: readonly string[];
+}
+
+export type InputRecord = {
+  /** `line 12`, `row 3 of sheet Sales`, or a file's name. */
+  where: string;
+} & (
+  | {
+      row: Row;
+      /** The bytes of `row.file`. */
+      readFile?(): Promise<Uint8Array>;
+    }
+  | { problem: string }
+);
+
+/** Streams the records from the start, each time that it is called. */
+export type Records = () => AsyncIterable<InputRecord>;
+
+/** A file on disk, and what messages call it. */
+export interface Source {
+  path: string;
+  name: string;
+}
+
+/** In characters for a row of text, and in bytes for a file of a folder. */
+export const MAX_ROW_SIZE = 32 * 2 ** 20;
+export const TOO_LARGE = `It is larger than the limit of ${MAX_ROW_SIZE / 2 ** 20} MB for one row. Split it.`;
+
+/** Objects and arrays within each other, the row itself included. */
+export const MAX_NESTING = 100;

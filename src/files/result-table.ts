@@ -1,0 +1,133 @@
+import { createReadStream } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import type { ResultRow, Row } from '../core/item.js';
+import type { Json } from '../core/json.js';
+import { gathered } from './atomic.js';
+import { type Cell, describeIssues, flatten } from './flatten.js';
+
+export type ExportRow = ResultRow & { input?: Row; history?: Json[] };
+
+export interface Column {
+  name: string;
+  /** The length of its longest text. */
+  longest: number;
+}
+
+/** Results as a table whose columns are all known. */
+export interface ResultTable {
+  columns: Column[];
+  rowCount: number;
+  isAscii: boolean;
+  rows(): AsyncIterable<Cell[]>;
+}
+
+/** The columns of every table, in their order. `value`, `input` and `history` spread out in their places. */
+const LEADING = [
+  'id',
+  'status',
+  'value',
+  'attempts',
+  'issues',
+  'flags',
+  'decidedBy',
+  'usage',
+  'costUsd',
+  'taskVersion',
+];
+
+/** Values keyed by free text would add columns without end. Fields past this many share `OVERFLOW`, as JSON. */
+const MAX_COLUMNS = 2000;
+const OVERFLOW = 'otherFields';
+
+interface Slot extends Column {
+  /** The result's field that it comes from. */
+  field: string;
+  /** Its place in a spooled row. */
+  index: number;
+  isUsed: boolean;
+}
+
+/**
+ * The header must name the columns of the last row too, and a running job's results change between two readings.
+ * So they are read once, into the file `spool`, and the table is served from there.
+ */
+export async function tabulate(results: AsyncIterable<ExportRow>, spool: string): Promise<ResultTable> {
+  const slots = new Map<string, Slot>();
+  const slotFor = (field: string, name: string): Slot => {
+    const slot = slots.get(name) ?? { name, field, index: slots.size, longest: 0, isUsed: false };
+    slots.set(name, slot);
+    return slot;
+  };
+  for (const field of LEADING) slotFor(field, field);
+
+  const cellsOf = (result: ExportRow): Cell[] => {
+    const cells: Cell[] = [];
+    const overflow: Record<string, Cell> = {};
+    const put = (slot: Slot, cell: Cell): void => {
+      cells[slot.index] = cell;
+      slot.isUsed ||= cell !== null;
+      if (typeof cell === 'string') slot.longest = Math.max(slot.longest, cell.length);
+    };
+    const readable = { ...result, issues: describeIssues(result.issues), flags: describeIssues(result.flags) };
+    for (const [field, value] of Object.entries(readable)) {
+      if (value === undefined) continue;
+      flatten(field, value, (name, cell) => {
+        const hasRoom = slots.size < MAX_COLUMNS || slots.has(name) || field === 'usage';
+        if (hasRoom) put(slotFor(field, name), cell);
+        else overflow[name] = cell;
+      });
+    }
+    if (Object.keys(overflow).length > 0) put(slotFor(OVERFLOW, OVERFLOW), JSON.stringify(overflow));
+    return cells;
+  };
+
+  let rowCount = 0;
+  let isAscii = true;
+  async function* lines(): AsyncGenerator<string> {
+    for await (const result of results) {
+      const line = JSON.stringify(cellsOf(result));
+      rowCount++;
+      isAscii &&= isAsciiText(line);
+      yield `${line}\n`;
+    }
+  }
+  await writeFile(spool, gathered(lines()));
+
+  const columns = inOrder([...slots.values()]);
+  return {
+    columns,
+    rowCount,
+    isAscii: isAscii && columns.every(({ name }) => isAsciiText(name)),
+    async *rows() {
+      for await (const line of linesOf(spool)) {
+        const cells: Cell[] = JSON.parse(line);
+        yield columns.map(({ index }) => cells[index] ?? null);
+      }
+    },
+  };
+}
+
+/** Groups the columns by field, and drops one such as `value` that is always empty beside `value.total`. */
+function inOrder(slots: Slot[]): Slot[] {
+  const fields = [...new Set(slots.map(({ field }) => field))];
+  const hasParts = ({ name }: Slot): boolean =>
+    slots.some((other) => other.name.startsWith(`${name}.`) || other.name.startsWith(`${name}[`));
+  return slots
+    .filter((slot) => slot.isUsed || !hasParts(slot))
+    .sort((a, b) => fields.indexOf(a.field) - fields.indexOf(b.field));
+}
+
+function isAsciiText(text: string): boolean {
+  return Buffer.byteLength(text) === text.length;
+}
+
+/** Not `readline`, which reads far ahead of a slow consumer and may also break lines at U+2028. */
+async function* linesOf(path: string): AsyncGenerator<string> {
+  let unfinished = '';
+  for await (const chunk of createReadStream(path, 'utf8') as AsyncIterable<string>) {
+    const lines = chunk.split('\n');
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? '';
+    yield* lines;
+  }
+}
