@@ -1,0 +1,48 @@
+import { UsageError } from '../core/errors.js';
+import { messageOf } from '../core/text.js';
+import { Lease, type LeaseOptions } from './lease.js';
+import { LOOPBACK } from './loopback.js';
+import { ensureTemporal } from './program.js';
+import { Server } from './server.js';
+import { LOOPBACK_CHANNEL } from './settings.js';
+import type { Engine, EngineOptions } from './types.js';
+
+/** A start can fail by chance: another program takes a port first, or the adopted server was just being killed. */
+const START_TRIES = 3;
+
+/** Leases the data directory's own Temporal server. */
+export async function embeddedEngine(options: EngineOptions): Promise<Engine> {
+  const { dataDir, env = process.env, log } = options;
+  const program = await ensureTemporal(options);
+  for (let tries = 1; ; tries++) {
+    try {
+      return await lease(new Server(dataDir), { program, env, log });
+    } catch (cause) {
+      if (tries < START_TRIES) continue;
+      throw new UsageError(
+        `Temporal (${program}) could not run in ${dataDir}: ${messageOf(cause)}\n` +
+          'See engine/server.log there. Choose another folder with --data-dir, or another program with AMENDS_TEMPORAL_PATH.',
+        { cause },
+      );
+    }
+  }
+}
+
+async function lease(server: Server, options: LeaseOptions): Promise<Engine> {
+  const claim = new Lease(server, options);
+  let released: Promise<void> | undefined;
+  const release = (): Promise<void> => (released ??= claim.release());
+  try {
+    const { port, uiPort } = await claim.take();
+    return {
+      kind: 'embedded',
+      namespace: 'default',
+      connection: { address: `${LOOPBACK}:${port}`, channelArgs: { ...LOOPBACK_CHANNEL } },
+      uiUrl: `http://${LOOPBACK}:${uiPort}`,
+      release,
+    };
+  } catch (error) {
+    await release();
+    throw error;
+  }
+}

@@ -1,0 +1,54 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join, resolve } from 'node:path';
+import { UsageError } from '../core/errors.js';
+import { CONDA_CLIENTS, install, PROGRAM } from './install.js';
+
+export interface ProgramOptions {
+  /** Hears of slow or unusual events, such as an install or a restart. */
+  log?(message: string): void;
+  /** Default: `process.env`. */
+  env?: NodeJS.ProcessEnv;
+  /** Where to fetch the program's archive. Default: `AMENDS_TEMPORAL_URL`, else Temporal's official download. */
+  downloadUrl?: string;
+}
+
+/** The path of the `temporal` program: by `AMENDS_TEMPORAL_PATH`, on PATH, or in the cache. Installs nothing. */
+export async function findTemporal({ env = process.env }: ProgramOptions = {}): Promise<string | undefined> {
+  const setting = env.AMENDS_TEMPORAL_PATH;
+  if (!setting) return [...onPath(PROGRAM, env), join(cacheDir(env), PROGRAM)].find(isProgram);
+  if (isProgram(setting)) return resolve(setting);
+  throw new UsageError(
+    `AMENDS_TEMPORAL_PATH is ${setting}, which is not a program. Point it at the temporal program, or unset it.`,
+  );
+}
+
+/** Like `findTemporal`, but installs the program into the cache if it is missing. */
+export async function ensureTemporal(options: ProgramOptions = {}): Promise<string> {
+  const { env = process.env, log, downloadUrl = env.AMENDS_TEMPORAL_URL } = options;
+  const found = await findTemporal(options);
+  if (found) return found;
+  const condaClients = CONDA_CLIENTS.flatMap((name) => onPath(name, env).find(isProgram) ?? []);
+  return install({ cacheDir: cacheDir(env), condaClients, downloadUrl, env, log });
+}
+
+function cacheDir(env: NodeJS.ProcessEnv): string {
+  if (env.AMENDS_CACHE_DIR) return resolve(env.AMENDS_CACHE_DIR);
+  if (process.platform === 'win32') return join(env.LOCALAPPDATA || join(homedir(), 'AppData', 'Local'), 'amends');
+  if (process.platform === 'darwin') return join(homedir(), 'Library', 'Caches', 'amends');
+  return join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'amends');
+}
+
+function onPath(name: string, env: NodeJS.ProcessEnv): string[] {
+  const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
+  return folders.map((folder) => resolve(folder, name));
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}

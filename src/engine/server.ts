@@ -1,0 +1,132 @@
+import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Ports } from './loopback.js';
+import { kill, processesWith, type RunningProcess } from './processes.js';
+import { serverArguments, serverEnvironment } from './settings.js';
+
+/** What `server.json` holds. */
+export interface ServerRecord extends Ports {
+  pid: number;
+  host: string;
+}
+
+const LABEL = 'amends.engine';
+const POLL_MS = 5;
+
+/**
+ * The Temporal server of one data directory, and its files. Callers that change anything hold `controlLock`.
+ *
+ * A server is known by a label on its command line and never by a recorded pid alone, which may since have gone to
+ * a stranger, or have been copied along with the folder.
+ */
+export class Server {
+  readonly controlLock: string;
+  readonly leaseLock: string;
+  readonly logFile: string;
+  readonly #folder: string;
+  readonly #recordFile: string;
+  readonly #database: string;
+  /** Exists until the database has served once. Temporal cannot start on one whose creation was cut short. */
+  readonly #unfinished: string;
+  /** The folder by path and by inode. Matching only one means that it was moved or replaced under its server. */
+  readonly #marks: string[];
+
+  constructor(dataDir: string) {
+    fs.mkdirSync(join(dataDir, 'engine'), { recursive: true });
+    const folder = fs.realpathSync.native(join(dataDir, 'engine'));
+    const { dev, ino } = fs.statSync(folder, { bigint: true });
+    this.#marks = [folder, `${dev}:${ino}`].map((text) => createHash('sha256').update(text).digest('hex').slice(0, 16));
+    this.#folder = folder;
+    this.#recordFile = join(folder, 'server.json');
+    this.#database = join(folder, 'temporal.db');
+    this.#unfinished = join(folder, 'temporal.db.unfinished');
+    this.controlLock = join(folder, 'control.lock');
+    this.leaseLock = join(folder, 'leases.lock');
+    this.logFile = join(folder, 'server.log');
+  }
+
+  /** The last server started here, dead or alive. */
+  recorded(): ServerRecord | undefined {
+    try {
+      const record: ServerRecord = JSON.parse(fs.readFileSync(this.#recordFile, 'utf8'));
+      return [record.pid, record.port, record.uiPort].every(Number.isInteger) ? record : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  isAlive(record: ServerRecord): boolean {
+    const label = this.#marks.join('-');
+    return this.#processes().some(({ pid, command }) => pid === record.pid && command.includes(label));
+  }
+
+  /** Starts a server in place of any other that has this folder. It does not answer yet when this resolves. */
+  async start(program: string, ports: Ports, env: NodeJS.ProcessEnv): Promise<ServerRecord> {
+    await this.halt();
+    this.#prepareDatabase();
+    if (fs.existsSync(this.logFile)) fs.renameSync(this.logFile, join(this.#folder, 'server.previous.log'));
+    const log = fs.openSync(this.logFile, 'a');
+    try {
+      const args = serverArguments(this.#database, ports, { [LABEL]: this.#marks.join('-') });
+      const child = spawn(program, args, {
+        // As a working directory, the folder keeps its inode from being reused while the server lives.
+        cwd: this.#folder,
+        env: serverEnvironment(env),
+        stdio: ['ignore', log, log],
+        detached: true,
+        windowsHide: true,
+      });
+      await once(child, 'spawn');
+      child.unref();
+      const record = { pid: child.pid as number, port: ports.port, uiPort: ports.uiPort, host: hostname() };
+      fs.writeFileSync(`${this.#recordFile}.new`, `${JSON.stringify(record)}\n`);
+      fs.renameSync(`${this.#recordFile}.new`, this.#recordFile);
+      return record;
+    } finally {
+      fs.closeSync(log);
+    }
+  }
+
+  /** Call once the server has answered, and before anyone uses it. */
+  keepDatabase(): void {
+    fs.rmSync(this.#unfinished, { force: true });
+  }
+
+  /** Kills without waiting. Every commit is already on disk, so a graceful stop would add seconds and save nothing. */
+  kill(): number {
+    const running = this.#processes();
+    for (const { pid } of running) kill(pid);
+    return running.length;
+  }
+
+  async halt(): Promise<void> {
+    while (this.kill() > 0) await sleep(POLL_MS);
+  }
+
+  forget(): void {
+    fs.rmSync(this.#recordFile, { force: true });
+  }
+
+  /** The end of the log, which says why a server died. */
+  lastWords(): string {
+    const lines = fs.readFileSync(this.logFile, 'utf8').trim().split('\n');
+    const cause = lines.findLast((line) => /^(Error|panic):/.test(line)) ?? lines.at(-1);
+    return cause?.slice(0, 500) || 'it printed nothing';
+  }
+
+  #processes(): RunningProcess[] {
+    return processesWith(`${LABEL}=`).filter(({ command }) => this.#marks.some((mark) => command.includes(mark)));
+  }
+
+  #prepareDatabase(): void {
+    const sizeOf = (path: string): number => fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+    if (sizeOf(this.#database) > 0 && !fs.existsSync(this.#unfinished)) return;
+    fs.writeFileSync(this.#unfinished, '');
+    for (const suffix of ['', '-wal', '-shm', '-journal']) fs.rmSync(this.#database + suffix, { force: true });
+  }
+}
