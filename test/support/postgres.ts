@@ -1,0 +1,78 @@
+import { execFile, execFileSync } from 'node:child_process';
+import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import pg from 'pg';
+import { freePorts, LOOPBACK } from '../../src/engine/loopback.js';
+
+const DEBIAN = '/usr/lib/postgresql';
+const EXE = process.platform === 'win32' ? '.exe' : '';
+
+function findPrograms() {
+  const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).sort((a, b) => Number(b) - Number(a)) : [];
+  const folders = [...(process.env.PATH ?? '').split(delimiter), ...versions.map((name) => join(DEBIAN, name, 'bin'))];
+  const initdb = folders.map((folder) => join(folder, `initdb${EXE}`)).find(existsSync);
+  return initdb && dirname(realpathSync(initdb));
+}
+
+const programs = findPrograms();
+
+export const hasPostgres = programs !== undefined;
+/** For `context.skip(!hasPostgres, NO_POSTGRES)`. */
+export const NO_POSTGRES = 'PostgreSQL is not installed: no initdb on PATH or under /usr/lib/postgresql';
+
+/** PostgreSQL refuses to run as root. */
+function unprivilegedUser() {
+  if (process.getuid?.() !== 0) return undefined;
+  const id = (flag) => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
+  return { uid: id('-u'), gid: id('-g') };
+}
+
+/** A real, throwaway PostgreSQL server on a free loopback port. The caller stops it. */
+export async function startPostgres() {
+  if (!programs) throw new Error(NO_POSTGRES);
+  const user = unprivilegedUser();
+  const home = mkdtempSync(join(tmpdir(), 'amends-postgres-'));
+  if (user) chownSync(home, user.uid, user.gid);
+  const { port } = await freePorts();
+  const run = (name, ...args) => promisify(execFile)(join(programs, name + EXE), args, { cwd: home, ...user });
+  const control = (...args) => run('pg_ctl', '--pgdata=data', '--log=log', '--wait', ...args);
+  const urlOf = (database) => `postgres://amends@${LOOPBACK}:${port}/${database}`;
+
+  await run(
+    'initdb',
+    '--pgdata=data',
+    '--username=amends',
+    '--auth=trust',
+    '--encoding=UTF8',
+    '--no-locale',
+    '--no-sync',
+  );
+  await control('start', '-o', `-h ${LOOPBACK} -p ${port} -c unix_socket_directories= -c max_connections=200`);
+
+  let databases = 0;
+  return {
+    url: urlOf('postgres'),
+
+    /** The URL of a new, empty database. */
+    async createDatabase() {
+      const name = `test_${++databases}`;
+      const client = new pg.Client(urlOf('postgres'));
+      await client.connect();
+      await client.query(`CREATE DATABASE ${name}`).finally(() => client.end());
+      return urlOf(name);
+    },
+
+    /** As after a crash: connections break, and committed data stays. Resolves when it is back on the same port. */
+    async restart() {
+      await control('restart', '--mode=immediate');
+    },
+
+    async stop() {
+      if (!existsSync(home)) return;
+      await control('stop', '--mode=immediate');
+      rmSync(home, { recursive: true, force: true, maxRetries: 3 });
+    },
+  };
+}
