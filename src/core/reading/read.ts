@@ -1,0 +1,126 @@
+import type { Adaptation } from '../conversation.js';
+import { canonicalJson, isRecord, type Json, type JsonSchema, type Path } from '../json.js';
+import type { Issue } from '../verdict.js';
+import { findOffers, wrappingOf } from './candidates.js';
+import type { Candidate, Wreck } from './scan.js';
+import { settle } from './settle.js';
+import { Shape, typeOf } from './shape.js';
+
+export type Checked<Value> = { value: Value } | { issues: Issue[] };
+
+export interface Checker<Value> {
+  json: JsonSchema;
+  check(answer: Json): Promise<Checked<Value>>;
+}
+
+/** `answer` is the JSON as read, before the schema's transforms. On failure it is the best candidate, if any. */
+export type Reading<Value> = { repairs: string[] } & (
+  | { answer: Json; value: Value }
+  | { answer?: Json; issues: Issue[] }
+);
+
+type Judged<Value> = { candidate: Candidate; reading: Reading<Value> & { answer: Json } };
+
+export const ASK_FOR_JSON = 'Reply with one JSON value that fits the schema, and nothing else.';
+
+/** Reads the one complete answer that `text` holds, or says why there is none. */
+export async function readText<Value>(
+  text: string,
+  schema: Checker<Value>,
+  adapted: Adaptation = {},
+): Promise<Reading<Value>> {
+  const shape = new Shape(schema.json);
+  const { candidates, wrecks, endsInThought } = findOffers(text, shape, adapted.wrappedIn);
+  const judged: Judged<Value>[] = [];
+  for (const candidate of candidates)
+    judged.push({ candidate, reading: await judge(candidate, schema, shape, adapted) });
+
+  // Prose often quotes a list in passing, which is no rival to one that is set apart.
+  const setApart = judged.some(({ candidate }) => !candidate.inline && Array.isArray(candidate.draft));
+  const offered = judged.filter(({ candidate }) => !(setApart && candidate.inline && Array.isArray(candidate.draft)));
+  const fitting = offered.filter(({ reading }) => 'value' in reading);
+  const best = fitting.at(-1) ?? closest(offered, shape);
+  const lastWreck = wrecks.at(-1);
+
+  if (endsInThought || lastWreck?.endsEarly)
+    return refusal(cutOff('The reply ends before its JSON does.'), best?.reading);
+  if (!best) return refusal(lastWreck ? unreadable(lastWreck, text) : noJson(text));
+  if (lastWreck && lastWreck.start > best.candidate.start) return refusal(unreadable(lastWreck, text), best.reading);
+
+  const { candidate, reading } = best;
+  const repairs = [...wrappingOf(text, candidate), ...reading.repairs];
+  if (!('value' in reading)) return { ...reading, repairs };
+  const answer = canonicalJson(reading.answer);
+  const differs = fitting.some((other) => other !== best && canonicalJson(other.reading.answer) !== answer);
+  const later = offered.slice(offered.indexOf(best) + 1);
+  if (differs || later.some((other) => revises(other, reading.answer))) return refusal(twoAnswers(), reading);
+  return { ...reading, repairs: fitting.length > 1 ? [...repairs, 'dropped a repeat of the answer'] : repairs };
+}
+
+/** Checks a candidate as it was written, and only if that fails with its types converted. */
+async function judge<Value>(
+  { draft, repairs, conflict }: Candidate,
+  schema: Checker<Value>,
+  shape: Shape,
+  { nullForAbsent = false }: Adaptation,
+): Promise<Judged<Value>['reading']> {
+  const check = async (answer: Json, issues: Issue[]): Promise<Checked<Value>> =>
+    // The copy keeps `answer` as read, whatever the schema's own code or a validator does to the value.
+    issues.length > 0 ? { issues } : schema.check(JSON.parse(JSON.stringify(answer)) as Json);
+
+  const plain = settle(draft, shape, { convert: false, nullForAbsent });
+  if (conflict) return { answer: plain.answer, repairs, issues: [twoAnswers(conflict)] };
+  const checked = await check(plain.answer, plain.issues);
+  if ('value' in checked) return { answer: plain.answer, repairs, ...checked };
+
+  const { answer, conversions, issues } = settle(draft, shape, { convert: true, nullForAbsent });
+  return {
+    answer,
+    repairs: [...repairs, ...conversions],
+    ...(conversions.length > 0 ? await check(answer, issues) : checked),
+  };
+}
+
+/** Of candidates that all fail, the one most likely meant as the answer: of the right type, and then the longest. */
+function closest<Value>(judged: readonly Judged<Value>[], shape: Shape): Judged<Value> | undefined {
+  const ofRightType = judged.filter(({ reading }) => shape.admits(typeOf(reading.answer)));
+  const size = ({ candidate }: Judged<Value>): number => candidate.end - candidate.start;
+  const pool = ofRightType.length > 0 ? ofRightType : judged;
+  return pool.reduce((best, each) => (best && size(best) > size(each) ? best : each), pool[0]);
+}
+
+/** Whether something that follows the answer takes it back, though it does not fit the schema itself. */
+function revises<Value>({ candidate, reading: { answer: later } }: Judged<Value>, answer: Json): boolean {
+  if (!isRecord(later) || !isRecord(answer)) return !candidate.inline && typeOf(later) === typeOf(answer);
+  const shared = Object.keys(later).filter((key) => Object.hasOwn(answer, key));
+  return shared.some((key) => canonicalJson(later[key]) !== canonicalJson(answer[key]));
+}
+
+export function refusal(issue: Issue, best?: { answer?: Json }): Reading<never> {
+  return { ...(best?.answer !== undefined && { answer: best.answer }), repairs: [], issues: [issue] };
+}
+
+export function cutOff(message: string): Issue {
+  return { rule: 'cut_off', path: [], message, feedback: 'Give the complete answer, as briefly as you can.' };
+}
+
+export function twoAnswers(path?: Path): Issue {
+  const message = path ? 'This field is given twice, with different values.' : 'The reply holds different answers.';
+  return { rule: 'two_answers', path: path ?? [], message, feedback: 'Decide on one, and give only that.' };
+}
+
+function noJson(text: string): Issue {
+  const message = text.trim() ? 'The reply holds no JSON answer.' : 'The reply is empty.';
+  return { rule: 'no_json', path: [], message, feedback: ASK_FOR_JSON };
+}
+
+function unreadable({ problem, start, at }: Wreck, text: string): Issue {
+  const near = text.slice(Math.max(start, at - 30), at + 30).replace(/\s+/g, ' ');
+  const whole = near.replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, '');
+  return {
+    rule: 'no_json',
+    path: [],
+    message: `The JSON cannot be read: ${problem}, near \`${whole}\`.`,
+    feedback: `${ASK_FOR_JSON} Escape quotes and backslashes inside strings.`,
+  };
+}

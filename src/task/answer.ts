@@ -1,0 +1,47 @@
+import { type ModelReply, textOf, toolCallsOf } from '../core/conversation.js';
+import { canonicalJson } from '../core/json.js';
+import { ASK_FOR_JSON, cutOff, type Reading, readText, refusal, twoAnswers } from '../core/reading/read.js';
+import { clip } from '../core/text.js';
+import type { Schema } from './schema.js';
+
+export type { Reading };
+
+type Reply = Pick<ModelReply, 'parts' | 'finish' | 'detail' | 'adapted'>;
+
+/** The answer in a reply's text or, given a `tool`, in the arguments of its one call. */
+export async function readAnswer<Value>(reply: Reply, schema: Schema<Value>, tool?: string): Promise<Reading<Value>> {
+  const reading = await (tool === undefined
+    ? readText(textOf(reply.parts), schema, reply.adapted)
+    : readToolCall(reply, schema, tool));
+  // What parses may still be the first of two answers, or a number that lost its last digits.
+  if (reply.finish === 'cut_off') return refusal(cutOff('The reply was cut off at the output limit.'), reading);
+  if (reply.finish !== 'malformed') return reading;
+
+  const message = `The provider could not read the model's output${reply.detail ? ` (${clip(reply.detail, 300)})` : ''}.`;
+  const feedback = tool === undefined ? ASK_FOR_JSON : askForCall(tool);
+  return refusal({ rule: 'no_json', path: [], message, feedback }, reading);
+}
+
+async function readToolCall<Value>(reply: Reply, schema: Schema<Value>, tool: string): Promise<Reading<Value>> {
+  const calls = toolCallsOf(reply.parts);
+  const feedback = askForCall(tool);
+  const readings: Reading<Value>[] = [];
+  for (const call of calls.filter(({ name }) => name === tool))
+    readings.push(await readText(call.arguments.trim() || '{}', schema, reply.adapted));
+
+  const last = readings.at(-1);
+  const stray = calls.find(({ name }) => name !== tool);
+  if (stray) {
+    const message = `The reply calls "${clip(stray.name, 100)}", which is not the tool that was asked for.`;
+    return refusal({ rule: 'wrong_tool', path: [], message, feedback }, last);
+  }
+  if (!last) return refusal({ rule: 'no_tool_call', path: [], message: 'The reply calls no tool.', feedback });
+  if (readings.length === 1) return last;
+  const distinct = new Set(readings.map((each) => `${'value' in each} ${canonicalJson(each.answer)}`));
+  if (distinct.size > 1) return refusal({ ...twoAnswers(), feedback }, last);
+  return { ...last, repairs: [...last.repairs, 'dropped a repeat of the call'] };
+}
+
+function askForCall(tool: string): string {
+  return `Call "${tool}" once, with the answer as its arguments.`;
+}

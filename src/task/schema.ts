@@ -1,0 +1,69 @@
+import { UsageError } from '../core/errors.js';
+import { canonicalJson, isRecord, type Json, type JsonSchema } from '../core/json.js';
+import { messageOf } from '../core/text.js';
+import type { Issue } from '../core/verdict.js';
+import { compileJsonSchema } from './schema-json.js';
+import { schemaIssue } from './schema-wording.js';
+import { compileZod, isZod } from './schema-zod.js';
+
+/** A task's schema, whichever library it was written with. */
+export interface Schema<Value = unknown> {
+  /** What the model must write: the input side, before defaults and transforms. */
+  json: JsonSchema;
+  /** Text that changes when the schema does, or the code of its refinements and transforms. */
+  fingerprint: string;
+  /** An exception from the user's own refinement is a bug in the task, and passes through. */
+  check(answer: Json): Promise<{ value: Value } | { issues: Issue[] }>;
+}
+
+/** The part of https://standardschema.dev that Amends uses. */
+interface Standard {
+  vendor: string;
+  validate(value: unknown): StandardResult | Promise<StandardResult>;
+  jsonSchema?: { input(options: { target: string }): JsonSchema };
+}
+type StandardResult = {
+  value?: unknown;
+  issues?: readonly { message: string; path?: readonly (PropertyKey | { key: PropertyKey })[] }[];
+};
+
+/** Takes a zod 4 schema, a JSON Schema, or a Standard Schema that can describe itself as JSON Schema. */
+export function compileSchema(schema: unknown): Schema {
+  try {
+    if (isZod(schema)) return compileZod(schema);
+    const standard = (schema as { '~standard'?: Standard } | null | undefined)?.['~standard'];
+    // What `z.toJSONSchema` returns carries a hidden `~standard`, but may have been edited since.
+    if (isRecord(schema) && typeof schema.$schema === 'string') return compileJsonSchema(schema);
+    if (standard?.vendor === 'zod' || (isRecord(schema) && '_def' in schema && !standard))
+      throw new UsageError('The schema was made with zod 3. Install zod 4, or import { z } from "zod/v4".');
+    if (standard) return compileStandard(standard);
+    if (!isRecord(schema)) throw new UsageError('The schema must be a zod 4 schema or a JSON Schema object.');
+    if (Object.values(schema).some(isZod))
+      throw new UsageError('The schema is a plain object of zod fields. Wrap it in z.object({ ... }).');
+    return compileJsonSchema(schema);
+  } catch (error) {
+    if (error instanceof UsageError) throw error;
+    throw new UsageError(`The schema is not valid: ${messageOf(error)}. Correct "schema" in the task.`, {
+      cause: error,
+    });
+  }
+}
+
+function compileStandard(standard: Standard): Schema {
+  if (!standard.jsonSchema)
+    throw new UsageError(
+      `This ${standard.vendor} schema cannot describe itself to a model. Give it Standard JSON Schema support, or use zod 4 or JSON Schema.`,
+    );
+  const json = standard.jsonSchema.input({ target: 'draft-2020-12' });
+  return {
+    json,
+    fingerprint: canonicalJson(json),
+    async check(answer) {
+      const { value, issues } = await standard.validate(answer);
+      if (!issues) return { value };
+      const keyOf = (step: PropertyKey | { key: PropertyKey }): PropertyKey =>
+        typeof step === 'object' ? step.key : step;
+      return { issues: issues.map(({ path = [], message }) => schemaIssue(Array.from(path, keyOf), message)) };
+    },
+  };
+}
