@@ -22,11 +22,12 @@ export async function clusterEngine(env: NodeJS.ProcessEnv = process.env): Promi
     const { address, tls, apiKey, metadata } = connectionOptions;
     if (!address) throw new Error('they give no address');
     return { kind: 'cluster', namespace, connection: { address, tls, apiKey, metadata }, release: async () => {} };
-  } catch (cause) {
+  } catch (error) {
+    // A syntax error goes on to quote the file, API key and all.
+    const [reason] = messageOf(error).split('\n');
     throw new UsageError(
-      `The Temporal settings cannot be used: ${messageOf(cause)}. Correct them, or unset TEMPORAL_ADDRESS, ` +
+      `The Temporal settings cannot be used: ${reason}. Correct them, or unset TEMPORAL_ADDRESS, ` +
         'TEMPORAL_PROFILE and TEMPORAL_CONFIG_FILE to use the embedded engine.',
-      { cause },
     );
   }
 }

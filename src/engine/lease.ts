@@ -6,7 +6,7 @@ import { answers, freePorts, hangUp, type Ports } from './loopback.js';
 import type { Server, ServerRecord } from './server.js';
 
 const POLL_MS = 15;
-const SLOW_START_MS = 10_000;
+const SLOW_START_MS = 3000;
 const RESTART_PAUSE_MS = 1000;
 const EXIT_WAIT_MS = 500;
 

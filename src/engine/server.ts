@@ -15,6 +15,7 @@ export interface ServerRecord extends Ports {
   host: string;
 }
 
+const DATABASE = 'temporal.db';
 const LABEL = 'amends.engine';
 const POLL_MS = 5;
 
@@ -43,8 +44,8 @@ export class Server {
     this.#marks = [folder, `${dev}:${ino}`].map((text) => createHash('sha256').update(text).digest('hex').slice(0, 16));
     this.#folder = folder;
     this.#recordFile = join(folder, 'server.json');
-    this.#database = join(folder, 'temporal.db');
-    this.#unfinished = join(folder, 'temporal.db.unfinished');
+    this.#database = join(folder, DATABASE);
+    this.#unfinished = `${this.#database}.unfinished`;
     this.controlLock = join(folder, 'control.lock');
     this.leaseLock = join(folder, 'leases.lock');
     this.logFile = join(folder, 'server.log');
@@ -72,7 +73,8 @@ export class Server {
     if (fs.existsSync(this.logFile)) fs.renameSync(this.logFile, join(this.#folder, 'server.previous.log'));
     const log = fs.openSync(this.logFile, 'a');
     try {
-      const args = serverArguments(this.#database, ports, { [LABEL]: this.#marks.join('-') });
+      // The database goes by its bare name: Temporal puts it into a URL unescaped, where `#`, `?` and `%` would mislead.
+      const args = serverArguments(DATABASE, ports, { [LABEL]: `${this.#marks.join('-')} ${this.#folder}` });
       const child = spawn(program, args, {
         // As a working directory, the folder keeps its inode from being reused while the server lives.
         cwd: this.#folder,
