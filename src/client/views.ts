@@ -1,0 +1,113 @@
+import type { Usage } from '../core/conversation.js';
+import type { DecisionRecord } from '../core/decision.js';
+import type { ResultRow, Row, Span, Status } from '../core/item.js';
+import type { Json, JsonSchema } from '../core/json.js';
+import type { Finish } from '../core/policy.js';
+import type { Issue, VerdictKind } from '../core/verdict.js';
+
+// What the client returns, and so what `--json` prints and the review API serves. All times are ISO 8601.
+
+export interface JobProgress {
+  job: string;
+  /**
+   * `open`: items are pending, whether or not a worker is at them. `sampled`: a pilot is done, and the rest is pending.
+   * `in_review`: only reviews are left.
+   */
+  state: 'open' | 'sampled' | 'paused' | 'cancelled' | 'in_review' | 'done';
+  /** Why it is paused, and what to do. */
+  pause: { code: string; message: string } | null;
+  total: number;
+  /** They add up to `total`. */
+  counts: Record<Status, number>;
+  /** Of recorded replies. Null when a price is unknown. */
+  costUsd: number | null;
+  /** The worst case of calls whose replies never came. It counts against the budget. */
+  lostUsd: number;
+  budgetUsd: number | null;
+  /** Whether any of its replies came from the simulated model. */
+  simulated: boolean;
+}
+
+export interface JobStatus extends JobProgress {
+  task: { name: string; version: string; path: string | null };
+  models: string[];
+  createdAt: string;
+  /** How many accepted items passed at their first attempt, their second, and so on. */
+  passedAtAttempt: number[];
+  /** How many accepted values may have been bent to pass. */
+  flagged: number;
+  /** At the pace of the last minute. Null when nothing is pending or nothing moves. */
+  secondsLeft: number | null;
+  /** Null when no item has been sent for audit. The interval is Wilson's, at 95%. */
+  audit: {
+    waiting: number;
+    checked: number;
+    wrong: number;
+    errorRate: number | null;
+    interval: [number, number] | null;
+  } | null;
+}
+
+export interface AttemptView {
+  round: number;
+  attempt: number;
+  /** Null when the task made the call itself, or no reply came. */
+  model: string | null;
+  reply: string;
+  finish: Finish;
+  /** Null until the reply is judged. */
+  verdict: VerdictKind | null;
+  /** The answer as it was read; absent when there was none. */
+  answer?: Json;
+  issues: readonly Issue[];
+  feedback: string | null;
+  repairs: readonly string[];
+  usage: Usage;
+  costUsd: number | null;
+  durationMs: number;
+  at: string;
+}
+
+export interface Claim {
+  by: string;
+  until: string;
+}
+
+export interface WaitingItem {
+  id: string;
+  status: 'in_review';
+  revision: number;
+  workflowId: string | null;
+  issues: readonly Issue[];
+  /** It passed its checks, and was drawn for audit. */
+  audit: boolean;
+  claim: Claim | null;
+  since: string;
+}
+
+export interface ReviewGroup {
+  rule: string;
+  /** Such as `lines[].price`; empty for the answer as a whole. */
+  field: string;
+  count: number;
+}
+
+export interface ItemDetail extends ResultRow {
+  job: string;
+  revision: number;
+  workflowId: string | null;
+  round: number;
+  input: Row;
+  schema: JsonSchema | null;
+  /** What a reviewer starts from: the best attempt's answer, or a value that was approved and taken back. */
+  draft: { value: Json; issues: readonly Issue[] } | null;
+  /** Where the value's fields, or the draft's, stand in the input. */
+  spans: Span[];
+  history: AttemptView[];
+  decisions: DecisionRecord[];
+  hint: string | null;
+  audit: 'waiting' | 'right' | 'wrong' | null;
+  claim: Claim | null;
+  deadline: string | null;
+  simulated: boolean;
+}

@@ -1,0 +1,94 @@
+import type { Status } from './item.js';
+import { isRecord, type Json } from './json.js';
+import type { Issue } from './verdict.js';
+
+/** A reviewer's answer, as the `decide` signal and update carry it. */
+export interface Decision {
+  action: 'approve' | 'reject' | 'retry';
+  /** The reviewer's name. */
+  by: string;
+  /** The revision that the reviewer saw. Default: the one that stands when the decision arrives. */
+  revision?: number;
+  /** Makes it safe to send twice. */
+  decisionId?: string;
+  /** For `approve`. Default: the best attempt's answer. */
+  value?: Json;
+  /** Why. On `approve`, it also overrides any business rules that the value breaks. */
+  reason?: string;
+  /** For `retry`: what the model is told. */
+  hint?: string;
+}
+
+/** A decision as the ledger keeps it, applied or not. */
+export interface DecisionRecord extends Omit<Decision, 'action'> {
+  action: Decision['action'] | 'undo';
+  decisionId: string;
+  revision: number;
+  /** ISO 8601. */
+  at: string;
+  applied: boolean;
+  refusal?: Refusal;
+  /** The rules that the reviewer overrode. */
+  overrode?: readonly Issue[];
+}
+
+export interface Refusal {
+  /**
+   * `stale`: the item has moved on. `schema`: the value does not fit. `rules`: it breaks rules and has no reason.
+   * `no_task`: the task's code is not at hand to check it.
+   */
+  code: 'stale' | 'schema' | 'rules' | 'no_task';
+  message: string;
+  issues?: readonly Issue[];
+  /** The decision that got there first. */
+  winner?: Pick<DecisionRecord, 'action' | 'by' | 'at'>;
+}
+
+export interface DecisionOutcome {
+  id: string;
+  applied: boolean;
+  /** Where the item stands now. */
+  status: Status;
+  revision: number;
+  refusal?: Refusal;
+  overrode?: readonly Issue[];
+  /** This decision had been received before, and changed nothing now. */
+  repeated?: boolean;
+}
+
+/** What the task makes of a reviewer's value. */
+export interface DraftCheck {
+  /** False when the value does not fit the schema, which no reason can override. */
+  fitsSchema: boolean;
+  issues: readonly Issue[];
+}
+
+const TEXT_LIMITS = { by: 200, decisionId: 200, reason: 10_000, hint: 10_000 };
+const MAX_VALUE_LENGTH = 500_000;
+
+/** Reads a decision from anything at all, since anyone can send a signal. Returns what is wrong, as text. */
+export function parseDecision(sent: unknown): Decision | string {
+  if (!isRecord(sent)) return 'A decision must be an object such as { "action": "reject", "by": "your name" }.';
+  const { action, value, revision } = sent;
+  if (action !== 'approve' && action !== 'reject' && action !== 'retry')
+    return 'A decision\'s "action" must be "approve", "reject" or "retry".';
+  if (revision != null && !Number.isSafeInteger(revision)) return 'A decision\'s "revision" must be a whole number.';
+  if (value !== undefined && JSON.stringify(value).length > MAX_VALUE_LENGTH)
+    return `A decision's "value" must be under ${MAX_VALUE_LENGTH} characters of JSON.`;
+
+  const texts: Partial<Record<keyof typeof TEXT_LIMITS, string>> = {};
+  for (const [key, limit] of Object.entries(TEXT_LIMITS) as [keyof typeof TEXT_LIMITS, number][]) {
+    const text = sent[key] ?? '';
+    if (typeof text !== 'string' || text.length > limit)
+      return `A decision's "${key}" must be text of at most ${limit} characters.`;
+    if (text.trim()) texts[key] = text.trim();
+  }
+  if (!texts.by) return 'A decision needs "by", the name of the reviewer.';
+  return {
+    ...texts,
+    action,
+    by: texts.by,
+    ...(revision != null && { revision: revision as number }),
+    ...(action === 'approve' && value !== undefined && { value: value as Json }),
+  };
+}

@@ -1,0 +1,98 @@
+import { createHash } from 'node:crypto';
+import type { Row } from '../core/item.js';
+import type { ItemKey } from './items.js';
+import { type Db, decode, encode } from './tables.js';
+
+export interface NewItem {
+  id: string;
+  row: Row;
+  hash: string;
+  /** Set for an item that starts with a workflow of its own. */
+  workflowId?: string;
+}
+
+/** A repeatable number from 0 up to 2³¹ for an id. `purpose` keeps samples for different ends apart. */
+export function rankOf(id: string, purpose = 'sample'): number {
+  return createHash('sha256').update(`${purpose}:${id}`).digest().readUInt32BE() >>> 1;
+}
+
+/** The input hash of each of these ids that the job has. */
+export async function knownHashes(db: Db, job: string, ids: readonly string[]): Promise<Map<string, string>> {
+  if (ids.length === 0) return new Map();
+  const query = db.selectFrom('items').select(['id', 'input_hash']).where('job', '=', job);
+  const rows = await query.where('id', 'in', ids.map(encode)).execute();
+  return new Map(rows.map((row) => [decode(row.id), row.input_hash]));
+}
+
+/** Appends the items that the job does not have yet. */
+export async function addItems(db: Db, job: string, items: readonly NewItem[]): Promise<void> {
+  const known = await knownHashes(
+    db,
+    job,
+    items.map(({ id }) => id),
+  );
+  const fresh = items.filter(({ id }) => !known.has(id));
+  if (fresh.length === 0) return;
+
+  const last = async (column: 'seq' | 'position'): Promise<number> => {
+    const query = db.selectFrom('items').select(column).where('job', '=', job).orderBy(column, 'desc').limit(1);
+    return (await query.executeTakeFirst())?.[column] ?? 0;
+  };
+  const [seq, position, now] = [await last('seq'), await last('position'), Date.now()];
+  await db
+    .insertInto('items')
+    .values(
+      fresh.map(({ id, hash, workflowId }, at) => ({
+        job,
+        seq: seq + at + 1,
+        position: position + at + 1,
+        id: encode(id),
+        rank: rankOf(id),
+        input_hash: hash,
+        status: 'pending' as const,
+        workflow_id: workflowId ?? null,
+        owed: workflowId ? (1 as const) : (0 as const),
+        updated_at: now,
+      })),
+    )
+    .execute();
+  await db
+    .insertInto('inputs')
+    .values(fresh.map(({ row }, at) => ({ job, seq: seq + at + 1, content: encode(row) })))
+    .execute();
+}
+
+export async function replaceInput(db: Db, { job, seq }: ItemKey, { row, hash }: NewItem): Promise<void> {
+  await db
+    .updateTable('inputs')
+    .set({ content: encode(row) })
+    .where('job', '=', job)
+    .where('seq', '=', seq)
+    .execute();
+  await db.updateTable('items').set({ input_hash: hash }).where('job', '=', job).where('seq', '=', seq).execute();
+}
+
+export async function addFile(db: Db, job: string, sha256: string, data: Uint8Array): Promise<void> {
+  await db
+    .insertInto('files')
+    .values({ job, sha256, data: Buffer.from(data) })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+/** Puts the job's items in this order. `ids` must be all of them. */
+export async function reorder(db: Db, job: string, ids: Iterable<string>): Promise<void> {
+  const rows = await db.selectFrom('items').select(['id', 'position']).where('job', '=', job).execute();
+  const positions = new Map(rows.map((row) => [decode(row.id), row.position]));
+  const wanted = [...ids];
+  if (wanted.length !== positions.size) return;
+  for (const [at, id] of wanted.entries()) {
+    if (positions.get(id) === at + 1) continue;
+    await db
+      .updateTable('items')
+      .set({ position: at + 1 })
+      .where('job', '=', job)
+      .where('id', '=', encode(id))
+      .execute();
+  }
+}

@@ -1,0 +1,252 @@
+import { type ExpressionBuilder, type Selectable, sql, type Updateable } from 'kysely';
+import { UsageError } from '../core/errors.js';
+import { type Row, STATUSES, type Status } from '../core/item.js';
+import { formatPath, type Json } from '../core/json.js';
+import type { Settings } from '../core/settings.js';
+import type { Issue } from '../core/verdict.js';
+import type { Job } from './jobs.js';
+import { type Db, decode, encode, type Group, type Tables } from './tables.js';
+
+export interface ItemKey {
+  job: string;
+  seq: number;
+}
+
+/** An item's present state. The columns are described in `tables.ts`. */
+export interface Item extends ItemKey {
+  id: string;
+  status: Status;
+  revision: number;
+  operation: string | null;
+  round: number;
+  firstRound: number;
+  workflowId: string | null;
+  owed: boolean;
+  value: Json;
+  issues: readonly Issue[];
+  flags: readonly Issue[];
+  passedAt: number | null;
+  taskVersion: string | null;
+  decidedBy: string | null;
+  hint: string | null;
+  overrides: Pick<Settings, 'model' | 'baseUrl'> | null;
+  audit: 'waiting' | 'right' | 'wrong' | null;
+  claim: { by: string; until: number } | null;
+  position: number;
+  updatedAt: number;
+}
+
+export async function findItem(db: Db, job: string, by: { seq: number } | { id: string }): Promise<Item | undefined> {
+  const items = db.selectFrom('items').selectAll().where('job', '=', job);
+  const row = await ('seq' in by
+    ? items.where('seq', '=', by.seq)
+    : items.where('id', '=', encode(by.id))
+  ).executeTakeFirst();
+  return row && toItem(row);
+}
+
+export async function requireItem(db: Db, job: Job, id: string): Promise<Item> {
+  const item = await findItem(db, job.key, { id });
+  if (item) return item;
+  throw new UsageError(
+    `Job "${job.name}" has no item "${id}". "amends export ${job.name} --out <file>" lists its ids.`,
+  );
+}
+
+export async function findItems(db: Db, job: string, seqs: readonly number[]): Promise<Map<number, Item>> {
+  if (seqs.length === 0) return new Map();
+  const rows = await db.selectFrom('items').selectAll().where('job', '=', job).where('seq', 'in', seqs).execute();
+  return new Map(rows.map((row) => [row.seq, toItem(row)]));
+}
+
+/** All of a job's items in input order, a page at a time. */
+export async function* pagesOfItems(db: Db, job: string, size = 500): AsyncGenerator<Item[]> {
+  for (let after = 0; ; ) {
+    const rows = await db
+      .selectFrom('items')
+      .selectAll()
+      .where('job', '=', job)
+      .where('position', '>', after)
+      .orderBy('position')
+      .limit(size)
+      .execute();
+    if (rows.length === 0) return;
+    yield rows.map(toItem);
+    after = rows.at(-1)?.position ?? after;
+  }
+}
+
+export async function readInput(db: Db, { job, seq }: ItemKey): Promise<Row> {
+  const query = db.selectFrom('inputs').select('content').where('job', '=', job).where('seq', '=', seq);
+  return decode((await query.executeTakeFirstOrThrow()).content);
+}
+
+export async function readFile(db: Db, job: string, sha256: string): Promise<Uint8Array | undefined> {
+  const row = await db
+    .selectFrom('files')
+    .select('data')
+    .where('job', '=', job)
+    .where('sha256', '=', sha256)
+    .executeTakeFirst();
+  return row && new Uint8Array(row.data);
+}
+
+/** An item's next state. What a status does not mention is cleared; the round and its settings stay. */
+export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' | 'passedAt' | 'decidedBy'>> {
+  status: Status;
+  round?: number;
+  firstRound?: number;
+  workflowId?: string | null;
+  /** Whether the item's own workflow must hear of this change. */
+  owed?: boolean;
+  taskVersion?: string;
+  hint?: Item['hint'];
+  overrides?: Item['overrides'];
+  audit?: Item['audit'];
+}
+
+/**
+ * The one way in which an item changes: only from the revision that the caller saw. Returns whether it did.
+ * `operation` names the change, so that its maker can tell after a crash that it was made.
+ */
+export async function transition(
+  db: Db,
+  from: Pick<Item, 'job' | 'seq' | 'revision'>,
+  operation: string,
+  change: Change,
+): Promise<boolean> {
+  const { status, value, issues = [], flags = [], decidedBy, hint, overrides, owed } = change;
+  const columns: Updateable<Tables['items']> = {
+    status,
+    revision: from.revision + 1,
+    operation,
+    value: value === undefined ? null : encode(value),
+    issues: issues.length > 0 ? encode(issues) : null,
+    flags: flags.length > 0 ? encode(flags) : null,
+    passed_at: change.passedAt ?? null,
+    decided_by: decidedBy ? encode(decidedBy) : null,
+    review_group: status === 'in_review' ? encode(groupOf(issues)) : null,
+    claimed_by: null,
+    claimed_until: 0,
+    updated_at: Date.now(),
+    round: change.round,
+    first_round: change.firstRound,
+    workflow_id: change.workflowId,
+    owed: owed === undefined ? undefined : owed ? 1 : 0,
+    task_version: change.taskVersion,
+    hint: hint ? encode(hint) : (hint as null | undefined),
+    overrides: overrides && encode(overrides),
+    audit: change.audit,
+  };
+  const { numUpdatedRows } = await db
+    .updateTable('items')
+    .set(columns)
+    .where('job', '=', from.job)
+    .where('seq', '=', from.seq)
+    .where('revision', '=', from.revision)
+    .executeTakeFirstOrThrow();
+  return numUpdatedRows > 0n;
+}
+
+/** The items that wait for a lane, in order, from one lane's share of the job. */
+export function itemsForLane(
+  db: Db,
+  job: Job,
+  { lane, lanes, after, limit }: { lane: number; lanes: number; after: number; limit: number },
+): Promise<Pick<Item, 'seq' | 'revision' | 'round'>[]> {
+  return db
+    .selectFrom('items')
+    .select(['seq', 'revision', 'round'])
+    .where(isDue(job))
+    .where('workflow_id', 'is', null)
+    .where('seq', '>', after)
+    .where(sql`seq % ${lanes}`, '=', lane)
+    .orderBy('seq')
+    .limit(limit)
+    .execute();
+}
+
+/** Whether any item is still to be asked about: by a lane, or by a workflow of its own. */
+export async function hasDue(db: Db, job: Job, by: 'lane' | 'anyone'): Promise<boolean> {
+  const due = db.selectFrom('items').select('seq').where(isDue(job)).limit(1);
+  return (await (by === 'lane' ? due.where('workflow_id', 'is', null) : due).executeTakeFirst()) !== undefined;
+}
+
+/** Whether any item has an open workflow of its own, or is owed one. */
+export async function hasLoneItems(db: Db, job: string): Promise<boolean> {
+  const waiting = db.selectFrom('items').select('seq').where('job', '=', job).where('status', '=', 'in_review');
+  return (await waiting.limit(1).executeTakeFirst()) !== undefined || (await owedItems(db, job, 1)).length > 0;
+}
+
+/** The items whose workflows have yet to act on their latest revision. One that is asking the model stays owed. */
+export async function owedItems(db: Db, job: string, limit = 2 ** 31 - 1): Promise<Item[]> {
+  const owed = db
+    .selectFrom('items')
+    .selectAll()
+    .where('job', '=', job)
+    .where('owed', '=', sql.lit(1 as const));
+  return (await owed.limit(limit).execute()).map(toItem);
+}
+
+export async function clearOwed(db: Db, { job, seq, revision }: Pick<Item, 'job' | 'seq' | 'revision'>): Promise<void> {
+  await db
+    .updateTable('items')
+    .set({ owed: 0 })
+    .where('job', '=', job)
+    .where('seq', '=', seq)
+    .where('revision', '=', revision)
+    .execute();
+}
+
+export async function countByStatus(db: Db, job: string): Promise<Record<Status, number>> {
+  const rows = await db
+    .selectFrom('items')
+    .select((eb) => ['status', eb.fn.countAll<number>().as('count')])
+    .where('job', '=', job)
+    .groupBy('status')
+    .execute();
+  const counts = STATUSES.map((status) => [status, rows.find((row) => row.status === status)?.count ?? 0]);
+  return Object.fromEntries(counts);
+}
+
+function isDue({ key, sampleRank }: Job) {
+  return (eb: ExpressionBuilder<Tables, 'items'>) =>
+    eb.and([
+      eb('job', '=', key),
+      eb('status', '=', 'pending'),
+      ...(sampleRank === null ? [] : [eb.or([eb('rank', '<=', sampleRank), eb('revision', '>', 1)])]),
+    ]);
+}
+
+/** Positions in a list are left out, so that `lines[0].price` and `lines[7].price` fall together. */
+export function groupOf([issue]: readonly Issue[]): Group {
+  return { rule: issue?.rule ?? '', field: formatPath(issue?.path ?? []).replace(/\[\d+\]/g, '[]') };
+}
+
+export function toItem(row: Selectable<Tables['items']>): Item {
+  const claimedBy = row.claimed_until > Date.now() ? decode(row.claimed_by) : null;
+  return {
+    job: row.job,
+    seq: row.seq,
+    id: decode(row.id),
+    status: row.status,
+    revision: row.revision,
+    operation: row.operation,
+    round: row.round,
+    firstRound: row.first_round,
+    workflowId: row.workflow_id,
+    owed: row.owed === 1,
+    value: decode(row.value),
+    issues: decode(row.issues) ?? [],
+    flags: decode(row.flags) ?? [],
+    passedAt: row.passed_at,
+    taskVersion: row.task_version,
+    decidedBy: decode(row.decided_by),
+    hint: decode(row.hint),
+    overrides: decode(row.overrides),
+    audit: row.audit,
+    claim: claimedBy === null ? null : { by: claimedBy, until: row.claimed_until },
+    position: row.position,
+    updatedAt: row.updated_at,
+  };
+}

@@ -1,0 +1,139 @@
+import type { Selectable } from 'kysely';
+import { UsageError } from '../core/errors.js';
+import type { Settings, Spec } from '../core/settings.js';
+import { type Db, decode, encode, type Pause, type Tables } from './tables.js';
+
+/** What a job runs, and how. */
+export interface JobSetup {
+  taskName: string;
+  taskVersion: string;
+  /** Null for a task that came as an object. */
+  taskPath: string | null;
+  settings: Settings;
+  spec: Spec;
+}
+
+export interface Job extends JobSetup {
+  /** Random, so that a purged job's name can be used again. */
+  key: string;
+  name: string;
+  /** The task queue on which its items wait for review. */
+  reviewQueue: string;
+  pause: Pause | null;
+  sampleRank: number | null;
+  spentUsd: number;
+  lostUsd: number;
+  unpriced: boolean;
+  simulated: boolean;
+  recent: string;
+  createdAt: number;
+}
+
+export async function listJobs(db: Db): Promise<Job[]> {
+  return (await db.selectFrom('jobs').selectAll().orderBy('created_at').execute()).map(toJob);
+}
+
+export async function findJob(db: Db, by: { key: string } | { name: string }): Promise<Job | undefined> {
+  const jobs = db.selectFrom('jobs').selectAll();
+  const row = await ('key' in by
+    ? jobs.where('key', '=', by.key)
+    : jobs.where('name', '=', by.name)
+  ).executeTakeFirst();
+  return row && toJob(row);
+}
+
+export async function requireJob(db: Db, name: string): Promise<Job> {
+  const job = name.includes('\0') ? undefined : await findJob(db, { name });
+  if (job) return job;
+  const names = (await listJobs(db)).map((each) => each.name);
+  const help =
+    names.length > 0
+      ? `The jobs are: ${names.join(', ')}.`
+      : 'There are no jobs here: check --data-dir, or start one with "amends run".';
+  throw new UsageError(`There is no job named "${name}". ${help}`);
+}
+
+/** Makes the job, or changes the set-up of the one with this name. */
+export async function saveJob(db: Db, job: JobSetup & Pick<Job, 'key' | 'name' | 'reviewQueue'>): Promise<Job> {
+  const setup = {
+    task_name: job.taskName,
+    task_version: job.taskVersion,
+    task_path: encode(job.taskPath),
+    settings: encode(job.settings),
+    spec: encode(job.spec),
+  };
+  const row = await db
+    .insertInto('jobs')
+    .values({ key: job.key, name: job.name, review_queue: job.reviewQueue, created_at: Date.now(), ...setup })
+    .onConflict((conflict) => conflict.column('name').doUpdateSet(setup))
+    .returningAll()
+    .execute();
+  return toJob(row[0] as Selectable<Tables['jobs']>);
+}
+
+/** The first cause stands, so that a job pauses with one message. */
+export async function pauseJob(db: Db, job: string, pause: Pause): Promise<void> {
+  await db
+    .updateTable('jobs')
+    .set({ pause: encode(pause) })
+    .where('key', '=', job)
+    .where('pause', 'is', null)
+    .execute();
+}
+
+export async function unpauseJob(db: Db, job: string): Promise<void> {
+  await db.updateTable('jobs').set({ pause: null, recent: '' }).where('key', '=', job).execute();
+}
+
+export async function saveRecent(db: Db, job: string, recent: string): Promise<void> {
+  await db.updateTable('jobs').set({ recent }).where('key', '=', job).execute();
+}
+
+/** Confines the job's work to a repeatable random sample of `size` items, or frees it. */
+export async function setSample(db: Db, job: string, size: number | undefined): Promise<void> {
+  const ranks = db.selectFrom('items').select('rank').where('job', '=', job).orderBy('rank');
+  const last =
+    size === undefined
+      ? undefined
+      : await ranks
+          .limit(1)
+          .offset(size - 1)
+          .executeTakeFirst();
+  await db
+    .updateTable('jobs')
+    .set({ sample_rank: last?.rank ?? null })
+    .where('key', '=', job)
+    .execute();
+}
+
+export async function deleteJob(db: Db, job: string): Promise<void> {
+  for (const table of ['calls', 'attempts', 'decisions', 'inputs', 'files', 'items', 'paces'] as const)
+    await db.deleteFrom(table).where('job', '=', job).execute();
+  await db.deleteFrom('jobs').where('key', '=', job).execute();
+}
+
+/** Whether a pause holds an item that has a workflow of its own. Those that judge the batch as a whole do not. */
+export function holdsLoneItems(pause: Pause): boolean {
+  return !['task_errors', 'exhausted', 'cancelled'].includes(pause.code);
+}
+
+function toJob(row: Selectable<Tables['jobs']>): Job {
+  return {
+    key: row.key,
+    name: row.name,
+    taskName: row.task_name,
+    taskVersion: row.task_version,
+    taskPath: decode(row.task_path),
+    settings: decode(row.settings),
+    spec: decode(row.spec),
+    reviewQueue: row.review_queue,
+    pause: decode(row.pause),
+    sampleRank: row.sample_rank,
+    spentUsd: row.spent_usd,
+    lostUsd: row.lost_usd,
+    unpriced: row.unpriced === 1,
+    simulated: row.simulated === 1,
+    recent: row.recent,
+    createdAt: row.created_at,
+  };
+}

@@ -1,0 +1,123 @@
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Kysely, sql } from 'kysely';
+import { UsageError } from '../core/errors.js';
+import { messageOf } from '../core/text.js';
+import { currentKey, type LedgerKind, migrate } from './migrate.js';
+import type { Db, Tables } from './tables.js';
+
+export interface LedgerOptions {
+  dataDir: string;
+  /** A `postgres://` URL. Without one, the ledger is a SQLite file in the data directory. */
+  url?: string;
+  /** Default true. When false, a missing SQLite ledger reads as an empty one, and no file is made. */
+  create?: boolean;
+}
+
+/** The permanent record. The other files of this folder are its queries: functions of a `Db`. */
+export interface Ledger {
+  /** Random, and part of every workflow id, so that two ledgers on one cluster never meet. */
+  readonly key: string;
+  readonly kind: LedgerKind;
+  readonly read: Db;
+  /**
+   * Runs `work` atomically, with no other writer in any process, and resolves once it is on disk. `work` may
+   * be run twice, and must wait for nothing but its queries.
+   */
+  write<T>(work: (db: Db) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
+
+export async function openLedger(options: LedgerOptions): Promise<Ledger> {
+  const kind = options.url ? 'postgres' : 'sqlite';
+  if (options.url && !/^postgres(ql)?:\/\//.test(options.url))
+    throw new UsageError(
+      'The ledger URL must begin with postgres://. Leave it out to use SQLite in the data directory.',
+    );
+
+  let db: Db | undefined;
+  try {
+    db = await connect(options);
+    const write = groupCommits(db, kind);
+    let key = await currentKey(db, kind);
+    if (!key && kind === 'sqlite') await useWriteAheadLog(db);
+    key ??= await write((trx) => migrate(trx, kind));
+    const read = db;
+    return { key, kind, read, write, close: () => read.destroy() };
+  } catch (error) {
+    await db?.destroy();
+    if (error instanceof UsageError) throw error;
+    const where = options.url ? 'in PostgreSQL' : `in ${options.dataDir}`;
+    const check = options.url
+      ? 'that the server runs and the URL is right'
+      : 'that the folder can be written and has room';
+    throw new UsageError(`Cannot open the ledger ${where}: ${messageOf(error) || 'no connection'}. Check ${check}.`);
+  }
+}
+
+async function connect({ dataDir, url, create = true }: LedgerOptions): Promise<Db> {
+  if (url) return new Kysely<Tables>({ dialect: (await import('./postgres.js')).postgresDialect(url) });
+  const path = join(dataDir, 'ledger.db');
+  if (create) await mkdir(dataDir, { recursive: true });
+  const { sqliteDialect } = await import('./sqlite.js');
+  return new Kysely<Tables>({ dialect: sqliteDialect(create || existsSync(path) ? path : ':memory:') });
+}
+
+/** The switch needs the file to itself and does not wait for it, so two first commands may have to take turns. */
+async function useWriteAheadLog(db: Db): Promise<void> {
+  for (let tries = 1; ; tries++) {
+    try {
+      await sql`pragma journal_mode = wal`.execute(db);
+      return;
+    } catch (error) {
+      if (tries === 100 || !/locked|busy/i.test(messageOf(error))) throw error;
+      await sleep(Math.random() * 50);
+    }
+  }
+}
+
+interface Write {
+  work(db: Db): Promise<unknown>;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** Any number that is the same in every worker. */
+const POSTGRES_WRITE_LOCK = 0x616d656e;
+
+/** Writes that arrive together share one transaction, and so one wait for the disk. */
+function groupCommits(db: Db, kind: LedgerKind): Ledger['write'] {
+  const waiting: Write[] = [];
+  let flushing = false;
+
+  async function commit(writes: Write[]): Promise<void> {
+    try {
+      const results = await db.transaction().execute(async (trx) => {
+        // One writer at a time, as in SQLite, so that the same reasoning holds for both.
+        if (kind === 'postgres') await sql`select pg_advisory_xact_lock(${POSTGRES_WRITE_LOCK})`.execute(trx);
+        const results: unknown[] = [];
+        for (const { work } of writes) results.push(await work(trx));
+        return results;
+      });
+      for (const [at, { resolve }] of writes.entries()) resolve(results[at]);
+    } catch (error) {
+      if (writes.length === 1) writes[0]?.reject(error);
+      else for (const write of writes) await commit([write]);
+    }
+  }
+
+  async function flush(): Promise<void> {
+    await commit(waiting.splice(0));
+    flushing = waiting.length > 0;
+    if (flushing) setImmediate(flush);
+  }
+
+  return <T>(work: (db: Db) => Promise<T>) =>
+    new Promise<T>((resolve, reject) => {
+      waiting.push({ work, resolve, reject });
+      if (!flushing) setImmediate(flush);
+      flushing = true;
+    });
+}

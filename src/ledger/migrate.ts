@@ -1,0 +1,52 @@
+import { randomBytes } from 'node:crypto';
+import { sql } from 'kysely';
+import { UsageError } from '../core/errors.js';
+import { initial } from './migrations/001-initial.js';
+import type { Db } from './tables.js';
+
+export type LedgerKind = 'sqlite' | 'postgres';
+
+/** A ledger's format is the number of these that it has had. Append only: released ones never change. */
+const MIGRATIONS = [initial];
+
+export function newKey(): string {
+  return randomBytes(5).toString('hex');
+}
+
+/** The ledger's key if its format is current, or undefined if it needs `migrate`. A newer format is refused. */
+export async function currentKey(db: Db, kind: LedgerKind): Promise<string | undefined> {
+  const { format, key } = await readMeta(db, kind);
+  return format === MIGRATIONS.length ? key : undefined;
+}
+
+/** Brings a ledger up to date, within the caller's write transaction, and returns its key. */
+export async function migrate(db: Db, kind: LedgerKind): Promise<string> {
+  await sql`create table if not exists meta (name text primary key, value text not null)`.execute(db);
+  const { format, key = newKey() } = await readMeta(db, kind);
+  for (const migration of MIGRATIONS.slice(format)) await migration(db, kind);
+  await db
+    .insertInto('meta')
+    .values([
+      { name: 'format', value: String(MIGRATIONS.length) },
+      { name: 'key', value: key },
+    ])
+    .onConflict((conflict) => conflict.column('name').doUpdateSet((eb) => ({ value: eb.ref('excluded.value') })))
+    .execute();
+  return key;
+}
+
+async function readMeta(db: Db, kind: LedgerKind): Promise<{ format: number; key?: string }> {
+  const exists =
+    kind === 'sqlite'
+      ? sql`select 1 from sqlite_master where name = 'meta'`
+      : sql`select 1 where to_regclass('meta') is not null`;
+  if ((await exists.execute(db)).rows.length === 0) return { format: 0 };
+
+  const meta = new Map((await db.selectFrom('meta').selectAll().execute()).map(({ name, value }) => [name, value]));
+  const format = Number(meta.get('format') ?? 0);
+  if (format > MIGRATIONS.length)
+    throw new UsageError(
+      `This ledger has format ${format}, from a newer Amends; this one reads up to format ${MIGRATIONS.length}. Nothing was changed. Upgrade Amends to open it.`,
+    );
+  return { format, key: meta.get('key') };
+}

@@ -1,0 +1,56 @@
+import type { SelectQueryBuilder } from 'kysely';
+import { type Item, type ItemKey, toItem } from './items.js';
+import { type Db, decode, encode, type Group, type Tables } from './tables.js';
+
+export interface WaitingFilter {
+  group?: Group;
+  /** Only items that came later in the job than the one with this `seq`. */
+  after?: number;
+  /** Leaves out items that anyone else has claimed. */
+  freeFor?: string;
+  limit?: number;
+}
+
+export async function waitingItems(db: Db, job: string, filter: WaitingFilter = {}): Promise<Item[]> {
+  const { group, after, freeFor, limit } = filter;
+  let query = waiting(db, job).selectAll().orderBy('seq');
+  if (group) query = query.where('review_group', '=', encode({ rule: group.rule, field: group.field }));
+  if (after !== undefined) query = query.where('seq', '>', after);
+  if (freeFor !== undefined)
+    query = query.where((eb) => eb.or([eb('claimed_until', '<=', Date.now()), eb('claimed_by', '=', encode(freeFor))]));
+  if (limit !== undefined) query = query.limit(limit);
+  return (await query.execute()).map(toItem);
+}
+
+export async function countWaiting(db: Db, job: string): Promise<number> {
+  return (
+    await waiting(db, job)
+      .select((eb) => eb.fn.countAll<number>().as('count'))
+      .executeTakeFirstOrThrow()
+  ).count;
+}
+
+/** Largest first. */
+export async function waitingGroups(db: Db, job: string): Promise<(Group & { count: number })[]> {
+  const rows = await waiting(db, job)
+    .select((eb) => ['review_group', eb.fn.countAll<number>().as('count')])
+    .groupBy('review_group')
+    .orderBy('count', 'desc')
+    .orderBy('review_group')
+    .execute();
+  return rows.map((row) => ({ ...(decode(row.review_group) as Group), count: row.count }));
+}
+
+/** A claim is advice to other reviewers. It is no part of the revision, which alone settles a race. */
+export async function setClaim(db: Db, { job, seq }: ItemKey, claim: Item['claim']): Promise<void> {
+  await db
+    .updateTable('items')
+    .set({ claimed_by: claim && encode(claim.by), claimed_until: claim?.until ?? 0 })
+    .where('job', '=', job)
+    .where('seq', '=', seq)
+    .execute();
+}
+
+function waiting(db: Db, job: string): SelectQueryBuilder<Tables, 'items', object> {
+  return db.selectFrom('items').where('job', '=', job).where('status', '=', 'in_review');
+}

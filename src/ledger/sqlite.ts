@@ -1,0 +1,50 @@
+import { type Dialect, SqliteDialect, SqliteDriver } from 'kysely';
+import Database from 'libsql';
+
+const BUSY_TIMEOUT_MS = 60_000;
+const MAX_CACHED_STATEMENTS = 500;
+
+/** Kysely's SQLite dialect over libsql, with prepared statements kept and writers taking the lock up front. */
+export function sqliteDialect(path: string): Dialect {
+  const database = new Database(path, { timeout: BUSY_TIMEOUT_MS });
+  // FULL, as Temporal's own file is: after a power cut no workflow may be ahead of the ledger.
+  database.exec('pragma synchronous = full; pragma foreign_keys = on; pragma secure_delete = on');
+
+  const statements = new Map<string, { statement: Database.Statement; returnsRows: boolean }>();
+  const prepare = (sql: string): { statement: Database.Statement; returnsRows: boolean } => {
+    let prepared = statements.get(sql);
+    if (!prepared) {
+      if (statements.size >= MAX_CACHED_STATEMENTS) statements.clear();
+      const statement = database.prepare(sql);
+      prepared = { statement, returnsRows: statement.columns().length > 0 };
+      statements.set(sql, prepared);
+    }
+    return prepared;
+  };
+
+  const adapted = {
+    close: (): void => void database.close(),
+    prepare(sql: string) {
+      const { statement, returnsRows } = prepare(sql);
+      return {
+        reader: returnsRows,
+        all: (parameters: readonly unknown[]) => statement.all(parameters),
+        run: (parameters: readonly unknown[]) => statement.run(parameters),
+        iterate: (parameters: readonly unknown[]) => statement.iterate(parameters),
+      };
+    },
+  };
+
+  class ImmediateDriver extends SqliteDriver {
+    override async beginTransaction(): Promise<void> {
+      database.exec('begin immediate');
+    }
+
+    /** SQLite rolls back by itself on a full disk, and a failed second rollback would hide that cause. */
+    override async rollbackTransaction(): Promise<void> {
+      if (database.inTransaction) database.exec('rollback');
+    }
+  }
+  const config = { database: adapted };
+  return Object.assign(new SqliteDialect(config), { createDriver: () => new ImmediateDriver(config) });
+}

@@ -1,0 +1,129 @@
+import type { Generated, Kysely } from 'kysely';
+import type { DecisionRecord } from '../core/decision.js';
+import type { Row, Status } from '../core/item.js';
+import type { Json } from '../core/json.js';
+import type { Judgement, Reply } from '../core/reply.js';
+import type { Settings, Spec } from '../core/settings.js';
+import type { Issue } from '../core/verdict.js';
+
+declare const holds: unique symbol;
+
+/** JSON text. All users' text is stored so, because neither database keeps a NUL in a text column. */
+export type Encoded<T> = string & { readonly [holds]: T };
+
+export function encode<T>(value: T): Encoded<T> {
+  return JSON.stringify(value) as Encoded<T>;
+}
+
+export function decode<T>(text: Encoded<T>): T;
+export function decode<T>(text: Encoded<T> | null): T | null;
+export function decode<T>(text: Encoded<T> | null): T | null {
+  return text === null ? null : JSON.parse(text);
+}
+
+/** Why a job does not go on. */
+export interface Pause {
+  /** `requested`, `cancelled`, `budget`, `task_errors`, `exhausted`, or a provider fault's code such as `bad_key`. */
+  code: string;
+  message: string;
+}
+
+/** What waiting items have in common: the rule and the field of their first issue. */
+export interface Group {
+  rule: string;
+  field: string;
+}
+
+type Flag = 0 | 1;
+type Optional<T> = Generated<T | null>;
+
+interface ItemKey {
+  job: string;
+  seq: number;
+}
+
+interface AttemptKey extends ItemKey {
+  round: number;
+  number: number;
+}
+
+/** Times are milliseconds since 1970. `job` is always a job's key. */
+export interface Tables {
+  meta: { name: string; value: string };
+  jobs: {
+    key: string;
+    name: string;
+    task_name: string;
+    task_version: string;
+    task_path: Encoded<string | null>;
+    settings: Encoded<Settings>;
+    spec: Encoded<Spec>;
+    review_queue: string;
+    pause: Optional<Encoded<Pause>>;
+    /** During a pilot, only items up to this rank are worked on. */
+    sample_rank: Optional<number>;
+    /** Recorded replies and lost calls together. */
+    spent_usd: Generated<number>;
+    /** The reservations of calls whose replies never came. */
+    lost_usd: Generated<number>;
+    unpriced: Generated<Flag>;
+    simulated: Generated<Flag>;
+    /** A letter for each of the latest endings. */
+    recent: Generated<string>;
+    created_at: number;
+  };
+  items: ItemKey & {
+    id: Encoded<string>;
+    position: number;
+    /** A hash of the id, which orders random samples. */
+    rank: number;
+    input_hash: string;
+    status: Status;
+    revision: Generated<number>;
+    /** The operation that made this revision, so that repeating it is harmless. */
+    operation: Optional<string>;
+    round: Generated<number>;
+    /** Earlier rounds answered an input that has since changed. */
+    first_round: Generated<number>;
+    /** Null while the item waits for a lane. */
+    workflow_id: Optional<string>;
+    /** The item's workflow has yet to act on this revision. */
+    owed: Generated<Flag>;
+    value: Optional<Encoded<Json>>;
+    issues: Optional<Encoded<readonly Issue[]>>;
+    flags: Optional<Encoded<readonly Issue[]>>;
+    /** Which attempt, from 1 over all rounds, gave the accepted value. */
+    passed_at: Optional<number>;
+    task_version: Optional<string>;
+    decided_by: Optional<Encoded<string>>;
+    hint: Optional<Encoded<string>>;
+    overrides: Optional<Encoded<Pick<Settings, 'model' | 'baseUrl'>>>;
+    review_group: Optional<Encoded<Group>>;
+    audit: Optional<'waiting' | 'right' | 'wrong'>;
+    claimed_by: Optional<Encoded<string>>;
+    claimed_until: Generated<number>;
+    updated_at: number;
+  };
+  inputs: ItemKey & { content: Encoded<Row> };
+  files: { job: string; sha256: string; data: Uint8Array };
+  attempts: AttemptKey & {
+    reply: Encoded<Reply>;
+    /** 0 for a request that the provider would not take. */
+    counted: Flag;
+    input_tokens: number;
+    output_tokens: number;
+    cost_usd: number | null;
+    duration_ms: number;
+    recorded_at: number;
+    judgement: Optional<Encoded<Judgement>>;
+    task_version: Optional<string>;
+  };
+  /** Calls in flight. A row is both a worker's claim on the call and the reservation of its cost. */
+  calls: AttemptKey & { worker: string; reserved_usd: number };
+  workers: { id: string; host: string; pid: number; seen_at: number };
+  decisions: ItemKey & { decision_id: Encoded<string>; ordinal: number; record: Encoded<DecisionRecord> };
+  /** When each rate limit next has room. */
+  paces: { job: string; name: string; free_at: number };
+}
+
+export type Db = Kysely<Tables>;

@@ -1,0 +1,44 @@
+import { hostname } from 'node:os';
+import { abandonCall } from './calls.js';
+import type { Db } from './tables.js';
+
+/** How long a worker may be silent before its calls are given up. It reports every second or two. */
+const LEASE_MS = 30_000;
+
+export async function reportAlive(db: Db, id: string): Promise<void> {
+  const seen = { seen_at: Date.now() };
+  await db
+    .insertInto('workers')
+    .values({ id, host: hostname(), pid: process.pid, ...seen })
+    .onConflict((conflict) => conflict.column('id').doUpdateSet(seen))
+    .execute();
+}
+
+/**
+ * Frees the calls of workers that have died, and returns how many workers those were. A process on this
+ * machine is known dead at once. Silence counts only if the caller has itself been listening for a whole lease,
+ * or else a laptop's sleep or a database's restart would have every worker bury the others.
+ */
+export async function buryDeadWorkers(db: Db, { listeningSince }: { listeningSince: number }): Promise<number> {
+  const silentSince = Date.now() - LEASE_MS;
+  const dead = (await db.selectFrom('workers').selectAll().execute()).filter(
+    ({ host, pid, seen_at }) =>
+      (host === hostname() && !isRunning(pid)) || Math.max(seen_at, listeningSince) < silentSince,
+  );
+  for (const { id } of dead) await removeWorker(db, id);
+  return dead.length;
+}
+
+export async function removeWorker(db: Db, id: string): Promise<void> {
+  for (const call of await db.selectFrom('calls').selectAll().where('worker', '=', id).execute())
+    await abandonCall(db, call, true);
+  await db.deleteFrom('workers').where('id', '=', id).execute();
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM';
+  }
+}

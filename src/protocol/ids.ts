@@ -1,0 +1,37 @@
+/** Where a job lives: the ledger's key and the job's. Both are random, so a reused name collides with nothing. */
+export interface JobAddress {
+  ledger: string;
+  key: string;
+  name: string;
+}
+
+/** Every workflow that Amends starts for the job has an id that begins so. */
+export function workflowPrefix({ ledger, key, name }: JobAddress): string {
+  return `amends/${name}/${ledger}-${key}/`;
+}
+
+export function passWorkflowId(job: JobAddress, version: string): string {
+  return `${workflowPrefix(job)}job/${version}`;
+}
+
+export function laneWorkflowId(passId: string, lane: number): string {
+  return `${passId}/lane/${lane}`;
+}
+
+export function itemWorkflowId(job: JobAddress, seq: number): string {
+  return `${workflowPrefix(job)}item/${seq}`;
+}
+
+export function queueWorkflowId(job: JobAddress): string {
+  return `${workflowPrefix(job)}reviews`;
+}
+
+/** A job's bulk work. Only a worker with this version of the task polls it. */
+export function bulkTaskQueue({ ledger, key, name }: JobAddress, version: string): string {
+  return `amends.${name}.${ledger}-${key}.${version}`;
+}
+
+/** Reviews, whatever the version: editing a task strands none, and serving them restarts no bulk spending. */
+export function reviewTaskQueue(ledger: string, taskName: string): string {
+  return `amends.${taskName}.${ledger}.reviews`;
+}
