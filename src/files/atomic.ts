@@ -15,7 +15,7 @@ export async function writeAtomically(path: string, chunks: Chunks): Promise<voi
     await mkdir(dirname(target), { recursive: true });
     const file = await open(temporary, 'wx', existing?.mode);
     try {
-      await writeFile(file, typeof chunks === 'string' ? chunks : gathered(chunks));
+      await writeFile(file, gathered(chunks));
       await file.sync();
     } finally {
       await file.close();

@@ -26,7 +26,8 @@ export async function writeResults(path: string, rows: () => AsyncIterable<Expor
   const temp = new TempFolder();
   try {
     const table = await tabulate(rows(), await temp.file('rows'));
-    await writeAtomically(path, delimitedText(table, format === 'tsv' ? '\t' : ','));
+    if (format === 'xlsx') await writeAtomically(path, (await import('./xlsx/write.js')).xlsxBytes(table));
+    else await writeAtomically(path, delimitedText(table, format === 'tsv' ? '\t' : ','));
     return table.rowCount;
   } finally {
     await temp.remove();

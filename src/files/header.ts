@@ -50,11 +50,13 @@ export async function findHeader(rows: AsyncIterable<TableRow>, options: InputOp
     return above !== undefined && row.line > above.line + above.value.join('').split('\n').length;
   };
 
+  const isList = good.every((row) => filled(row) === 1);
+
   // A data cell may happen to hold a column's name, so one name counts only where a header could stand.
   const [named] = good
     .filter((row, at) => {
       const matches = matchesOf(row.value);
-      return matches > 1 || (matches === 1 && (isBelowTitle(row, at) || isBelowGap(row, at) || row.value.length === 1));
+      return matches > 1 || (matches === 1 && (isBelowTitle(row, at) || isBelowGap(row, at) || isList));
     })
     .toSorted((a, b) => matchesOf(b.value) - matchesOf(a.value));
   if (named) return describe(named.line, named.value);

@@ -63,7 +63,8 @@ async function openFile(source: Source, options: InputOptions, temp: TempFolder)
   const advice = adviceOnUnreadable(head);
   if (advice) throw new UsageError(`${source.name} ${advice}.`);
   if (mediaTypeOf(head)) return documentRecords([{ ...source, name: basename(source.name) }], options);
-  //XLSX
+  if (isZip(head)) return (await import('./xlsx/read.js')).openXlsx(source, options, temp);
+  if (options.format === 'xlsx') throw new UsageError(`${source.name} is not an xlsx workbook. Leave out --format.`);
 
   const file = await openText(source, options.encoding);
   const start = await startOf(file);
