@@ -118,7 +118,8 @@ export class Server {
   lastWords(): string {
     const lines = fs.readFileSync(this.logFile, 'utf8').trim().split('\n');
     const cause = lines.findLast((line) => /^(Error|panic):/.test(line)) ?? lines.at(-1);
-    return cause?.slice(0, 500) || 'it printed nothing';
+    // Go wraps an error in its callers' words, so the root cause comes last.
+    return cause?.replace(/^.+(?=.{300}$)/, '…') || 'it printed nothing';
   }
 
   #processes(): RunningProcess[] {
