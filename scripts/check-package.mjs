@@ -1,0 +1,118 @@
+// Packs the package, installs it in an empty folder, and uses it there as ESM and CommonJS projects would.
+// With --git, installs the last commit from a git URL instead.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const project = mkdtempSync(join(tmpdir(), 'amends-package-'));
+const installed = join(project, 'node_modules', 'amends');
+const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+const entries = Object.keys(manifest.exports)
+  .filter((path) => !path.endsWith('.json'))
+  .map((path) => path.replace('.', 'amends'));
+
+// Node 20.3 cannot require() an ES module, so later versions must not either.
+const AS_OLDEST_NODE = process.features.require_module ? ['--no-experimental-require-module'] : [];
+
+const node = (args, cwd = project) => execFileSync(process.execPath, args, { cwd, stdio: 'inherit' });
+const npm = (args, cwd = project) => node([process.env.npm_execpath, ...args], cwd);
+const tool = (args, cwd = root) => npm(['exec', '--no', '--', ...args], cwd);
+
+function write(name, text) {
+  writeFileSync(join(project, name), text);
+  return name;
+}
+
+function pack() {
+  npm(['pack', '--silent', '--pack-destination', project], root);
+  const tarball = join(project, `${manifest.name}-${manifest.version}.tgz`);
+  tool(['publint', 'run', tarball, '--strict']);
+  tool(['attw', tarball, '--profile', 'node16']);
+  return tarball;
+}
+
+function install() {
+  const source = process.argv.includes('--git') ? `git+${pathToFileURL(root)}` : pack();
+  write('package.json', '{ "private": true }');
+  npm(['install', '--no-audit', '--no-fund', '--prefer-offline', source, 'zod@4', '@types/node@20']);
+  assert.ok(statSync(join(installed, 'dist', 'page', 'index.html')).size > 0);
+}
+
+function loadEveryModule() {
+  const files = readdirSync(join(installed, 'dist'), { recursive: true })
+    .map((file) => file.replaceAll('\\', '/'))
+    .filter((file) => file.endsWith('.js') && !/^(page\/|workflow-bundle\.js|cli\/main\.js)/.test(file));
+  const source = files.map((file) => `require('./node_modules/amends/dist/${file}');`).join('\n');
+  node([...AS_OLDEST_NODE, write('every-module.cjs', source)]);
+}
+
+function importAndRequireAlike() {
+  const source = `
+    import assert from 'node:assert/strict';
+    import { createRequire } from 'node:module';
+    for (const entry of ${JSON.stringify(entries)}) {
+      const imported = await import(entry);
+      const required = Object.entries(createRequire(import.meta.url)(entry));
+      assert.ok(required.length > 0, entry);
+      for (const [name, value] of required) assert.equal(imported[name], value, entry + ': ' + name);
+    }`;
+  node([...AS_OLDEST_NODE, write('entries.mjs', source)]);
+}
+
+function bundleWithOwnWorkflows() {
+  write('workflows.ts', "export * from 'amends/workflows';\nexport async function mine(): Promise<void> {}");
+  const source = `
+    const { bundleWorkflowCode, DefaultLogger } = require('@temporalio/worker');
+    bundleWorkflowCode({ workflowsPath: __dirname + '/workflows.ts', logger: new DefaultLogger('WARN') });`;
+  node([write('bundle.cjs', source)]);
+}
+
+/** The same task as ESM and as CommonJS: each must type-check, and run as a job. */
+function runTypedTasks() {
+  const source = `
+    ${entries.map((entry, index) => `import type * as entry${index} from '${entry}';`).join('\n')}
+    import { defineTask } from 'amends';
+    import { z } from 'zod';
+
+    export default defineTask({
+      name: 'totals',
+      model: 'simulated',
+      prompt: 'Receipt: {{text}}',
+      schema: z.object({ total: z.number() }),
+      validators: {
+        typed(value) {
+          value.total.toFixed(2);
+          // @ts-expect-error The value has the schema's type.
+          value.absent;
+        },
+      },
+    });`;
+  const tasks = [write('task.mts', source), write('task.cts', source)];
+  const compilerOptions = { module: 'node16', strict: true, noEmit: true, skipLibCheck: true, types: ['node'] };
+  tool(['tsc', '--project', join(project, write('tsconfig.json', JSON.stringify({ compilerOptions, files: tasks })))]);
+
+  write('rows.csv', 'id,text\na,Tea 2.50\nb,Bread 1.20\n');
+  for (const task of tasks) {
+    tool(['amends', 'run', task, 'rows.csv', '--data-dir', `data-${task}`, '--out', `${task}.jsonl`], project);
+    const lines = readFileSync(join(project, `${task}.jsonl`), 'utf8')
+      .trim()
+      .split('\n');
+    const results = lines.map((line) => JSON.parse(line)).map(({ id, status }) => `${id} ${status}`);
+    assert.deepEqual(results, ['a accepted', 'b accepted']);
+  }
+}
+
+try {
+  assert.ok(process.env.npm_execpath, 'Run this as `npm run check:package`.');
+  install();
+  loadEveryModule();
+  importAndRequireAlike();
+  bundleWithOwnWorkflows();
+  runTypedTasks();
+} finally {
+  rmSync(project, { recursive: true, force: true });
+}
