@@ -1,0 +1,111 @@
+import { type Context, Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import { z } from 'zod';
+import type { Client } from '../src/client/client.js';
+import { type DecisionOutcome, type DraftCheck, parseDecision } from '../src/core/decision.js';
+import { UsageError } from '../src/core/errors.js';
+import { formatPath, type Json, type Path } from '../src/core/json.js';
+
+export interface Backend {
+  client: Client;
+  /** Judges a reviewer's value by the task's own schema and validators. */
+  checkDraft(job: string, id: string, value: Json): Promise<DraftCheck>;
+}
+
+const by = z.string().trim().min(1).max(200);
+const note = z.string().max(10_000).optional();
+const group = z.object({ rule: z.string(), field: z.string().default('') });
+const claim = z.object({ by, forMs: z.int().min(1).max(86_400_000).optional() });
+
+const REQUESTS = {
+  item: z.object({ id: z.string() }),
+  waiting: z.object({
+    rule: z.string().optional(),
+    field: z.string().default(''),
+    after: z.string().optional(),
+    limit: z.coerce.number().int().min(1).max(1000).default(100),
+  }),
+  next: claim.extend({ group: group.optional(), after: z.string().optional() }),
+  decideGroup: z.object({ group, action: z.enum(['reject', 'retry']), by, reason: note, hint: note }),
+  claim,
+  release: z.object({ by }),
+  check: z.object({ value: z.custom<Json>((value) => value !== undefined, 'Required') }),
+  undo: z.object({ by, revision: z.int().optional(), reason: note, decisionId: z.string().max(200).optional() }),
+};
+
+/** Types that a browser shows without running anything in them. A row can claim any type for its file. */
+const INERT_TYPE = /^(application\/pdf|image\/(png|jpeg|gif|webp|heic))$/;
+
+/** The routes of docs/review-api.md. An item's id is in the query, because a path cannot carry an id such as `..`. */
+export function createApi({ client, checkDraft }: Backend): Hono {
+  const { review } = client;
+  return new Hono()
+    .get('/jobs', async (c) => c.json(await client.jobs()))
+    .get('/jobs/:job', async (c) => c.json(await client.status(jobOf(c))))
+    .get('/jobs/:job/groups', async (c) => c.json(await review.groups(jobOf(c))))
+    .get('/jobs/:job/waiting', async (c) => {
+      const { rule, field, ...page } = parse(REQUESTS.waiting, c.req.query());
+      return c.json(await review.list(jobOf(c), { ...page, group: rule === undefined ? undefined : { rule, field } }));
+    })
+    .post('/jobs/:job/next', async (c) => reply(c, await review.next(jobOf(c), await bodyOf(c, REQUESTS.next))))
+    .post('/jobs/:job/decide-group', async (c) => {
+      const { group, ...decision } = await bodyOf(c, REQUESTS.decideGroup);
+      return c.json(await review.decideGroup(jobOf(c), group, decision));
+    })
+    .get('/jobs/:job/item', async (c) => reply(c, await client.show(...itemOf(c))))
+    .get('/jobs/:job/item/file', async (c) => {
+      const file = await review.file(...itemOf(c));
+      if (!file) throw new HTTPException(404, { message: 'This item has no image or PDF.' });
+      const type = INERT_TYPE.test(file.mediaType) ? file.mediaType : 'application/octet-stream';
+      return c.body(new Uint8Array(file.data), 200, { 'Content-Type': type });
+    })
+    .post('/jobs/:job/item/claim', async (c) =>
+      reply(c, await review.claim(...itemOf(c), await bodyOf(c, REQUESTS.claim))),
+    )
+    .post('/jobs/:job/item/release', async (c) => {
+      await review.release(...itemOf(c), await bodyOf(c, REQUESTS.release));
+      return c.json({});
+    })
+    .post('/jobs/:job/item/check', async (c) =>
+      c.json(await checkDraft(...itemOf(c), (await bodyOf(c, REQUESTS.check)).value)),
+    )
+    .post('/jobs/:job/item/decide', async (c) => {
+      const decision = parseDecision(await bodyOf(c, z.unknown()));
+      if (typeof decision === 'string') throw new UsageError(decision);
+      return outcome(c, await review.decide(...itemOf(c), decision));
+    })
+    .post('/jobs/:job/item/undo', async (c) =>
+      outcome(c, await review.undo(...itemOf(c), await bodyOf(c, REQUESTS.undo))),
+    );
+}
+
+function jobOf(c: Context): string {
+  return c.req.param('job') ?? '';
+}
+
+function itemOf(c: Context): [job: string, id: string] {
+  return [jobOf(c), parse(REQUESTS.item, c.req.query()).id];
+}
+
+async function bodyOf<Body>(c: Context, schema: z.ZodType<Body>): Promise<Body> {
+  const body: unknown = await c.req.json().catch((cause: unknown) => {
+    throw cause instanceof SyntaxError ? new UsageError('The body must be JSON.', { cause }) : cause;
+  });
+  return parse(schema, body);
+}
+
+function parse<Value>(schema: z.ZodType<Value>, sent: unknown): Value {
+  const result = schema.safeParse(sent);
+  if (result.success) return result.data;
+  const problems = result.error.issues.map(({ path, message }) => `${formatPath(path as Path) || 'body'}: ${message}`);
+  throw new UsageError(`${problems.join('; ')}.`);
+}
+
+/** Hono's typed `json` cannot follow a recursive type such as `Json`. */
+function reply(c: Context, body: unknown, status: 200 | 409 = 200): Response {
+  return c.json(body, status);
+}
+
+function outcome(c: Context, decided: DecisionOutcome): Response {
+  return reply(c, decided, decided.applied ? 200 : 409);
+}

@@ -1,0 +1,85 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { isIP } from 'node:net';
+import type { MiddlewareHandler } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { HTTPException } from 'hono/http-exception';
+
+/** The names by which the server may be reached. */
+export interface Addresses {
+  /** What it listens on, as a URL spells it. */
+  hostname: string;
+  /** It listens on every interface. */
+  everywhere: boolean;
+  publicUrl: URL | undefined;
+}
+
+const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '[::1]'];
+const MAX_BODY_BYTES = 1024 * 1024;
+
+const HEADERS = {
+  // An item's image or PDF is fetched with the token, and so is shown from a blob.
+  'Content-Security-Policy': [
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "connect-src 'self'",
+    "img-src 'self' blob:",
+    'frame-src blob:',
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",
+  ].join('; '),
+  'Cache-Control': 'no-store',
+  'Cross-Origin-Resource-Policy': 'same-origin',
+  'Referrer-Policy': 'no-referrer',
+  'X-Content-Type-Options': 'nosniff',
+};
+
+export function strictHeaders(): MiddlewareHandler {
+  return async (c, next) => {
+    await next();
+    for (const [name, value] of Object.entries(HEADERS)) c.res.headers.set(name, value);
+  };
+}
+
+/**
+ * Host keeps out a site that points its own name at this machine, and Origin keeps out other sites' scripts.
+ * Any port is allowed as Host, since a tunnel or a container may map it.
+ */
+export function requireOwnAddress({ hostname, everywhere, publicUrl }: Addresses): MiddlewareHandler {
+  const names = new Set([...LOOPBACK_NAMES, hostname, publicUrl?.hostname]);
+  return (c, next) => {
+    const host = (c.req.header('Host') ?? '').toLowerCase();
+    const name = host.replace(/:\d+$/, '');
+    if (!names.has(name) && !(everywhere && isIP(name.replace(/^\[|\]$/g, ''))))
+      throw new HTTPException(403, { message: `This server is not known as "${host}". Name it with --public-url.` });
+
+    const origin = c.req.header('Origin');
+    if (origin !== undefined && origin !== `http://${host}` && origin !== publicUrl?.origin)
+      throw new HTTPException(403, {
+        message: `Requests from ${origin} are refused. If that is this page's address, name it with --public-url.`,
+      });
+    return next();
+  };
+}
+
+export function requireToken(token: string): MiddlewareHandler {
+  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+  const expected = digest(token);
+  return (c, next) => {
+    const given = /^Bearer +(\S+)$/i.exec(c.req.header('Authorization') ?? '')?.[1] ?? '';
+    if (timingSafeEqual(digest(given), expected)) return next();
+    c.header('WWW-Authenticate', 'Bearer');
+    throw new HTTPException(401, { message: 'Send the token of the review link as "Authorization: Bearer <token>".' });
+  };
+}
+
+export function limitBody(): MiddlewareHandler {
+  return bodyLimit({
+    maxSize: MAX_BODY_BYTES,
+    onError() {
+      throw new HTTPException(413, { message: 'The body is over the limit of 1 MiB.' });
+    },
+  });
+}

@@ -1,0 +1,80 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { type AddressInfo, isIPv6 } from 'node:net';
+import { UsageError } from '../src/core/errors.js';
+import { messageOf } from '../src/core/text.js';
+import type { Backend } from './api.js';
+
+export interface ServeOptions extends Backend {
+  /** The built page, `dist/page`. */
+  pageDir: string;
+  /** Default: a free one. */
+  port?: number;
+  /** Default 127.0.0.1. */
+  host?: string;
+  /** Default: a random one. */
+  token?: string;
+  /** The address that colleagues use through a TLS proxy. It is allowed as Host and Origin. */
+  publicUrl?: string;
+}
+
+export interface ReviewServer {
+  /** The link to open, with the token. It is the public address, if there is one. */
+  url: string;
+  /** The port that it listens on. */
+  port: number;
+  close(): Promise<void>;
+}
+
+const LOOPBACK = '127.0.0.1';
+
+/** Serves the review page and its API. */
+export async function serveReviews(options: ServeOptions): Promise<ReviewServer> {
+  const { host = LOOPBACK, token = randomBytes(24).toString('base64url') } = options;
+  if (!/^[\x21-\x7e]+$/.test(token))
+    throw new UsageError('The review token must be ASCII letters, digits or punctuation, with no spaces.');
+  const publicUrl = options.publicUrl === undefined ? undefined : parsePublicUrl(options.publicUrl);
+  const everywhere = host === '0.0.0.0' || host === '::';
+  const hostname = everywhere ? LOOPBACK : isIPv6(host) ? `[${host}]` : host.toLowerCase();
+
+  const [{ getRequestListener }, { createApp }] = await Promise.all([import('@hono/node-server'), import('./app.js')]);
+  const app = createApp({ ...options, token, addresses: { hostname, everywhere, publicUrl } });
+  // The worker shares this process, and its providers need the real Request and Response.
+  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const port = await listen(server, host, options.port ?? 0);
+
+  const url = new URL(publicUrl ?? `http://${hostname}:${port}/`);
+  url.searchParams.set('token', token);
+  return {
+    url: url.href,
+    port,
+    close: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        server.closeAllConnections();
+      }),
+  };
+}
+
+function parsePublicUrl(text: string): URL {
+  if (!/^https?:\/\//i.test(text) || !URL.canParse(text))
+    throw new UsageError(`The public URL must be like https://review.example.com, but it is "${text}".`);
+  const url = new URL(text);
+  // The page finds its files and the API relative to its own address.
+  if (!url.pathname.endsWith('/')) url.pathname += '/';
+  return url;
+}
+
+async function listen(server: Server, host: string, port: number): Promise<number> {
+  try {
+    await once(server.listen(port, host), 'listening');
+    return (server.address() as AddressInfo).port;
+  } catch (cause) {
+    const message =
+      (cause as NodeJS.ErrnoException).code === 'EADDRINUSE'
+        ? `Port ${port} is in use. Stop what is using it, or choose another with --port.`
+        : `Cannot listen on ${host}, port ${port}: ${messageOf(cause)}. Check --host and --port.`;
+    throw new UsageError(message, { cause });
+  }
+}
