@@ -1,0 +1,193 @@
+import { UsageError } from '../../core/errors.js';
+import type { Json, JsonSchema } from '../../core/json.js';
+import { askedIn } from '../system-prompt.js';
+import { sampleOf } from './sample.js';
+import { spoil } from './spoil.js';
+
+const REPLY_STEPS = [
+  'ok',
+  'bad_json',
+  'no_json',
+  'cut_off',
+  'wrong_label',
+  'missing_field',
+  'wrong_type',
+  'refusal',
+] as const;
+
+/** Faults of the provider, as the status and the error code that stand for each. */
+const FAULT_STEPS = {
+  rate_limit: [429, 'rate_limit_exceeded'],
+  server_error: [500, 'server_error'],
+  overloaded: [503, 'server_is_overloaded'],
+  bad_key: [401, 'invalid_api_key'],
+  no_credit: [429, 'insufficient_quota'],
+  context_overflow: [400, 'context_length_exceeded'],
+} as const;
+
+export type Finish = 'stop' | 'length' | 'content_filter' | 'tool_calls';
+export interface TokenCounts {
+  inputTokens: number;
+  outputTokens: number;
+}
+
+/** What the simulated model does with one call. */
+export type Step =
+  | (typeof REPLY_STEPS)[number]
+  | keyof typeof FAULT_STEPS
+  | ({ finish?: Finish; usage?: TokenCounts } & (
+      | { text: string }
+      | { value: unknown }
+      | { text?: string; toolCalls: readonly { name: string; arguments: unknown }[] }
+    ));
+
+export interface SimulatedMessage {
+  role: 'system' | 'user' | 'assistant' | 'tool';
+  /** Its text; for a turn of tool calls, their arguments. */
+  content: string;
+}
+
+export interface SimulatedCall {
+  /** The first user message. */
+  prompt: string;
+  messages: SimulatedMessage[];
+  /** From 1: the reply of the plan that is due. */
+  attempt: number;
+  /** The item's id, in a job. */
+  id?: string;
+  /** What the model was told after its last turn. */
+  feedback?: string;
+}
+
+export interface Script<Call extends SimulatedCall = SimulatedCall> {
+  /** One step for each attempt, then good replies. A provider's fault strikes once, and takes up no attempt. */
+  plan?: readonly Step[] | ((call: Call) => readonly Step[] | undefined);
+  /** The good value. Default: one that fits the schema. */
+  answer?(call: Call): unknown;
+}
+
+/** The shape of answer that the request's own fields ask for. */
+export interface Asked {
+  schema?: JsonSchema;
+  tools: { name: string; schema: JsonSchema }[];
+  forcedTool?: string;
+}
+
+export interface HttpResponse {
+  status: number;
+  headers?: Record<string, string>;
+  /** A string is sent as it is, and anything else as JSON. */
+  body?: unknown;
+}
+
+export interface Utterance {
+  text: string;
+  toolCalls: { id: string; name: string; arguments: string }[];
+  finish: Finish;
+  usage: TokenCounts;
+}
+
+export function describeCall(messages: SimulatedMessage[], attempt: number): SimulatedCall {
+  const lastTurn = messages.findLastIndex(({ role }) => role === 'assistant');
+  const feedback = lastTurn < 0 ? [] : messages.slice(lastTurn + 1).map(({ content }) => content);
+  const prompt = messages.find(({ role }) => role === 'user')?.content ?? '';
+  return { prompt, messages, attempt, ...(feedback.length > 0 && { feedback: feedback.join('\n') }) };
+}
+
+export function isFault(step: Step): step is keyof typeof FAULT_STEPS {
+  return typeof step === 'string' && Object.hasOwn(FAULT_STEPS, step);
+}
+
+export function errorResponse(status: number, code: string, message: string): HttpResponse {
+  return { status, body: { error: { message, type: code, code } } };
+}
+
+/** Follows a script, for the model in process and for the server alike. */
+export class Performer<Call extends SimulatedCall> {
+  private readonly faultsMet = new Map<string, number>();
+
+  constructor(private readonly script: Script<Call>) {
+    if (Array.isArray(script.plan)) script.plan.forEach(checkStep);
+  }
+
+  /** The step that is due. `owner` tells apart those who each go through the plan by themselves. */
+  stepFor(call: Call, owner: string): Step {
+    const { plan } = this.script;
+    const steps = (typeof plan === 'function' ? plan(call) : plan) ?? [];
+    const replies = steps.flatMap((step, at) => (isFault(step) ? [] : at));
+    const first = call.attempt === 1 ? 0 : (replies[call.attempt - 2] ?? steps.length) + 1;
+    const key = `${call.attempt} ${owner}`;
+    const met = this.faultsMet.get(key) ?? 0;
+    const step = steps[first + met] ?? 'ok';
+    if (isFault(step)) this.faultsMet.set(key, met + 1);
+    return step;
+  }
+
+  async perform(step: Step, call: Call, asked: Asked): Promise<Utterance | HttpResponse> {
+    checkStep(step);
+    if (isFault(step)) {
+      const [status, code] = FAULT_STEPS[step];
+      return errorResponse(status, code, `Simulated ${step}.`);
+    }
+    const told = askedIn(call.messages.find(({ role }) => role === 'system')?.content ?? '');
+    const tool = asked.tools.find(({ name }) => name === (asked.forcedTool ?? told.requiredTool));
+    const said = await this.say(step, call, tool?.schema ?? asked.schema ?? told.schema, tool?.name);
+
+    const text = said.text ?? '';
+    const toolCalls = (said.toolCalls ?? []).map(({ name, arguments: input }, at) => ({
+      id: `call_${call.messages.length}_${at}`,
+      name,
+      arguments: typeof input === 'string' ? input : JSON.stringify(input ?? {}),
+    }));
+    const usage = said.usage ?? {
+      inputTokens: tokensIn(call.messages.map(({ content }) => content)),
+      outputTokens: tokensIn([text, ...toolCalls.map((each) => each.arguments)]),
+    };
+    return { text, toolCalls, usage, finish: said.finish ?? (toolCalls.length > 0 ? 'tool_calls' : 'stop') };
+  }
+
+  private async say(
+    step: ReplyStep,
+    call: Call,
+    schema: JsonSchema | undefined,
+    tool: string | undefined,
+  ): Promise<Said> {
+    const give = (text: string): Said => (tool ? { toolCalls: [{ name: tool, arguments: text }] } : { text });
+    const print = (value: unknown): string => (typeof value === 'string' && !schema ? value : JSON.stringify(value));
+    if (typeof step === 'object') return 'value' in step ? { ...step, ...give(print(step.value)) } : step;
+
+    if (step === 'refusal') return { text: 'The simulated model declines to answer.', finish: 'content_filter' };
+    if (step === 'no_json') return { text: `Let me think about that ${'some more '.repeat(call.attempt)}first.` };
+    if (step === 'bad_json') return give(`{"answer": ${'?'.repeat(call.attempt)} :: ]`);
+
+    const given = await this.script.answer?.(call);
+    const good = (given !== undefined ? given : schema ? sampleOf(schema) : 'A simulated answer.') as Json;
+    if (step === 'ok') return give(print(good));
+    if (step !== 'cut_off') return give(print(spoil(good, schema ?? {}, step, call.attempt)));
+    const whole = print(good);
+    return { ...give(whole.slice(0, Math.ceil(whole.length / 2))), finish: 'length' };
+  }
+}
+
+type ReplyStep = Exclude<Step, keyof typeof FAULT_STEPS>;
+
+interface Said {
+  text?: string;
+  toolCalls?: readonly { name: string; arguments: unknown }[];
+  finish?: Finish;
+  usage?: TokenCounts;
+}
+
+function tokensIn(texts: string[]): number {
+  return Math.ceil(texts.reduce((sum, text) => sum + text.length, 0) / 4);
+}
+
+function checkStep(step: Step): void {
+  const names: readonly string[] = [...REPLY_STEPS, ...Object.keys(FAULT_STEPS)];
+  const known =
+    typeof step === 'string' ? names.includes(step) : ['text', 'value', 'toolCalls'].some((key) => key in Object(step));
+  if (!known)
+    throw new UsageError(
+      `The simulated model has no step ${JSON.stringify(step)}. Use ${names.join(', ')}, { text }, { value } or { toolCalls }.`,
+    );
+}
