@@ -53,8 +53,9 @@ function issuesOf(errors: readonly ErrorObject[], answer: Json): Issue[] {
       told.push({ error, issues: [issueOf(error, path)] });
       continue;
     }
-    const inner = told.splice(told.findLastIndex((each) => branchOf(each.error, error) === undefined) + 1);
-    const branches = new Map<string | undefined, Issue[]>();
+    const isOutside = (other: ErrorObject): boolean => !`${other.instancePath}/`.startsWith(`${error.instancePath}/`);
+    const inner = told.splice(told.findLastIndex((each) => isOutside(each.error)) + 1);
+    const branches = new Map<number, Issue[]>();
     for (const each of inner) {
       const branch = branchOf(each.error, error);
       if (!branches.has(branch)) branches.set(branch, []);
@@ -66,13 +67,12 @@ function issuesOf(errors: readonly ErrorObject[], answer: Json): Issue[] {
 }
 
 /** The branch of `union` that raised `error`. Behind a `$ref`, Ajv's path starts anew at the definition. */
-function branchOf(error: ErrorObject, union: ErrorObject): string | undefined {
-  if (!`${error.instancePath}/`.startsWith(`${union.instancePath}/`)) return undefined;
-  const roots = (union.schema as unknown[]).flatMap((branch, at) => [
-    `${union.schemaPath}/${at}/`,
-    ...(isRecord(branch) && typeof branch.$ref === 'string' ? [`${branch.$ref}/`] : []),
-  ]);
-  return roots.find((root) => error.schemaPath.startsWith(root));
+function branchOf({ schemaPath }: ErrorObject, union: ErrorObject): number {
+  const references = (union.schema as unknown[]).map((branch) => valueAt(branch, ['$ref']));
+  const known = references.findIndex((reference, at) =>
+    [`${union.schemaPath}/${at}/`, `${reference}/`].some((root) => schemaPath.startsWith(root)),
+  );
+  return known >= 0 ? known : references.findIndex(Boolean);
 }
 
 function pathOf(pointer: string, answer: Json): Path {

@@ -70,8 +70,10 @@ export class Parser {
   private array(): Draft {
     const items: Draft[] = [];
     this.members(']', () => {
-      items.push(this.child(items.length));
-      if (items.length > 1 || Array.isArray(items[0])) this.sawJson = true;
+      const item = this.child(items.length);
+      // Numbers alone prove nothing: [0, 1) is an interval.
+      if (Array.isArray(item) || (items.length > 0 && typeof item === 'string')) this.sawJson = true;
+      items.push(item);
     });
     return items;
   }

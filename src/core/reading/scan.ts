@@ -26,8 +26,12 @@ export interface Scan {
   endsInThought: boolean;
 }
 
-const LANDMARK = /[{[]|<(\/?)(think|thinking|thought|reasoning|scratchpad)>/gi;
-const OPENS_LIKE_JSON = /[{[]\s*["{[]/y;
+const THOUGHT = '(think|thinking|thought|reasoning|scratchpad)';
+/** A bracket, unless it is LaTeX's; a tag that opens thinking, unless a sentence merely names it; one that ends it. */
+const LANDMARK = new RegExp(String.raw`\{|(?<!\\)\[|(?<!\w |\x60)<${THOUGHT}>|</${THOUGHT}>`, 'gi');
+const OPENS_LIKE_JSON = /\{\s*"|\[\s*["{[]/y;
+const DANGLING = /[{[][\s\d,.-]*$/y;
+const WORDS_FOLLOW = /[ \t]+\p{L}/uy;
 const CLOSED_TOO_SOON = /\s*,\s*"[^"\n]{1,80}"\s*:/y;
 const LINE_START = /(?:^|\n|```\w*|>)[ \t]*$/;
 
@@ -42,8 +46,8 @@ export function scan(text: string): Scan {
   let at = 0;
 
   for (let mark = search(LANDMARK, text, at); mark; mark = search(LANDMARK, text, at)) {
-    const { 1: slash, 2: tag, index: start } = mark;
-    if (tag && slash) {
+    const { 1: tag, 2: strayEnd, index: start } = mark;
+    if (strayEnd) {
       // Some chat templates open the thinking block in the prompt, so that all before its end was thought.
       Object.assign(found, { candidates: [], wrecks: [], spoken: '' });
       at = spokenFrom = start + mark[0].length;
@@ -53,25 +57,39 @@ export function scan(text: string): Scan {
       found.endsInThought = !close;
       at = spokenFrom = close ? close.index + close[0].length : text.length;
     } else {
-      const parser = new Parser(text, start);
-      const result = refuseIfClosedTooSoon(parser.parse(), text);
-      const inline = !LINE_START.test(text.slice(Math.max(0, start - 40), start));
-      if (!(result instanceof Unreadable)) {
-        found.candidates.push({ ...result, start, inline });
-        at = result.end;
-        continue;
-      }
-      allowance -= result.at - start;
-      const isJson = parser.sawJson || (!inline && matchAt(OPENS_LIKE_JSON, text, start) !== undefined);
-      at = isJson ? endOfWreck(text, start, inline) : start + 1;
-      if (allowance < 0) at = Math.max(at, result.at);
-      const keys = text[start] === '{' ? parser.keys : undefined;
-      const endsEarly = result.at === text.length && at === text.length;
-      if (isJson || endsEarly) found.wrecks.push({ start, keys, problem: result.problem, at: result.at, endsEarly });
+      const { next, wasted } = readBracket(text, start, found);
+      allowance -= wasted;
+      at = allowance < 0 ? Math.max(next, start + wasted) : next;
     }
   }
   found.spoken += text.slice(spokenFrom);
   return found;
+}
+
+/** Adds what opens at `start` to `found`. Gives where to look next, and how many characters were read in vain. */
+function readBracket(text: string, start: number, found: Scan): { next: number; wasted: number } {
+  const parser = new Parser(text, start);
+  const result = refuseIfClosedTooSoon(parser.parse(), text);
+  const inline = !LINE_START.test(text.slice(Math.max(0, start - 40), start));
+  if (!(result instanceof Unreadable)) {
+    found.candidates.push({
+      ...result,
+      start,
+      inline: inline || matchAt(WORDS_FOLLOW, text, result.end) !== undefined,
+    });
+    return { next: result.end, wasted: 0 };
+  }
+
+  const { problem, at } = result;
+  const ranOut = at === text.length;
+  const opensLikeJson = (!inline || ranOut) && matchAt(OPENS_LIKE_JSON, text, start) !== undefined;
+  const dangles = ranOut && (!inline || found.candidates.length === 0) && matchAt(DANGLING, text, start) !== undefined;
+  if (!parser.sawJson && !opensLikeJson && !dangles) return { next: start + 1, wasted: at - start };
+
+  const end = endOfWreck(text, start, inline);
+  const keys = text[start] === '{' ? parser.keys : undefined;
+  found.wrecks.push({ start, keys, problem, at, endsEarly: ranOut && end === undefined });
+  return { next: end ?? text.length, wasted: at - start };
 }
 
 function refuseIfClosedTooSoon(result: Parsed | Unreadable, text: string): Parsed | Unreadable {
@@ -81,10 +99,10 @@ function refuseIfClosedTooSoon(result: Parsed | Unreadable, text: string): Parse
   return goesOn ? new Unreadable('it goes on after its closing bracket', result.end) : result;
 }
 
-const STRUCTURE = /"(?:[^"\\\n]|\\.){0,2000}"|[{}[\]]|\n[ \t]*```|\n[ \t\r]*(?=\n)|<\/think>/g;
+const STRUCTURE = /(?<!\\)"(?:[^"\\\n]|\\.){0,2000}"|[{}[\]]|\n[ \t]*```|\n[ \t\r]*(?=\n)|<\/think>/g;
 
-/** Where broken JSON ends: at the bracket that balances its first, or at a fence, or with its paragraph of prose. */
-function endOfWreck(text: string, start: number, inline: boolean): number {
+/** Where broken JSON ends, if it does: at the bracket that balances its first, at a fence, or with its paragraph. */
+function endOfWreck(text: string, start: number, inline: boolean): number | undefined {
   let depth = 0;
   for (let mark = search(STRUCTURE, text, start); mark; mark = search(STRUCTURE, text, STRUCTURE.lastIndex)) {
     const [token] = mark;
@@ -94,7 +112,7 @@ function endOfWreck(text: string, start: number, inline: boolean): number {
       depth ||= 1;
     } else if (!token.startsWith('"') && (inline || token.trim())) return mark.index;
   }
-  return text.length;
+  return undefined;
 }
 
 function search(pattern: RegExp, text: string, from: number): RegExpExecArray | null {

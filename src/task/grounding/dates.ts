@@ -33,14 +33,16 @@ function monthOf(word: string): number | undefined {
 
 /** Every reading of every date in the text, with the year as it is printed. */
 function* datesIn(text: string): Generator<{ year: string; monthAndDay: string } & Range> {
-  // A time may follow with no space, as scanners often leave it.
-  for (const form of FORMS)
-    for (const match of text.matchAll(new RegExp(String.raw`(?<!\d)${form}(?=\d\d:\d\d|(?!\d))`, 'giu'))) {
-      const { year = '', month: word = '', day = '' } = match.groups ?? {};
+  for (const form of FORMS) {
+    // Looking ahead lets matches overlap. A time may follow with no space, as scanners often leave it.
+    const pattern = new RegExp(String.raw`(?<!\d)(?=(?<printed>${form})(?:\d\d:\d\d|(?!\d)))`, 'giu');
+    for (const { groups = {}, index: start } of text.matchAll(pattern)) {
+      const { printed = '', year = '', month: word = '', day = '' } = groups;
       const month = monthOf(word) ?? 0;
       if (month < 1 || month > 12 || Number(day) < 1 || Number(day) > 31) continue;
-      yield { year, monthAndDay: `${month}-${Number(day)}`, start: match.index, end: match.index + match[0].length };
+      yield { year, monthAndDay: `${month}-${Number(day)}`, start, end: start + printed.length };
     }
+  }
 }
 
 /** The ways to read `value` as one date, each with the years that would agree with it. Empty if it is no date. */

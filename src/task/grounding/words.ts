@@ -41,7 +41,10 @@ function fold(text: string): { folded: string; origins: Uint32Array } {
   for (let at = 0; at < text.length; at++) {
     const code = text.codePointAt(at) ?? 0;
     let plain = known.get(code);
-    if (plain === undefined) known.set(code, (plain = foldCharacter(String.fromCodePoint(code))));
+    if (plain === undefined) {
+      plain = foldCharacter(String.fromCodePoint(code));
+      known.set(code, plain);
+    }
     if (length + plain.length > units.length) {
       const [oldOrigins, oldUnits] = [origins, units];
       [origins, units] = [new Uint32Array(units.length * 2), new Uint16Array(units.length * 2)];

@@ -1,0 +1,121 @@
+import { describe, expect, test } from 'vitest';
+import { UsageError } from '../../src/core/errors.js';
+import { runValidators, verdictOf } from '../../src/core/verdict.js';
+import { bentFields, grounded, locate } from '../../src/task/grounded.js';
+import { needShared, readJsonLines } from '../support/shared-data.js';
+
+const judge = async (options, value, input) => verdictOf(await runValidators([grounded(options)], value, { input }));
+const passes = async (value, input) => (await judge(undefined, { value }, input)).kind === 'pass';
+
+test.each([
+  ['Acme Ltd', 'at ACME\n  LTD.', 'ACME\n  LTD'],
+  ["Café d'Or", '😀 İ CAFE\u0301 D’OR', 'CAFE\u0301 D’OR'],
+  ['Straße', 'STRASSE 1', 'STRASSE'],
+  ['東京', '本社は東京です', '東京'],
+  ['0123456789', 'Tel 012 345 6789', '012 345 6789'],
+  [1234.5, 'RM1,234.50', '1,234.50'],
+  [1234.5, '1.234,50 €', '1.234,50'],
+  [1234.5, '1 234,50', '1 234,50'],
+  [123456, '1,23,456', '1,23,456'],
+  [0.1, 'change .10', '.10'],
+  [-5, 'refund ($5.00)', '5.00'],
+  [20, 'a,10,20,30', '20'],
+  ['$8.7', 'due $ 8.70', '8.70'],
+  ['2018-02-12', 'on 12/02/18 09:00', '12/02/18'],
+  ['2018-02-12', 'on February 12th, 2018', 'February 12th, 2018'],
+  ['2018-03-12', 'am 12. März 2018', '12. März 2018'],
+  ['12 Feb 2018', '2018-02-12T10:00', '2018-02-12'],
+  ['2018-02-12T21:05:00Z', '12-FEB-2018 9:05 PM', '12-FEB-2018'],
+])('%j is found in %j', (value, text, printed) => {
+  const [{ start, end, ...span }] = locate({ value }, { text });
+  expect(span).toEqual({ path: ['value'], column: 'text' });
+  expect(text.slice(start, end)).toBe(printed);
+});
+
+test.each([
+  ['Ann', 'Planning'],
+  [2.45, '112.45'],
+  ['2.45', '112.45'],
+  ['112', '112.45'],
+  ['234.50', '1,234.50'],
+  ['15.00', '1\n5.00'],
+  [-5, 'pages 3-5'],
+  [12, '12/02/2018 08:12'],
+  ['007', 'room 7'],
+  ['USD 5.00', 'EUR 5.00'],
+  ['2018-02-13', '12/02/2018'],
+  ['1918-02-12', '12/02/2018'],
+  ['2018-02-12T10:30:00Z', '12/02/2018 09:00'],
+])('%j is not found in %j', (value, text) => expect(locate({ value }, { text })).toEqual([]));
+
+describe('grounded', () => {
+  const input = { id: '9', Text: 'Tea 2.50 on 3 May 2024', note: 'Cake', gold: { total: '7' } };
+
+  test('objects once for each chosen field', async () => {
+    const value = { shop: 'Nowhere', tax: null, lines: [{ price: 2.5 }, { price: 9 }, { price: 7 }] };
+    for (const field of ['lines[].price', 'lines.*.price', 'lines'])
+      expect(await judge([field, 'tax', 'tip'], value, input)).toMatchObject({
+        kind: 'retry',
+        issues: [1, 2].map((at) => ({ rule: 'grounded', path: ['lines', at, 'price'] })),
+      });
+  });
+
+  test('looks in every text cell, or in one column', async () => {
+    expect(await passes(['cake', new Date('2024-05-03'), true], input)).toBe(true);
+    expect((await judge({ column: 'text' }, ['tea', 'cake'], input)).issues).toMatchObject([{ path: [1] }]);
+  });
+
+  test('a missing source is a fault of the task, not of the model', async () => {
+    expect((await judge({ column: 'body' }, 'Tea', input)).kind).toBe('task_error');
+  });
+
+  test('checks its options, and shows them in its fingerprint', () => {
+    for (const options of ['total', [], [1], { field: ['total'] }]) expect(() => grounded(options)).toThrow(UsageError);
+    expect(grounded(['a']).fingerprint).toBe(grounded({ fields: ['a'] }).fingerprint);
+    expect(grounded(['a']).fingerprint).not.toBe(grounded(['b']).fingerprint);
+  });
+});
+
+test('bentFields flags what changed to something that the source lacks', () => {
+  const input = { text: 'Tea 2.50' };
+  const schema = { properties: { kind: { enum: ['food', 'fuel'] } } };
+  const first = { item: 'Tee', total: 2.5, kind: 'toys', count: '4', note: 'mine' };
+  const last = { item: 'Tea', total: 3, kind: 'food', count: 4, note: 'mine', tax: 1 };
+  const flags = [['total'], ['tax']].map((path) => ({ rule: 'changed_not_in_source', path }));
+  expect(bentFields(last, [first], input, schema)).toMatchObject(flags);
+  expect(bentFields(last, [first, last], input, schema)).toMatchObject(flags);
+  expect(bentFields(last, [], input, schema)).toEqual([]);
+  expect(bentFields(last, [first], { id: 'a photo' }, schema)).toEqual([]);
+});
+
+function asIso(printed) {
+  const parts = printed.split(/[ /-]/);
+  const [day, month, year] = parts[0].length === 4 ? parts.reverse() : parts;
+  const number = Number(month) || 'JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC'.indexOf(month) / 3 + 1;
+  const [m, d] = (number > 12 ? [day, number] : [number, day]).map((part) => String(part).padStart(2, '0'));
+  return `${year.padStart(4, '20')}-${m}-${d}`;
+}
+
+/** Every way to change one digit. */
+const misprintsOf = (text) =>
+  [...text.matchAll(/\d/g)].flatMap(({ 0: digit, index }) =>
+    [...'0123456789'.replace(digit, '')].map((other) => text.slice(0, index) + other + text.slice(index + 1)),
+  );
+const asNumber = (total) => Number(total.replace(/[^\d.-]/g, ''));
+
+test.for([
+  ['companies', ({ company }) => [company], true, 0.98],
+  ['dates', ({ date }) => [date], true, 0.98],
+  ['dates as ISO', ({ date }) => [asIso(date)], true, 0.98],
+  ['totals', ({ total }) => [total], true, 0.98],
+  ['totals as numbers', ({ total }) => [asNumber(total)], true, 0.98],
+  ['changed totals', ({ total }) => misprintsOf(total), false, 0.95],
+  ['changed totals as numbers', ({ total }) => misprintsOf(total).map(asNumber), false, 0.95],
+])('real receipts: %s', async ([, valuesOf, wanted, share], context) => {
+  const outcomes = [];
+  for (const row of readJsonLines(needShared(context, 'receipts.jsonl')))
+    for (const value of valuesOf(row.gold)) outcomes.push(await passes(value, row));
+  const right = outcomes.filter((outcome) => outcome === wanted).length;
+  await context.annotate(`${right} of ${outcomes.length} ${wanted ? 'accepted' : 'refused'}`);
+  expect(right / outcomes.length).toBeGreaterThanOrEqual(share);
+});
