@@ -21,7 +21,7 @@ async function compile(staging, out) {
     if (fs.existsSync(join(root, name))) fs.cpSync(join(root, name), join(staging, name), { recursive: true });
   }
   for (const folder of [staging, out]) fs.writeFileSync(join(folder, 'package.json'), COMMONJS);
-  const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin', 'tsc');
+  const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'lib', 'tsc.js');
   const args = [tsc, '--project', 'tsconfig.build.json', '--outDir', out];
   const [code] = await once(spawn(process.execPath, args, { cwd: staging, stdio: ['ignore', 2, 2] }), 'exit');
   if (code !== 0) throw new Error('The source does not compile.');
