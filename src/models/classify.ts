@@ -24,7 +24,7 @@ const BODY_RULES: Rule[] = [
   { code: 'daily_quota', codes: /PerDay|Daily/, message: /free-models-per-day/ },
   { code: 'bad_key', codes: /invalid_api_key|API_KEY_INVALID|authentication|UNAUTHENTICATED/ },
   { code: 'rate_limit', codes: /rate_?limit|slow_down|too_many_requests/i },
-  { code: 'overloaded', codes: /overloaded|unavailable/i },
+  { code: 'overloaded', codes: /overloaded|UNAVAILABLE|unavailable_error/ },
   { code: 'unknown_model', codes: /model_not_found|model_decommissioned|wrong_endpoint|DeploymentNotFound/ },
   { code: 'forbidden', codes: /FAILED_PRECONDITION|data_residency|unsupported_country/ },
   { code: 'context_overflow', codes: /context_length|exceed_context_size|string_too_long|string_above_max_length/ },
@@ -42,6 +42,7 @@ const REQUEST_RULES: Rule[] = [
     message:
       /(prompt|input) (is )?too long|maximum (context|model|prompt) length|context (window|size|limit|length)|input token count.{0,40}exceeds/i,
   },
+  { code: 'content_filter', message: /content (filtering|management) policy|content exists risk/i },
   { code: 'bad_key', message: /(incorrect|invalid) (x-)?api.key|API key (not valid|expired)/i },
   {
     code: 'unknown_model',
@@ -98,7 +99,7 @@ const BY_STATUS: Record<number, FaultCode> = {
 
 /** By a system error's code, or an error's name. The flag says whether the request may have got through. */
 const THROWN: [RegExp, FaultCode, boolean][] = [
-  [/CERT|^ERR_(SSL|TLS)_(?!.*(BAD_RECORD|DECRYPT))|^UNABLE_TO_VERIFY/, 'bad_certificate', false],
+  [/(^|_)CERT(_|$)|^ERR_(SSL|TLS)_(?!.*(BAD_RECORD|DECRYPT))|^UNABLE_TO_VERIFY/, 'bad_certificate', false],
   [
     /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)(UNREACH|DOWN)|EADDRNOTAVAIL|UND_ERR_(CONNECT_TIMEOUT|PRX_\w+))$/,
     'network',
@@ -116,6 +117,9 @@ const THROWN: [RegExp, FaultCode, boolean][] = [
   [/^AI_UnsupportedFunctionalityError$/, 'bad_input', false],
 ];
 
+/** undici gives this no code of its own. */
+const PROXY_REFUSAL = /^Proxy response/;
+
 /**
  * What an error means for the job, by its body first and its status second. Undefined when it is not a provider's or
  * the network's error at all. The fault keeps nothing of the error but its words, with keys and `secrets` masked.
@@ -127,16 +131,18 @@ export function classify(error: unknown, secrets: readonly string[] = []): Provi
     if (link instanceof Failure) return undefined;
     const response = errorResponseOf(link);
     if (response) {
-      const { status, served, message, retryAfterMs } = response;
+      const { status, served, message, param, retryAfterMs } = response;
+      const words = message.includes(param) ? message : `${param}: ${message}`;
       const maybeBilled = served || status === 504 || status === 524;
-      return faultOf(codeOf(response), ` (HTTP ${status})`, scrub(message, secrets), { retryAfterMs, maybeBilled });
+      return faultOf(codeOf(response), ` (HTTP ${status})`, scrub(words, secrets), { retryAfterMs, maybeBilled });
     }
     const names = [link.code, link.name, link.constructor?.name].map(String);
     const [, code, maybeBilled] = THROWN.find(([pattern]) => names.some((name) => pattern.test(name))) ?? [];
     if (code) return faultOf(code, '', scrub(String(link.message || link.code), secrets), { maybeBilled });
   }
   if (!chain.some(isConnectionError)) return undefined;
-  return faultOf('network', '', scrub(String(chain.at(-1)?.message), secrets), { maybeBilled: true });
+  const words = String(chain.at(-1)?.message);
+  return faultOf('network', '', scrub(words, secrets), { maybeBilled: !PROXY_REFUSAL.test(words) });
 }
 
 function codeOf(response: ErrorResponse): FaultCode {
@@ -160,7 +166,7 @@ function causesOf(error: unknown): Record<string, unknown>[] {
 
 function isConnectionError({ name, message, constructor: type }: Record<string, unknown>): boolean {
   if (name === 'TypeError') return message === 'fetch failed' || message === 'terminated';
-  return name === 'AI_APICallError' || type?.name === 'APIConnectionError' || /^Proxy response/.test(String(message));
+  return name === 'AI_APICallError' || type?.name === 'APIConnectionError' || PROXY_REFUSAL.test(String(message));
 }
 
 function faultOf(

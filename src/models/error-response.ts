@@ -30,8 +30,10 @@ const CODE_PATHS: Path[] = [
 /** Reads the errors of the AI SDK, of OpenAI's, Anthropic's and Google's own SDKs, and of HTTP clients. */
 export function errorResponseOf(error: Record<string, unknown>): ErrorResponse | undefined {
   const carrier = isRecord(error.response) && typeof error.response.status === 'number' ? error.response : error;
-  const status = carrier.statusCode ?? carrier.status;
-  if (typeof status !== 'number' || status > 599 || status < (error.name === 'AI_APICallError' ? 200 : 400))
+  // The official SDKs throw an error event of a stream with the response's headers, and no status.
+  const streamed = 'status' in error && error.status === undefined && isRecord(error.error) && 'headers' in error;
+  const status = streamed ? 200 : (carrier.statusCode ?? carrier.status);
+  if (typeof status !== 'number' || status > 599 || status < (streamed || error.name === 'AI_APICallError' ? 200 : 400))
     return undefined;
 
   const body = parsed(carrier.responseBody ?? carrier.error ?? carrier.data ?? carrier.body ?? error.message);

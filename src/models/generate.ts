@@ -113,12 +113,18 @@ function inContext(fault: ProviderFault, target: Target, planned: PlannedCall, r
   return new ProviderFault(fault.message, { scope: 'transient', code: 'unsupported_feature', retryAfterMs: 0 });
 }
 
-function refusedFeature(fault: ProviderFault, target: Target, { uses }: PlannedCall): Feature | undefined {
-  if (!['bad_schema', 'bad_setting', 'unknown_request_error', 'server_error'].includes(fault.code)) return undefined;
+function refusedFeature({ code, message }: ProviderFault, target: Target, { uses }: PlannedCall): Feature | undefined {
+  const { schemaUncertain } = target.dialect;
+  // Self-hosted servers also refuse with a 500, and OpenRouter with a 404 when no upstream has the feature.
+  const refusals = [
+    'bad_setting',
+    'unknown_request_error',
+    ...(schemaUncertain ? ['server_error', 'unknown_model'] : []),
+  ];
+  const mayDropSchema = uses.native_schema && !target.structuredOutput;
   // Where a provider's rules are known, a schema that it still refuses is for a person to look at.
-  const keepsSchema = target.structuredOutput || (fault.code === 'bad_schema' && !target.dialect.schemaUncertain);
-  return (Object.keys(REFUSALS) as Feature[]).find(
-    (feature) =>
-      uses[feature] && REFUSALS[feature].test(fault.message) && !(feature === 'native_schema' && keepsSchema),
-  );
+  if (code === 'bad_schema') return schemaUncertain && mayDropSchema ? 'native_schema' : undefined;
+  if (!refusals.includes(code)) return undefined;
+  const droppable = { ...uses, native_schema: mayDropSchema };
+  return (Object.keys(REFUSALS) as Feature[]).find((feature) => droppable[feature] && REFUSALS[feature].test(message));
 }

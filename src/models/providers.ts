@@ -43,12 +43,16 @@ interface Provider {
   load(model: string, settings: Settings): Promise<LanguageModelV3>;
 }
 
-const openai = {
-  keyVariables: ['OPENAI_API_KEY'],
-  urlVariable: 'OPENAI_BASE_URL',
-  url: 'https://api.openai.com/v1',
-  pricedAs: 'openai',
-};
+function openai(api: 'responses' | 'chat', dialect: Dialect): Provider {
+  return {
+    keyVariables: ['OPENAI_API_KEY'],
+    urlVariable: 'OPENAI_BASE_URL',
+    url: 'https://api.openai.com/v1',
+    pricedAs: 'openai',
+    dialect: () => dialect,
+    load: async (model, settings) => (await import('@ai-sdk/openai')).createOpenAI(settings)[api](model),
+  };
+}
 
 function chatCompletions(name: string): Provider['load'] {
   return async (model, settings) => {
@@ -58,16 +62,8 @@ function chatCompletions(name: string): Provider['load'] {
 }
 
 const PROVIDERS: Record<string, Provider> = {
-  openai: {
-    ...openai,
-    dialect: () => OPENAI,
-    load: async (model, settings) => (await import('@ai-sdk/openai')).createOpenAI(settings).responses(model),
-  },
-  'openai-chat': {
-    ...openai,
-    dialect: () => OPENAI_CHAT,
-    load: async (model, settings) => (await import('@ai-sdk/openai')).createOpenAI(settings).chat(model),
-  },
+  openai: openai('responses', OPENAI),
+  'openai-chat': openai('chat', OPENAI_CHAT),
   anthropic: {
     keyVariables: ['ANTHROPIC_API_KEY'],
     urlVariable: 'ANTHROPIC_BASE_URL',

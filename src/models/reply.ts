@@ -29,10 +29,10 @@ export function partsOf(content: readonly LanguageModelV3Content[]): ReplyPart[]
 export function endingOf({ finishReason }: LanguageModelV3GenerateResult, parts: readonly ReplyPart[]): Ending {
   const { unified, raw } = finishReason;
   const detail = raw ?? unified;
+  if (unified === 'content-filter') return { finish: 'declined', detail: clip(textOf(parts).trim(), 300) || detail };
   const finish = RAW_FINISHES.find(([pattern]) => pattern.test(raw ?? ''))?.[1];
   if (finish) return { finish, detail };
   if (unified === 'length') return { finish: 'cut_off', detail };
-  if (unified === 'content-filter') return { finish: 'declined', detail: clip(textOf(parts).trim(), 300) || detail };
   return unified === 'error' ? { finish: 'malformed', detail } : { finish: 'done' };
 }
 

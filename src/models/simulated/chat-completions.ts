@@ -30,11 +30,12 @@ export function messagesOf({ messages }: ChatRequest): SimulatedMessage[] {
   });
 }
 
-export function askedBy({ response_format: format, tools = [], tool_choice: choice }: ChatRequest): Asked {
+export function askedBy({ response_format: format, tools = [], tool_choice: choice, ...rest }: ChatRequest): Asked {
   return {
     schema: format?.json_schema?.schema,
     tools: tools.map(({ function: { name, parameters } }) => ({ name, schema: parameters })),
     forcedTool: typeof choice === 'object' ? choice.function.name : undefined,
+    maxOutputTokens: rest.max_tokens ?? rest.max_completion_tokens,
   };
 }
 
@@ -57,10 +58,6 @@ export function completionOf({ text, toolCalls, finish, usage }: Utterance, requ
     role: 'assistant',
     ...(calls.length > 0 ? { content: text || null, tool_calls: calls } : { content: text }),
   };
-  const output = Math.min(
-    usage.outputTokens,
-    request.max_tokens ?? request.max_completion_tokens ?? Number.POSITIVE_INFINITY,
-  );
   return {
     status: 200,
     body: {
@@ -69,7 +66,11 @@ export function completionOf({ text, toolCalls, finish, usage }: Utterance, requ
       created: Math.floor(Date.now() / 1000),
       model: request.model,
       choices: [{ index: 0, message, finish_reason: finish }],
-      usage: { prompt_tokens: usage.inputTokens, completion_tokens: output, total_tokens: usage.inputTokens + output },
+      usage: {
+        prompt_tokens: usage.inputTokens,
+        completion_tokens: usage.outputTokens,
+        total_tokens: usage.inputTokens + usage.outputTokens,
+      },
     },
   };
 }

@@ -37,7 +37,7 @@ export function simulated(script: Script = {}): LanguageModelV3 {
 
       const outcome = await performer.perform(step, call, askedBy(options));
       if ('status' in outcome) throw Object.assign(new Error(`Simulated ${String(step)}.`), outcome);
-      return resultOf(outcome, options.maxOutputTokens);
+      return resultOf(outcome);
     },
     doStream: () => Promise.reject(new Error('The simulated model does not stream.')),
   };
@@ -54,21 +54,18 @@ function textIn({ content }: LanguageModelV3Message): string {
   return texts.join('\n');
 }
 
-function askedBy({ responseFormat, tools = [], toolChoice }: LanguageModelV3CallOptions): Asked {
+function askedBy({ responseFormat, tools = [], toolChoice, maxOutputTokens }: LanguageModelV3CallOptions): Asked {
   return {
     schema: responseFormat?.type === 'json' ? (responseFormat.schema as JsonSchema) : undefined,
     tools: tools.flatMap((tool) =>
       tool.type === 'function' ? { name: tool.name, schema: tool.inputSchema as JsonSchema } : [],
     ),
     forcedTool: toolChoice?.type === 'tool' ? toolChoice.toolName : undefined,
+    maxOutputTokens,
   };
 }
 
-function resultOf(
-  { text, toolCalls, finish, usage }: Utterance,
-  limit = Number.POSITIVE_INFINITY,
-): LanguageModelV3GenerateResult {
-  const output = Math.min(usage.outputTokens, limit);
+function resultOf({ text, toolCalls, finish, usage }: Utterance): LanguageModelV3GenerateResult {
   return {
     content: [
       ...(text ? [{ type: 'text' as const, text }] : []),
@@ -82,7 +79,7 @@ function resultOf(
     finishReason: { unified: FINISHES[finish], raw: finish },
     usage: {
       inputTokens: { total: usage.inputTokens, noCache: usage.inputTokens, cacheRead: 0, cacheWrite: 0 },
-      outputTokens: { total: output, text: output, reasoning: 0 },
+      outputTokens: { total: usage.outputTokens, text: usage.outputTokens, reasoning: 0 },
     },
     warnings: [],
   };

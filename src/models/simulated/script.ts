@@ -71,6 +71,7 @@ export interface Asked {
   schema?: JsonSchema;
   tools: { name: string; schema: JsonSchema }[];
   forcedTool?: string;
+  maxOutputTokens?: number;
 }
 
 export interface HttpResponse {
@@ -139,9 +140,10 @@ export class Performer<Call extends SimulatedCall> {
       name,
       arguments: typeof input === 'string' ? input : JSON.stringify(input ?? {}),
     }));
+    const spoken = tokensIn([text, ...toolCalls.map((each) => each.arguments)]);
     const usage = said.usage ?? {
       inputTokens: tokensIn(call.messages.map(({ content }) => content)),
-      outputTokens: tokensIn([text, ...toolCalls.map((each) => each.arguments)]),
+      outputTokens: Math.min(spoken, asked.maxOutputTokens ?? spoken),
     };
     return { text, toolCalls, usage, finish: said.finish ?? (toolCalls.length > 0 ? 'tool_calls' : 'stop') };
   }
