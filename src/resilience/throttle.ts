@@ -11,26 +11,34 @@ export interface Sent {
 const MIN_SAMPLE = 10;
 const MAX_REMEMBERED = 20_000;
 /** The share of the measured rate to run at. */
-const HEADROOM = 0.96;
+const HEADROOM = 0.97;
 /** Two measurements this close to each other have found the same limit. */
-const AGREEMENT = 0.25;
+const AGREEMENT = 0.35;
 /** Seconds' worth of successes before trying a higher rate, by how often the limit has been confirmed. */
-const PATIENCE = [0.5, 20, 60];
-/** Spells of thin refusals, below the measured rate, which show that slowing down does not help. */
-const MAX_FUTILE_SPELLS = 3;
+const PATIENCE = [2, 30, 60];
+/** Scattered refusals that go on although the rate has fallen to this share are not about the rate. */
+const FUTILE_SLOWDOWN = 0.65;
+/** More than `refused` refusals `among` the latest calls suggest a limit. Each false alarm retires the first test. */
+const SIGNS_OF_A_LIMIT = [
+  { refused: 7, among: 150 },
+  { refused: 4, among: 8 },
+  { refused: 9, among: 16 },
+  { refused: 20, among: 32 },
+];
+/** The pause after refusals that come close together and name none. It grows while the server accepts nothing. */
+const PAUSE = { baseDelayMs: 100, maxDelayMs: 1500 };
 
 /**
  * Learns a rate limit that nobody configured, from the calls that a server refuses.
  *
- * Scattered refusals change nothing. Once they crowd together, the rate drops to just under what the server
+ * A few stray refusals change nothing. Once they crowd together or keep coming, the rate drops to just under what the server
  * has been accepting, and later climbs until it is refused again. It climbs soon after a first measurement,
  * which may be a fluke, and seldom once measurements agree, because each refusal costs a pause.
  */
 export class Throttle {
   readonly #recent: Sent[] = [];
   #count = 0;
-  /** How many of the latest calls are examined for crowding. */
-  #crowd = 8;
+  #signs = SIGNS_OF_A_LIMIT;
   #limit: Limit | undefined;
   #window = Number.POSITIVE_INFINITY;
 
@@ -38,8 +46,9 @@ export class Throttle {
   get intervalMs(): number {
     if (!this.#limit) return 0;
     const { perSecond, successes } = this.#limit;
-    const climb = Math.max(0, successes - patienceOf(this.#limit)) / Math.max(perSecond, MIN_SAMPLE);
-    return 1000 / (perSecond * (HEADROOM + climb));
+    const beyond = Math.max(0, successes - patienceOf(this.#limit)) / oneSecondOf(this.#limit);
+    // Slowly at first, to overshoot a real limit by little; then fast, to leave a false one behind.
+    return 1000 / (perSecond * (HEADROOM + beyond ** 2 / 6));
   }
 
   /** How many calls may be in flight. */
@@ -66,44 +75,56 @@ export class Throttle {
   /** Takes note of a refusal, with `inFlight` other calls unanswered. Returns how long all calls should pause. */
   refused(call: Sent, inFlight: number, retryAfterMs: number): number {
     call.refused = true;
-    const crowded = this.#isCrowded(call);
-    if (!this.#limit && !crowded) return retryAfterMs;
-    this.#limit ??= newLimit();
-    const limit = this.#limit;
     const now = performance.now();
-
-    if (now >= limit.spellEnds) {
-      limit.futileSpells = !crowded && limit.successes < patienceOf(limit) ? limit.futileSpells + 1 : 0;
-      if (limit.futileSpells >= MAX_FUTILE_SPELLS) {
-        this.#crowd = Math.min(this.#crowd * 2, 32);
-        this.#lift();
-        return retryAfterMs;
-      }
-      limit.earlier = limit.spellEnds > 0 ? { ...limit, earlier: undefined } : undefined;
-      limit.spellEnds = now + retryAfterMs + 1000;
-    }
+    const isNews = this.#limit
+      ? now >= this.#limit.spellEnds
+      : this.#signs.some(({ refused, among }) => this.#refusedAmong(among, call) > refused);
+    if (isNews) this.#beginSpell(call, retryAfterMs);
+    const limit = this.#limit;
+    if (!limit) return retryAfterMs;
 
     // Calls that were under way at the last refusal only sharpen its measurement.
     if (call.number > limit.setAfter) {
       const anyAccepted = this.#recent.findLast((each) => !each.refused && each.number > limit.setAfter);
       limit.shutOut = anyAccepted ? 0 : limit.shutOut + 1;
       limit.setAfter = this.#count;
-      limit.minWindow = Math.max(1, Math.min(this.#window, 2 * (inFlight + 1)) / 2);
+      limit.minWindow = Math.max(1, Math.min(this.#window / 2, inFlight + 1));
     }
     // A server that accepts nothing at all says nothing of its rate.
-    if (limit.shutOut === 0) this.#measure(limit, now);
+    if (limit.shutOut === 0) believe(limit, this.#acceptedPerSecond(now));
+    else limit.scatteredSince = 0;
     limit.successes = 0;
     this.#window = Math.max(limit.minWindow, inFlight);
-    return Math.max(retryAfterMs, backoffMs(limit.shutOut + 1, { baseDelayMs: 100 }));
+    return Math.max(retryAfterMs, this.#refusedAmong(4, call) > 1 ? backoffMs(limit.shutOut + 1, PAUSE) : 0);
   }
 
-  #isCrowded(call: Sent): boolean {
-    const end = this.#recent.length - (this.#count - call.number);
-    const latest = this.#recent.slice(Math.max(0, end - this.#crowd), Math.max(0, end));
-    return latest.filter((each) => each.refused).length > this.#crowd / 2;
+  #beginSpell(call: Sent, retryAfterMs: number): void {
+    const last = this.#limit;
+    const hadClimbed = last !== undefined && last.successes >= patienceOf(last);
+    const scattered = last && !hadClimbed && this.#refusedAmong(8, call) <= 4;
+    if (scattered && last.perSecond < FUTILE_SLOWDOWN * last.scatteredSince) {
+      if (this.#signs.length > 1) this.#signs = this.#signs.slice(1);
+      this.#lift();
+      return;
+    }
+    // A first measurement is of a burst, which may have caught two of the server's windows.
+    const cut = hadClimbed || retryAfterMs === 0 ? Number.POSITIVE_INFINITY : last?.earlier ? 0.9 : 0.62;
+    this.#limit = {
+      ...(last ?? UNKNOWN_LIMIT),
+      earlier: last && { perSecond: last.perSecond, confirmations: last.confirmations, cut },
+      spellEnds: performance.now() + retryAfterMs + 1000,
+      scatteredSince: scattered ? Math.max(last.scatteredSince, last.perSecond) : 0,
+    };
   }
 
-  #measure(limit: Limit, now: number): void {
+  /** Counts in the order of sending, because refusals come back sooner than answers. */
+  #refusedAmong(calls: number, last: Sent): number {
+    const end = this.#recent.length - (this.#count - last.number);
+    const latest = this.#recent.slice(Math.max(0, end - calls), Math.max(0, end));
+    return latest.filter((each) => each.refused).length;
+  }
+
+  #acceptedPerSecond(now: number): number {
     let accepted = 0;
     let spanMs = 1000;
     for (const { at, refused } of this.#recent.toReversed()) {
@@ -112,10 +133,7 @@ export class Throttle {
       accepted++;
       spanMs = Math.max(spanMs, now - at);
     }
-    limit.perSecond = accepted === 0 ? MIN_SAMPLE : (1000 * accepted) / spanMs;
-    const { earlier } = limit;
-    const agrees = earlier && Math.abs(limit.perSecond / earlier.perSecond - 1) < AGREEMENT;
-    limit.confirmations = agrees ? earlier.confirmations + 1 : 0;
+    return accepted === 0 ? UNKNOWN_LIMIT.perSecond : (1000 * accepted) / spanMs;
   }
 
   #lift(): void {
@@ -128,24 +146,46 @@ export class Throttle {
 interface Limit {
   perSecond: number;
   confirmations: number;
-  /** The belief at the end of the spell before. */
-  earlier: Limit | undefined;
+  /** The belief before this spell, and the share of that rate which the new one may reach. */
+  earlier?: { perSecond: number; confirmations: number; cut: number } | undefined;
   /** The number of the last call sent before the latest refusal. */
   setAfter: number;
+  /** Since the latest refusal. */
   successes: number;
   /** Pauses in a row after which no call was accepted. */
   shutOut: number;
   minWindow: number;
   spellEnds: number;
-  futileSpells: number;
+  /** The rate at which the present run of scattered refusals began, or 0. */
+  scatteredSince: number;
 }
 
-function newLimit(): Limit {
-  const counts = { confirmations: 0, setAfter: 0, successes: 0, shutOut: 0, spellEnds: 0, futileSpells: 0 };
-  return { ...counts, perSecond: MIN_SAMPLE, minWindow: 1, earlier: undefined };
+const UNKNOWN_LIMIT: Readonly<Limit> = {
+  perSecond: 10,
+  confirmations: 0,
+  setAfter: 0,
+  successes: 0,
+  shutOut: 0,
+  minWindow: 1,
+  spellEnds: 0,
+  scatteredSince: 0,
+};
+
+/** A measurement includes the overshoot that drew the refusal, so of two that agree the lower is nearer the truth. */
+function believe(limit: Limit, measured: number): void {
+  const { earlier } = limit;
+  const perSecond = earlier ? Math.min(measured, earlier.perSecond * earlier.cut) : measured;
+  const agrees = earlier && Math.abs(perSecond / earlier.perSecond - 1) < AGREEMENT;
+  limit.confirmations = agrees ? earlier.confirmations + 1 : 0;
+  limit.perSecond = agrees ? Math.min(perSecond, Math.max(earlier.perSecond, 0.85 * perSecond)) : perSecond;
+}
+
+/** How many successes make a second's worth. A slow rate needs a few to show anything. */
+function oneSecondOf({ perSecond }: Limit): number {
+  return Math.max(perSecond, 3);
 }
 
 /** In successes. */
-function patienceOf({ confirmations, perSecond }: Limit): number {
-  return (PATIENCE[Math.min(confirmations, PATIENCE.length - 1)] ?? 0) * Math.max(perSecond, MIN_SAMPLE);
+function patienceOf(limit: Limit): number {
+  return (PATIENCE[Math.min(limit.confirmations, PATIENCE.length - 1)] ?? 0) * oneSecondOf(limit);
 }

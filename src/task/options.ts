@@ -24,3 +24,23 @@ export function checkOptions<Output>(schema: z.ZodType<Output>, options: unknown
   });
   throw new UsageError(`${subject}: ${problems.join('; ')}.`);
 }
+
+export const validatorsOption = z
+  .union([z.array(aFunction), z.record(z.string(), aFunction)], 'expected a list or a record of functions')
+  .optional();
+
+/** The stages around a callable, in process or in a task. */
+export const stageOptions = {
+  invoke: aFunction,
+  extract: aFunction.optional(),
+  validators: validatorsOption,
+  applyFeedback: aFunction.optional(),
+  retryOn: z.union([aFunction, z.array(aFunction)], 'expected an error class, a list of them, or a test').optional(),
+};
+
+export const breakerOptions = optionsObject({
+  failureThreshold: z.int().positive().optional(),
+  successThreshold: z.int().positive().optional(),
+  resetTimeoutMs: z.number().positive().optional(),
+  halfOpenMaxCalls: z.int().positive().optional(),
+});
