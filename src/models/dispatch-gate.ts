@@ -45,6 +45,15 @@ export class Gate {
     return Math.max(this.breaker.waitMs, this.limiter.heldMs - LONG_HOLD_MS);
   }
 
+  get awaitsProbe(): boolean {
+    return this.breaker.state === 'half_open' && this.outForMs === 0;
+  }
+
+  /** What is left of the wait that the provider last asked for. */
+  get askedWaitMs(): number {
+    return Math.min(this.limiter.heldMs, this.failing?.fault.retryAfterMs ?? 0);
+  }
+
   /** Why work on this model is held up, if it is. */
   get trouble(): string | undefined {
     if (!this.failing || (this.breaker.state === 'closed' && this.limiter.heldMs < NOTABLE_HOLD_MS)) return undefined;

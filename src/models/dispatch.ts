@@ -1,6 +1,6 @@
 import { ProviderFault } from '../core/fault.js';
 import { backoffMs } from '../resilience/backoff.js';
-import type { BreakerOptions } from '../resilience/breaker.js';
+import type { BreakerOptions, ReportHealth } from '../resilience/breaker.js';
 import { Limiter, type Permit } from '../resilience/limiter.js';
 import { onAbort, sleep } from '../resilience/wait.js';
 import { Gate, type Tries } from './dispatch-gate.js';
@@ -117,20 +117,24 @@ export class Dispatcher {
     request.stop.signal.throwIfAborted();
     const patienceMs = this.#patienceMs(request);
     const route = request.routes.find((each) => this.#gate(each).outForMs === 0);
+    const gate = route && this.#gate(route);
+    // A probe is claimed before it queues, or every waiting request would queue, and book its pace, for that one call.
+    const probe = gate?.breaker.state === 'half_open' ? gate.breaker.enter() : undefined;
     request.waiting = new AbortController();
     const { signal } = request.waiting;
     let permit: Permit | undefined;
     try {
-      if (!route) {
+      if (!route || !gate) {
         await sleep(Math.min(patienceMs, ...request.routes.map((each) => this.#gate(each).outForMs)), signal);
         return undefined;
       }
-      const gate = this.#gate(route);
       permit = await gate.limiter.acquire({ tokens: request.tokens, resend: request.failures > 0, signal });
-      return { route, gate, permit, slot: await this.#slots.acquire({ signal }) };
+      return { route, gate, probe, permit, slot: await this.#slots.acquire({ signal }) };
     } catch (error) {
       permit?.release();
+      probe?.('unknown');
       if (error === RECONSIDER) return undefined;
+      if (gate && probe) this.#reconsider(gate);
       throw error;
     } finally {
       request.waiting = undefined;
@@ -140,17 +144,19 @@ export class Dispatcher {
   /** Makes one call. Gives nothing when the request is to be sent again. */
   async #send<R extends Route, T>(
     request: Request<R>,
-    { route, gate, permit, slot }: Admission<R>,
+    { route, gate, probe, permit, slot }: Admission<R>,
     send: (route: R) => Promise<T>,
   ): Promise<{ reply: T } | undefined> {
-    const report = request.stop.signal.aborted || gate.limiter.heldMs > 0 ? undefined : gate.breaker.enter();
-    if (!report) {
+    const report = probe ?? gate.breaker.enter();
+    const isProbe = gate.breaker.state !== 'closed';
+    if (!report || request.stop.signal.aborted || gate.limiter.heldMs > 0) {
+      report?.('unknown');
       permit.release();
       slot.release();
+      if (report && isProbe) this.#reconsider(gate);
       return undefined;
     }
     const tries = request.tries.get(gate) ?? { latest: 0, lastFailed: undefined, strikes: 0 };
-    const isProbe = gate.breaker.state !== 'closed';
     gate.sending(tries);
     let fault: ProviderFault;
     try {
@@ -173,6 +179,9 @@ export class Dispatcher {
     } finally {
       slot.release();
       if (isProbe || gate.outForMs > 0) this.#reconsider(gate);
+      // Requests that queued for a fallback would otherwise never look back at the model that it stands in for.
+      const preferred = request.routes.slice(0, request.routes.indexOf(route)).map((each) => this.#gate(each));
+      for (const each of preferred) if (each.awaitsProbe) this.#reconsider(each);
       this.#reportTrouble(gate, request);
     }
     request.tries.set(gate, tries);
@@ -192,11 +201,11 @@ export class Dispatcher {
     const now = performance.now();
     const leftOf = ({ failing }: Gate): number => Math.max(failing?.since ?? now, startedAt) + maxOutageMs - now;
     const [first] = gates;
-    if (first?.failing && gates.every((gate) => gate.failing && leftOf(gate) <= gate.limiter.heldMs)) {
+    if (first?.failing && gates.every((gate) => gate.failing && leftOf(gate) <= gate.askedWaitMs)) {
       const { fault } = first.failing;
       const what =
         leftOf(first) > 0
-          ? `asks for a wait of ${seconds(first.limiter.heldMs)}`
+          ? `asks for a wait of ${seconds(first.askedWaitMs)}`
           : `has given no answer for ${seconds(maxOutageMs)}`;
       throw new ProviderFault(`${first.id} ${what}: ${fault.message}`, { scope: 'job', code: 'outage', cause: fault });
     }
@@ -250,6 +259,8 @@ export class Dispatcher {
 interface Admission<R> {
   route: R;
   gate: Gate;
+  /** Set if the call is to test a model whose circuit is half open. */
+  probe: ReportHealth | undefined;
   /** From the model's own limiter. */
   permit: Permit;
   /** From the limit over all models. */

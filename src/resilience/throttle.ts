@@ -18,9 +18,12 @@ const AGREEMENT = 0.35;
 const PATIENCE = [2, 30, 60];
 /** Scattered refusals that go on although the rate has fallen to this share are not about the rate. */
 const FUTILE_SLOWDOWN = 0.65;
-/** More than `refused` refusals `among` the latest calls suggest a limit. Each false alarm retires the first test. */
+/**
+ * More than `refused` refusals `among` the latest calls suggest a limit; fewer do if each costs a wait.
+ * A false alarm retires the first sign.
+ */
 const SIGNS_OF_A_LIMIT = [
-  { refused: 7, among: 150 },
+  { refused: 7, among: 150, ifAskedToWait: 1 },
   { refused: 4, among: 8 },
   { refused: 9, among: 16 },
   { refused: 20, among: 32 },
@@ -78,7 +81,10 @@ export class Throttle {
     const now = performance.now();
     const isNews = this.#limit
       ? now >= this.#limit.spellEnds
-      : this.#signs.some(({ refused, among }) => this.#refusedAmong(among, call) > refused);
+      : this.#signs.some(
+          ({ refused, among, ifAskedToWait = refused }) =>
+            this.#refusedAmong(among, call) > (retryAfterMs > 0 ? ifAskedToWait : refused),
+        );
     if (isNews) this.#beginSpell(call, retryAfterMs);
     const limit = this.#limit;
     if (!limit) return retryAfterMs;

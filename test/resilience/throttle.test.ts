@@ -1,0 +1,58 @@
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { fixedWindow, seedRandom, simulate, tokenBucket } from './simulated-servers.js';
+
+// These figures are on a fake clock, so they do not depend on the machine.
+beforeEach(() => {
+  vi.useFakeTimers({ loopLimit: 1e6 });
+  seedRandom(1);
+});
+afterEach(() => {
+  vi.useRealTimers();
+  vi.restoreAllMocks();
+});
+
+const latencies = { no: () => 0, '100 ms': () => 100, '500 ms': () => 500, varying: () => Math.random() * 500 };
+const cases = [tokenBucket, fixedWindow].flatMap((limit) =>
+  [undefined, 1000].flatMap((retryAfterMs) =>
+    Object.keys(latencies).map((name) => [limit.name, retryAfterMs, name, limit]),
+  ),
+);
+
+test.each(cases)('finds the rate of a %s (Retry-After %s, %s latency)', async (_name, retryAfterMs, name, limit) => {
+  const { perSecond, refusedShare } = await simulate({ accepts: limit(50), retryAfterMs, latency: latencies[name] });
+  expect(perSecond).toBeGreaterThan(0.85 * 50);
+  expect(refusedShare).toBeLessThan(0.05);
+});
+
+test.each([
+  ['scattered', (call) => call % 300 === 0],
+  ['at the start', (call) => call <= 5],
+  ['all together', (call) => call > 200 && call <= 220],
+])('a few 429s, %s, delay an unlimited job by seconds at most', async (_name, refuses) => {
+  let calls = 0;
+  const job = { latency: () => 50, calls: 3000 };
+  const unhindered = await simulate({ ...job, accepts: () => true });
+  const { seconds } = await simulate({ ...job, accepts: () => !refuses(++calls) });
+  expect(seconds - unhindered.seconds).toBeLessThan(6);
+});
+
+test('gives up slowing down when that brings no fewer refusals', async () => {
+  const { perSecond } = await simulate({ accepts: () => Math.random() > 0.1, latency: () => 50, calls: 6000 });
+  expect(perSecond).toBeGreaterThan(200);
+});
+
+test('speeds up again when the limit is lifted', async () => {
+  const limited = tokenBucket(20);
+  const accepts = () => performance.now() > 10_000 || limited();
+  const { seconds } = await simulate({ accepts, latency: () => 50, calls: 5000 });
+  expect(seconds).toBeLessThan(60);
+});
+
+test('adapts to a server that limits calls in flight', async () => {
+  const { perSecond, refusedShare } = await simulate({
+    accepts: (serving) => serving < 8,
+    latency: () => 100 + Math.random() * 200,
+  });
+  expect(perSecond).toBeGreaterThan(20);
+  expect(refusedShare).toBeLessThan(0.05);
+});
