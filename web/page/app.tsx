@@ -1,0 +1,46 @@
+import type { JSX } from 'preact';
+import { useEffect, useErrorBoundary } from 'preact/hooks';
+import { messageOf } from '../../src/core/text.js';
+import { ItemScreen } from './item/item-screen.js';
+import { Overview } from './jobs/overview.js';
+import { QueueScreen } from './jobs/queue-screen.js';
+import { useCell } from './state/cell.js';
+import { type Route, visit } from './state/route.js';
+import { connection, reviewer } from './state/session.js';
+import { Empty } from './ui/empty.js';
+import { Locked } from './ui/locked.js';
+import { Toast } from './ui/toast.js';
+import { TopBar } from './ui/top-bar.js';
+import { Welcome } from './ui/welcome.js';
+
+export function App(): JSX.Element {
+  const { route, number } = useCell(visit);
+  const name = useCell(reviewer);
+  const link = useCell(connection);
+  useEffect(() => {
+    document.title = [route.id, route.job, 'Amends'].filter(Boolean).join(' · ');
+  }, [route]);
+
+  if (link === 'unauthorized') return <Locked />;
+  if (!name) return <Welcome />;
+  return (
+    <>
+      <TopBar route={route} />
+      {link === 'offline' && (
+        <p class="offline" role="alert">
+          The server is not answering. Your edits are safe, and this page carries on once <code>amends review</code> is
+          back.
+        </p>
+      )}
+      <Screen key={`${number} ${name}`} route={route} />
+      <Toast />
+    </>
+  );
+}
+
+function Screen({ route: { job, id, group } }: { route: Route }): JSX.Element {
+  const [error] = useErrorBoundary();
+  if (error) return <Empty title="This screen could not be drawn">{messageOf(error)}</Empty>;
+  if (job === undefined) return <Overview />;
+  return id === undefined ? <QueueScreen job={job} group={group} /> : <ItemScreen job={job} id={id} group={group} />;
+}

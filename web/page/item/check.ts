@@ -1,0 +1,55 @@
+import { useEffect, useState } from 'preact/hooks';
+import type { ItemDetail } from '../../../src/client/views.js';
+import type { DraftCheck } from '../../../src/core/decision.js';
+import type { Json } from '../../../src/core/json.js';
+import { api } from '../state/api.js';
+import { useCell } from '../state/cell.js';
+import { connection } from '../state/session.js';
+import type { Draft } from './draft.js';
+
+const TYPING_PAUSE_MS = 200;
+
+/** The last verdict, which stays on the screen while the next is on its way. */
+export interface Check extends DraftCheck {
+  /** Whether the verdict is on the draft as it now stands. */
+  current: boolean;
+  /** Why the draft could not be checked. */
+  error?: Error;
+  /** The verdict on the draft as it now stands. */
+  settle(): Promise<DraftCheck>;
+}
+
+/** Has the task's own schema and validators judge the draft whenever the reviewer stops typing. */
+export function useCheck(item: ItemDetail, draft: Draft, open: boolean): Check {
+  const { value } = draft;
+  const link = useCell(connection);
+  const [last, setLast] = useState<DraftCheck & { of?: Json; error?: Error }>({
+    fitsSchema: true,
+    issues: item.status === 'in_review' ? (item.draft ?? item).issues : item.issues,
+  });
+  const current = last.of === value;
+
+  useEffect(() => {
+    if (!open || current) return;
+    let wanted = true;
+    const ask = (): Promise<unknown> =>
+      api.check(item, value).then(
+        (verdict) => wanted && setLast({ ...verdict, of: value }),
+        (error: Error) => wanted && setLast((before) => ({ ...before, error })),
+      );
+    const timer = setTimeout(ask, draft.edited ? TYPING_PAUSE_MS : 0);
+    return () => {
+      wanted = false;
+      clearTimeout(timer);
+    };
+  }, [value, open, link]);
+
+  async function settle(): Promise<DraftCheck> {
+    if (current) return last;
+    const verdict = await api.check(item, value);
+    setLast({ ...verdict, of: value });
+    return verdict;
+  }
+
+  return { ...last, current, error: current ? undefined : last.error, settle };
+}

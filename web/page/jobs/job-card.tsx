@@ -1,0 +1,71 @@
+import type { JSX } from 'preact';
+import type { JobStatus } from '../../../src/client/views.js';
+import { count } from '../../../src/core/text.js';
+import { api } from '../state/api.js';
+import { usePoll } from '../state/poll.js';
+import { startReviewing } from '../state/queue.js';
+import { linkTo } from '../state/route.js';
+import { Action } from '../ui/action.js';
+import { Simulated } from '../ui/tags.js';
+import { AttemptsChart } from './attempts-chart.js';
+import { Figures } from './figures.js';
+import { GroupList } from './group-list.js';
+import { Progress } from './progress.js';
+
+const STATES: Record<JobStatus['state'], [words: string, tone: string]> = {
+  open: ['In progress', 'accent'],
+  sampled: ['Sample done', 'accent'],
+  paused: ['Paused', 'bad'],
+  cancelled: ['Cancelled', ''],
+  in_review: ['Only reviews left', 'accent'],
+  done: ['Done', 'good'],
+};
+
+/** `hasKey` marks the one job that the N key starts on. */
+export function JobCard({ status, hasKey }: { status: JobStatus; hasKey: boolean }): JSX.Element {
+  const { job, counts, pause } = status;
+  const [words, tone] = STATES[status.state];
+  return (
+    <article class="card job" aria-label={job}>
+      <header>
+        <div>
+          <h2>
+            <a href={linkTo({ job })}>{job}</a>
+            <span class={`tag ${tone}`}>{words}</span>
+            {status.simulated && <Simulated />}
+          </h2>
+          <p class="muted">{[count(status.total, 'item'), `task ${status.task.name}`, ...status.models].join(' · ')}</p>
+        </div>
+        {counts.in_review > 0 && (
+          <Action look="primary" keys={hasKey ? ['n'] : []} onPress={() => startReviewing(job)}>
+            Review {count(counts.in_review, 'item')}
+          </Action>
+        )}
+      </header>
+      {pause && <p class="banner bad">{pause.message}</p>}
+      <Progress status={status} />
+      <Figures status={status} />
+      <div class="halves">
+        <section>
+          <h3>Passed at attempt</h3>
+          <AttemptsChart passed={status.passedAtAttempt} />
+        </section>
+        <section>
+          <h3>Waiting, by rule and field</h3>
+          {counts.in_review > 0 ? <WaitingGroups job={job} /> : <p class="muted">Nothing waits for review.</p>}
+        </section>
+      </div>
+    </article>
+  );
+}
+
+function WaitingGroups({ job }: { job: string }): JSX.Element {
+  const { data = [] } = usePoll(() => api.groups(job));
+  const shown = data.slice(0, 5);
+  return (
+    <>
+      <GroupList job={job} groups={shown} />
+      {data.length > shown.length && <a href={linkTo({ job })}>{count(data.length - shown.length, 'more group')}</a>}
+    </>
+  );
+}

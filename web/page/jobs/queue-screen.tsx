@@ -1,0 +1,90 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { GroupKey } from '../../../src/client/review-api.js';
+import type { ReviewGroup } from '../../../src/client/views.js';
+import { count } from '../../../src/core/text.js';
+import { api } from '../state/api.js';
+import { usePoll } from '../state/poll.js';
+import { startReviewing } from '../state/queue.js';
+import { linkTo } from '../state/route.js';
+import { Action } from '../ui/action.js';
+import { Empty, Loading } from '../ui/empty.js';
+import { number } from '../ui/format.js';
+import { GroupName } from '../ui/tags.js';
+import { GroupActions } from './group-actions.js';
+import { WaitingList } from './waiting-list.js';
+
+const PAGE_SIZE = 50;
+
+/** How many items wait in `group`, or in all of them. */
+export function waitingIn(groups: readonly ReviewGroup[], group?: GroupKey): number {
+  return groups
+    .filter(({ rule, field }) => !group || (rule === group.rule && field === group.field))
+    .reduce((sum, each) => sum + each.count, 0);
+}
+
+export function QueueScreen({ job, group }: { job: string; group: GroupKey | undefined }): JSX.Element {
+  // The last id of each page before this one.
+  const [cursors, setCursors] = useState<string[]>([]);
+  const { data, error, refresh } = usePoll(() =>
+    Promise.all([api.groups(job), api.waiting(job, { ...group, after: cursors.at(-1), limit: PAGE_SIZE + 1 })]),
+  );
+  if (!data) return <Loading what="the queue" error={error} />;
+
+  const [groups, items] = data;
+  if (groups.length === 0)
+    return (
+      <Empty title="Nothing waits for review">
+        Items that need a person will appear here. <a href={linkTo({})}>See how the jobs stand</a>, or save the results
+        with <code>amends export {job} --out results.csv</code>
+      </Empty>
+    );
+
+  const waiting = waitingIn(groups, group);
+  const page = items.slice(0, PAGE_SIZE);
+  const turnTo = (next: string[]): void => {
+    setCursors(next);
+    refresh();
+  };
+  return (
+    <main class="page queue">
+      <nav aria-label="Groups">
+        {[undefined, ...groups].map((each) => {
+          const href = linkTo({ job, group: each });
+          return (
+            <a key={href} href={href} aria-current={href === linkTo({ job, group })}>
+              {each ? <GroupName group={each} /> : 'All waiting'} <b>{number(waitingIn(groups, each))}</b>
+            </a>
+          );
+        })}
+      </nav>
+      {waiting === 0 ? (
+        <Empty title="This group is done">Choose another to carry on.</Empty>
+      ) : (
+        <section class="card">
+          <header>
+            <h2>{count(waiting, 'item waits', 'items wait')}</h2>
+            {group && <GroupActions job={job} group={{ ...group, count: waiting }} onDone={() => turnTo([])} />}
+            <Action look="primary" keys={['n']} onPress={() => startReviewing(job, group)}>
+              Start reviewing
+            </Action>
+          </header>
+          <WaitingList job={job} group={group} items={page} />
+          {(cursors.length > 0 || items.length > page.length) && (
+            <footer>
+              <Action disabled={cursors.length === 0} onPress={() => turnTo(cursors.slice(0, -1))}>
+                Earlier
+              </Action>
+              <Action
+                disabled={items.length === page.length}
+                onPress={() => turnTo([...cursors, page.at(-1)?.id ?? ''])}
+              >
+                Later
+              </Action>
+            </footer>
+          )}
+        </section>
+      )}
+    </main>
+  );
+}

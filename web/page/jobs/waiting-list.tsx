@@ -1,0 +1,38 @@
+import type { JSX } from 'preact';
+import type { GroupKey } from '../../../src/client/review-api.js';
+import type { WaitingItem } from '../../../src/client/views.js';
+import { formatPath } from '../../../src/core/json.js';
+import { linkTo } from '../state/route.js';
+import { relativeTime } from '../ui/format.js';
+
+interface WaitingListProps {
+  job: string;
+  group: GroupKey | undefined;
+  items: readonly WaitingItem[];
+}
+
+export function WaitingList({ job, group, items }: WaitingListProps): JSX.Element {
+  return (
+    <ol class="waiting">
+      {items.map(({ id, issues: [first, ...others], audit, claim, since }) => (
+        <li key={id}>
+          <a href={linkTo({ job, id, group })}>
+            <b class="clipped">{id}</b>
+            <span class="clipped">
+              {first && first.path.length > 0 && <code>{formatPath(first.path)}</code>}{' '}
+              {audit ? 'Passed its checks, and was drawn for audit.' : first?.message}
+              {others.length > 0 && <span class="muted"> and {others.length} more</span>}
+            </span>
+            {claim ? (
+              <span class="tag accent">{claim.by} has it open</span>
+            ) : (
+              <time class="muted" dateTime={since}>
+                {relativeTime(since)}
+              </time>
+            )}
+          </a>
+        </li>
+      ))}
+    </ol>
+  );
+}

@@ -1,0 +1,60 @@
+import type { GroupKey } from '../../../src/client/review-api.js';
+import type { DecisionRecord } from '../../../src/core/decision.js';
+import type { Status } from '../../../src/core/item.js';
+
+export const STATUS_WORDS: Record<Status, string> = {
+  accepted: 'Accepted',
+  approved: 'Approved',
+  defaulted: 'Defaulted',
+  in_review: 'In review',
+  rejected: 'Rejected',
+  failed: 'Failed',
+  cancelled: 'Cancelled',
+  pending: 'Pending',
+};
+
+/** Each follows a reviewer's name. */
+export const DEEDS: Record<DecisionRecord['action'], string> = {
+  approve: 'approved this item',
+  reject: 'rejected this item',
+  retry: 'sent this item back to the model',
+  undo: 'took a decision back',
+};
+
+const LOCALE = 'en-US';
+const UNITS = [
+  ['day', 86_400],
+  ['hour', 3600],
+  ['minute', 60],
+  ['second', 1],
+] as const;
+
+export function number(amount: number): string {
+  return amount.toLocaleString(LOCALE);
+}
+
+export function percent(share: number): string {
+  return share.toLocaleString(LOCALE, { style: 'percent', maximumFractionDigits: 1 });
+}
+
+export function dollars(amount: number): string {
+  const digits = amount > 0 && amount < 0.1 ? { maximumSignificantDigits: 2 } : {};
+  return amount.toLocaleString(LOCALE, { style: 'currency', currency: 'USD', ...digits });
+}
+
+/** In the largest unit that is not too coarse: `75 minutes`, but `2 hours`. */
+export function duration(seconds: number): string {
+  const [unit, size] = UNITS.find(([, each]) => seconds >= each * 1.5) ?? UNITS[3];
+  return Math.round(seconds / size).toLocaleString(LOCALE, { style: 'unit', unit, unitDisplay: 'long' });
+}
+
+/** `5 minutes ago`, `in 2 days`. */
+export function relativeTime(time: string): string {
+  const seconds = (Date.parse(time) - Date.now()) / 1000;
+  if (Math.abs(seconds) < 10) return 'just now';
+  return seconds < 0 ? `${duration(-seconds)} ago` : `in ${duration(seconds)}`;
+}
+
+export function groupName({ rule, field }: GroupKey): string {
+  return field ? `${rule} on ${field}` : rule;
+}

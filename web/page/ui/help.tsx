@@ -1,0 +1,50 @@
+import type { JSX } from 'preact';
+import { MODIFIER } from '../state/keys.js';
+import { Dialog } from './dialog.js';
+
+const SECTIONS: Record<string, [keys: string, does: string][]> = {
+  Decide: [
+    ['A', 'Approve, with your edits'],
+    [`${MODIFIER}+Enter`, 'Approve, even from a field'],
+    ['R', 'Reject, with a reason'],
+    ['T', 'Retry, with a hint'],
+    ['U', 'Undo your last decision'],
+    ['↑', 'Reuse your last reason or hint'],
+  ],
+  Edit: [
+    ['E', 'Edit the first field at fault'],
+    ['Tab', 'Next field'],
+    ['Esc', 'Leave the field'],
+    ['J', 'Switch between form and JSON'],
+    ['X', 'Discard your edits'],
+    ['Z', 'Zoom the image'],
+  ],
+  Move: [
+    ['N', 'Start, or open the next item'],
+    ['S', 'Skip this item'],
+    ['P', 'Previous screen'],
+    ['B', 'Back to the queue, then the jobs'],
+  ],
+};
+
+export function Help({ onClose }: { onClose(): void }): JSX.Element {
+  return (
+    <Dialog title="Keys" onClose={onClose}>
+      {Object.entries(SECTIONS).map(([name, rows]) => (
+        <section key={name} class="keys">
+          <h3>{name}</h3>
+          {rows.map(([keys, does]) => (
+            <p key={keys}>
+              {does} <kbd>{keys}</kbd>
+            </p>
+          ))}
+        </section>
+      ))}
+      <footer>
+        <button type="button" onClick={onClose}>
+          Close <kbd aria-hidden>Esc</kbd>
+        </button>
+      </footer>
+    </Dialog>
+  );
+}

@@ -1,0 +1,35 @@
+import type { JSX } from 'preact';
+import type { GroupKey } from '../../../src/client/review-api.js';
+import { formatPath } from '../../../src/core/json.js';
+import type { Issue } from '../../../src/core/verdict.js';
+
+export function Simulated(): JSX.Element {
+  return (
+    <span class="tag warn" title="The replies came from Amends' simulated model, not from a real one.">
+      Simulated replies
+    </span>
+  );
+}
+
+export function GroupName({ group }: { group: GroupKey }): JSX.Element {
+  return (
+    <span class="group-name">
+      {group.rule} {group.field && <code>{group.field}</code>}
+    </span>
+  );
+}
+
+/** `depth` is how much of each path goes without saying, because the issues stand beside that field. */
+export function Issues(props: { issues: readonly Issue[]; depth?: number; id?: string }): JSX.Element | null {
+  const { issues, depth = 0, id } = props;
+  if (issues.length === 0) return null;
+  return (
+    <ul class="issues" id={id}>
+      {issues.map(({ rule, path, message }, at) => (
+        <li key={at}>
+          {path.length > depth && <code>{formatPath(path.slice(depth))}</code>} {message} <small>{rule}</small>
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,32 @@
+import type { JSX } from 'preact';
+import { useEffect } from 'preact/hooks';
+import { useCell } from '../state/cell.js';
+import { useKeys } from '../state/keys.js';
+import { notice } from '../state/notice.js';
+import { undoLast } from '../state/queue.js';
+
+const SHOWN_MS = 8000;
+
+export function Toast(): JSX.Element {
+  const shown = useCell(notice);
+  useKeys(['u'], undoLast);
+  useEffect(() => {
+    const timer = setTimeout(() => notice.set(null), SHOWN_MS);
+    return () => clearTimeout(timer);
+  }, [shown]);
+
+  return (
+    <div role="status">
+      {shown && (
+        <div class={`toast ${shown.tone}`}>
+          <span>{shown.text}</span>
+          {shown.undoable && (
+            <button type="button" onClick={undoLast}>
+              Undo <kbd aria-hidden>U</kbd>
+            </button>
+          )}
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,33 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { useKeys } from '../state/keys.js';
+import { go, linkTo, type Route } from '../state/route.js';
+import { nameReviewer, reviewer } from '../state/session.js';
+import { Action } from './action.js';
+import { groupName } from './format.js';
+import { Help } from './help.js';
+
+export function TopBar({ route: { job, id, group } }: { route: Route }): JSX.Element {
+  const [helping, setHelping] = useState(false);
+  useKeys(['b'], () => go(id === undefined ? {} : { job, group }));
+  return (
+    <header class="top-bar">
+      <nav aria-label="You are here">
+        <a class="brand" href={linkTo({})}>
+          <img src="icon.svg" alt="" />
+          <span>Amends</span>
+        </a>
+        {job !== undefined && <a href={linkTo({ job })}>{job}</a>}
+        {group && <a href={linkTo({ job, group })}>{groupName(group)}</a>}
+        {id !== undefined && <h1 title={id}>{id}</h1>}
+      </nav>
+      <Action look="quiet" label={`Reviewing as ${reviewer.value}. Change the name`} onPress={() => nameReviewer('')}>
+        <span class="clipped">{reviewer.value}</span>
+      </Action>
+      <Action look="quiet" keys={['?']} onPress={() => setHelping(true)}>
+        Keys
+      </Action>
+      {helping && <Help onClose={() => setHelping(false)} />}
+    </header>
+  );
+}
