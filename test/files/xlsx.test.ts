@@ -1,0 +1,84 @@
+import { buffer } from 'node:stream/consumers';
+import { expect, test } from 'vitest';
+import writeExcelFile from 'write-excel-file/node';
+import yazl from 'yazl';
+import { fileOf, recordsOf, rowsOf, usageError } from './support.js';
+
+async function workbookOf(sheets) {
+  const list = Object.entries(sheets).map(([sheet, data]) => ({ sheet, data }));
+  return fileOf('in.xlsx', await writeExcelFile(list).toBuffer());
+}
+
+async function zipOf(parts) {
+  const zip = new yazl.ZipFile();
+  for (const [name, text] of Object.entries(parts)) zip.addBuffer(Buffer.from(text), name);
+  zip.end();
+  return fileOf('in.xlsx', await buffer(zip.outputStream));
+}
+
+/** A workbook whose column `text` has these cells, as XML. */
+const rawWorkbookOf = (cells) =>
+  zipOf({
+    '_rels/.rels': '<Relationships><Relationship Id="a" Type="x/officeDocument" Target="/book.xml"/></Relationships>',
+    '_rels/book.xml.rels':
+      '<Relationships><Relationship Id="b" Type="x/worksheet" Target="s.xml"/><Relationship Id="c" Type="x/styles" Target="f.xml"/></Relationships>',
+    'book.xml': '<x:workbook><x:workbookPr date1904="1"/><x:sheet name="S" r:id="b"/></x:workbook>',
+    'f.xml': '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>',
+    's.xml': `<worksheet>${['<c t="str"><v>text</v></c>', ...cells].map((cell) => `<row>${cell}</row>`).join('')}</worksheet>`,
+  });
+
+test.each([
+  ['007', '007'],
+  ['a & <b>\r\nc', 'a & <b>\nc'],
+  [0.1 + 0.2, '0.3'],
+  [-12.5, '-12.5'],
+  [1e-7, '0.0000001'],
+  [1e21, '1000000000000000000000'],
+  [true, 'TRUE'],
+  [{ value: 42, format: '00000' }, '00042'],
+  [{ value: 3, format: '0.0 "days";[Red]0' }, '3'],
+  [{ value: new Date('2024-02-01T00:00Z'), format: 'dd/mm/yyyy' }, '2024-02-01'],
+  [{ value: new Date('2024-02-01T13:45:10Z'), format: 'm/d/yy h:mm' }, '2024-02-01T13:45:10'],
+  [{ value: 0.5, format: 'h:mm AM/PM' }, '12:00:00'],
+  [{ value: 1.5, format: '[h]:mm' }, '36:00:00'],
+])('reads the cell %j as %j', async (cell, text) => {
+  expect(await rowsOf(await workbookOf({ S: [['text'], [cell]] }))).toEqual([{ text }]);
+});
+
+test('reads rich text, escapes, formulas and dates from 1904', async () => {
+  const path = await rawWorkbookOf([
+    '<c t="inlineStr"><is><r><t>a</t></r><r><t>_x0007_b</t></r><rPh><t>guide</t></rPh></is></c>',
+    '<c><f>1+1</f><v>2</v></c>',
+    '<c r="A4"><f>1+1</f><v/></c>',
+    '<c t="e"><v>#N/A</v></c>',
+    '<c s="1"><v>1</v></c>',
+  ]);
+  expect(await rowsOf(path)).toEqual([
+    { text: 'a\x07b' },
+    { text: '2' },
+    expect.stringMatching(/^row 4 of sheet S: The value of cell A4 was not saved/),
+    { text: '#N/A' },
+    { text: '1904-01-02' },
+  ]);
+});
+
+test('finds the header below a title, and fills in empty cells', async () => {
+  const path = await workbookOf({ Sales: [['March'], ['shop', 'text', 'note'], ['a', 'b'], [], [null, 'c', 'd']] });
+  expect(await recordsOf(path)).toEqual([
+    { where: 'row 3 of sheet Sales', row: { shop: 'a', text: 'b', note: '' } },
+    { where: 'row 5 of sheet Sales', row: { shop: '', text: 'c', note: 'd' } },
+  ]);
+});
+
+test('chooses among sheets by name, number or columns, and otherwise asks', async () => {
+  const path = await workbookOf({ Notes: [['note'], ['n']], Empty: [], Data: [['text'], ['t']] });
+  for (const options of [{ sheet: 'data' }, { sheet: '3' }, { expectedColumns: ['Text'] }])
+    expect(await rowsOf(path, options)).toEqual([{ text: 't' }]);
+  await expect(rowsOf(path)).rejects.toMatchObject(usageError(/"Notes", "Data".*--sheet/));
+  await expect(rowsOf(path, { sheet: 'x' })).rejects.toMatchObject(usageError(/no sheet "x"/));
+});
+
+test('refuses a damaged workbook, and another kind of zip file', async () => {
+  await expect(rowsOf(fileOf('in.xlsx', 'PK\x03\x04 cut'))).rejects.toMatchObject(usageError(/not a sound xlsx/));
+  await expect(rowsOf(await zipOf({ 'a.csv': 'a' }))).rejects.toMatchObject(usageError(/zip archive but not/));
+});
