@@ -1,7 +1,12 @@
+import { count } from '../core/text.js';
 import { type Cut, type Cutter, isFence, lineEnd } from './pieces.js';
 
 /** As a delimiter, makes each line one cell. */
 export const NO_DELIMITER = '\n';
+
+/** As many as a spreadsheet has columns. */
+const MAX_CELLS = 16_384;
+const TOO_WIDE = `It has more than the limit of ${count(MAX_CELLS, 'cell')}. Check --delimiter.`;
 
 const BAD_QUOTE =
   'A cell opens with a quote that is not closed at its end. Close it, and write each quote inside it twice ("").';
@@ -17,7 +22,9 @@ export function csvCutter(delimiter: string): Cutter<string[]> {
       if (end === undefined) return undefined;
       const line = text.slice(start, end);
       if (line.includes('"')) return cutQuotedRow(text, start, isLast, delimiter);
-      return isFence(line) ? { end: end + 1 } : { end: end + 1, value: line.split(delimiter) };
+      if (isFence(line)) return { end: end + 1 };
+      const cells = line.split(delimiter, MAX_CELLS + 1);
+      return cells.length > MAX_CELLS ? { end: end + 1, problem: TOO_WIDE } : { end: end + 1, value: cells };
     },
   };
 }
@@ -30,9 +37,11 @@ function cutQuotedRow(text: string, start: number, isLast: boolean, delimiter: s
     return at;
   };
 
+  let endOfLine: number | undefined = -1;
   for (let at = start; ; ) {
-    const endOfLine = lineEnd(text, at, isLast);
+    if (at > endOfLine) endOfLine = lineEnd(text, at, isLast);
     if (endOfLine === undefined) return undefined;
+    if (cells.length === MAX_CELLS) return { end: endOfLine + 1, problem: TOO_WIDE };
     const opening = afterSpaces(at);
     let end: number | undefined;
 

@@ -45,7 +45,8 @@ async function bestReading(name: string, readBy: (delimiter: string) => Promise<
   const readings: (Reading & { header: Header })[] = [];
   for (const each of DELIMITERS) {
     const { delimiter, header } = await readBy(each);
-    if (header && (header.cells.length > 1 || header.rivalLine)) readings.push({ delimiter, header });
+    if (header && (header.cells.length > 1 || (header.rivalLine && header.usualWidth > 1)))
+      readings.push({ delimiter, header });
   }
   const rank = ({ header: a }: { header: Header }, { header: b }: { header: Header }): number =>
     b.matches - a.matches || b.fit - a.fit || b.cells.length - a.cells.length;

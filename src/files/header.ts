@@ -61,6 +61,11 @@ export async function findHeader(rows: AsyncIterable<TableRow>, options: InputOp
     .toSorted((a, b) => matchesOf(b.value) - matchesOf(a.value));
   if (named) return describe(named.line, named.value);
 
+  // In a single column, all that marks a title is a lone gap below it.
+  const [afterGap, ...afterOtherGaps] = good.filter(isBelowGap);
+  const mayHaveTitle = isList && afterGap && afterOtherGaps.length === 0 && afterGap === good[1];
+  if (mayHaveTitle && looksLikeNames(afterGap.value)) return { ...top, rivalLine: afterGap.line };
+
   const at = good.findIndex(
     (row, at) => at > 0 && isBelowTitle(row, at) && looksLikeNames(row.value) && headsTable(row, good.slice(at + 1)),
   );

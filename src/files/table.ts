@@ -29,7 +29,7 @@ export function tableRecords(table: Table, header: Header | undefined, headerRow
   // In `id, text`, the space belongs to the delimiter.
   const isSpaced = table.isDelimited && fewest > 1 && header.cells.slice(1, fewest).every((cell) => cell[0] === ' ');
 
-  const problemOf = (cells: string[]): string | undefined => {
+  const problemOf = (line: number, cells: string[]): string | undefined => {
     const hasSpareDelimiter = cells.length === header.usualWidth && cells.slice(names.length).every(isBlank);
     if (table.isDelimited && cells.length < fewest)
       return `It has ${count(cells.length, 'cell')} but the header has ${fewest}. Fill it up, or quote a cell that holds a line break.`;
@@ -37,16 +37,19 @@ export function tableRecords(table: Table, header: Header | undefined, headerRow
       return `It has ${cells.length} cells but the header has ${names.length}. Quote a cell that holds the delimiter, or check --delimiter and --header-row.`;
     if (fewest > 1 && names.every((name, at) => name === (cells[at] ?? '').trim()))
       return 'It repeats the header, as where two files were joined. Remove it.';
+    if (line === header.line + 1 && isUnits(cells, fewest)) return 'It is a row of units, not an item. Remove it.';
     return isTotals(cells, fewest) ? 'It is a row of totals, not an item. Remove it.' : undefined;
   };
 
-  const recordOf = (where: string, cells: string[]): InputRecord => {
-    const problem = problemOf(cells);
+  const recordOf = (line: number, cells: string[]): InputRecord => {
+    const where = table.where(line);
+    const problem = problemOf(line, cells);
     if (problem) return { where, problem };
     const entries: [string, string][] = [];
     for (let at = 0; at < Math.max(cells.length, fewest); at++) {
       const cell = isSpaced && at > 0 ? (cells[at] ?? '').replace(/^ /, '') : (cells[at] ?? '');
-      if (at < fewest || !isBlank(cell)) entries.push([names[at] || `column_${at + 1}`, detached(cell)]);
+      if (names[at] || header.line === 0 || !isBlank(cell))
+        entries.push([names[at] || `column_${at + 1}`, detached(cell)]);
     }
     return { where, row: Object.fromEntries(entries) };
   };
@@ -55,7 +58,7 @@ export function tableRecords(table: Table, header: Header | undefined, headerRow
     for await (const row of table.rows()) {
       if (row.line <= header.line) continue;
       if ('problem' in row) yield { where: table.where(row.line), problem: row.problem };
-      else if (!row.value.every(isBlank)) yield recordOf(table.where(row.line), row.value);
+      else if (!row.value.every(isBlank)) yield recordOf(row.line, row.value);
     }
   };
 }
@@ -75,6 +78,13 @@ function columnNames(table: Table, header: Header): string[] {
     seen.add(folded);
   }
   return names;
+}
+
+/** Nothing but gaps and the likes of `$`, `%`, `kg` and `(days)`. */
+function isUnits(cells: string[], width: number): boolean {
+  const units = cells.filter((cell) => !isBlank(cell));
+  const unit = /^(\p{Sc}|%|°[CF]|[km]?g|[kcm]?m|ms|USD|EUR|GBP|\(\D{1,12}\)|\[\D{1,12}\])$/u;
+  return units.length < width && units.every((cell) => unit.test(cell.trim()));
 }
 
 /** The word Total, then nothing but numbers and gaps. */

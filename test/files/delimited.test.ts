@@ -40,6 +40,7 @@ describe.each([[[]], [['TEXT']]])('with the expected columns %j', (expectedColum
       'spaces around the names': CLEAN.replace('code,text', ' code ,text '),
       'empty columns at the end': CLEAN.replace(/(text|"|€)\n/g, '$1,,\n'),
       'a spare comma after each row': CLEAN.replace(/("|€)\n/g, '$1,\n'),
+      'an empty first column': CLEAN.replace(/^(?=code|\d)/gm, ','),
       'a code fence': `\`\`\`csv\n${CLEAN}\`\`\`\n`,
     }),
   )('reads %s', async (_name, content) => {
@@ -100,6 +101,15 @@ test('tells a row of totals from an item that is called Total', async () => {
   ]);
 });
 
+test('reports a row of units below the header, and a row of too many cells', async () => {
+  expect(await read(`text,price\n,$\na,1\n${','.repeat(20_000)}\n${'"a",'.repeat(20_000)}\n`)).toEqual([
+    expect.stringMatching(/^line 2: .*units/),
+    { text: 'a', price: '1' },
+    expect.stringMatching(/^line 4: .*16,384 cells/),
+    expect.stringMatching(/^line 5: .*16,384 cells/),
+  ]);
+});
+
 test('takes the quotes of unquoted TSV as text', async () => {
   expect(await read('id\ttext\n1\t"Hi" there\n2\t"open\n3\tx\n')).toMatchObject([
     { text: '"Hi" there' },
@@ -126,6 +136,12 @@ describe('the header', () => {
     await expect(read(text)).rejects.toMatchObject(usageError(/--header-row 1 or --header-row 2/));
     expect(await read(text, { headerRow: 1 })).toEqual([{ name: 'Smith,John' }, { name: 'Doe,Jane' }]);
     expect(await read(text, { headerRow: 2 })).toEqual([{ Smith: 'Doe', John: 'Jane' }]);
+  });
+
+  test('of a single column is asked for below what may be a title, unless the task names it', async () => {
+    const text = 'Reviews\n\ntext\ngood\nbad\n';
+    await expect(read(text)).rejects.toMatchObject(usageError(/--header-row 1 or --header-row 3/));
+    expect(await read(text, { expectedColumns: ['text'] })).toEqual([{ text: 'good' }, { text: 'bad' }]);
   });
 
   test('may be absent', async () => {
@@ -173,7 +189,7 @@ test.each([
 });
 
 test('reads a 6 MB cell, and refuses a row past the limit', async () => {
-  const text = 'a "b"\n'.repeat(1_000_000);
+  const text = `${'word '.repeat(19)}"b"\n`.repeat(61_000);
   expect((await read(`id,text\n1,"${text.replaceAll('"', '""')}"\n`))[0].text === text).toBe(true);
   await expect(read(`id,text\n1,"${'x'.repeat(MAX_ROW_SIZE + 2 ** 17)}`)).rejects.toMatchObject(
     usageError(/line 2: .*32 MB/),
