@@ -1,5 +1,6 @@
 import { runLoop } from '../core/loop.js';
 import { unlessAborted } from '../resilience/wait.js';
+import type { Schema } from '../task/schema.js';
 import {
   type Invoked,
   invokeStage,
@@ -26,7 +27,7 @@ export interface RunnerOptions<Request, Reply, Output = Reply, Context = RunCont
 export async function runStages<Request, Reply, Output, Context>(
   first: Request,
   widen: (context: RunContext) => Context,
-  options: RunnerOptions<Request, Reply, Output, Context>,
+  options: RunnerOptions<Request, Reply, Output, Context> & { schema?: Schema | undefined },
 ): Promise<RunResult<Output, RunAttempt<Request, Reply, Output>>> {
   const { maxAttempts = 3, signal } = options;
   const state = { request: first, history: [] };
@@ -41,7 +42,7 @@ export async function runStages<Request, Reply, Output, Context>(
 
   const { verdict } = await runLoop<Request, Invoked<Reply>, StageVerdict<Output>>(state, {
     invoke: (request) => unlessAborted(() => invokeStage(options, request, context()), signal),
-    validate: (invoked) => unlessAborted(() => judgeStage(options, invoked, context()), signal),
+    validate: (invoked) => unlessAborted(() => judgeStage(options, invoked, context(), options.schema), signal),
     applyFeedback: (request, attempts) =>
       unlessAborted(() => nextRequest(options, attempts.at(-1)?.verdict ?? { errors: [] }, request), signal),
     mayRetry: (attempts) => attempts.length < maxAttempts,

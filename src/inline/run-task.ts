@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { RetryableFailure } from '../core/failures.js';
 import type { Row } from '../core/item.js';
-import type { Json } from '../core/json.js';
 import { classify } from '../models/classify.js';
 import { Dispatcher } from '../models/dispatch.js';
 import { compileTask } from '../task/define.js';
@@ -9,7 +7,7 @@ import { type DurableStageContext, isModelTask, type StageTask, type Task } from
 import { protectionOf } from '../task/model-task.js';
 import { forgivingRow } from '../task/prompt.js';
 import { matchesRetryOn } from '../task/stages.js';
-import { describeIssues, type RowRunner, type RunAttempt, type RunControls, type RunResult } from './result.js';
+import type { RowRunner, RunAttempt, RunControls, RunResult } from './result.js';
 import { modelRunner } from './run-model.js';
 import { type RunContext, runStages } from './run-stages.js';
 
@@ -43,7 +41,7 @@ export async function runTask(task: Task, row: object, controls: RunControls): P
 
 function stageRunner(task: StageTask, dispatcher: Dispatcher): RowRunner {
   const { schema } = compileTask(task);
-  const { request, extract = (reply) => reply, validators, applyFeedback, retryOn, maxAttempts } = task;
+  const { request, extract, validators, applyFeedback, retryOn, maxAttempts } = task;
 
   return async (row, controls) => {
     const input = forgivingRow(row);
@@ -66,12 +64,8 @@ function stageRunner(task: StageTask, dispatcher: Dispatcher): RowRunner {
     return runStages<unknown, unknown, unknown, DurableStageContext>(first, widen, {
       ...controls,
       invoke: (next, context) => dispatcher.dispatch([{ id: task.name }], () => send(next, context), controls),
-      async extract(reply, context) {
-        const answer = await extract(reply, context);
-        const checked = schema ? await schema.check(answer as Json) : { value: answer };
-        if ('issues' in checked) throw new RetryableFailure(describeIssues(checked.issues));
-        return checked.value;
-      },
+      extract,
+      schema,
       validators,
       applyFeedback,
       retryOn,

@@ -1,6 +1,8 @@
 import { Failure, RetryableFailure } from '../core/failures.js';
+import { formatPath, type Json } from '../core/json.js';
 import { messageOf } from '../core/text.js';
 import { type Issue, runValidators, type Thrown, type Validators, type Verdict, verdictOf } from '../core/verdict.js';
+import type { Schema } from './schema.js';
 
 /** An earlier attempt, as users' functions see it. */
 export interface PastAttempt<Output = unknown> {
@@ -56,11 +58,12 @@ export async function invokeStage<Request, Reply, Context>(
   }
 }
 
-/** Extracts and validates. The feedback is the failures' own words, since only the user knows who reads it. */
+/** Extracts, then checks by `schema` and the validators. The feedback is the failures' own words, since only the user knows who reads it. */
 export async function judgeStage<Request, Reply, Output, Context>(
   stages: Omit<Stages<Request, Reply, Output, Context>, 'invoke'>,
   invoked: Invoked<Reply>,
   context: Context,
+  schema?: Schema,
 ): Promise<StageVerdict<Output>> {
   const conclude = (thrown: Thrown[]): StageVerdict<Output> => {
     const verdict = verdictOf(thrown.map(({ rule, error }) => ({ rule, error: promote(error, stages.retryOn) })));
@@ -73,6 +76,9 @@ export async function judgeStage<Request, Reply, Output, Context>(
   let output: Output;
   try {
     output = stages.extract ? await stages.extract(invoked.reply, context) : (invoked.reply as unknown as Output);
+    const checked = await schema?.check(output as Json);
+    if (checked && 'issues' in checked) return { ...conclude(checked.issues.map(asThrown)), output };
+    if (checked) output = checked.value as Output;
   } catch (error) {
     return conclude([{ rule: 'extract', error }]);
   }
@@ -100,6 +106,11 @@ export function matchesRetryOn(error: unknown, retryOn: RetryOn | undefined): bo
   if (typeof retryOn !== 'function') return retryOn.some((type) => error instanceof type);
   const isClass = retryOn === Error || retryOn.prototype instanceof Error;
   return isClass ? error instanceof retryOn : (retryOn as (error: unknown) => boolean)(error);
+}
+
+function asThrown({ rule, path, message }: Issue): Thrown {
+  const feedback = path.length > 0 ? `${formatPath(path)}: ${message}` : message;
+  return { rule, error: new RetryableFailure(message, { path, feedback }) };
 }
 
 function promote(error: unknown, retryOn: RetryOn | undefined): unknown {

@@ -172,3 +172,10 @@ test.each([
 ])('names a wrong option at once (%#)', (options, message) => {
   expect(() => resilient(() => 1, options)).toThrow(message);
 });
+
+test('reads Retry-After from a fetch response that was thrown along', async () => {
+  const response = new Response('', { status: 429, headers: { 'retry-after': '2' } });
+  const tool = scripted(Object.assign(new Error('Refused'), { response }), 'ok');
+  await settled(resilient(tool, { retry: {} })());
+  expect(tool.times).toEqual([0, 2000]);
+});

@@ -81,7 +81,10 @@ test('runs a task of stages, with its schema, the row and a key for each attempt
     validators: [validator],
     applyFeedback: (feedback, request) => [...request, feedback],
   });
-  expect(await run(task, row)).toEqual({ total: 12 });
+  expect(await runFull(task, row)).toMatchObject({
+    output: { total: 12 },
+    history: [{ issues: [{ rule: 'schema', path: ['total'] }] }, { issues: [] }],
+  });
   const [[, first], [request, second]] = invoke.mock.calls;
   expect(request).toEqual(['Total 12', expect.stringContaining('total')]);
   expect(first.idempotencyKey).not.toBe(second.idempotencyKey);

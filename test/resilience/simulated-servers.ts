@@ -13,36 +13,8 @@ export function seedRandom(seed) {
   });
 }
 
-export function tokenBucket(perSecond, burst = perSecond) {
-  let tokens = burst;
-  let last = performance.now();
-  return () => {
-    tokens = Math.min(burst, tokens + ((performance.now() - last) * perSecond) / 1000);
-    last = performance.now();
-    if (tokens < 1) return false;
-    tokens--;
-    return true;
-  };
-}
-
-export function fixedWindow(limit, windowMs = 1000) {
-  const phase = Math.random() * windowMs;
-  let current = -1;
-  let used = 0;
-  return () => {
-    const window = Math.floor((performance.now() + phase) / windowMs);
-    if (window !== current) [current, used] = [window, 0];
-    return ++used <= limit;
-  };
-}
-
-export function slidingWindow(limit) {
-  const accepted = [];
-  return () => performance.now() - (accepted.at(-limit) ?? -1000) >= 1000 && accepted.push(performance.now()) > 0;
-}
-
 /** Runs `calls` requests, `lanes` at a time, on fake timers against a simulated server that `accepts` some. */
-export async function simulate({ accepts, retryAfterMs, latency = () => 0, calls = 1500, lanes = 64, thinkMs = 0 }) {
+export async function simulate({ accepts, retryAfterMs, latency = () => 0, calls = 1500, lanes = 64 }) {
   const dispatcher = new Dispatcher({ concurrency: 32 });
   const startedAt = performance.now();
   let refused = 0;
@@ -61,7 +33,6 @@ export async function simulate({ accepts, retryAfterMs, latency = () => 0, calls
   };
   const lane = async () => {
     while (left-- > 0) {
-      if (thinkMs > 0) await delay(Math.random() * 2 * thinkMs);
       await dispatcher.dispatch([{ id: 'simulated' }], send);
     }
   };

@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { fixedWindow, seedRandom, simulate, tokenBucket } from './simulated-servers.js';
+import { fixedWindow, slidingWindow, tokenBucket } from './rate-limits.js';
+import { seedRandom, simulate } from './simulated-servers.js';
 
 // These figures are on a fake clock, so they do not depend on the machine.
 beforeEach(() => {
@@ -12,7 +13,7 @@ afterEach(() => {
 });
 
 const latencies = { no: () => 0, '100 ms': () => 100, '500 ms': () => 500, varying: () => Math.random() * 500 };
-const cases = [tokenBucket, fixedWindow].flatMap((limit) =>
+const cases = [tokenBucket, fixedWindow, slidingWindow].flatMap((limit) =>
   [undefined, 1000].flatMap((retryAfterMs) =>
     Object.keys(latencies).map((name) => [limit.name, retryAfterMs, name, limit]),
   ),
