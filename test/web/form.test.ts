@@ -1,0 +1,76 @@
+import { describe, expect, it } from 'vitest';
+import { z } from 'zod';
+import { parseNumber } from '../../web/page/form/control.js';
+import { shapeOf } from '../../web/page/form/shape.js';
+import { segmentsOf, spansOf } from '../../web/page/item/highlights.js';
+
+function shape(type, value) {
+  const schema = z.toJSONSchema(type);
+  return shapeOf(schema, value, schema);
+}
+
+describe('the control for a value', () => {
+  it.each([
+    ['text', z.string(), 'a', { kind: 'text', nullable: false }],
+    ['a date', z.iso.date(), '31/01/2024', { kind: 'date' }],
+    ['a number that the model gave as text', z.int(), 'two', { kind: 'number' }],
+    ['a nullable number', z.number().nullable(), null, { kind: 'number', nullable: true }],
+    ['a boolean', z.boolean(), undefined, { kind: 'choice', options: [true, false] }],
+    ['an enum', z.enum(['a', 'b']).nullable(), 'c', { kind: 'choice', options: ['a', 'b'], nullable: true }],
+    ['a union of literals', z.union([z.literal(1), z.literal('all')]), 1, { kind: 'choice', options: [1, 'all'] }],
+    ['a union of types, by the value', z.union([z.string(), z.number()]), 3, { kind: 'number' }],
+    ['a tuple', z.tuple([z.string()]), ['a'], { kind: 'list', prefix: [{ type: 'string' }] }],
+    ['a record, which needs new keys', z.record(z.string(), z.number()), { a: 1 }, { kind: 'json' }],
+    ['an object where text belongs', z.string(), { a: 1 }, { kind: 'json' }],
+    ['text where a list belongs', z.array(z.string()), 'a, b', { kind: 'json' }],
+  ])('suits %s', (_name, type, value, expected) => {
+    expect(shape(type, value)).toMatchObject(expected);
+  });
+
+  it('follows the tag of a union, and offers the other tags', () => {
+    const payment = z.discriminatedUnion('by', [
+      z.object({ by: z.literal('cash'), change: z.number() }),
+      z.object({ by: z.literal('card'), last4: z.string() }),
+    ]);
+    expect(shape(payment, { by: 'card', change: 1 }).properties).toEqual({
+      by: { enum: ['cash', 'card'] },
+      last4: { type: 'string' },
+    });
+  });
+
+  it('follows references, and survives one that leads nowhere', () => {
+    const root = { $defs: { 'a/b': { type: ['integer', 'null'] }, loop: { $ref: '#/$defs/loop' } } };
+    expect(shapeOf({ $ref: '#/$defs/a~1b' }, 1, root)).toMatchObject({ kind: 'number', nullable: true });
+    expect(shapeOf({ $ref: '#/$defs/loop' }, undefined, root).kind).toBe('json');
+  });
+
+  it('goes by the value when there is no schema', () => {
+    const kinds = [{ a: 1 }, [1], 'a', 1, true, null].map((value) => shapeOf(undefined, value, null).kind);
+    expect(kinds).toEqual(['object', 'list', 'text', 'number', 'choice', 'json']);
+  });
+});
+
+it('reads plain numbers, and leaves anything doubtful as text for the schema to refuse', () => {
+  expect(['12.50', '12.', '-.5', ' 1e3 ', ''].map(parseNumber)).toEqual([12.5, 12, -0.5, 1000, undefined]);
+  for (const text of ['1,250', '0x10', '1e999', '-']) expect(parseNumber(text)).toBe(text);
+});
+
+describe('highlights', () => {
+  it('move to an edited value, and match whole numbers only', () => {
+    const text = 'A (B) 121.50 21.55 21.50';
+    const found = [
+      { path: ['shop'], column: 'text', start: 0, end: 5 },
+      { path: ['total'], column: 'text', start: 13, end: 18 },
+    ];
+    const spans = spansOf({ text }, found, { shop: 'A (B)', total: 21.55 }, { shop: 'A (B)', total: 21.5 });
+    expect(spans).toEqual([found[0], { path: ['total'], column: 'text', start: 19, end: 24 }]);
+  });
+
+  it('keep all of the text when they overlap', () => {
+    const segments = segmentsOf('abcdef', [
+      { start: 1, end: 4 },
+      { start: 3, end: 5 },
+    ]);
+    expect(segments.map(({ text, spans }) => `${text}${spans.length}`)).toEqual(['a0', 'bc1', 'd2', 'e1', 'f0']);
+  });
+});
