@@ -1,18 +1,11 @@
 import { getEventListeners } from 'node:events';
 import fc from 'fast-check';
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { ProviderFault } from '../../src/core/fault.js';
 import { Dispatcher } from '../../src/models/dispatch.js';
-import { delay, seedRandom } from '../resilience/simulated-servers.js';
+import { delay, useRepeatableTime } from '../resilience/simulated-servers.js';
 
-beforeEach(() => {
-  vi.useFakeTimers({ loopLimit: 1e6 });
-  seedRandom(1);
-});
-afterEach(() => {
-  vi.useRealTimers();
-  vi.restoreAllMocks();
-});
+useRepeatableTime();
 
 const MAIN = [{ id: 'main' }];
 const WITH_SPARE = [{ id: 'main' }, { id: 'spare' }];
@@ -185,7 +178,7 @@ test('an abort ends the waiting but not the calls in flight, through one listene
   expect((await job({ dispatcher, items: 2 })).times).toEqual([10, 10]);
 });
 
-test('whatever the faults and aborts, every request ends, within the limit and with no timer left', async () => {
+test('whatever the faults and aborts, every request ends and the concurrency limit holds', async () => {
   const faults = [undefined, undefined, fault('overloaded'), fault('server_error'), fault('rate_limit')];
   const rare = [1000, 20_000].map((retryAfterMs) => fault('rate_limit', { retryAfterMs }));
   const outcome = fc.constantFrom(

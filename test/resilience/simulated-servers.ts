@@ -1,15 +1,22 @@
-import { vi } from 'vitest';
+import { afterEach, beforeEach, vi } from 'vitest';
 import { ProviderFault } from '../../src/core/fault.js';
 import { Dispatcher } from '../../src/models/dispatch.js';
 
 export const delay = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** Replaces `Math.random` with a repeatable sequence. */
-export function seedRandom(seed) {
-  let state = (seed * 1_327_217_885) % 2147483647;
-  vi.spyOn(Math, 'random').mockImplementation(() => {
-    state = (state * 48271) % 2147483647;
-    return state / 2147483647;
+/** Gives each test of a file a fake clock and the same sequence from `Math.random`. */
+export function useRepeatableTime() {
+  beforeEach(() => {
+    let state = 1_327_217_885;
+    vi.useFakeTimers({ loopLimit: 1e6 });
+    vi.spyOn(Math, 'random').mockImplementation(() => {
+      state = (state * 48271) % 2147483647;
+      return state / 2147483647;
+    });
+  });
+  afterEach(() => {
+    vi.useRealTimers();
+    vi.restoreAllMocks();
   });
 }
 

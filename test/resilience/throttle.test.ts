@@ -1,16 +1,9 @@
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { fixedWindow, slidingWindow, tokenBucket } from './rate-limits.js';
-import { seedRandom, simulate } from './simulated-servers.js';
+import { simulate, useRepeatableTime } from './simulated-servers.js';
 
 // These figures are on a fake clock, so they do not depend on the machine.
-beforeEach(() => {
-  vi.useFakeTimers({ loopLimit: 1e6 });
-  seedRandom(1);
-});
-afterEach(() => {
-  vi.useRealTimers();
-  vi.restoreAllMocks();
-});
+useRepeatableTime();
 
 const latencies = { no: () => 0, '100 ms': () => 100, '500 ms': () => 500, varying: () => Math.random() * 500 };
 const cases = [tokenBucket, fixedWindow, slidingWindow].flatMap((limit) =>
