@@ -61,9 +61,10 @@ export async function findHeader(rows: AsyncIterable<TableRow>, options: InputOp
     .toSorted((a, b) => matchesOf(b.value) - matchesOf(a.value));
   if (named) return describe(named.line, named.value);
 
-  // In a single column, all that marks a title is a lone gap below it.
+  // In a single column, all that marks a title, with any `Source: …` lines under it, is a lone gap below.
   const [afterGap, ...afterOtherGaps] = good.filter(isBelowGap);
-  const mayHaveTitle = isList && afterGap && afterOtherGaps.length === 0 && afterGap === good[1];
+  const afterDetails = good.slice(1).find((row) => !/^#|: /.test(row.value.join('')));
+  const mayHaveTitle = isList && afterGap && afterOtherGaps.length === 0 && afterGap === afterDetails;
   if (mayHaveTitle && looksLikeNames(afterGap.value)) return { ...top, rivalLine: afterGap.line };
 
   const at = good.findIndex(
