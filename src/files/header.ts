@@ -61,11 +61,11 @@ export async function findHeader(rows: AsyncIterable<TableRow>, options: InputOp
     .toSorted((a, b) => matchesOf(b.value) - matchesOf(a.value));
   if (named) return describe(named.line, named.value);
 
-  // In a single column, all that marks a title, with any `Source: …` lines under it, is a lone gap below.
-  const [afterGap, ...afterOtherGaps] = good.filter(isBelowGap);
-  const afterDetails = good.slice(1).find((row) => !/^#|: /.test(row.value.join('')));
-  const mayHaveTitle = isList && afterGap && afterOtherGaps.length === 0 && afterGap === afterDetails;
-  if (mayHaveTitle && looksLikeNames(afterGap.value)) return { ...top, rivalLine: afterGap.line };
+  // In a single column, all that marks a title, with any `Source: …` lines under it, is a `#` or a lone gap below.
+  const gaps = good.filter(isBelowGap);
+  const rival = good.slice(1).find((row) => !/^#|: /.test(row.value.join('')));
+  const isMarkedOff = top.cells[0]?.startsWith('# ') || (gaps.length === 1 && gaps[0] === rival);
+  if (isList && rival && isMarkedOff && looksLikeNames(rival.value)) return { ...top, rivalLine: rival.line };
 
   const at = good.findIndex(
     (row, at) => at > 0 && isBelowTitle(row, at) && looksLikeNames(row.value) && headsTable(row, good.slice(at + 1)),

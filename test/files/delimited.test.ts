@@ -141,6 +141,7 @@ describe('the header', () => {
   test('of a single column is asked for below what may be a title, unless the task names it', async () => {
     const text = 'Reviews\nSource: shop\n\ntext\ngood\nbad\n';
     await expect(read(text)).rejects.toMatchObject(usageError(/--header-row 1 or --header-row 4/));
+    await expect(read('# Reviews\ntext\ngood\n')).rejects.toMatchObject(usageError(/--header-row 2/));
     expect(await read(text, { expectedColumns: ['text'] })).toEqual([{ text: 'good' }, { text: 'bad' }]);
   });
 
