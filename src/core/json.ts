@@ -40,9 +40,10 @@ export function canonicalJson(value: unknown): string {
 }
 
 /** Throws an error that names the path of the first part that would not survive a trip through JSON. */
-export function assertJson(value: unknown, name: string): asserts value is Json {
+export function assertJson(value: unknown, name: string, { allowDates = false } = {}): asserts value is Json {
   const ancestors = new Set<unknown>();
   const visit = (part: unknown, path: Path): void => {
+    if (allowDates && part instanceof Date) return;
     const problem = ancestors.has(part) ? 'a circular reference' : describeNonJson(part);
     if (problem) throw new TypeError(`${formatPath(path)} is ${problem}. A durable ${name} must be JSON.`);
     if (typeof part !== 'object' || part === null) return;

@@ -8,7 +8,7 @@ export interface Attempt<Reply, V extends Verdict = Verdict> {
   readonly verdict: V;
 }
 
-/** All that the loop knows. Given the same state, it picks up where it left off. */
+/** All that the loop knows. Given a history, it picks up after the last attempt. */
 export interface LoopState<Request, Reply, V extends Verdict = Verdict> {
   request: Request;
   history: readonly Attempt<Reply, V>[];

@@ -6,6 +6,8 @@ export interface Settings {
   /** `'provider/name'`, or a list of them for later attempts. */
   model?: string | string[];
   baseUrl?: string;
+  /** The column that holds the rows' ids. Default `id`, or else the row's number. */
+  idColumn?: string;
   maxAttempts?: number;
   /** Calls in flight, over all workers. */
   concurrency?: number;

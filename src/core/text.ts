@@ -12,3 +12,9 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** `$12.50`, or `$0.0031` where cents would hide the amount. */
+export function dollars(amount: number | null): string {
+  if (amount === null) return 'unknown';
+  return `$${amount === 0 || amount >= 0.1 ? amount.toFixed(2) : amount.toFixed(Math.min(10, 1 - Math.floor(Math.log10(amount))))}`;
+}

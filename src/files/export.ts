@@ -1,8 +1,10 @@
-import { extname } from 'node:path';
+import { access, constants, stat } from 'node:fs/promises';
+import { dirname, extname, join, resolve, sep } from 'node:path';
 import { UsageError } from '../core/errors.js';
 import { writeAtomically } from './atomic.js';
 import type { Cell } from './flatten.js';
 import { type ExportRow, type ResultTable, tabulate } from './result-table.js';
+import { explained } from './system-error.js';
 import { TempFolder } from './temp-folder.js';
 
 export type { ExportRow } from './result-table.js';
@@ -10,12 +12,24 @@ export type { ExportRow } from './result-table.js';
 const EXPORT_FORMATS = ['jsonl', 'json', 'csv', 'tsv', 'xlsx'] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
-/** The format that a file's extension asks for. Call it early, so that a wrong name stops a run before it spends. */
+/** The format that a file's extension asks for. */
 export function exportFormatOf(path: string): ExportFormat {
   const extension = extname(path).slice(1).toLowerCase();
   const format = extension === 'ndjson' ? 'jsonl' : EXPORT_FORMATS.find((each) => each === extension);
   if (format) return format;
   throw new UsageError(`Cannot tell a format from the name ${path}. End it in one of .${EXPORT_FORMATS.join(', .')}.`);
+}
+
+/** Throws a `UsageError` unless results could be written there. It leaves no file. */
+export async function checkExportPath(path: string): Promise<void> {
+  exportFormatOf(path);
+  if ((await stat(path).catch(() => undefined))?.isDirectory())
+    throw new UsageError(`${path} is a folder. Name a file.`);
+  let folder = dirname(resolve(path));
+  while (!(await stat(folder).catch(() => undefined))) folder = dirname(folder);
+  await access(join(folder, sep), constants.W_OK).catch((error) => {
+    throw explained(error, `write ${path}`);
+  });
 }
 
 /** Streams results to a file, atomically, and returns how many it wrote. It calls `rows` once. */

@@ -35,6 +35,15 @@ export function isAttempt({ job, seq, round, number }: AttemptKey) {
   return (eb: ExpressionBuilder<Tables, 'attempts' | 'calls'>) => eb.and({ job, seq, round, number });
 }
 
+export function idempotencyKeyOf({ job, seq, round, number }: AttemptKey): string {
+  return `${job}-${seq}-${round}-${number}`;
+}
+
+export async function findAttempt(db: Db, key: AttemptKey): Promise<StoredAttempt | undefined> {
+  const row = await db.selectFrom('attempts').selectAll().where(isAttempt(key)).executeTakeFirst();
+  return row && toAttempt(row);
+}
+
 /** Each item's attempts over all its rounds, oldest first. */
 export async function attemptsByItem(
   db: Db,

@@ -60,6 +60,10 @@ export async function beginCall(db: Db, claim: CallClaim): Promise<Admission> {
   return 'go';
 }
 
+export async function isInFlight(db: Db, key: AttemptKey): Promise<boolean> {
+  return (await db.selectFrom('calls').select('worker').where(isAttempt(key)).executeTakeFirst()) !== undefined;
+}
+
 export interface Recording extends AttemptKey {
   worker: string;
   reply: Reply;

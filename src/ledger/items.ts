@@ -36,6 +36,8 @@ export interface Item extends ItemKey {
   updatedAt: number;
 }
 
+type Revision = Pick<Item, 'job' | 'seq' | 'revision'>;
+
 export async function findItem(db: Db, job: string, by: { seq: number } | { id: string }): Promise<Item | undefined> {
   const items = db.selectFrom('items').selectAll().where('job', '=', job);
   const row = await ('seq' in by
@@ -76,9 +78,14 @@ export async function* pagesOfItems(db: Db, job: string, size = 500): AsyncGener
   }
 }
 
+export async function readInputs(db: Db, job: string, seqs: readonly number[]): Promise<Map<number, Row>> {
+  if (seqs.length === 0) return new Map();
+  const query = db.selectFrom('inputs').select(['seq', 'content']).where('job', '=', job).where('seq', 'in', seqs);
+  return new Map((await query.execute()).map(({ seq, content }) => [seq, decode(content)]));
+}
+
 export async function readInput(db: Db, { job, seq }: ItemKey): Promise<Row> {
-  const query = db.selectFrom('inputs').select('content').where('job', '=', job).where('seq', '=', seq);
-  return decode((await query.executeTakeFirstOrThrow()).content);
+  return (await readInputs(db, job, [seq])).get(seq) ?? {};
 }
 
 export async function readFile(db: Db, job: string, sha256: string): Promise<Uint8Array | undefined> {
@@ -109,12 +116,7 @@ export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' 
  * The one way in which an item changes: only from the revision that the caller saw. Returns whether it did.
  * `operation` names the change, so that its maker can tell after a crash that it was made.
  */
-export async function transition(
-  db: Db,
-  from: Pick<Item, 'job' | 'seq' | 'revision'>,
-  operation: string,
-  change: Change,
-): Promise<boolean> {
+export async function transition(db: Db, from: Revision, operation: string, change: Change): Promise<boolean> {
   const { status, value, issues = [], flags = [], decidedBy, hint, overrides, owed } = change;
   const columns: Updateable<Tables['items']> = {
     status,
@@ -138,14 +140,12 @@ export async function transition(
     overrides: overrides && encode(overrides),
     audit: change.audit,
   };
-  const { numUpdatedRows } = await db
-    .updateTable('items')
-    .set(columns)
-    .where('job', '=', from.job)
-    .where('seq', '=', from.seq)
-    .where('revision', '=', from.revision)
-    .executeTakeFirstOrThrow();
-  return numUpdatedRows > 0n;
+  return (await atRevision(db, from).set(columns).executeTakeFirstOrThrow()).numUpdatedRows > 0n;
+}
+
+/** Notes that another version of the task came to the same outcome. That is no change, so the revision stays. */
+export async function markJudgedBy(db: Db, item: Revision, version: string): Promise<boolean> {
+  return (await atRevision(db, item).set({ task_version: version }).executeTakeFirstOrThrow()).numUpdatedRows > 0n;
 }
 
 /** The items that wait for a lane, in order, from one lane's share of the job. */
@@ -188,14 +188,8 @@ export async function owedItems(db: Db, job: string, limit = 2 ** 31 - 1): Promi
   return (await owed.limit(limit).execute()).map(toItem);
 }
 
-export async function clearOwed(db: Db, { job, seq, revision }: Pick<Item, 'job' | 'seq' | 'revision'>): Promise<void> {
-  await db
-    .updateTable('items')
-    .set({ owed: 0 })
-    .where('job', '=', job)
-    .where('seq', '=', seq)
-    .where('revision', '=', revision)
-    .execute();
+export async function clearOwed(db: Db, item: Revision): Promise<void> {
+  await atRevision(db, item).set({ owed: 0 }).execute();
 }
 
 export async function countByStatus(db: Db, job: string): Promise<Record<Status, number>> {
@@ -207,6 +201,10 @@ export async function countByStatus(db: Db, job: string): Promise<Record<Status,
     .execute();
   const counts = STATUSES.map((status) => [status, rows.find((row) => row.status === status)?.count ?? 0]);
   return Object.fromEntries(counts);
+}
+
+function atRevision(db: Db, { job, seq, revision }: Revision) {
+  return db.updateTable('items').where('job', '=', job).where('seq', '=', seq).where('revision', '=', revision);
 }
 
 function isDue({ key, sampleRank }: Job) {

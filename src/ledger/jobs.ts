@@ -16,6 +16,8 @@ export interface JobSetup {
 export interface Job extends JobSetup {
   /** Random, so that a purged job's name can be used again. */
   key: string;
+  /** The key of the ledger that it was made in. */
+  ledger: string;
   name: string;
   /** The task queue on which its items wait for review. */
   reviewQueue: string;
@@ -54,7 +56,10 @@ export async function requireJob(db: Db, name: string): Promise<Job> {
 }
 
 /** Makes the job, or changes the set-up of the one with this name. */
-export async function saveJob(db: Db, job: JobSetup & Pick<Job, 'key' | 'name' | 'reviewQueue'>): Promise<Job> {
+export async function saveJob(
+  db: Db,
+  job: JobSetup & Pick<Job, 'key' | 'ledger' | 'name' | 'reviewQueue'>,
+): Promise<Job> {
   const setup = {
     task_name: job.taskName,
     task_version: job.taskVersion,
@@ -64,21 +69,28 @@ export async function saveJob(db: Db, job: JobSetup & Pick<Job, 'key' | 'name' |
   };
   const row = await db
     .insertInto('jobs')
-    .values({ key: job.key, name: job.name, review_queue: job.reviewQueue, created_at: Date.now(), ...setup })
+    .values({
+      key: job.key,
+      ledger: job.ledger,
+      name: job.name,
+      review_queue: job.reviewQueue,
+      created_at: Date.now(),
+      ...setup,
+    })
     .onConflict((conflict) => conflict.column('name').doUpdateSet(setup))
     .returningAll()
     .execute();
   return toJob(row[0] as Selectable<Tables['jobs']>);
 }
 
-/** The first cause stands, so that a job pauses with one message. */
-export async function pauseJob(db: Db, job: string, pause: Pause): Promise<void> {
-  await db
+/** The first cause stands, so that a job pauses with one message. Returns whether this was it. */
+export async function pauseJob(db: Db, job: string, pause: Pause): Promise<boolean> {
+  const query = db
     .updateTable('jobs')
     .set({ pause: encode(pause) })
     .where('key', '=', job)
-    .where('pause', 'is', null)
-    .execute();
+    .where('pause', 'is', null);
+  return (await query.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
 }
 
 export async function unpauseJob(db: Db, job: string): Promise<void> {
@@ -91,19 +103,18 @@ export async function saveRecent(db: Db, job: string, recent: string): Promise<v
 
 /** Confines the job's work to a repeatable random sample of `size` items, or frees it. */
 export async function setSample(db: Db, job: string, size: number | undefined): Promise<void> {
-  const ranks = db.selectFrom('items').select('rank').where('job', '=', job).orderBy('rank');
-  const last =
-    size === undefined
-      ? undefined
-      : await ranks
+  let rank: number | null = size === 0 ? -1 : null;
+  if (size) {
+    const ranks = db.selectFrom('items').select('rank').where('job', '=', job).orderBy('rank');
+    rank =
+      (
+        await ranks
           .limit(1)
           .offset(size - 1)
-          .executeTakeFirst();
-  await db
-    .updateTable('jobs')
-    .set({ sample_rank: last?.rank ?? null })
-    .where('key', '=', job)
-    .execute();
+          .executeTakeFirst()
+      )?.rank ?? null;
+  }
+  await db.updateTable('jobs').set({ sample_rank: rank }).where('key', '=', job).execute();
 }
 
 export async function deleteJob(db: Db, job: string): Promise<void> {
@@ -120,6 +131,7 @@ export function holdsLoneItems(pause: Pause): boolean {
 function toJob(row: Selectable<Tables['jobs']>): Job {
   return {
     key: row.key,
+    ledger: row.ledger,
     name: row.name,
     taskName: row.task_name,
     taskVersion: row.task_version,

@@ -52,6 +52,7 @@ export interface Tables {
   meta: { name: string; value: string };
   jobs: {
     key: string;
+    ledger: string;
     name: string;
     task_name: string;
     task_version: string;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { UsageError } from '../core/errors.js';
 import { isRecord } from '../core/json.js';
 import type { Duration, Task } from './definition.js';
-import { aFunction, checkOptions, optionsObject } from './options.js';
+import { aFunction, breakerOptions, checkOptions, optionsObject, stageOptions, validatorsOption } from './options.js';
 
 const UNITS_MS: Record<string, number> = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
 const DURATION = /^(\d+(?:\.\d+)?)\s*(ms(?=$)|s|m|h|d)(?:ec|econd|in|inute|our|ay)?s?$/;
@@ -60,9 +60,6 @@ export const modelLimits = {
 const common = {
   name: aName,
   version: z.union([z.string(), z.number()]).optional(),
-  validators: z
-    .union([z.array(aFunction), z.record(z.string(), aFunction)], 'expected a list or a record of functions')
-    .optional(),
   onExhausted: z
     .union([z.enum(['review', 'fail']), aDefault], 'expected "review", "fail" or { default: value }')
     .optional(),
@@ -79,12 +76,7 @@ const common = {
       .refine((hook) => hook.secret ?? hook.secretEnv, 'needs "secret" or "secretEnv", to sign with')
       .optional(),
   }).optional(),
-  circuitBreaker: optionsObject({
-    failureThreshold: whole.optional(),
-    successThreshold: whole.optional(),
-    resetTimeoutMs: z.number().positive().optional(),
-    halfOpenMaxCalls: whole.optional(),
-  }).optional(),
+  circuitBreaker: breakerOptions.optional(),
   ...limits,
 };
 
@@ -93,6 +85,7 @@ const modelTask = optionsObject({
   instructions: z.string().optional(),
   prompt: z.union([z.string().min(1), aFunction], 'expected a template such as "{{text}}", or a function of the row'),
   schema: anObject,
+  validators: validatorsOption,
   ...common,
   ...modelLimits,
   fallbacks: z.array(model).optional(),
@@ -113,10 +106,7 @@ const modelTask = optionsObject({
 
 const stageTask = optionsObject({
   request: z.unknown().optional(),
-  invoke: aFunction,
-  extract: aFunction.optional(),
-  applyFeedback: aFunction.optional(),
-  retryOn: z.union([aFunction, z.array(aFunction)], 'expected an error class, a list of them, or a test').optional(),
+  ...stageOptions,
   schema: anObject.optional(),
   ...common,
 });

@@ -65,26 +65,32 @@ export function protectionOf(task: Task): Protection {
   return { concurrency, requestsPerMinute, tokensPerMinute, circuitBreaker, maxOutageMs: toMs(task.maxOutage) };
 }
 
+export interface RequestParts {
+  step: Step;
+  corrections?: readonly Correction[];
+  attachments?: readonly PromptPart[];
+  /** A reviewer's hint, and the answer from the round before that it is about. */
+  hint?: { text: string; about?: Correction };
+}
+
 /** The request for one attempt: the prompt, then each bad reply with its correction. */
-export async function buildRequest(
-  task: ModelTask,
-  row: Row,
-  options: { step: Step; corrections?: readonly Correction[]; attachments?: readonly PromptPart[] },
-): Promise<ModelRequest> {
-  const { step, corrections = [], attachments = [] } = options;
+export async function buildRequest(task: ModelTask, row: Row, parts: RequestParts): Promise<ModelRequest> {
+  const { step, corrections = [], attachments = [], hint } = parts;
   const schema = schemaOf(task).json;
   const tool = toolOf(task);
-  const prompt: Message = {
-    role: 'user',
-    parts: [{ type: 'text', text: await renderPrompt(task, row) }, ...attachments],
-  };
+  const advice = hint && `A reviewer adds: ${hint.text}`;
+  const prompt = [await renderPrompt(task, row), !hint?.about && advice].filter(Boolean).join('\n\n');
+  const reviewed = hint?.about ? [{ ...hint.about, feedback: `${hint.about.feedback}\n\n${advice}`.trim() }] : [];
   return {
     instructions: task.instructions,
-    messages: [prompt, ...corrections.slice(-MAX_CORRECTIONS).flatMap(turnsOf)],
+    messages: [
+      { role: 'user', parts: [{ type: 'text', text: prompt }, ...attachments] },
+      ...[...reviewed, ...corrections.slice(-MAX_CORRECTIONS)].flatMap(turnsOf),
+    ],
     ...(tool ? { tools: [{ ...tool, schema }], requiredTool: tool.name } : { schema }),
     maxOutputTokens: step.maxOutputTokens,
     raisedLimit: step.maxOutputTokens > policyOf(task).maxOutputTokens,
-    trimmed: corrections.length > MAX_CORRECTIONS,
+    trimmed: reviewed.length > 0 || corrections.length > MAX_CORRECTIONS,
     temperature: task.temperature,
     providerOptions: task.providerOptions,
   };

@@ -14,6 +14,7 @@ const DEFAULT_CONCURRENCY = 32;
 const modelName = z.string().min(1);
 const settingsSchema = optionsObject({
   model: z.union([modelName, z.array(modelName).min(1)]).optional(),
+  idColumn: z.string().min(1).optional(),
   ...modelLimits,
   ...limits,
 });
@@ -30,7 +31,7 @@ export function mergeSettings(remembered: Settings, changes: Settings = {}): Set
 
 /** The task as a job runs it. Its version stays the same. */
 export function applySettings(task: Task, settings: Settings): Task {
-  const { pauseWhen, ...rest } = withoutUndefined(settings);
+  const { pauseWhen, idColumn: _notTheTasks, ...rest } = withoutUndefined(settings);
   if (!isModelTask(task)) {
     const misplaced = Object.keys(rest).find((key) => key === 'model' || key in modelLimits);
     if (misplaced)
@@ -100,4 +101,15 @@ function jsonDefault(task: Task, value: unknown): Json {
 
 function withoutUndefined<T extends object>(object: T): T {
   return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+}
+
+/** Undefined when the task has no webhook. */
+export function webhookSecret({ name, review }: Task): string | undefined {
+  if (!review?.webhook) return undefined;
+  const { secret, secretEnv = '' } = review.webhook;
+  const found = secret ?? process.env[secretEnv];
+  if (found) return found;
+  throw new UsageError(
+    `Task "${name}" signs its webhook with ${secretEnv}, which is not set. Set it, or put it in .env.`,
+  );
 }

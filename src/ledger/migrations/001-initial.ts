@@ -8,7 +8,7 @@ export async function initial(db: Db, kind: 'sqlite' | 'postgres'): Promise<void
   const attempt = `${item}, round integer not null, number integer not null`;
   const statements = [
     `create table jobs (
-      key text primary key, name text not null unique,
+      key text primary key, ledger text not null, name text not null unique,
       task_name text not null, task_version text not null, task_path text not null,
       settings text not null, spec text not null, review_queue text not null, pause text, sample_rank integer,
       spent_usd ${real} not null default 0, lost_usd ${real} not null default 0,

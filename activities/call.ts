@@ -1,0 +1,124 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ProviderFault } from '../src/core/fault.js';
+import { finishOf, type Reply } from '../src/core/reply.js';
+import { dollars } from '../src/core/text.js';
+import { findAttempt } from '../src/ledger/attempts.js';
+import { abandonCall, beginCall, isInFlight, recordReply } from '../src/ledger/calls.js';
+import type { Work } from './batch.js';
+import { Halt } from './runner.js';
+
+/** One way to get an attempt's reply. */
+export interface Route {
+  id: string;
+  simulated?: boolean;
+  warmsCache?: boolean;
+  worstCaseUsd(): number;
+  /** One request. Rejects with a `ProviderFault`. */
+  send(): Promise<Reply>;
+}
+
+export interface Call {
+  /** The model to ask, then its stand-ins. */
+  routes: Route[];
+  /** For the limit on tokens a minute. */
+  tokens?: number;
+  itemBudgetUsd?: number;
+}
+
+/** The reply is another worker's to get, or is in the ledger already. */
+class MadeElsewhere extends Error {}
+
+const POLL_MS = 200;
+
+/** Makes an attempt's call once among all workers, waits out transient faults, and returns the recorded reply. */
+export async function makeCall(work: Work, call: Call): Promise<Reply> {
+  const { runner, runtime, key } = work;
+  const signal = runner.signal(work.lone);
+  for (;;) {
+    try {
+      const send = (route: Route): Promise<Reply> => sendOnce(work, call, route, signal);
+      return await runner.dispatcher.dispatch(call.routes, send, { tokens: call.tokens, signal });
+    } catch (error) {
+      if (!(error instanceof MadeElsewhere)) throw error;
+    }
+    for (;;) {
+      const attempt = await findAttempt(runtime.ledger.read, key);
+      if (attempt) return attempt.reply;
+      await wait(POLL_MS, signal);
+      if (!(await isInFlight(runtime.ledger.read, key))) break;
+    }
+  }
+}
+
+/** Journals a reply, and returns the one that stands. */
+export async function record(work: Work, reply: Reply, { durationMs = 0, simulated = false } = {}): Promise<Reply> {
+  const { runtime, job, key } = work;
+  return runtime.insist(job, async (db) => {
+    const first = await recordReply(db, { ...key, worker: runtime.id, reply, durationMs, simulated });
+    return first ? reply : ((await findAttempt(db, key))?.reply ?? reply);
+  });
+}
+
+async function sendOnce(work: Work, call: Call, route: Route, signal: AbortSignal): Promise<Reply> {
+  const { runtime, job, item, key } = work;
+  await claim(work, call, route, signal);
+
+  const startedAt = Date.now();
+  const about = {
+    type: 'call',
+    job: job.name,
+    id: item.id,
+    round: key.round,
+    attempt: key.number,
+    model: route.id,
+    startedAt,
+  } as const;
+  let reply: Reply;
+  try {
+    reply = await route.send();
+  } catch (error) {
+    const fault = error instanceof ProviderFault ? error : undefined;
+    runtime.emit({ ...about, outcome: fault?.code ?? 'task_error', failed: true, durationMs: Date.now() - startedAt });
+    await runtime.insist(job, (db) => abandonCall(db, { ...key, worker: runtime.id }, fault?.maybeBilled ?? true));
+    throw error;
+  }
+  const durationMs = Date.now() - startedAt;
+  const spend = reply.kind === 'model' ? { usage: reply.usage, costUsd: reply.costUsd } : {};
+  runtime.emit({ ...about, ...spend, outcome: finishOf(reply), failed: false, durationMs });
+  return record(work, reply, { durationMs, simulated: route.simulated });
+}
+
+/** Waits until the ledger gives this worker the call, with its worst case reserved. */
+async function claim(work: Work, { itemBudgetUsd }: Call, route: Route, signal: AbortSignal): Promise<void> {
+  const { runtime, job, item, key, lone } = work;
+  const { budgetUsd, concurrency } = job.spec;
+  const reservedUsd = budgetUsd === null && itemBudgetUsd === undefined ? 0 : route.worstCaseUsd();
+
+  const spentUsd = work.attempts.reduce(
+    (sum, each) => sum + (each.round === key.round ? (each.costUsd ?? reservedUsd) : 0),
+    0,
+  );
+  if (itemBudgetUsd !== undefined && spentUsd + reservedUsd > itemBudgetUsd) {
+    const message = `The item has cost ${dollars(spentUsd)} and another call could cost ${dollars(reservedUsd)}, which is over its cap of ${dollars(itemBudgetUsd)}.`;
+    throw new ProviderFault(message, { scope: 'item', code: 'item_budget' });
+  }
+
+  const request = { ...key, revision: item.revision, worker: runtime.id, reservedUsd, concurrency, budgetUsd, lone };
+  for (let waitMs = 10; ; waitMs = Math.min(waitMs * 2, POLL_MS)) {
+    signal.throwIfAborted();
+    const admission = await runtime.insist(job, (db) => beginCall(db, request));
+    if (admission === 'go') return;
+    if (admission === 'stopped') throw new Halt('stopped');
+    if (admission === 'recorded' || admission === 'taken') throw new MadeElsewhere();
+    if (admission === 'over_budget') {
+      const message = `The budget of ${dollars(budgetUsd)} is reached: the next call could cost up to ${dollars(reservedUsd)}, which is more than is left. Raise --budget to go on.`;
+      await runtime.pause(job, { code: 'budget', message });
+      throw new Halt('stopped');
+    }
+    await wait(waitMs * (0.5 + Math.random()), signal);
+  }
+}
+
+function wait(ms: number, signal: AbortSignal): Promise<void> {
+  return sleep(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
+}

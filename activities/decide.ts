@@ -1,0 +1,105 @@
+import { ApplicationFailure } from '@temporalio/activity';
+import type { Decision, DecisionOutcome, Refusal } from '../src/core/decision.js';
+import { UsageError } from '../src/core/errors.js';
+import { canonicalJson, formatPath, type Json } from '../src/core/json.js';
+import { acceptedValue } from '../src/core/reply.js';
+import { clip } from '../src/core/text.js';
+import type { Issue } from '../src/core/verdict.js';
+import { attemptsOf, bestAnswer } from '../src/ledger/attempts.js';
+import { foregoneOutcome, outcomeOf, recordDecision } from '../src/ledger/decisions.js';
+import { type Change, findItem, type Item, readInput, transition } from '../src/ledger/items.js';
+import type { Job } from '../src/ledger/jobs.js';
+import type { ItemAddress } from '../src/protocol/activities.js';
+import { compileTask } from '../src/task/define.js';
+import { checkDraft } from '../src/task/judge.js';
+import type { Runtime } from './runtime.js';
+
+type Ruling = { change: Change; value?: Json; overrode?: readonly Issue[] } | { refusal: Refusal };
+
+/** Applies a decision if the item still stands at its revision. Applied or refused, it goes on record, once. */
+export async function decide(
+  runtime: Runtime,
+  address: ItemAddress,
+  decision: Decision & { revision: number; decisionId: string },
+): Promise<DecisionOutcome> {
+  const { ledger } = runtime;
+  const job = await runtime.job(address);
+  const seen = job && (await findItem(ledger.read, job.key, address));
+  if (!job || !seen) throw ApplicationFailure.nonRetryable('The job of this item has been purged.', 'Purged');
+  // Validators may be slow, so they run before the transaction, which then makes sure that nothing has moved.
+  const ruling = await rule(runtime, job, seen, decision);
+
+  return ledger.write(async (db) => {
+    const item = (await findItem(db, job.key, address)) ?? seen;
+    const foregone = await foregoneOutcome(db, item, decision);
+    if (foregone?.repeated) return foregone;
+    if (!foregone && item.revision !== seen.revision)
+      throw new Error('The item changed while its decision was checked.');
+
+    if (foregone || 'refusal' in ruling) {
+      const refused = {
+        applied: false,
+        refusal: foregone?.refusal ?? ('refusal' in ruling ? ruling.refusal : undefined),
+      };
+      await recordDecision(db, item, { ...decision, ...refused });
+      return outcomeOf(item, refused);
+    }
+    const { change, overrode, value = decision.value } = ruling;
+    await transition(db, item, `decide/${decision.revision}`, { ...change, owed: true });
+    await recordDecision(db, item, { ...decision, value, overrode, applied: true });
+    return outcomeOf({ ...item, status: change.status, revision: item.revision + 1 }, { applied: true, overrode });
+  });
+}
+
+async function rule(runtime: Runtime, job: Job, item: Item, decision: Decision): Promise<Ruling> {
+  if (decision.action === 'approve') return ruleOnValue(runtime, job, item, decision);
+  const audit = item.audit === 'waiting' ? 'wrong' : undefined;
+  if (decision.action === 'reject')
+    return { change: { status: 'rejected', issues: item.issues, decidedBy: decision.by, audit } };
+  return { change: { status: 'pending', round: item.round + 1, hint: decision.hint ?? null, audit } };
+}
+
+async function ruleOnValue(runtime: Runtime, job: Job, item: Item, decision: Decision): Promise<Ruling> {
+  const { read } = runtime.ledger;
+  const attempts = (await attemptsOf(read, item)).filter(({ round }) => round >= item.firstRound);
+  const best = bestAnswer(attempts);
+  const draft = decision.value === undefined ? best?.answer : decision.value;
+  if (draft === undefined)
+    return { refusal: { code: 'schema', message: 'No attempt gave an answer to approve. Give a value.' } };
+
+  const task = await runtime.tasks
+    .current(job)
+    .catch((error) => (error instanceof UsageError ? error : Promise.reject(error)));
+  if (task instanceof UsageError) return { refusal: { code: 'no_task', message: task.message } };
+
+  const { fitsSchema, issues, value } = await checkDraft(task, draft, await readInput(read, item));
+  if (!fitsSchema)
+    return { refusal: refusal('schema', 'The value does not fit the schema, which cannot be overridden', issues) };
+  if (issues.length > 0 && !decision.reason)
+    return {
+      refusal: refusal('rules', 'The value breaks a rule; correct it, or give a reason to override the rule', issues),
+    };
+
+  const unchanged = best && canonicalJson(value) === canonicalJson(acceptedValue(best));
+  const audit = item.audit === 'waiting' ? (unchanged ? 'right' : 'wrong') : undefined;
+  return {
+    change: {
+      status: 'approved',
+      value,
+      issues,
+      decidedBy: decision.by,
+      taskVersion: compileTask(task).version,
+      audit,
+    },
+    value: draft,
+    ...(issues.length > 0 && { overrode: issues }),
+  };
+}
+
+function refusal(code: Refusal['code'], problem: string, all: readonly Issue[]): Refusal {
+  const issues = all.slice(0, 50).map((issue) => ({ ...issue, message: clip(issue.message, 1000) }));
+  const lines = issues.map(
+    ({ rule, path, message }) => `\n  ${[formatPath(path), `[${rule}]`, message].join(' ').trim()}`,
+  );
+  return { code, message: `${problem}:${lines.join('')}`, issues };
+}

@@ -1,0 +1,29 @@
+import { hasDue, itemsForLane } from '../src/ledger/items.js';
+import type { LanePage, Scope } from '../src/protocol/activities.js';
+import type { Runtime } from './runtime.js';
+
+/** Enough to spread over a few workers, and few enough that each has batches worth sending. */
+const MIN_LANES = 4;
+const MAX_CALLS_A_LANE = 500;
+/** More items are open than calls in flight, so that a call is ready while other items are being judged. */
+const ITEMS_A_CALL = 2;
+const MIN_WINDOW = 8;
+
+export async function planPass(runtime: Runtime, scope: Scope): Promise<number> {
+  const job = await runtime.job(scope);
+  if (!job || job.pause || !(await hasDue(runtime.ledger.read, job, 'lane'))) return 0;
+  return Math.max(MIN_LANES, Math.ceil(job.spec.concurrency / MAX_CALLS_A_LANE));
+}
+
+export async function nextItems(
+  runtime: Runtime,
+  scope: Scope,
+  share: { lane: number; lanes: number; after: number },
+): Promise<LanePage | null> {
+  const job = await runtime.job(scope);
+  if (!job) return null;
+  const calls = Math.min(job.spec.concurrency / share.lanes, MAX_CALLS_A_LANE);
+  const window = Math.max(MIN_WINDOW, Math.ceil(calls * ITEMS_A_CALL));
+  const items = job.pause ? [] : await itemsForLane(runtime.ledger.read, job, { ...share, limit: window * 4 });
+  return { items, window, policy: job.spec.policy };
+}

@@ -1,0 +1,107 @@
+import type { PromptPart } from '../src/core/conversation.js';
+import { Failure } from '../src/core/failures.js';
+import { fileOf } from '../src/core/item.js';
+import { assertJson, type Json } from '../src/core/json.js';
+import type { Reply } from '../src/core/reply.js';
+import type { StoredAttempt } from '../src/ledger/attempts.js';
+import { readFile } from '../src/ledger/items.js';
+import { classify } from '../src/models/classify.js';
+import { estimateInputTokens, type Model } from '../src/models/model.js';
+import type { InvokeRequest } from '../src/protocol/activities.js';
+import type { ModelTask, StageTask } from '../src/task/definition.js';
+import { contextOf, judgeInvoked, taskError } from '../src/task/judge.js';
+import { buildRequest, type Correction } from '../src/task/model-task.js';
+import { forgivingRow } from '../src/task/prompt.js';
+import { invokeStage, matchesRetryOn, nextRequest } from '../src/task/stages.js';
+import type { Work } from './batch.js';
+import type { Call } from './call.js';
+
+/** The task's own code threw, as opposed to the ledger or a provider. */
+export class TaskThrew extends Error {
+  constructor(
+    readonly thrower: string,
+    cause: unknown,
+  ) {
+    super(`${thrower} threw.`, { cause });
+  }
+}
+
+/** The call of a model, with the conversation that the workflow named filled in from the ledger. */
+export async function modelCall(work: Work, task: ModelTask, step: InvokeRequest): Promise<Call> {
+  const { runner, item, key, attempts } = work;
+  const routes = await runner.routes(item.overrides);
+  const corrections = attempts
+    .filter(({ round, number }) => round === key.round && step.corrections.includes(number))
+    .flatMap(correctionOf);
+  // A hint is about what the reviewer saw, so the model is shown that answer too.
+  const reviewed = attempts
+    .filter(({ round }) => round < key.round && round >= item.firstRound)
+    .flatMap(correctionOf)
+    .at(-1);
+  const hint = item.hint === null ? undefined : { text: item.hint, about: reviewed };
+
+  const attachments = await attachmentsOf(work);
+  const request = await buildRequest(task, work.input, { step, corrections, attachments, hint }).catch((error) => {
+    throw new TaskThrew('prompt', error);
+  });
+  request.origin = { id: item.id, attempt: attempts.length + 1 };
+  return {
+    routes: (routes[Math.min(step.model, routes.length - 1)] as Model[]).map((model) => ({
+      id: model.id,
+      simulated: model.simulated,
+      warmsCache: model.warmsCache,
+      worstCaseUsd: () => model.worstCaseUsd(request) ?? Number.POSITIVE_INFINITY,
+      send: async () => ({ kind: 'model', ...(await model.generate(request)) }),
+    })),
+    tokens: task.tokensPerMinute && estimateInputTokens(request) + request.maxOutputTokens,
+    itemBudgetUsd: task.itemBudget,
+  };
+}
+
+/** The call of a task's own `invoke`. A provider's error that it lets through is treated like any other. */
+export async function stageCall(work: Work, task: StageTask): Promise<Call> {
+  const last = work.earlier.findLast((judgement) => judgement.nextRequest !== undefined);
+  const request = last ? (last.nextRequest as Json) : await firstRequest(work, task);
+
+  async function send(): Promise<Reply> {
+    const invoked = await invokeStage(task, structuredClone(request), contextOf(work));
+    if ('error' in invoked) {
+      const { error } = invoked;
+      const fault = error instanceof Failure || matchesRetryOn(error, task.retryOn) ? undefined : classify(error);
+      if (fault) throw fault;
+      const judgement = await judgeInvoked(task, request, invoked, work);
+      return { kind: 'none', judgement, spendsAttempt: judgement.kind !== 'task_error' };
+    }
+    try {
+      assertJson(invoked.reply, 'reply');
+      return { kind: 'stage', request, reply: invoked.reply };
+    } catch (error) {
+      return { kind: 'none', judgement: taskError('invoke', error), spendsAttempt: true };
+    }
+  }
+  return { routes: [{ id: task.name, worstCaseUsd: () => 0, send }] };
+}
+
+async function firstRequest({ input, item }: Work, task: StageTask): Promise<Json> {
+  try {
+    const { request = input } = task;
+    let first: unknown = typeof request === 'function' ? await request(forgivingRow(input)) : request;
+    if (item.hint !== null)
+      first = await nextRequest(task, { errors: [], feedback: item.hint }, structuredClone(first));
+    assertJson(first, 'request');
+    return first;
+  } catch (error) {
+    throw new TaskThrew('request', error);
+  }
+}
+
+function correctionOf({ reply, judgement }: StoredAttempt): Correction[] {
+  if (reply.kind !== 'model' || reply.finish === 'declined') return [];
+  return [{ reply, feedback: judgement?.feedback ?? '' }];
+}
+
+async function attachmentsOf({ runtime, job, input }: Work): Promise<PromptPart[]> {
+  const file = fileOf(input);
+  const data = file && (await readFile(runtime.ledger.read, job.key, file.sha256));
+  return file && data ? [{ type: 'file', mediaType: file.mediaType, name: file.name, data }] : [];
+}

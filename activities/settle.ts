@@ -1,0 +1,59 @@
+import { activityInfo, getClient } from '@temporalio/activity';
+import { wakeItems } from '../src/client/owed.js';
+import type { Ending } from '../src/core/policy.js';
+import { attemptsByItem, type StoredAttempt } from '../src/ledger/attempts.js';
+import { AUDIT_ISSUE, endOfRound, viaOwnWorkflow } from '../src/ledger/endings.js';
+import { rankOf } from '../src/ledger/intake.js';
+import { type Change, findItems, type Item, transition } from '../src/ledger/items.js';
+import type { Job } from '../src/ledger/jobs.js';
+import type { Scope, Settlement } from '../src/protocol/activities.js';
+import { watchEndings } from './guard.js';
+import type { Runtime } from './runtime.js';
+
+export async function settle(runtime: Runtime, scope: Scope, settlements: Settlement[]): Promise<void> {
+  const job = await runtime.job(scope);
+  if (!job) return;
+  const lone = scope.version === undefined;
+  const workflowId = activityInfo().workflowExecution?.workflowId;
+  const seqs = settlements.map(({ seq }) => seq);
+
+  const { settled, toWake, alarm } = await runtime.ledger.write(async (db) => {
+    const [items, histories] = [await findItems(db, job.key, seqs), await attemptsByItem(db, job.key, seqs)];
+    const settled: { id: string; status: Ending; last: StoredAttempt }[] = [];
+    const toWake: Pick<Item, 'seq' | 'workflowId'>[] = [];
+
+    for (const { seq, revision, round, attempt, ending } of settlements) {
+      const item = items.get(seq);
+      const attempts = histories.get(seq) ?? [];
+      const last = attempts.find((each) => each.round === round && each.number === attempt);
+      const operation = `settle/${revision}`;
+      if (item?.operation === operation && item.owed) toWake.push(item);
+      if (item?.revision !== revision || !last) continue;
+
+      let change = endOfRound(job, ending, last, attempts);
+      if (ending === 'accepted' && drawnForAudit(job, item)) change = forAudit(change);
+      const owner = lone || change.status === 'in_review' ? viaOwnWorkflow(job, item) : { workflowId };
+      await transition(db, item, operation, { ...change, ...owner });
+      settled.push({ id: item.id, status: change.status as Ending, last });
+      if (change.status === 'in_review') toWake.push({ seq, workflowId: owner.workflowId ?? null });
+    }
+    const verdicts = settled.flatMap(({ last }) => last.judgement ?? []);
+    return { settled, toWake, alarm: lone ? undefined : await watchEndings(db, job.key, verdicts) };
+  });
+
+  for (const { id, status } of settled) runtime.emit({ type: 'settled', job: job.name, id, status });
+  if (alarm) await runtime.pause(job, alarm);
+  if (!lone) await wakeItems(getClient(), job, toWake);
+}
+
+/** By a hash of the id, so that the draw is the same after a restart, and an item is audited once. */
+function drawnForAudit(job: Job, item: Item): boolean {
+  const { audit } = job.spec.review;
+  return (
+    audit > 0 && item.audit === null && item.round === item.firstRound && rankOf(item.id, 'audit') < audit * 2 ** 31
+  );
+}
+
+function forAudit({ flags = [], ...change }: Change): Change {
+  return { ...change, status: 'in_review', value: undefined, issues: [AUDIT_ISSUE, ...flags], audit: 'waiting' };
+}

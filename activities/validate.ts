@@ -1,0 +1,21 @@
+import { saveJudgement } from '../src/ledger/attempts.js';
+import type { Answer, AttemptRef, Scope, VerdictSummary } from '../src/protocol/activities.js';
+import { judgeRecorded } from '../src/task/judge.js';
+import { runBatch } from './batch.js';
+import type { Runtime } from './runtime.js';
+import { summarizeVerdict } from './summaries.js';
+
+/** Judges recorded replies. A bad answer is a value, not a failure: it must reach the model, not a retry policy. */
+export function validate(runtime: Runtime, scope: Scope, attempts: AttemptRef[]): Promise<Answer<VerdictSummary>[]> {
+  return runBatch({ runtime, flights: runtime.judgements, scope }, attempts, async (work) => {
+    const { recorded, runner, key, item, job } = work;
+    if (!recorded) return 'stopped';
+    if (recorded.judgement && recorded.taskVersion === runner.version) return summarizeVerdict(recorded.judgement);
+
+    const judged = await judgeRecorded(runner.task, recorded.reply, work);
+    const judgement = await runtime.ledger.write((db) => saveJudgement(db, key, judged, runner.version));
+    const { kind, issues } = judgement;
+    runtime.emit({ type: 'verdict', job: job.name, id: item.id, round: key.round, attempt: key.number, kind, issues });
+    return summarizeVerdict(judgement);
+  });
+}

@@ -1,0 +1,17 @@
+import type { Command } from 'commander';
+import { action, addCommand, type Globals, withClient } from '../command.js';
+import { print } from '../output.js';
+import { describeJob } from '../summary.js';
+
+export function addPause(program: Command): void {
+  addCommand(program, 'pause <job>', 'let the calls in flight finish, and begin no more', 'pause receipts').action(
+    action(pause),
+  );
+}
+
+function pause(flags: Globals, job: string): Promise<void> {
+  return withClient(flags, async (client) => {
+    await client.pause(job);
+    print(flags, await client.status(job), describeJob);
+  });
+}

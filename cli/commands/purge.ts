@@ -1,0 +1,42 @@
+import { rm } from 'node:fs/promises';
+import { createInterface } from 'node:readline';
+import type { Command } from 'commander';
+import { UsageError } from '../../src/core/errors.js';
+import { count } from '../../src/core/text.js';
+import { action, addCommand, type Globals, withClient } from '../command.js';
+import { print } from '../output.js';
+import { defaultResultsPath } from '../work.js';
+
+export function addPurge(program: Command): void {
+  addCommand(
+    program,
+    'purge <job>',
+    "remove all of a job's data from the ledger and from Temporal",
+    'purge receipts --yes',
+  )
+    .option('-y, --yes', 'do not ask first')
+    .action(action(purge));
+}
+
+function purge(flags: Globals & { yes?: boolean }, job: string): Promise<void> {
+  return withClient(flags, async (client) => {
+    const { total } = await client.progress(job);
+    const question = `Remove job "${job}" for good, with the inputs, replies, results and decisions of its ${count(total, 'item')}?`;
+    if (!flags.yes && !(await confirm(question)))
+      throw new UsageError('Nothing was removed. Answer "yes", or pass --yes.');
+    await client.purge(job);
+    await rm(defaultResultsPath(flags, job), { force: true });
+    print(
+      flags,
+      { job, purged: total },
+      () => `Removed job "${job}". Files that you exported are still where you put them.`,
+    );
+  });
+}
+
+async function confirm(question: string): Promise<boolean> {
+  process.stderr.write(`${question} [y/N] `);
+  for await (const answer of createInterface({ input: process.stdin })) return /^y(es)?$/i.test(answer.trim());
+  process.stderr.write('\n');
+  return false;
+}

@@ -1,0 +1,63 @@
+import type { Command } from 'commander';
+import type { Recheck } from '../../src/client/recheck.js';
+import { clip, count } from '../../src/core/text.js';
+import { action, addCommand, type Globals, withClient } from '../command.js';
+import { colors, describeIssue, figure, print, suggest, table } from '../output.js';
+
+const MAX_SHOWN = 15;
+
+export function addRecheck(program: Command): void {
+  addCommand(
+    program,
+    'recheck <job> <task>',
+    'judge the stored replies by changed rules, with no model call',
+    'recheck receipts task.ts',
+    'recheck receipts task.ts --apply',
+  )
+    .option('--apply', 'keep the outcome, and adopt the changed task')
+    .action(action(recheck));
+}
+
+function recheck(flags: Globals & { apply?: boolean }, job: string, task: string): Promise<void> {
+  return withClient(flags, async (client) => {
+    const outcome = await client.recheck(job, task, { apply: flags.apply });
+    const { counts, simulated } = await client.progress(job);
+    print(flags, { ...outcome, counts, simulated }, () => [
+      ...describeRecheck(outcome),
+      simulated && 'These replies came from the simulated model.',
+      !flags.apply && `Nothing has changed yet. To keep this: ${suggest(flags, 'recheck', job, task, '--apply')}`,
+      flags.apply &&
+        counts.pending > 0 &&
+        `For the ${count(counts.pending, 'pending item')}: ${suggest(flags, 'resume', job)}`,
+    ]);
+  });
+}
+
+function describeRecheck(outcome: Recheck): string[] {
+  const { job, checked, released, noLongerPassing, otherwiseChanged, unchanged, decided, changes } = outcome;
+  const shown = changes.slice(0, MAX_SHOWN);
+  const more = checked - unchanged - shown.length;
+  return [
+    colors.bold(`${job}: ${count(checked, 'item')} judged again, with no model call`),
+    ...table(
+      [
+        ['released: they now pass', figure(released)],
+        ['no longer passing', figure(noLongerPassing)],
+        ['otherwise changed', figure(otherwiseChanged)],
+        ['unchanged', figure(unchanged)],
+        ['decided by a person, so left alone', figure(decided)],
+      ],
+      '  ',
+    ),
+    ...(shown.length > 0 ? ['Changes:'] : []),
+    ...table(
+      shown.map(({ id, from, to, issues: [issue] }) => [
+        id,
+        `${from} → ${to}`,
+        issue ? clip(describeIssue(issue), 90) : '',
+      ]),
+      '  ',
+    ),
+    ...(more > 0 ? [`  and ${figure(more)} more`] : []),
+  ];
+}

@@ -1,0 +1,47 @@
+import type { Command } from 'commander';
+import type { Status } from '../../src/core/item.js';
+import { count } from '../../src/core/text.js';
+import { action, addCommand, repeated } from '../command.js';
+import { note } from '../output.js';
+import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../settings.js';
+import { addOutFlag, type WorkFlags, workOn } from '../work.js';
+
+interface RetryFlags extends WorkFlags, SettingFlags {
+  status?: string[];
+  rule?: string;
+  id?: string[];
+  hint?: string;
+  task?: string;
+}
+
+export function addRetry(program: Command): void {
+  const command = addCommand(
+    program,
+    'retry <job>',
+    'ask again for chosen items, keeping their history',
+    'retry receipts --rule totalIsPrinted --hint "The total is after tax." --model openai/gpt-5',
+  )
+    .option('--status <status>', 'items with this status; repeat it for more (default: failed and in_review)', repeated)
+    .option('--rule <name>', 'only items with an issue of this rule')
+    .option('--id <id>', 'only this item; repeat it for more', repeated)
+    .option('--hint <text>', 'what the model is told, beside its last answer')
+    .option('--task <file>', "the task's file, if it has moved");
+  addLimitFlags(addModelFlags(addOutFlag(command))).action(action(retry));
+}
+
+async function retry(flags: RetryFlags, job: string): Promise<number> {
+  const { rule, id: ids, hint, task } = flags;
+  const status = flags.status?.flatMap((each) => each.split(',')) as Status[] | undefined;
+  const [model, limits] = [modelOf(flags), limitsOf(flags)];
+  return workOn(flags, async (worker) => {
+    await worker.prepare(job, { task, settings: { ...model, ...limits } });
+    const retried = await worker.client.retry(job, { status, rule, ids, hint, ...model });
+    if (Object.keys(limits).length > 0) await worker.client.resume(job, { ...limits, task });
+    note(
+      retried > 0
+        ? `Asking again for ${count(retried, 'item')}.`
+        : 'No item matches, so there is nothing to ask again.',
+    );
+    return { job, facts: { retried } };
+  });
+}

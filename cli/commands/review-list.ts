@@ -1,0 +1,25 @@
+import type { Command } from 'commander';
+import type { WaitingItem } from '../../src/client/views.js';
+import { action, addCommand, type Globals, positive, withClient } from '../command.js';
+import { colors, describeIssue, print, suggest } from '../output.js';
+
+export function addReviewList(review: Command): void {
+  addCommand(review, 'list <job>', 'list the items that wait', 'review list receipts --limit 20')
+    .option('--limit <items>', 'list no more than these', positive)
+    .action(action(list));
+}
+
+function list(flags: Globals & { limit?: number }, job: string): Promise<void> {
+  return withClient(flags, async (client) => {
+    print(flags, await client.review.list(job, { limit: flags.limit }), (items) =>
+      items[0]
+        ? [...items.flatMap(describeWaiting), '', `To look at one: ${suggest(flags, 'show', job, items[0].id)}`]
+        : `No item of job "${job}" waits for review.`,
+    );
+  });
+}
+
+function describeWaiting({ id, revision, workflowId, issues, claim }: WaitingItem): string[] {
+  const heading = `${colors.bold(id)}  revision ${revision}${claim ? `, claimed by ${claim.by}` : ''}  ${colors.dim(`workflowId ${workflowId}`)}`;
+  return [heading, ...issues.map((issue) => `  ${describeIssue(issue)}`)];
+}

@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+import { count } from '../../src/core/text.js';
+import { action, addCommand, type Globals, withWorker } from '../command.js';
+import { interruption, untilAborted } from '../interrupt.js';
+import { note, print, stderrColors } from '../output.js';
+import { addPageFlags, type PageFlags, servePage } from '../page.js';
+import { addDecisions } from './review-decide.js';
+import { addReviewList } from './review-list.js';
+
+export function addReview(program: Command): void {
+  const review = addCommand(
+    program,
+    'review',
+    'serve the review page, or decide from here',
+    'review --port 4400',
+    'review list receipts',
+  );
+  addPageFlags(review).option('--task <file>', "the task's file, if it has moved").action(action(serve));
+  addReviewList(review);
+  addDecisions(review);
+}
+
+function serve(flags: Globals & PageFlags & { task?: string }): Promise<void> {
+  return withWorker(
+    flags,
+    { serve: 'reviews', create: true, tasks: flags.task ? [flags.task] : [] },
+    async (worker) => {
+      const signal = interruption('Stopping. The items go on waiting.');
+      const jobs = (await worker.client.jobs()).filter(({ counts }) => counts.in_review > 0);
+      const page = await servePage(worker, flags);
+      try {
+        const [uiUrl] = await Promise.all([worker.uiUrl(), ...jobs.map(({ job }) => worker.serveReviews(job))]);
+        const waiting = jobs.reduce((sum, { counts }) => sum + counts.in_review, 0);
+        print(flags, { url: page.url, waiting }, () => `Review page: ${page.url}`);
+        note(
+          `${count(waiting, 'item waits', 'items wait')}. Anyone with this link can decide them. Ctrl-C stops the page.`,
+        );
+        if (uiUrl) note(stderrColors.dim(`Temporal's UI: ${uiUrl}`));
+        await untilAborted(signal);
+      } finally {
+        await page.close();
+      }
+    },
+  );
+}

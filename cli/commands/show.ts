@@ -1,0 +1,79 @@
+import type { Command } from 'commander';
+import type { AttemptView, ItemDetail } from '../../src/client/views.js';
+import type { DecisionRecord } from '../../src/core/decision.js';
+import { clip, count, dollars } from '../../src/core/text.js';
+import { action, addCommand, type Globals, withClient } from '../command.js';
+import { colors, describeIssue, print } from '../output.js';
+
+const MAX_SHOWN = 2000;
+
+export function addShow(program: Command): void {
+  addCommand(
+    program,
+    'show <job> <id>',
+    'show an item: its input, every attempt and its feedback, and who decided what',
+    'show receipts r-017',
+  ).action(
+    action((flags: Globals, job: string, id: string) =>
+      withClient(flags, async (client) => print(flags, await client.show(job, id), describeItem)),
+    ),
+  );
+}
+
+function describeItem(item: ItemDetail): (string | false)[] {
+  const { id, status, revision, workflowId, input, value, issues, flags, history, decisions } = item;
+  return [
+    colors.bold(`${id}: ${status}${item.decidedBy ? ` by ${item.decidedBy}` : ''}, revision ${revision}`),
+    `${count(item.attempts, 'attempt')}, cost ${dollars(item.costUsd)}${item.simulated ? ', by the simulated model' : ''}`,
+    workflowId !== null && `workflowId: ${workflowId}`,
+    item.deadline !== null && `Deadline: ${item.deadline}`,
+    ...section(
+      'Input',
+      Object.entries(input).map(([column, cell]) => labelled(column, cell)),
+    ),
+    ...section('Value', value === null ? [] : [JSON.stringify(value, null, 2)]),
+    ...section(
+      status === 'approved' ? 'Overridden' : 'Issues',
+      issues.map((issue) => [describeIssue(issue), issue.stack].filter(Boolean).join('\n')),
+    ),
+    ...section('Flags', flags.map(describeIssue)),
+    ...history.flatMap((attempt) => describeAttempt(attempt, item.round > 1)),
+    ...section('Decisions', decisions.map(describeDecision)),
+  ];
+}
+
+function describeAttempt(attempt: AttemptView, withRound: boolean): string[] {
+  const { round, model, verdict, reply, repairs, issues, feedback, durationMs } = attempt;
+  const title = `${withRound ? `Round ${round}, attempt` : 'Attempt'} ${attempt.attempt}`;
+  const lines = [
+    reply && labelled('reply', reply),
+    repairs.length > 0 && labelled('repairs', repairs.join(', ')),
+    ...(feedback ? [labelled('feedback', feedback)] : issues.map(describeIssue)),
+  ];
+  const facts = [verdict ?? 'not judged yet', model, `${Math.round(durationMs)} ms`].filter(Boolean).join(', ');
+  return section(`${title}: ${facts}`, lines.filter((line) => typeof line === 'string' && line !== '') as string[]);
+}
+
+function describeDecision({ at, by, action, revision, reason, hint, refusal }: DecisionRecord): string {
+  return [
+    `${at}  ${by}: ${action}, at revision ${revision}`,
+    reason && `  reason: ${reason}`,
+    hint && `  hint: ${hint}`,
+    refusal && `  refused: ${refusal.message}`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function labelled(label: string, content: unknown): string {
+  const text = clip(typeof content === 'string' ? content : JSON.stringify(content), MAX_SHOWN);
+  return `${colors.dim(`${label}:`)}${text.includes('\n') ? `\n${indent(text)}` : ` ${text}`}`;
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length > 0 ? ['', colors.bold(title), ...lines.map(indent)] : [];
+}
+
+function indent(text: string): string {
+  return text.replace(/^/gm, '  ');
+}

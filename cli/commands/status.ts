@@ -1,0 +1,33 @@
+import type { Command } from 'commander';
+import type { JobStatus } from '../../src/client/views.js';
+import { dollars } from '../../src/core/text.js';
+import { action, addCommand, type Globals, withClient } from '../command.js';
+import { figure, print, suggest, table } from '../output.js';
+import { describeJob, STATES } from '../summary.js';
+
+export function addStatus(program: Command): void {
+  addCommand(program, 'status [job]', "show a job's counts and spend, or list the jobs", 'status receipts').action(
+    action(status),
+  );
+}
+
+function status(flags: Globals, job: string | undefined): Promise<void> {
+  return withClient(flags, async (client) => {
+    if (job !== undefined) return print(flags, await client.status(job), describeJob);
+    const none = `There are no jobs in ${flags.dataDir}. Start one with: ${suggest(flags, 'run', '<task>', '<input>')}`;
+    print(flags, await client.jobs(), (jobs) => (jobs.length > 0 ? listJobs(jobs) : none));
+  });
+}
+
+function listJobs(jobs: JobStatus[]): string[] {
+  return table([
+    ['job', 'state', 'items', 'pending', 'in review', 'failed', 'cost', ''],
+    ...jobs.map(({ job, state, total, counts, costUsd, simulated }) => [
+      job,
+      STATES[state],
+      ...[total, counts.pending, counts.in_review, counts.failed].map(figure),
+      dollars(costUsd),
+      simulated ? 'simulated' : '',
+    ]),
+  ]);
+}

@@ -1,0 +1,43 @@
+#!/usr/bin/env node
+import { Console } from 'node:console';
+import { CommanderError } from 'commander';
+import { config as loadDotEnv } from 'dotenv';
+import { UsageError } from '../src/core/errors.js';
+import { messageOf } from '../src/core/text.js';
+import { EXIT } from './exit-codes.js';
+import { note, printJson, stderrColors } from './output.js';
+import { createProgram } from './program.js';
+
+async function main(): Promise<void> {
+  loadDotEnv({ quiet: true });
+  // Standard output is the command's result alone, whatever a task logs.
+  globalThis.console = new Console(process.stderr);
+  // A reader that has had enough, such as `head`, is no reason to abandon calls that are paid for.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+  try {
+    await createProgram().parseAsync();
+  } catch (error) {
+    process.exitCode = report(error);
+  }
+  // A task may leave a connection or a timer open, which must not keep a finished command alive.
+  await Promise.all(
+    [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
+  );
+  process.exit();
+}
+
+function report(error: unknown): number {
+  if (error instanceof CommanderError && error.exitCode === 0) return EXIT.done;
+  if (process.argv.includes('--json')) printJson({ error: messageOf(error) });
+  if (error instanceof CommanderError) return EXIT.usage;
+
+  const expected = error instanceof UsageError;
+  const detail = !expected && error instanceof Error ? error.stack : undefined;
+  note(`${stderrColors.red('error:')} ${detail ?? messageOf(error)}`);
+  if (!expected)
+    note('Nothing that was recorded is lost, and the command is safe to run again. "amends doctor" checks the set-up.');
+  return expected ? EXIT.usage : EXIT.failed;
+}
+
+void main();

@@ -1,0 +1,103 @@
+import { relative } from 'node:path';
+import { formatPath } from '../src/core/json.js';
+import type { Issue } from '../src/core/verdict.js';
+import type { Globals } from './command.js';
+
+type Colors = Record<'bold' | 'dim' | 'red' | 'green' | 'yellow', (text: string) => string>;
+
+function colorsFor(stream: NodeJS.WriteStream): Colors {
+  const paint = (open: number, close: number) => (text: string) =>
+    stream.isTTY && !process.env.NO_COLOR && stream.hasColors() ? `\x1b[${open}m${text}\x1b[${close}m` : text;
+  return { bold: paint(1, 22), dim: paint(2, 22), red: paint(31, 39), green: paint(32, 39), yellow: paint(33, 39) };
+}
+
+export const colors = colorsFor(process.stdout);
+export const stderrColors = colorsFor(process.stderr);
+
+/** A command's result: `data` under `--json`, and otherwise the lines that `describe` makes of it. */
+export function print<T>(
+  { json }: Globals,
+  data: T,
+  describe: (data: T) => string | (string | false | null | undefined)[],
+): void {
+  if (json) return printJson(data);
+  const lines = [describe(data)].flat().filter((line) => typeof line === 'string');
+  clearProgress();
+  process.stdout.write(`${inert(lines.join('\n'))}\n`);
+}
+
+export function printJson(data: unknown): void {
+  clearProgress();
+  process.stdout.write(`${JSON.stringify(data, null, 2)}\n`);
+}
+
+/** Progress and logs, on standard error. */
+export function note(text: string): void {
+  clearProgress();
+  process.stderr.write(`${inert(text)}\n`);
+}
+
+let progressShown = false;
+
+/** A line that the next one replaces. For a terminal only. */
+export function showProgress(line: string): void {
+  const width = (process.stderr.columns || 80) - 1;
+  process.stderr.write(`\r\x1b[2K${inert(line.replace(/\s+/g, ' ').slice(0, width))}`);
+  progressShown = true;
+}
+
+export function clearProgress(): void {
+  if (progressShown) process.stderr.write('\r\x1b[2K');
+  progressShown = false;
+}
+
+/** Documents and replies may hold escape sequences, which a terminal would obey. Only our own colours get through. */
+function inert(text: string): string {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for
+  return text.replace(/\x1b\[(?:1|2|22|3[1239])m|\r\n|[\0-\x08\x0b-\x1f\x7f-\x9f]/g, (found) =>
+    found.length > 1 ? found : `\\x${found.charCodeAt(0).toString(16).padStart(2, '0')}`,
+  );
+}
+
+/** Rows of cells as aligned lines. Columns that hold only figures are set to the right. */
+export function table(rows: readonly (readonly string[])[], indent = ''): string[] {
+  const columns = (rows[0] ?? []).map((_, at) => ({
+    width: rows.reduce((widest, row) => Math.max(widest, row[at]?.length ?? 0), 0),
+    figures:
+      rows.slice(1).every((row) => /^[$\d.,%]*$/.test(row[at] ?? '')) && rows.some((row) => /\d/.test(row[at] ?? '')),
+  }));
+  return rows.map((row) => {
+    const cells = columns.map(({ width, figures }, at) => (row[at] ?? '')[figures ? 'padStart' : 'padEnd'](width));
+    return `${indent}${cells.join('  ')}`.trimEnd();
+  });
+}
+
+export function figure(amount: number): string {
+  return amount.toLocaleString('en-US');
+}
+
+export function duration(seconds: number): string {
+  if (seconds < 90) return `${Math.ceil(seconds)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export function describeIssue({ rule, path, message }: Issue): string {
+  return `${path.length > 0 ? `${formatPath(path)}: ` : ''}${message} [${rule}]`;
+}
+
+/** A path as short as it can be from here. */
+export function nearby(path: string): string {
+  const fromHere = relative('', path);
+  return fromHere.startsWith('..') ? path : fromHere;
+}
+
+/** A command that the user can paste, with the way they started this one and their data directory. */
+export function suggest({ dataDir }: Globals, ...words: string[]): string {
+  const all = [...words, ...(dataDir === '.amends' ? [] : ['--data-dir', dataDir])];
+  return [process.env.npm_command ? 'npx amends' : 'amends', ...all.map(quote)].join(' ');
+}
+
+function quote(word: string): string {
+  if (/^([\p{L}\p{N}_./:=@,+-]+|<[a-z]+>)$/u.test(word)) return word;
+  return process.platform === 'win32' ? `"${word.replaceAll('"', '""')}"` : `'${word.replaceAll("'", "'\\''")}'`;
+}

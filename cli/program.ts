@@ -1,0 +1,48 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Command } from 'commander';
+import { packageRoot } from '../src/engine/package-root.js';
+import { addCancel } from './commands/cancel.js';
+import { addExport } from './commands/export.js';
+import { addPause } from './commands/pause.js';
+import { addPurge } from './commands/purge.js';
+import { addRecheck } from './commands/recheck.js';
+import { addResume } from './commands/resume.js';
+import { addRetry } from './commands/retry.js';
+import { addReview } from './commands/review.js';
+import { addRun } from './commands/run.js';
+import { addShow } from './commands/show.js';
+import { addStatus } from './commands/status.js';
+import { addWorker } from './commands/worker.js';
+
+const COMMANDS = [
+  addRun,
+  addStatus,
+  addShow,
+  addExport,
+  addReview,
+  addRecheck,
+  addRetry,
+  addPause,
+  addResume,
+  addCancel,
+  addPurge,
+  addWorker,
+];
+
+export function createProgram(): Command {
+  const { version } = JSON.parse(readFileSync(join(packageRoot(), 'package.json'), 'utf8'));
+  const program = new Command('amends')
+    .description(
+      'Asks a model, checks the answer, says what was wrong and asks again. What never passes goes to a person.',
+    )
+    .version(version)
+    .option('--data-dir <dir>', 'where the ledger and the engine keep their files', '.amends')
+    .option('--json', 'print one JSON document on standard output')
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError('Add --help to see what the command takes.')
+    .addHelpText('after', '\nExample:\n  amends init\n  amends run task.ts rows.csv --out results.csv')
+    .exitOverride();
+  for (const add of COMMANDS) add(program);
+  return program;
+}

@@ -1,0 +1,62 @@
+import type { Client } from '../src/client/client.js';
+import type { JobProgress } from '../src/client/views.js';
+import { dollars } from '../src/core/text.js';
+import { duration, figure, note, showProgress } from './output.js';
+
+/** Where standard error is a file or a pipe, a new line this often. */
+const LOG_EVERY_MS = 5000;
+const PACE_WINDOW_MS = 60_000;
+
+/** The line that says how a job is getting on. */
+export class ProgressLine {
+  readonly #samples: { at: number; pending: number }[] = [];
+  #latest: JobProgress | undefined;
+  #trouble: string | undefined;
+  #loggedAt = 0;
+
+  /** Shows the job's progress until it stops or `signal` aborts. A ledger that is away only leaves the line as it was. */
+  async follow(client: Client, job: string, signal: AbortSignal, { pilot = false } = {}): Promise<void> {
+    try {
+      for await (const progress of client.follow(job, { signal })) {
+        this.#latest = progress;
+        if (!pilot) this.#samples.push({ at: Date.now(), pending: progress.counts.pending });
+        while (Date.now() - (this.#samples[1]?.at ?? Date.now()) > PACE_WINDOW_MS) this.#samples.shift();
+        if (progress.state === 'open') this.#show();
+      }
+    } catch {
+      if (!signal.aborted) setTimeout(() => void this.follow(client, job, signal, { pilot }), 1000).unref();
+    }
+  }
+
+  set trouble(message: string | undefined) {
+    if (message && !this.#trouble) this.#loggedAt = 0;
+    this.#trouble = message;
+    this.#show();
+  }
+
+  #show(): void {
+    if (!this.#latest) return;
+    const { total, counts, costUsd } = this.#latest;
+    const parts = [
+      `${figure(total - counts.pending)}/${figure(total)}`,
+      this.#trouble,
+      `${figure(counts.accepted + counts.approved)} accepted`,
+      counts.in_review > 0 && `${figure(counts.in_review)} for review`,
+      counts.failed > 0 && `${figure(counts.failed)} failed`,
+      costUsd && dollars(costUsd),
+      !this.#trouble && this.#timeLeft(),
+    ];
+    const line = parts.filter(Boolean).join(' · ');
+    if (process.stderr.isTTY) showProgress(line);
+    else if (Date.now() - this.#loggedAt >= LOG_EVERY_MS) {
+      this.#loggedAt = Date.now();
+      note(line);
+    }
+  }
+
+  #timeLeft(): string | undefined {
+    const [first, last] = [this.#samples[1], this.#samples.at(-1)];
+    if (!first || !last || first.pending <= last.pending) return undefined;
+    return `${duration((last.pending * (last.at - first.at)) / (first.pending - last.pending) / 1000)} left`;
+  }
+}

@@ -1,0 +1,50 @@
+import type { Command } from 'commander';
+import type { Settings } from '../src/core/settings.js';
+import { amount, positive, repeated, share } from './command.js';
+
+export interface SettingFlags extends Omit<Settings, 'model' | 'pauseWhen'> {
+  model?: string[];
+  maxTaskErrors?: number;
+  maxExhausted?: number;
+}
+
+export function addModelFlags(command: Command): Command {
+  return command
+    .option('--model <provider/name>', 'the model; repeat it to give later attempts to other models', repeated)
+    .option('--base-url <url>', "the provider's address, as for openai-compatible/… models");
+}
+
+/** The job remembers each of these, so a later command need only name what changes. */
+export function addLimitFlags(command: Command): Command {
+  return command
+    .option('--concurrency <calls>', 'calls in flight (default: 32)', positive)
+    .option('--max-attempts <replies>', 'replies an item may take (default: 3)', positive)
+    .option('--budget <dollars>', 'pause before the job would cost more', amount)
+    .option('--item-budget <dollars>', 'the most that one item may cost', amount)
+    .option('--requests-per-minute <n>', 'pace the calls (default: adapt to the provider)', positive)
+    .option('--tokens-per-minute <n>', 'pace the calls by their tokens', positive)
+    .option('--max-outage <duration>', 'pause when the provider is out for this long (default: 10m)')
+    .option('--max-exhausted <share>', 'pause when more of the last 50 items run out of attempts (default: 0.9)', share)
+    .option(
+      '--max-task-errors <share>',
+      "pause when the task's code throws on more of the last 20 (default: 0.5)",
+      share,
+    );
+}
+
+export function modelOf({ model, baseUrl }: SettingFlags): Pick<Settings, 'model' | 'baseUrl'> {
+  return given({ model: model?.length === 1 ? model[0] : model, baseUrl });
+}
+
+export function limitsOf(flags: SettingFlags): Settings {
+  const { concurrency, maxAttempts, budget, itemBudget, requestsPerMinute, tokensPerMinute, maxOutage } = flags;
+  const pauseWhen = given({ exhausted: flags.maxExhausted, taskErrors: flags.maxTaskErrors });
+  return given({
+    ...{ concurrency, maxAttempts, budget, itemBudget, requestsPerMinute, tokensPerMinute, maxOutage },
+    pauseWhen: Object.keys(pauseWhen).length > 0 ? pauseWhen : undefined,
+  });
+}
+
+function given<T extends object>(flags: T): T {
+  return Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined)) as T;
+}

@@ -1,0 +1,64 @@
+import type { JobStatus } from '../src/client/views.js';
+import { STATUSES, type Status } from '../src/core/item.js';
+import { count, dollars } from '../src/core/text.js';
+import type { Globals } from './command.js';
+import { colors, duration, figure, suggest, table } from './output.js';
+
+export const STATES: Record<JobStatus['state'], string> = {
+  open: 'in progress',
+  sampled: 'pilot done',
+  paused: 'paused',
+  cancelled: 'cancelled',
+  in_review: 'waiting for review',
+  done: 'done',
+};
+
+/** A job's counts and spend, for a person. */
+export function describeJob(status: JobStatus): string[] {
+  const { job, state, total, counts, costUsd, lostUsd, budgetUsd, flagged, audit, secondsLeft, pause } = status;
+  const [atFirst = 0] = status.passedAtAttempt;
+  const remarks: Partial<Record<Status, string>> = {
+    accepted: `${figure(atFirst)} at the first attempt, ${figure(counts.accepted - atFirst)} corrected by feedback`,
+    pending: secondsLeft === null ? '' : `about ${duration(secondsLeft)} left`,
+  };
+  const rows = STATUSES.filter((each) => counts[each] > 0).map((each) => [
+    each.replace('_', ' '),
+    figure(counts[each]),
+    remarks[each] ?? '',
+  ]);
+  const cost = costUsd === null ? 'unknown (no price is known for the model)' : dollars(costUsd);
+  const percent = (share: number): string => `${(share * 100).toFixed(1)}%`;
+
+  return [
+    colors.bold(`${job}: ${count(total, 'item')}, ${STATES[state]}`),
+    ...table(rows, '  '),
+    `Cost: ${cost}${budgetUsd === null ? '' : ` of a budget of ${dollars(budgetUsd)}`}${lostUsd > 0 ? `, and up to ${dollars(lostUsd)} for calls whose replies were lost` : ''}`,
+    flagged > 0 &&
+      `Flagged: ${count(flagged, 'accepted value')} changed on a retry to something that is not in the source. See "flags" in the results.`,
+    audit?.interval &&
+      `Audit: ${audit.wrong} of ${figure(audit.checked)} wrong, so an error rate of ${percent(audit.interval[0])} to ${percent(audit.interval[1])} (95%)`,
+    status.simulated && colors.yellow('The model is simulated: these replies came from no real model.'),
+    pause && `${colors.yellow('Paused:')} ${pause.message}`,
+  ].filter((line) => typeof line === 'string');
+}
+
+/** The commands that take the job further. */
+export function nextSteps(globals: Globals, { job, counts, state }: JobStatus): string[] {
+  const steps = [
+    counts.in_review > 0 && [suggest(globals, 'review'), `decide the ${count(counts.in_review, 'item')} in review`],
+    counts.failed > 0 && [suggest(globals, 'retry', job, '--status', 'failed'), 'ask again for those that failed'],
+    counts.cancelled > 0 && [
+      suggest(globals, 'retry', job, '--status', 'cancelled'),
+      'take up those that were cancelled',
+    ],
+    state === 'paused' && [suggest(globals, 'resume', job), 'go on, as the same "run" command also does'],
+    state !== 'paused' && [suggest(globals, 'report', job), 'see what failed, and what the retries cost and gained'],
+  ];
+  return [
+    'Next:',
+    ...table(
+      steps.filter((step) => step !== false),
+      '  ',
+    ),
+  ];
+}

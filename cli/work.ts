@@ -1,0 +1,102 @@
+import { join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import type { JobStatus } from '../src/client/views.js';
+import { count } from '../src/core/text.js';
+import type { Worker } from '../worker/worker.js';
+import { type Globals, withWorker } from './command.js';
+import { eventPrinter } from './events.js';
+import { EXIT } from './exit-codes.js';
+import { interruption } from './interrupt.js';
+import { nearby, note, print, stderrColors, suggest } from './output.js';
+import { type PageFlags, servePage } from './page.js';
+import { ProgressLine } from './progress.js';
+import { describeJob, nextSteps } from './summary.js';
+
+export interface WorkFlags extends Globals, PageFlags {
+  out?: string;
+  wait?: boolean;
+}
+
+/** What a command did to get a job ready. `facts` go into its JSON. */
+export interface Prepared {
+  job: string;
+  facts?: object;
+  /** Said once the work is done: more for the JSON, and lines for a person. */
+  afterwards?(status: JobStatus): Promise<{ facts: object; lines: string[] } | undefined>;
+}
+
+export function addOutFlag(command: Command): Command {
+  return command.option('--out <file>', 'the results, as .jsonl, .csv or .xlsx (default: in the data directory)');
+}
+
+export function defaultResultsPath({ dataDir }: Globals, job: string): string {
+  return join(dataDir, 'results', `${job}.jsonl`);
+}
+
+/** What `run`, `resume` and `retry` share: work on a job in the foreground, write its results, and sum it up. */
+export async function workOn(
+  flags: WorkFlags,
+  prepare: (worker: Worker) => Promise<Prepared>,
+  { create = false } = {},
+): Promise<number> {
+  if (flags.out) await (await import('../src/files/export.js')).checkExportPath(flags.out);
+  const line = new ProgressLine();
+  const printEvent = eventPrinter();
+  const onEvent: typeof printEvent = (event) =>
+    event.type === 'trouble' ? void (line.trouble = event.message) : printEvent(event);
+
+  return withWorker(flags, { create, onEvent }, async (worker) => {
+    const { job, facts, afterwards } = await prepare(worker);
+    const signal = interruption();
+    const status = await workUntilRest(worker, job, flags, line, signal);
+    if (signal.aborted) await worker.drain();
+
+    const out = resolve(flags.out ?? defaultResultsPath(flags, job));
+    await worker.client.export(job, out);
+    const more = signal.aborted ? undefined : await afterwards?.(status);
+    print(flags, { ...status, ...facts, ...more?.facts, out, interrupted: signal.aborted }, () => [
+      ...describeJob(status),
+      `Results: ${nearby(out)}`,
+      ...(more?.lines ?? []),
+      ...(status.state === 'open' ? [] : nextSteps(flags, status)),
+    ]);
+
+    if (status.state === 'open') {
+      note(`Stopped, with nothing lost. To resume, run the same command again, or: ${suggest(flags, 'resume', job)}`);
+      return EXIT.interrupted;
+    }
+    if (status.pause && flags.json) note(`Paused: ${status.pause.message}`);
+    return status.pause ? EXIT.paused : status.counts.failed > 0 ? EXIT.failed : EXIT.done;
+  });
+}
+
+async function workUntilRest(
+  worker: Worker,
+  job: string,
+  flags: WorkFlags,
+  line: ProgressLine,
+  signal: AbortSignal,
+): Promise<JobStatus> {
+  const { client } = worker;
+  const { state, counts } = await client.progress(job);
+  const page = flags.wait ? await servePage(worker, flags) : undefined;
+  const shown = new AbortController();
+  try {
+    if (page) note(`Review page: ${page.url}`);
+    const uiUrl = state === 'open' || page ? await worker.uiUrl() : undefined;
+    if (uiUrl) note(stderrColors.dim(`Temporal's UI, while this runs: ${uiUrl}`));
+    if (counts.pending > 0) void line.follow(client, job, shown.signal, { pilot: 'sample' in flags });
+
+    let status = await worker.runJob(job, { signal });
+    if (!page || status.counts.in_review === 0 || status.pause || signal.aborted) return status;
+    note(`Waiting for decisions on ${count(status.counts.in_review, 'item')}.`);
+    while (status.counts.in_review > 0 && !status.pause && !signal.aborted) {
+      for await (const _ of client.follow(job, { untilReviewed: true, signal }));
+      status = await worker.runJob(job, { signal });
+    }
+    return status;
+  } finally {
+    shown.abort();
+    await page?.close();
+  }
+}

@@ -1,0 +1,87 @@
+import { resolve } from 'node:path';
+import type { Client as TemporalClient } from '@temporalio/client';
+import type { PayloadCodec } from '@temporalio/common';
+import { UsageError } from '../core/errors.js';
+import { messageOf } from '../core/text.js';
+import type { Engine } from '../engine/engine.js';
+import { type Ledger, openLedger } from '../ledger/ledger.js';
+
+export interface StorageOptions {
+  /** Holds the SQLite ledger and the embedded engine's files. Default `.amends`. */
+  dataDir?: string;
+  /** A `postgres://` URL, to keep the ledger there. Default: the variable `AMENDS_LEDGER_URL`. */
+  ledgerUrl?: string;
+}
+
+export interface ConnectOptions extends StorageOptions {
+  /** Encode all that crosses Temporal, as for encryption. Every client and worker needs the same ones. */
+  payloadCodecs?: PayloadCodec[];
+  /** False leaves a missing ledger missing, for a client that only reads. Default true. */
+  create?: boolean;
+  /** Told of slow set-up, such as installing the engine. */
+  log?(message: string): void;
+}
+
+/** The ledger, open, and Temporal, which is found or started only when something needs it. */
+export interface Backend {
+  readonly ledger: Ledger;
+  engine(): Promise<Engine>;
+  temporal(): Promise<TemporalClient>;
+  close(): Promise<void>;
+}
+
+export function openLedgerOf(options: StorageOptions & { create?: boolean }): Promise<Ledger> {
+  const { dataDir = '.amends', ledgerUrl = process.env.AMENDS_LEDGER_URL, create } = options;
+  return openLedger({ dataDir: resolve(dataDir), url: ledgerUrl || undefined, create });
+}
+
+export async function openBackend(options: ConnectOptions): Promise<Backend> {
+  const { payloadCodecs, log } = options;
+  const dataDir = resolve(options.dataDir ?? '.amends');
+  const ledger = await openLedgerOf(options);
+  let engine: Promise<Engine> | undefined;
+  let temporal: Promise<TemporalClient> | undefined;
+  let closing: Promise<void> | undefined;
+
+  const backend: Backend = {
+    ledger,
+    engine() {
+      if (closing) return Promise.reject(new UsageError('This client is closed.'));
+      engine ??= import('../engine/engine.js').then(({ acquireEngine }) => acquireEngine({ dataDir, log }));
+      return engine;
+    },
+    temporal() {
+      temporal ??= connectTemporal().catch((error) => {
+        temporal = undefined;
+        throw error;
+      });
+      return temporal;
+    },
+    close() {
+      closing ??= (async () => {
+        await (await temporal?.catch(() => undefined))?.connection.close();
+        await (await engine?.catch(() => undefined))?.release();
+        await ledger.close();
+      })();
+      return closing;
+    },
+  };
+
+  async function connectTemporal(): Promise<TemporalClient> {
+    const [{ connection: where, namespace }, { Client, Connection }] = await Promise.all([
+      backend.engine(),
+      import('@temporalio/client'),
+    ]);
+    const connection = await Connection.connect(where).catch((error) => {
+      throw unreachable(where.address, error);
+    });
+    return new Client({ connection, namespace, dataConverter: { payloadCodecs } });
+  }
+  return backend;
+}
+
+export function unreachable(address: string, error: unknown): UsageError {
+  return new UsageError(
+    `Cannot reach Temporal at ${address}: ${messageOf(error)}. Check that it runs, and TEMPORAL_ADDRESS and its TLS and key settings.`,
+  );
+}

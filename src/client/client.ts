@@ -1,0 +1,144 @@
+import { randomUUID } from 'node:crypto';
+import type { Client as TemporalClient } from '@temporalio/client';
+import type { Settings } from '../core/settings.js';
+import type { ExportRow } from '../files/export.js';
+import { requireItem } from '../ledger/items.js';
+import { type Job, listJobs, requireJob } from '../ledger/jobs.js';
+import type { ItemResult, NewItem } from '../protocol/activities.js';
+import { reviewTaskQueue } from '../protocol/ids.js';
+import type { TaskRef } from '../task/load.js';
+import { type Backend, type ConnectOptions, openBackend } from './backend.js';
+import { cancel, pause, resume } from './control.js';
+import { detailOf } from './detail.js';
+import { purge } from './purge.js';
+import type { Recheck } from './recheck.js';
+import { type ResultOptions, resultsOf } from './results.js';
+import type { RetryOptions } from './retry.js';
+import type { Reviews } from './review-api.js';
+import { reviewsOf } from './reviews.js';
+import type { InputRef } from './rows.js';
+import { type FollowOptions, follow, progressOf, statusOf } from './status.js';
+import type { Submission, SubmitOptions } from './submit.js';
+import type { ItemDetail, JobProgress, JobStatus } from './views.js';
+
+/** Opens the ledger. Temporal is reached, or started, only by a method that needs it. Close the client when done. */
+export async function connect(options: ConnectOptions = {}): Promise<Client> {
+  return new Client(await openBackend(options));
+}
+
+/** Jobs by name. A client does none of their work: that takes a worker. */
+export class Client {
+  readonly review: Reviews;
+  readonly #backend: Backend;
+
+  /** @internal Use `connect`. */
+  constructor(backend: Backend) {
+    this.#backend = backend;
+    this.review = reviewsOf(backend);
+  }
+
+  // What needs a task's code is imported when it is called, so that reading the ledger starts quickly.
+
+  /** Starts a job, or resumes it with any rows that are new. A worker that has the task takes it from there. */
+  async submit(task: TaskRef, input: InputRef, options?: SubmitOptions): Promise<Submission> {
+    const [{ submit }, { loadTask }] = await Promise.all([import('./submit.js'), import('../task/load.js')]);
+    return submit(this.#backend, await loadTask(task), input, options);
+  }
+
+  /** Starts one item in a workflow of its own. Its result comes once it is settled, by a reviewer if need be. */
+  async startItem(item: NewItem): Promise<{ id: string; workflowId: string; result(): Promise<ItemResult> }> {
+    const { key } = this.#backend.ledger;
+    const id = item.id ?? randomUUID();
+    const handle = await (await this.temporal()).workflow.start('item', {
+      workflowId: `amends/${item.task}/${key}/item/${id}`,
+      workflowIdConflictPolicy: 'USE_EXISTING',
+      taskQueue: reviewTaskQueue(key, item.task),
+      args: [{ ...item, id }],
+    });
+    return { id, workflowId: handle.workflowId, result: () => handle.result() };
+  }
+
+  /** The job's progress at each change, until it is done, paused, or left with reviews only. */
+  follow(job: string, options?: FollowOptions): AsyncIterable<JobProgress> {
+    return follow(this.#backend.ledger.read, job, options);
+  }
+
+  /** The counts and the spend: the cheap part of `status`. */
+  async progress(job: string): Promise<JobProgress> {
+    return progressOf(this.#backend.ledger.read, await this.#job(job));
+  }
+
+  async status(job: string): Promise<JobStatus> {
+    return statusOf(this.#backend.ledger.read, await this.#job(job));
+  }
+
+  async jobs(): Promise<JobStatus[]> {
+    const { read } = this.#backend.ledger;
+    return Promise.all((await listJobs(read)).map((job) => statusOf(read, job)));
+  }
+
+  async show(job: string, id: string): Promise<ItemDetail> {
+    const { read } = this.#backend.ledger;
+    const found = await this.#job(job);
+    return detailOf(read, found, await requireItem(read, found, id));
+  }
+
+  /** A row for each input row, in order, streamed. */
+  async *results(job: string, options?: ResultOptions): AsyncIterable<ExportRow> {
+    yield* resultsOf(this.#backend.ledger.read, await this.#job(job), options);
+  }
+
+  /** Writes the results in the format of the file's extension, atomically, and returns how many rows. */
+  async export(job: string, path: string, options?: ResultOptions): Promise<number> {
+    const found = await this.#job(job);
+    const { writeResults } = await import('../files/export.js');
+    return writeResults(path, () => resultsOf(this.#backend.ledger.read, found, options));
+  }
+
+  /** Judges the stored replies by a changed task, with no model call. Without `apply` it only says what would change. */
+  async recheck(job: string, task: TaskRef, options?: { apply?: boolean }): Promise<Recheck> {
+    return (await import('./recheck.js')).recheck(this.#backend, await this.#job(job), task, options);
+  }
+
+  /** Asks again for chosen items, and returns how many those are. */
+  async retry(job: string, options?: RetryOptions): Promise<number> {
+    return (await import('./retry.js')).retry(this.#backend, await this.#job(job), options);
+  }
+
+  /** Calls in flight finish and are recorded; no other begins. */
+  async pause(job: string): Promise<void> {
+    await pause(this.#backend, await this.#job(job));
+  }
+
+  /** Lifts a pause. Changing `settings` needs the job's task: `task`, or else the file that the job remembers. */
+  async resume(job: string, options: Settings & { task?: TaskRef } = {}): Promise<void> {
+    const { task, ...settings } = options;
+    const found = await this.#job(job);
+    const changed =
+      Object.keys(options).length > 0 && (await (await import('./setup.js')).changeSettings(found, settings, task));
+    await resume(this.#backend, changed || found);
+  }
+
+  /** Cancels the pending items, and returns how many. Results and waiting reviews stay. */
+  async cancel(job: string): Promise<number> {
+    return cancel(this.#backend, await this.#job(job));
+  }
+
+  /** Removes the job's inputs, replies, results and decisions from the ledger and from Temporal, for good. */
+  async purge(job: string): Promise<void> {
+    await purge(this.#backend, await this.#job(job));
+  }
+
+  /** Temporal's own client, for queries and histories. */
+  temporal(): Promise<TemporalClient> {
+    return this.#backend.temporal();
+  }
+
+  close(): Promise<void> {
+    return this.#backend.close();
+  }
+
+  #job(name: string): Promise<Job> {
+    return requireJob(this.#backend.ledger.read, name);
+  }
+}

@@ -1,0 +1,48 @@
+import type { DecisionRecord } from '../core/decision.js';
+import { attemptsOf, bestAnswer, type StoredAttempt, type Totals, totalsByItem } from '../ledger/attempts.js';
+import { decisionsOf } from '../ledger/decisions.js';
+import { type Item, readInput } from '../ledger/items.js';
+import type { Job } from '../ledger/jobs.js';
+import type { Db } from '../ledger/tables.js';
+import { locate } from '../task/grounded.js';
+import { attemptView, deadlineOf, resultOf } from './results.js';
+import type { Claim, ItemDetail } from './views.js';
+
+export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail> {
+  const input = await readInput(db, item);
+  const attempts = await attemptsOf(db, item);
+  const decisions = await decisionsOf(db, item);
+  const draft = draftOf(item, attempts, decisions);
+  const deadline = deadlineOf(job, item);
+  const { revision, workflowId, round, hint, audit } = item;
+  return {
+    job: job.name,
+    ...resultOf(item, (await totalsByItem(db, job.key, [item.seq])).get(item.seq) as Totals),
+    revision,
+    workflowId,
+    round,
+    input,
+    schema: job.spec.schema,
+    draft,
+    spans: locate(item.value ?? draft?.value ?? null, input),
+    history: attempts.map(attemptView),
+    decisions,
+    hint,
+    audit,
+    claim: claimOf(item),
+    deadline: deadline === null ? null : new Date(deadline).toISOString(),
+    simulated: job.simulated,
+  };
+}
+
+export function claimOf({ claim }: Item): Claim | null {
+  return claim && { by: claim.by, until: new Date(claim.until).toISOString() };
+}
+
+function draftOf(item: Item, attempts: StoredAttempt[], decisions: DecisionRecord[]): ItemDetail['draft'] {
+  const [undone, undo] = decisions.filter(({ applied }) => applied).slice(-2);
+  if (undo?.action === 'undo' && undo.revision === item.revision - 1 && undone?.value !== undefined)
+    return { value: undone.value, issues: undone.overrode ?? [] };
+  const best = bestAnswer(attempts.filter(({ round }) => round >= item.firstRound));
+  return best ? { value: best.answer, issues: best.issues } : null;
+}

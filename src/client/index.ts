@@ -1,0 +1,16 @@
+export type { Decision, DecisionOutcome, DecisionRecord, DraftCheck, Refusal } from '../core/decision.js';
+export { UsageError } from '../core/errors.js';
+export type { ResultRow, Row, Span, Status } from '../core/item.js';
+export type { Settings } from '../core/settings.js';
+export type { ExportRow } from '../files/export.js';
+export type { ItemResult, NewItem } from '../protocol/activities.js';
+export type { ConnectOptions } from './backend.js';
+export { type Client, connect } from './client.js';
+export type { Recheck } from './recheck.js';
+export type { ResultOptions } from './results.js';
+export type { RetryOptions } from './retry.js';
+export type { ClaimOptions, GroupKey, Reviews } from './review-api.js';
+export type { BrokenRow, InputRef } from './rows.js';
+export type { FollowOptions } from './status.js';
+export type { Submission, SubmitOptions } from './submit.js';
+export type { AttemptView, Claim, ItemDetail, JobProgress, JobStatus, ReviewGroup, WaitingItem } from './views.js';

@@ -1,0 +1,61 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client as TemporalClient } from '@temporalio/client';
+import { pagesOfItems } from '../ledger/items.js';
+import { deleteJob, type Job, pauseJob } from '../ledger/jobs.js';
+import { passWorkflowId, queueWorkflowId, workflowPrefix } from '../protocol/ids.js';
+import type { Backend } from './backend.js';
+import { inParallel } from './in-parallel.js';
+
+const GRPC_NOT_FOUND = 5;
+/** Temporal deletes in the background. This is how long to watch it with no progress before leaving it to finish. */
+const STALLED_MS = 30_000;
+
+/** Removes all of a job. Temporal goes first, so that a purge that is cut short can be run again. */
+export async function purge(backend: Backend, job: Job): Promise<void> {
+  const { ledger } = backend;
+  const temporal = await backend.temporal();
+  await ledger.write((db) => pauseJob(db, job.key, { code: 'requested', message: 'It is being purged.' }));
+
+  // Listing lags behind, and does not find workflows whose ids their users chose, so the known ids are asked for too.
+  const known = new Set([passWorkflowId(job, job.taskVersion), queueWorkflowId(job)]);
+  for await (const page of pagesOfItems(ledger.read, job.key))
+    for (const { workflowId } of page) if (workflowId) known.add(workflowId);
+  await inParallel([...known], 8, (workflowId) => remove(temporal, { workflowId }));
+
+  const foreign = [...known].filter((id) => !id.startsWith(workflowPrefix(job)));
+  await removeAll(temporal, `WorkflowId STARTS_WITH ${JSON.stringify(workflowPrefix(job))}`);
+  for (let at = 0; at < foreign.length; at += 100)
+    await removeAll(temporal, `WorkflowId IN (${foreign.slice(at, at + 100).map((id) => JSON.stringify(id))})`);
+  await ledger.write((db) => deleteJob(db, job.key));
+}
+
+/** Deletes every run that the query finds, and waits for them to go. */
+async function removeAll(temporal: TemporalClient, query: string): Promise<void> {
+  const asked = new Set<string>();
+  for (let fewest = Number.POSITIVE_INFINITY, since = Date.now(); Date.now() - since < STALLED_MS; await sleep(200)) {
+    const runs = [];
+    for await (const { workflowId, runId } of temporal.workflow.list({ query })) runs.push({ workflowId, runId });
+    if (runs.length === 0) return;
+    if (runs.length < fewest) [fewest, since] = [runs.length, Date.now()];
+    await inParallel(
+      runs.filter(({ runId }) => !asked.has(runId)),
+      8,
+      (run) => remove(temporal, run),
+    );
+    for (const { runId } of runs) asked.add(runId);
+  }
+}
+
+async function remove(
+  temporal: TemporalClient,
+  workflowExecution: { workflowId: string; runId?: string },
+): Promise<void> {
+  try {
+    await temporal.workflowService.deleteWorkflowExecution({
+      namespace: temporal.options.namespace,
+      workflowExecution,
+    });
+  } catch (error) {
+    if ((error as { code?: number }).code !== GRPC_NOT_FOUND) throw error;
+  }
+}

@@ -1,0 +1,123 @@
+import { UsageError } from '../core/errors.js';
+import { cellOf, fileOf, type Row } from '../core/item.js';
+import { assertJson, isRecord } from '../core/json.js';
+import { clip, messageOf } from '../core/text.js';
+import type { Input, InputOptions, InputRecord } from '../files/input.js';
+import type { NewItem } from '../ledger/intake.js';
+import { shortHash } from '../task/define.js';
+import type { Task } from '../task/definition.js';
+import { foldedRow, listColumns, lookUp, templateColumns } from '../task/prompt.js';
+
+/** The path of a file or folder, `-` for standard input, or the rows themselves. */
+export type InputRef = string | Iterable<object>;
+
+export interface InputItem extends NewItem {
+  where: string;
+  readFile?(): Promise<Uint8Array>;
+}
+
+export interface BrokenRow {
+  /** Such as `line 12`. */
+  where: string;
+  problem: string;
+}
+
+const MAX_ID_LENGTH = 500;
+const CHUNK_ROWS = 500;
+const CHUNK_CHARACTERS = 4_000_000;
+
+export function hashOf(row: Row): string {
+  return shortHash(foldedRow(row));
+}
+
+/** What is wrong with an id, if anything. */
+export function checkId(id: string): string | undefined {
+  if (id === '') return 'id is empty';
+  return id.length > MAX_ID_LENGTH ? `id is over ${MAX_ID_LENGTH} characters long` : undefined;
+}
+
+export async function openRows(
+  input: InputRef,
+  task: Task,
+  options: InputOptions & { idColumn?: string },
+): Promise<Input> {
+  const { format, delimiter, encoding, sheet, headerRow, idColumn } = options;
+  const expectedColumns = [...templateColumns(task), ...(idColumn ? [idColumn] : [])];
+  if (typeof input === 'string')
+    return (await import('../files/input.js')).openInput(input, {
+      format,
+      delimiter,
+      encoding,
+      sheet,
+      headerRow,
+      expectedColumns,
+    });
+  if (typeof input?.[Symbol.iterator] !== 'function')
+    throw new UsageError('The input must be a path, or a list of rows.');
+  const rows = [...input];
+  return {
+    name: 'the input',
+    close: async () => {},
+    async *records() {
+      for (const [at, row] of rows.entries()) yield recordOf(row, `row ${at + 1}`);
+    },
+  };
+}
+
+/** The input's rows with their ids, in chunks that suit one query. Broken rows go to `onBroken`. */
+export async function* chunksOf(
+  input: Input,
+  { task, idColumn }: { task: Task; idColumn?: string },
+  onBroken: (row: BrokenRow) => void,
+): AsyncGenerator<InputItem[]> {
+  const columns = templateColumns(task);
+  let chunk: InputItem[] = [];
+  let characters = 0;
+  let number = 0;
+  for await (const record of input.records()) {
+    // Broken rows are numbered too, so that mending one moves no other row's id.
+    number++;
+    const item = 'problem' in record ? record.problem : itemOf(record, number, columns, idColumn);
+    if (typeof item === 'string') onBroken({ where: record.where, problem: item });
+    else {
+      chunk.push(item);
+      for (const cell of Object.values(item.row)) characters += typeof cell === 'string' ? cell.length : 100;
+    }
+    if (chunk.length < CHUNK_ROWS && characters < CHUNK_CHARACTERS) continue;
+    yield chunk;
+    [chunk, characters] = [[], 0];
+  }
+  if (chunk.length > 0) yield chunk;
+}
+
+function itemOf(
+  record: Extract<InputRecord, { row: Row }>,
+  number: number,
+  columns: string[],
+  idColumn?: string,
+): InputItem | string {
+  const { row, where, readFile } = record;
+  const missing = columns.find((column) => lookUp(row, column) === undefined);
+  if (missing !== undefined)
+    return `the prompt names {{${missing}}}, but there is no such column. ${clip(listColumns(row), 400)}`;
+
+  if (fileOf(row) && !readFile)
+    return 'its "file" names a document that is not here. Give the folder of the documents as the input';
+
+  const cell = cellOf(row, idColumn ?? 'id');
+  if (cell === undefined && idColumn) return `there is no id column "${idColumn}". ${clip(listColumns(row), 400)}`;
+  if (typeof cell === 'object' && cell !== null) return 'its id must be text or a number';
+  const id = cell === undefined ? String(number) : String(cell ?? '').trim();
+  const problem = checkId(id);
+  return problem ? `its ${problem}` : { id, row, where, readFile, hash: hashOf(row) };
+}
+
+function recordOf(row: unknown, where: string): InputRecord {
+  if (!isRecord(row)) return { where, problem: 'a row must be an object' };
+  try {
+    assertJson(row, 'row');
+    return { where, row };
+  } catch (error) {
+    return { where, problem: messageOf(error) };
+  }
+}

@@ -1,0 +1,53 @@
+import { UsageError } from '../core/errors.js';
+import type { Settings } from '../core/settings.js';
+import type { Job, JobSetup } from '../ledger/jobs.js';
+import { compileTask } from '../task/define.js';
+import { isModelTask, type Task } from '../task/definition.js';
+import { type LoadedTask, loadTask, type TaskRef } from '../task/load.js';
+import { resolveRoutes } from '../task/model-task.js';
+import { applySettings, mergeSettings, specOf, webhookSecret } from '../task/settings.js';
+
+/** What a job would run with this task and these changes to its settings. */
+export function setupOf({ task, path }: LoadedTask, job: Job | undefined, changes?: Settings): JobSetup {
+  if (job && job.taskName !== task.name)
+    throw new UsageError(
+      `Job "${job.name}" belongs to the task "${job.taskName}", not "${task.name}". Name another job with --job.`,
+    );
+  const settings = mergeSettings(job?.settings ?? {}, changes);
+  return {
+    taskName: task.name,
+    taskVersion: compileTask(task).version,
+    taskPath: path ?? job?.taskPath ?? null,
+    settings,
+    spec: specOf(applySettings(task, settings)),
+  };
+}
+
+export function taskChanged(job: Job, { path }: LoadedTask): UsageError {
+  const file = path ?? '<task>';
+  return new UsageError(
+    [
+      `The task "${job.taskName}" has changed since job "${job.name}" began: its instructions, prompt, schema or validators. Choose one:`,
+      `  amends recheck ${job.name} ${file} --apply   judges the stored replies by the new rules, at no cost`,
+      '  amends run … --accept-changes   keeps the results so far, and uses the new task for the rest',
+      '  amends run … --job <new name>   starts again as another job',
+    ].join('\n'),
+  );
+}
+
+/** Throws a `UsageError` unless this process has all that the task's calls need: keys, prices and secrets. */
+export async function checkReadyToCall(task: Task, settings: Settings): Promise<void> {
+  const applied = applySettings(task, settings);
+  webhookSecret(applied);
+  if (isModelTask(applied)) await resolveRoutes(applied);
+}
+
+/** The job under other settings, with the same version of its task. */
+export async function changeSettings(job: Job, changes: Settings, task: TaskRef | null = job.taskPath): Promise<Job> {
+  if (!task)
+    throw new UsageError(`Job "${job.name}" did not come from a task file, so changing its settings needs the task.`);
+  const loaded = await loadTask(task);
+  const setup = setupOf(loaded, job, changes);
+  if (setup.taskVersion !== job.taskVersion) throw taskChanged(job, loaded);
+  return { ...job, ...setup };
+}

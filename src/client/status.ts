@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { wilsonInterval } from '../core/statistics.js';
+import { type Figures, figuresOf } from '../ledger/figures.js';
+import { countByStatus, hasDue } from '../ledger/items.js';
+import { type Job, requireJob } from '../ledger/jobs.js';
+import type { Db } from '../ledger/tables.js';
+import { roundUsd } from './results.js';
+import type { JobProgress, JobStatus } from './views.js';
+
+export interface FollowOptions {
+  /** Goes on until the reviews are decided too. */
+  untilReviewed?: boolean;
+  signal?: AbortSignal;
+}
+
+const PACE_WINDOW_MS = 60_000;
+const MIN_POLL_MS = 200;
+
+export async function progressOf(db: Db, job: Job): Promise<JobProgress> {
+  const counts = await countByStatus(db, job.key);
+  const state = await stateOf(db, job, counts);
+  return {
+    job: job.name,
+    state,
+    pause: state === 'paused' ? job.pause : null,
+    total: Object.values(counts).reduce((sum, each) => sum + each),
+    counts,
+    costUsd: job.unpriced ? null : roundUsd(job.spentUsd - job.lostUsd),
+    lostUsd: roundUsd(job.lostUsd) ?? 0,
+    budgetUsd: job.spec.budgetUsd,
+    simulated: job.simulated,
+  };
+}
+
+export async function statusOf(db: Db, job: Job): Promise<JobStatus> {
+  const progress = await progressOf(db, job);
+  const { passedAtAttempt, flagged, audit, lately } = await figuresOf(db, job.key, Date.now() - PACE_WINDOW_MS);
+  const moving = progress.state === 'open' && job.sampleRank === null && lately.count > 1;
+  return {
+    ...progress,
+    task: { name: job.taskName, version: job.taskVersion, path: job.taskPath },
+    models: job.spec.models,
+    createdAt: new Date(job.createdAt).toISOString(),
+    passedAtAttempt,
+    flagged,
+    secondsLeft: moving
+      ? Math.round((progress.counts.pending * (Date.now() - lately.since)) / lately.count / 1000)
+      : null,
+    audit: auditOf(audit),
+  };
+}
+
+/** The job's progress at each change, until nothing is left for a worker to do. */
+export async function* follow(
+  db: Db,
+  name: string,
+  { untilReviewed, signal }: FollowOptions = {},
+): AsyncGenerator<JobProgress> {
+  let told = '';
+  while (!signal?.aborted) {
+    const startedAt = Date.now();
+    const progress = await progressOf(db, await requireJob(db, name));
+    // Counting takes longer as the job grows, so it is done less often, and its share of the time stays small.
+    const pauseMs = Math.max(MIN_POLL_MS, (Date.now() - startedAt) * 40);
+    if (JSON.stringify(progress) !== told) yield progress;
+    told = JSON.stringify(progress);
+    const reviewing = untilReviewed && progress.counts.in_review > 0 && progress.state !== 'paused';
+    if (progress.state !== 'open' && !reviewing) return;
+    await sleep(Math.min(pauseMs, 2000), undefined, { signal }).catch(() => {});
+  }
+}
+
+async function stateOf(db: Db, job: Job, counts: JobProgress['counts']): Promise<JobProgress['state']> {
+  if (counts.pending === 0)
+    return job.pause?.code === 'cancelled' ? 'cancelled' : counts.in_review > 0 ? 'in_review' : 'done';
+  if (job.pause && job.pause.code !== 'cancelled') return 'paused';
+  return job.sampleRank === null || (await hasDue(db, job, 'anyone')) ? 'open' : 'sampled';
+}
+
+function auditOf({ waiting, right, wrong }: Figures['audit']): JobStatus['audit'] {
+  const checked = right + wrong;
+  if (checked === 0) return waiting > 0 ? { waiting, checked, wrong, errorRate: null, interval: null } : null;
+  return { waiting, checked, wrong, errorRate: wrong / checked, interval: wilsonInterval(wrong, checked) };
+}

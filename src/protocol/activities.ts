@@ -1,0 +1,118 @@
+import type { Decision, DecisionOutcome } from '../core/decision.js';
+import type { ResultRow, Row, Status } from '../core/item.js';
+import type { Attempt } from '../core/loop.js';
+import type { Ending, Finish, Policy, Step } from '../core/policy.js';
+import type { Verdict } from '../core/verdict.js';
+
+/** Whose work a batch is. `job` is the job's key. */
+export interface Scope {
+  job: string;
+  /** A lane's work is for one version of the task. An item with a workflow of its own takes the current one. */
+  version?: string;
+}
+
+/** An item in one round. Its input stays in the ledger. */
+export interface ItemRef {
+  seq: number;
+  revision: number;
+  round: number;
+}
+
+export interface AttemptRef extends ItemRef {
+  attempt: number;
+}
+
+export interface InvokeRequest extends AttemptRef, Step {
+  /** The round's earlier attempts whose replies and feedback make up the conversation. */
+  corrections: number[];
+}
+
+/** A reply as a workflow holds it. The ledger has all of it. */
+export interface ReplySummary {
+  finish: Finish;
+  model?: string;
+  /** At most a couple of KB. */
+  text: string;
+}
+
+/** A verdict as a workflow holds it, with long texts and lists cut short. */
+export interface VerdictSummary extends Verdict {
+  fingerprint?: string;
+}
+
+export type AttemptSummary = Attempt<ReplySummary, VerdictSummary>;
+
+/** `stopped`: the job is paused, or the item has moved on. Null: not finished yet, so ask again. */
+export type Answer<T> = T | 'stopped' | null;
+
+export interface Settlement extends AttemptRef {
+  ending: Ending;
+}
+
+export interface LanePage {
+  items: ItemRef[];
+  policy: Policy;
+  /** How many items the lane should keep open. */
+  window: number;
+}
+
+export interface ItemAddress {
+  job: string;
+  seq: number;
+}
+
+/** An item that a user starts, alone or as a child. */
+export interface NewItem {
+  /** The name of a task that the worker has. The item belongs to the job of that name. */
+  task: string;
+  input: Row;
+  /** Default: the workflow's id. An id that the job has settled gives its result again, with no call. */
+  id?: string;
+}
+
+export interface ItemResult extends ResultRow {
+  /** The value was too large for Temporal to carry, so it is null here. The ledger has it. */
+  valueInLedger?: true;
+}
+
+/** What the ledger says of an item that has a workflow of its own. */
+export interface ItemState extends ItemRef {
+  id: string;
+  status: Status;
+  /** False once the item has gone back to the job's lanes, or to another workflow. */
+  owned: boolean;
+  policy: Policy;
+  hint: string | null;
+  /** When its wait for review ends, in milliseconds since 1970. */
+  deadline: number | null;
+  /** The latest judged attempts of its round. */
+  history: AttemptSummary[];
+  result: ItemResult;
+}
+
+/** The activities. Their prefix keeps them apart from a user's own in one worker. */
+export interface Activities {
+  /** How many lanes the job needs, or 0 when it is paused or nothing waits for one. */
+  'amends.planPass'(scope: Required<Scope>): Promise<number>;
+  'amends.nextItems'(
+    scope: Required<Scope>,
+    share: { lane: number; lanes: number; after: number },
+  ): Promise<LanePage | null>;
+  /** Calls the model for each request, unless the ledger has the reply already. */
+  'amends.invoke'(scope: Scope, requests: InvokeRequest[]): Promise<Answer<ReplySummary>[]>;
+  'amends.validate'(scope: Scope, attempts: AttemptRef[]): Promise<Answer<VerdictSummary>[]>;
+  /** Records how rounds ended, and gives each item that needs review a workflow of its own. */
+  'amends.settle'(scope: Scope, settlements: Settlement[]): Promise<void>;
+
+  'amends.admit'(item: NewItem): Promise<ItemAddress>;
+  /** Reads the item, and tells the review queue of a change. `queued` says whether the queue may know of it. */
+  'amends.syncItem'(address: ItemAddress, queued: boolean): Promise<ItemState | null>;
+  'amends.decide'(
+    address: ItemAddress,
+    decision: Decision & { revision: number; decisionId: string },
+  ): Promise<DecisionOutcome>;
+  /** Closes an open item with no decision. */
+  'amends.close'(address: ItemAddress, revision: number, cause: 'deadline' | 'cancelled'): Promise<void>;
+  /** Calls the task's webhook. */
+  'amends.notify'(job: string, notice: { id: string; arrived: number; latest: string[] }): Promise<void>;
+}

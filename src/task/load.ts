@@ -1,0 +1,93 @@
+import { readFile, stat } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { extname, join, resolve } from 'node:path';
+import { UsageError } from '../core/errors.js';
+import { isRecord } from '../core/json.js';
+import { messageOf } from '../core/text.js';
+import { distPath, packageRoot } from '../engine/package-root.js';
+import { compileTask } from './define.js';
+import type { Task } from './definition.js';
+import { grounded } from './grounded.js';
+
+/** A task, and the file that it came from, if any. */
+export interface LoadedTask {
+  task: Task;
+  path: string | null;
+}
+
+/** A task itself, or the path of a task file. */
+export type TaskRef = Task | string;
+
+const CODE = ['.ts', '.mts', '.cts', '.js', '.mjs', '.cjs'];
+
+export async function loadTask(ref: TaskRef): Promise<LoadedTask> {
+  if (typeof ref !== 'string') {
+    compileTask(ref);
+    return { task: ref, path: null };
+  }
+  const path = resolve(ref);
+  const kind = extname(path).toLowerCase();
+  if (!(await stat(path).catch(() => undefined))?.isFile())
+    throw new UsageError(`There is no task file at ${ref}. Check the path, or make one with "amends init".`);
+  if (kind !== '.json' && !CODE.includes(kind))
+    throw new UsageError(`${ref} is not a task file: those end in .ts, .js or .json. The task comes before the input.`);
+
+  try {
+    const task = (kind === '.json' ? await readJsonTask(path) : await importTask(path)) as Task;
+    compileTask(task);
+    return { task, path };
+  } catch (error) {
+    throw new UsageError(`Cannot load ${ref}. ${messageOf(error).replace(/\nRequire stack:.*/s, '')}`, {
+      cause: error,
+    });
+  }
+}
+
+async function importTask(path: string): Promise<unknown> {
+  const { createJiti } = await import('jiti');
+  const jiti = createJiti(path, { moduleCache: false, virtualModules: ownModules(path) });
+  const module = await jiti.import<{ default?: unknown }>(path);
+  const task = module.default;
+  if (!isRecord(task) || !('name' in task || 'model' in task || 'invoke' in task))
+    throw new Error('It must default-export a task: export default defineTask({ … }).');
+  return task;
+}
+
+/** A task file runs with the Amends that loads it, and with its zod if the project has none, so it needs no install. */
+function ownModules(taskPath: string): Record<string, unknown> {
+  const own = createRequire(join(packageRoot(), 'package.json'));
+  const loaders: Record<string, () => unknown> = {
+    amends: () => own(distPath('src', 'index.js')),
+    'amends/testing': () => own(distPath('src', 'testing.js')),
+    zod() {
+      try {
+        return createRequire(taskPath)('zod');
+      } catch {
+        return own('zod');
+      }
+    },
+  };
+  const lazily = Object.entries(loaders).map(([name, get]) => [name, { get, enumerable: true }]);
+  return Object.defineProperties({}, Object.fromEntries(lazily));
+}
+
+async function readJsonTask(path: string): Promise<unknown> {
+  const parsed: unknown = JSON.parse((await readFile(path, 'utf8')).replace(/^\uFEFF/, ''));
+  if (!isRecord(parsed)) return parsed;
+  const { $schema: _forEditors, validators, ...task } = parsed;
+  return validators === undefined ? task : { ...task, validators: builtInValidators(validators) };
+}
+
+/** JSON names its validators: `["grounded"]`, or `{ "grounded": options }`. */
+function builtInValidators(named: unknown): unknown[] {
+  const entries = (Array.isArray(named) ? named : [named]).flatMap((each): [unknown, unknown][] =>
+    isRecord(each) ? Object.entries(each) : [[each, true]],
+  );
+  return entries.map(([name, options]) => {
+    if (name === 'grounded')
+      return grounded(options === true ? undefined : (options as Parameters<typeof grounded>[0]));
+    throw new Error(
+      `validators: ${JSON.stringify(name)} is not built in. A JSON task can use { "grounded": { "fields": […] } }; other rules need a TypeScript task.`,
+    );
+  });
+}

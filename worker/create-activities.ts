@@ -1,0 +1,38 @@
+import type { Listener } from '../activities/events.js';
+import { activitiesOf } from '../activities/index.js';
+import { Runtime } from '../activities/runtime.js';
+import { Tasks } from '../activities/tasks.js';
+import { openLedgerOf, type StorageOptions } from '../src/client/backend.js';
+import type { Activities } from '../src/protocol/activities.js';
+import { loadTask, type TaskRef } from '../src/task/load.js';
+import { warnOnStderr } from './worker.js';
+
+export interface ActivitiesOptions extends StorageOptions {
+  tasks: readonly TaskRef[];
+  onEvent?: Listener;
+  /** Abort it when the worker shuts down: calls in flight are then recorded, and the ledger is closed. */
+  signal?: AbortSignal;
+}
+
+/** Amends' activities, to spread into a worker of your own whose bundle re-exports `amends/workflows`. */
+export function createActivities(options: ActivitiesOptions): Activities {
+  let runtime: Promise<Runtime> | undefined;
+
+  async function open(): Promise<Runtime> {
+    const tasks = new Tasks(false);
+    for (const task of options.tasks) tasks.add(await loadTask(task));
+    const started = await Runtime.start(await openLedgerOf(options), tasks, options.onEvent ?? warnOnStderr);
+    options.signal?.addEventListener('abort', () => void started.close().then(() => started.ledger.close()), {
+      once: true,
+    });
+    return started;
+  }
+
+  return activitiesOf(() => {
+    runtime ??= open().catch((error) => {
+      runtime = undefined;
+      throw error;
+    });
+    return runtime;
+  });
+}

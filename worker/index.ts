@@ -1,0 +1,4 @@
+export type { WorkerEvent } from '../activities/events.js';
+export type { Activities } from '../src/protocol/activities.js';
+export { type ActivitiesOptions, createActivities } from './create-activities.js';
+export { type StartOptions, start, type Worker } from './worker.js';

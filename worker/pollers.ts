@@ -1,0 +1,106 @@
+import type { PayloadCodec } from '@temporalio/common';
+import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import type { Listener } from '../activities/events.js';
+import { type Backend, unreachable } from '../src/client/backend.js';
+import { messageOf } from '../src/core/text.js';
+import { distPath } from '../src/engine/package-root.js';
+import type { Activities } from '../src/protocol/activities.js';
+
+interface Poller {
+  worker: Worker;
+  stopped: Promise<void>;
+}
+
+/** A Temporal worker for each task queue that this process serves, over one connection. */
+export class Pollers {
+  readonly #pollers = new Map<string, Promise<Poller>>();
+  #connection: Promise<NativeConnection> | undefined;
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly options: { activities: Activities; emit: Listener; payloadCodecs?: PayloadCodec[] },
+  ) {}
+
+  async poll(taskQueue: string): Promise<void> {
+    let poller = this.#pollers.get(taskQueue);
+    if (!poller) {
+      poller = this.#start(taskQueue);
+      this.#pollers.set(taskQueue, poller);
+      const forget = (): boolean => this.#pollers.delete(taskQueue);
+      poller.then(({ stopped }) => stopped).then(forget, forget);
+    }
+    await poller;
+  }
+
+  /** Takes no more tasks from the queue, and resolves when those in hand are answered. */
+  async stop(taskQueue: string): Promise<void> {
+    const poller = await this.#pollers.get(taskQueue)?.catch(() => undefined);
+    if (poller?.worker.getState() === 'RUNNING') poller.worker.shutdown();
+    await poller?.stopped;
+  }
+
+  async stopAll(): Promise<void> {
+    await Promise.all([...this.#pollers.keys()].map((taskQueue) => this.stop(taskQueue)));
+  }
+
+  async close(): Promise<void> {
+    await this.stopAll();
+    await (await this.#connection?.catch(() => undefined))?.close();
+  }
+
+  async #start(taskQueue: string): Promise<Poller> {
+    const { activities, emit, payloadCodecs } = this.options;
+    const { connection: where, namespace } = await this.backend.engine();
+    installRuntime(emit);
+    this.#connection ??= NativeConnection.connect(where).catch((error) => {
+      this.#connection = undefined;
+      throw unreachable(where.address, error);
+    });
+    const worker = await Worker.create({
+      connection: await this.#connection,
+      namespace,
+      taskQueue,
+      activities,
+      workflowBundle: { codePath: distPath('workflow-bundle.js') },
+      dataConverter: { payloadCodecs },
+      // Waiting items are idle and replay in a moment, so caching them all would only cost memory.
+      maxCachedWorkflows: 100,
+      maxConcurrentWorkflowTaskExecutions: 40,
+      // An activity mostly waits. What limits calls is the job's concurrency.
+      maxConcurrentActivityTaskExecutions: 2000,
+      // An eager activity skips the trip through the server, but so stays on this worker when others could share it.
+      maxEagerActivityReservationsPerWorkflowTask: this.backend.ledger.kind === 'sqlite' ? 200 : 0,
+      // How long a workflow's next task waits for a worker that has died.
+      stickyQueueScheduleToStartTimeout: '2 seconds',
+      maxHeartbeatThrottleInterval: '4 seconds',
+      // Activities that wait on the model answer for what they have. The calls themselves go on.
+      shutdownGraceTime: 0,
+    });
+    const stopped = worker
+      .run()
+      .catch((error) => emit({ type: 'warning', message: `Polling ${taskQueue} stopped: ${messageOf(error)}` }));
+    return { worker, stopped };
+  }
+}
+
+let installed = false;
+
+/** Temporal's runtime is one for the process. An application that has set up its own keeps it. */
+function installRuntime(emit: Listener): void {
+  if (installed) return;
+  installed = true;
+  const level = process.env.AMENDS_DEBUG ? 'WARN' : 'ERROR';
+  try {
+    Runtime.install({
+      shutdownSignals: [],
+      logger: new DefaultLogger(level, ({ message, meta }) =>
+        emit({ type: 'warning', message: `Temporal: ${message}${meta?.error ? `: ${messageOf(meta.error)}` : ''}` }),
+      ),
+      telemetryOptions: {
+        logging: { filter: makeTelemetryFilterString({ core: level, other: 'ERROR' }), forward: {} },
+      },
+    });
+  } catch (error) {
+    if ((error as Error).name !== 'IllegalStateError') throw error;
+  }
+}

@@ -1,0 +1,118 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Runtime } from '../activities/runtime.js';
+import type { Backend } from '../src/client/backend.js';
+import { joinPass, wakeOwed } from '../src/client/owed.js';
+import { messageOf } from '../src/core/text.js';
+import { hasDue, hasLoneItems } from '../src/ledger/items.js';
+import { type Job, listJobs } from '../src/ledger/jobs.js';
+import { bulkTaskQueue, reviewTaskQueue } from '../src/protocol/ids.js';
+import type { Pollers } from './pollers.js';
+
+/** How much of a job a worker takes on. */
+export type Duty = 'all' | 'reviews' | 'none';
+
+const TICK_MS = 250;
+/** How often to look for Temporal work that a client recorded but did not live to start. */
+const SWEEP_MS = 60_000;
+
+/** Watches the ledger, and keeps polling and passes in step with the work that it shows. */
+export class Supervisor {
+  readonly #passes = new Map<string, Promise<void>>();
+  readonly #sweptAt = new Map<string, number>();
+  readonly #complaints = new Map<string, string>();
+  readonly #stopping = new AbortController();
+  #watching: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly runtime: Runtime,
+    private readonly pollers: Pollers,
+    private readonly options: { dutyFor(job: Job): Duty; rolloverAt?: number },
+  ) {}
+
+  start(): void {
+    this.#watching = this.#watch();
+  }
+
+  /** Brings this worker in step with one job, and returns whether a pass of it is under way here. */
+  async tend(job: Job): Promise<boolean> {
+    const { read } = this.backend.ledger;
+    const duty = this.options.dutyFor(job);
+    const due = duty === 'all' && !job.pause && !this.#passes.has(job.key) && (await hasDue(read, job, 'lane'));
+    if (this.#stopping.signal.aborted || duty === 'none') return false;
+
+    if (due && !this.runtime.tasks.exactly(job)) this.#decline(job);
+    else if (due && !this.#passes.has(job.key))
+      this.#passes.set(
+        job.key,
+        this.#runPass(job).finally(() => this.#passes.delete(job.key)),
+      );
+    const canReview = duty === 'reviews' || this.runtime.tasks.named(job.taskName) !== undefined;
+    if (canReview && (await hasLoneItems(read, job.key))) await this.serveReviews(job);
+    return this.#passes.has(job.key);
+  }
+
+  async serveReviews(job: Job): Promise<void> {
+    // Items that users started on a task queue of their own are their own worker's to serve.
+    await this.pollers.poll(reviewTaskQueue(job.ledger, job.taskName));
+    if (Date.now() - (this.#sweptAt.get(job.key) ?? 0) < SWEEP_MS) return;
+    this.#sweptAt.set(job.key, Date.now());
+    await wakeOwed(this.backend, job).catch((error) => {
+      this.#sweptAt.delete(job.key);
+      throw error;
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await Promise.all([this.#watching, ...this.#passes.values()]);
+  }
+
+  async #watch(): Promise<void> {
+    const { signal } = this.#stopping;
+    while (!signal.aborted) {
+      const startedAt = Date.now();
+      try {
+        for (const job of await listJobs(this.backend.ledger.read)) await this.tend(job);
+        this.#complaints.delete('watch');
+      } catch (error) {
+        this.#complain('watch', `${messageOf(error)} Trying again.`);
+      }
+      await sleep(Math.min(TICK_MS + (Date.now() - startedAt) * 10, 2000), undefined, { signal }).catch(() => {});
+    }
+  }
+
+  async #runPass(job: Job): Promise<void> {
+    const { signal } = this.#stopping;
+    const taskQueue = bulkTaskQueue(job, job.taskVersion);
+    try {
+      const joining = this.backend
+        .temporal()
+        .then((temporal) => joinPass(temporal, job, { rolloverAt: this.options.rolloverAt }));
+      const [pass] = await Promise.all([joining, this.pollers.poll(taskQueue)]);
+      await (await this.backend.temporal()).withAbortSignal(signal, () => pass.result());
+      await this.pollers.stop(taskQueue);
+    } catch (error) {
+      if (signal.aborted) return;
+      this.#complain(
+        job.key,
+        `The pass over job "${job.name}" broke off, and will be joined again: ${messageOf(error)}`,
+      );
+      await sleep(500, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  #decline({ key, name, taskName, taskVersion }: Job): void {
+    const has = this.runtime.tasks.named(taskName) ? 'has another version of it' : 'does not have it';
+    this.#complain(
+      key,
+      `Job "${name}" needs version ${taskVersion} of the task "${taskName}". This worker ${has}, and takes none of that work.`,
+    );
+  }
+
+  /** Says each thing once, until something else goes wrong in the same place. */
+  #complain(about: string, message: string): void {
+    if (this.#complaints.get(about) !== message) this.runtime.emit({ type: 'warning', message });
+    this.#complaints.set(about, message);
+  }
+}

@@ -1,0 +1,214 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Listener, WorkerEvent } from '../activities/events.js';
+import { activitiesOf } from '../activities/index.js';
+import { Runtime } from '../activities/runtime.js';
+import { Tasks } from '../activities/tasks.js';
+import { type Backend, type ConnectOptions, openBackend } from '../src/client/backend.js';
+import { Client } from '../src/client/client.js';
+import type { InputRef } from '../src/client/rows.js';
+import { checkReadyToCall, taskChanged } from '../src/client/setup.js';
+import { type Submission, type SubmitOptions, submit } from '../src/client/submit.js';
+import type { JobStatus } from '../src/client/views.js';
+import type { DraftCheck } from '../src/core/decision.js';
+import { UsageError } from '../src/core/errors.js';
+import type { Json } from '../src/core/json.js';
+import type { Settings } from '../src/core/settings.js';
+import { hasDue, owedItems, readInput, requireItem } from '../src/ledger/items.js';
+import { holdsLoneItems, type Job, requireJob } from '../src/ledger/jobs.js';
+import { queueWorkflowId, reviewTaskQueue } from '../src/protocol/ids.js';
+import { flushUpdate } from '../src/protocol/workflows.js';
+import { checkDraft } from '../src/task/judge.js';
+import { loadTask, type TaskRef } from '../src/task/load.js';
+import { mergeSettings } from '../src/task/settings.js';
+import { Pollers } from './pollers.js';
+import { type Duty, Supervisor } from './supervisor.js';
+
+export interface StartOptions extends ConnectOptions {
+  /** Tasks, or the paths of task files. */
+  tasks?: readonly TaskRef[];
+  /**
+   * - `tasks` (the default): every job of these tasks, now and to come, and their reviews.
+   * - `reviews`: the reviews of every job, by the task files that the jobs remember. It begins no bulk work.
+   * - `nothing`: only what `runJob` and `serveReviews` ask for.
+   */
+  serve?: 'tasks' | 'reviews' | 'nothing';
+  /** Hears of calls, verdicts, pauses and trouble. By default, warnings go to standard error. */
+  onEvent?: Listener;
+  /** @internal The history length at which lanes continue as new. */
+  rolloverAt?: number;
+}
+
+const POLL_MS = 50;
+const FLUSH_MS = 15_000;
+
+/** The engine, a worker and a client in one. Close it when done. */
+export async function start(options: StartOptions = {}): Promise<Worker> {
+  const { serve = 'tasks', onEvent: emit = warnOnStderr } = options;
+  const tasks = new Tasks(serve !== 'tasks');
+  for (const task of options.tasks ?? []) tasks.add(await loadTask(task));
+
+  const backend = await openBackend({ log: (message) => emit({ type: 'info', message }), ...options });
+  const worker = new Worker(backend, await Runtime.start(backend.ledger, tasks, emit), options);
+  try {
+    if (serve === 'tasks') await Promise.all(tasks.given().map(({ task }) => worker.serveLoneItems(task.name)));
+    return worker;
+  } catch (error) {
+    await worker.close();
+    throw error;
+  }
+}
+
+export class Worker {
+  readonly client: Client;
+  readonly #backend: Backend;
+  readonly #runtime: Runtime;
+  readonly #pollers: Pollers;
+  readonly #supervisor: Supervisor;
+  readonly #duties = new Map<string, Duty>();
+  #closing: Promise<void> | undefined;
+
+  /** @internal Use `start`. */
+  constructor(backend: Backend, runtime: Runtime, { serve = 'tasks', payloadCodecs, rolloverAt }: StartOptions) {
+    this.client = new Client(backend);
+    this.#backend = backend;
+    this.#runtime = runtime;
+    this.#pollers = new Pollers(backend, {
+      activities: activitiesOf(() => runtime),
+      emit: runtime.emit,
+      payloadCodecs,
+    });
+    const standing = { tasks: 'all', reviews: 'reviews', nothing: 'none' } as const;
+    const dutyFor = (job: Job): Duty => this.#duties.get(job.key) ?? standing[serve];
+    this.#supervisor = new Supervisor(backend, runtime, this.#pollers, { dutyFor, rolloverAt });
+    this.#supervisor.start();
+  }
+
+  /** Whether it is at work and the ledger answers. */
+  get healthy(): boolean {
+    return !this.#closing && this.#runtime.healthy;
+  }
+
+  /** Submits a job that this worker is to run: it takes the task on, and makes sure that it has the keys. */
+  async submit(task: TaskRef, input: InputRef, options?: SubmitOptions): Promise<Submission> {
+    const loaded = await loadTask(task);
+    this.#runtime.tasks.add(loaded);
+    return submit(this.#backend, loaded, input, { ...options, checkKeys: true });
+  }
+
+  /** Takes on a job's task, from `task` or the file that the job remembers. It must be unchanged, and have its keys. */
+  async prepare(name: string, { task, settings }: { task?: TaskRef; settings?: Settings } = {}): Promise<void> {
+    if (task) this.#runtime.tasks.add(await loadTask(task));
+    await this.#adoptTaskOf(await requireJob(this.#backend.ledger.read, name));
+    await this.checkKeys(name, settings);
+  }
+
+  /** Works on a job until it is done, paused, or left with reviews only. `signal` ends the waiting, not the work. */
+  async runJob(name: string, { signal }: { signal?: AbortSignal } = {}): Promise<JobStatus> {
+    const { read } = this.#backend.ledger;
+    let job = await requireJob(read, name);
+    await this.#adoptTaskOf(job);
+    if (await this.#isBusy(job)) await this.#backend.temporal();
+    this.#duties.set(job.key, 'all');
+
+    for (; !signal?.aborted && !this.#closing; await sleep(POLL_MS)) {
+      try {
+        job = await requireJob(read, name);
+        await this.#adoptTaskOf(job);
+        if (!(await this.#supervisor.tend(job)) && !(await this.#isBusy(job))) break;
+      } catch (error) {
+        // The ledger or Temporal is away for a while. The supervisor says so, and the job goes on when they are back.
+        if (error instanceof UsageError) throw error;
+      }
+    }
+    if (!signal?.aborted) await this.#flushNotices(job);
+    return this.client.status(name);
+  }
+
+  /** Serves one job's reviews, and none of its bulk work. */
+  async serveReviews(name: string): Promise<void> {
+    const job = await requireJob(this.#backend.ledger.read, name);
+    if (!this.#duties.has(job.key)) this.#duties.set(job.key, 'reviews');
+    await this.#supervisor.serveReviews(job);
+  }
+
+  /** @internal Polls for the items and sessions of a task that users start alone. */
+  serveLoneItems(taskName: string): Promise<void> {
+    return this.#pollers.poll(reviewTaskQueue(this.#backend.ledger.key, taskName));
+  }
+
+  /** Resolves once an item's workflow has done all that it can: its round has ended, or its job is paused. */
+  async untilAtRest(name: string, id: string, { signal }: { signal?: AbortSignal } = {}): Promise<void> {
+    const { read } = this.#backend.ledger;
+    for (; !signal?.aborted; await sleep(POLL_MS)) {
+      const job = await requireJob(read, name);
+      const { owed, status } = await requireItem(read, job, id);
+      if (!owed || (status === 'pending' && job.pause && holdsLoneItems(job.pause))) return;
+    }
+  }
+
+  /** Checks a reviewer's value by the task's real schema and validators, and records nothing. */
+  async checkDraft(name: string, id: string, value: Json): Promise<DraftCheck> {
+    const { read } = this.#backend.ledger;
+    const job = await requireJob(read, name);
+    const input = await readInput(read, await requireItem(read, job, id));
+    const { fitsSchema, issues } = await checkDraft(await this.#runtime.tasks.current(job), value, input);
+    return { fitsSchema, issues };
+  }
+
+  /** Throws a `UsageError` unless this worker has the task, keys and prices to make a job's calls under these settings. */
+  async checkKeys(name: string, changes?: Settings): Promise<void> {
+    const job = await requireJob(this.#backend.ledger.read, name);
+    await checkReadyToCall(await this.#runtime.tasks.current(job), mergeSettings(job.settings, changes));
+  }
+
+  /** The address of Temporal's own UI, for the embedded engine, which this starts if need be. */
+  async uiUrl(): Promise<string | undefined> {
+    return (await this.#backend.engine()).uiUrl;
+  }
+
+  /** Begins no more work, and resolves when the calls in flight are recorded. The client still works. */
+  async drain(): Promise<void> {
+    await Promise.all([this.#runtime.drain(), this.#supervisor.stop(), this.#pollers.stopAll()]);
+  }
+
+  /** Drains, and lets go of everything. */
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      await this.drain();
+      await this.#pollers.close();
+      await this.#runtime.close();
+      await this.#backend.close();
+    })();
+    return this.#closing;
+  }
+
+  async #adoptTaskOf(job: Job): Promise<void> {
+    const { tasks } = this.#runtime;
+    if (tasks.exactly(job)) return;
+    const loaded = { task: await tasks.current(job), path: job.taskPath };
+    tasks.add(loaded);
+    if (!tasks.exactly(job)) throw taskChanged(job, loaded);
+  }
+
+  async #isBusy(job: Job): Promise<boolean> {
+    const { read } = this.#backend.ledger;
+    if (!job.pause && (await hasDue(read, job, 'anyone'))) return true;
+    const held = job.pause !== null && holdsLoneItems(job.pause);
+    return (await owedItems(read, job.key, held ? undefined : 1)).some(({ status }) => !held || status !== 'pending');
+  }
+
+  /** The queue holds notices back to send them together, but this worker may be the last for a while. */
+  async #flushNotices(job: Job): Promise<void> {
+    if (job.spec.review.notifyEveryMs === null || (await this.client.review.list(job.name, { limit: 1 })).length === 0)
+      return;
+    const temporal = await this.#backend.temporal();
+    const queue = temporal.workflow.getHandle(queueWorkflowId(job));
+    // If it does not go now, the next worker sends it.
+    await temporal.withDeadline(Date.now() + FLUSH_MS, () => queue.executeUpdate(flushUpdate)).catch(() => {});
+  }
+}
+
+export function warnOnStderr(event: WorkerEvent): void {
+  if (event.type === 'warning' || event.type === 'info') console.error(`amends: ${event.message}`);
+  if (event.type === 'paused') console.error(`amends: job "${event.job}" is paused. ${event.message}`);
+}

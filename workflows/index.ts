@@ -1,0 +1,6 @@
+export type { ItemResult, NewItem } from '../src/protocol/activities.js';
+export { conversationQuery, decideSignal, decideUpdate, queueQuery } from '../src/protocol/workflows.js';
+export { item } from './item.js';
+export { job } from './job.js';
+export { lane } from './lane.js';
+export { reviewQueue } from './review-queue.js';

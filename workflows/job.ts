@@ -1,0 +1,26 @@
+import { continueAsNew, executeChild, workflowInfo } from '@temporalio/workflow';
+import { laneWorkflowId } from '../src/protocol/ids.js';
+import type { JobInput } from '../src/protocol/workflows.js';
+import { activities } from './activities.js';
+import type { lane } from './lane.js';
+import { historyIsLong } from './rollover.js';
+
+/** One pass over a job's pending items. It ends when none is left, or when the job is paused. */
+export async function job(input: JobInput): Promise<void> {
+  // Items may be added or reopened behind the lanes, so it looks again when they are done.
+  for (;;) {
+    const lanes = await activities['amends.planPass']({ job: input.job, version: input.version });
+    if (lanes === 0) return;
+    await Promise.all(
+      Array.from({ length: lanes }, (_, index) =>
+        executeChild<typeof lane>('lane', {
+          workflowId: laneWorkflowId(workflowInfo().workflowId, index),
+          args: [{ ...input, lane: index, lanes }],
+          // A task that a killed worker held is given to the next one after this long.
+          workflowTaskTimeout: '4 seconds',
+        }),
+      ),
+    );
+    if (historyIsLong()) await continueAsNew<typeof job>(input);
+  }
+}

@@ -1,0 +1,80 @@
+import { condition, continueAsNew, setHandler } from '@temporalio/workflow';
+import type { Policy } from '../src/core/policy.js';
+import type { LanePage } from '../src/protocol/activities.js';
+import { conversationsQuery, type LaneInput, type OpenItem, rolloverSignal } from '../src/protocol/workflows.js';
+import { activities } from './activities.js';
+import { historyIsLong } from './rollover.js';
+import { conversationOf, durableRounds } from './round.js';
+
+/** The most history that a rollover or a query carries, in characters of up to three bytes. */
+const MAX_CARRIED = 250_000;
+
+/** Carries a sliding window of a job's items through the loop. */
+export async function lane(input: LaneInput): Promise<void> {
+  const scope = { job: input.job, version: input.version };
+  const rounds = durableRounds(scope);
+  const open = new Set<OpenItem>(input.open);
+  let after = input.after ?? 0;
+  let rolloverAsked = false;
+  let failure: { error: unknown } | undefined;
+
+  setHandler(rolloverSignal, () => {
+    rolloverAsked = true;
+  });
+  setHandler(conversationsQuery, () =>
+    withinLimit(open).map(({ item, history }) => ({
+      ...item,
+      status: 'pending' as const,
+      conversation: conversationOf(history),
+      attempts: history,
+    })),
+  );
+
+  async function carry(each: OpenItem, policy: Policy): Promise<void> {
+    try {
+      open.add(each);
+      const settlement = await rounds.run(each, policy);
+      if (settlement) await rounds.settle(settlement);
+      open.delete(each);
+    } catch (error) {
+      failure = { error };
+    }
+  }
+
+  const pageAfter = (seq: number): Promise<LanePage | null> =>
+    activities['amends.nextItems'](scope, { lane: input.lane, lanes: input.lanes, after: seq });
+
+  async function work(): Promise<'done'> {
+    let page = await pageAfter(after);
+    if (!page) return 'done';
+    for (const each of input.open ?? []) void carry(each, page.policy);
+
+    while (page?.items.length) {
+      const { items, policy, window }: LanePage = page;
+      const following = pageAfter(items.at(-1)?.seq ?? after);
+      for (const item of items) {
+        if (open.size >= window) await condition(() => open.size < window);
+        after = item.seq;
+        void carry({ item, history: [] }, policy);
+      }
+      page = await following;
+    }
+    await condition(() => open.size === 0);
+    return 'done';
+  }
+
+  // A rollover waits for nothing. Calls in flight go on in the worker, and the next run's `invoke` joins them.
+  const interrupted = condition(() => failure !== undefined || rolloverAsked || historyIsLong(input.rolloverAt));
+  if ((await Promise.race([work(), interrupted])) === 'done') return;
+  if (failure) throw failure.error;
+  await continueAsNew<typeof lane>({ ...input, after, open: withinLimit(open) });
+}
+
+/** Histories that do not fit are left out. The next run reads them back from the ledger as it goes. */
+function withinLimit(open: Iterable<OpenItem>): OpenItem[] {
+  let room = MAX_CARRIED;
+  return Array.from(open, ({ item, history }) => {
+    if (room > 0) room -= JSON.stringify(history).length;
+    return { item, history: room > 0 ? history : [] };
+  });
+}

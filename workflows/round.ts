@@ -1,0 +1,81 @@
+import { type LoopState, runLoop } from '../src/core/loop.js';
+import { endingOf, mayRetry, nextStep, type Policy } from '../src/core/policy.js';
+import type {
+  AttemptRef,
+  AttemptSummary,
+  InvokeRequest,
+  ReplySummary,
+  Scope,
+  Settlement,
+  VerdictSummary,
+} from '../src/protocol/activities.js';
+import type { OpenItem, Turn } from '../src/protocol/workflows.js';
+import { activities } from './activities.js';
+import { batched } from './batched.js';
+
+/** The job is paused, or the item has moved on. */
+class Stopped extends Error {}
+
+export interface Rounds {
+  /**
+   * Takes an item through the loop, keeping `open.history` up to date. Null means that it was stopped and is
+   * still pending. Attempts that the history lacks but the ledger has are gone through again at no cost.
+   */
+  run(open: OpenItem, policy: Policy): Promise<Settlement | null>;
+  settle(settlement: Settlement): Promise<unknown>;
+}
+
+/** The one loop with activities as its effects, shared by all the items of a workflow. */
+export function durableRounds(scope: Scope): Rounds {
+  const invoke = batched((requests: InvokeRequest[]) => activities['amends.invoke'](scope, requests));
+  const validate = batched((attempts: AttemptRef[]) => activities['amends.validate'](scope, attempts));
+  const settle = batched(async (settlements: Settlement[]) => {
+    await activities['amends.settle'](scope, settlements);
+    return settlements.map(() => true);
+  });
+
+  async function run(open: OpenItem, policy: Policy): Promise<Settlement | null> {
+    const next = (history: readonly unknown[]): AttemptRef => ({ ...open.item, attempt: history.length + 1 });
+    const state: LoopState<Turn[], ReplySummary, VerdictSummary> = {
+      request: conversationOf([]),
+      history: open.history,
+    };
+    try {
+      const last = await runLoop(state, {
+        async invoke(conversation, history) {
+          const corrections = conversation.flatMap((turn) => (turn.role === 'assistant' ? turn.attempt : []));
+          return unlessStopped(await invoke({ ...next(history), ...nextStep(history, policy), corrections }));
+        },
+        validate: async (_reply, history) => unlessStopped(await validate(next(history))),
+        applyFeedback: (_conversation, history) => conversationOf(history),
+        mayRetry: (history) => mayRetry(history, policy),
+        observe: () => {
+          open.history = state.history;
+        },
+      });
+      return { ...open.item, attempt: last.number, ending: endingOf(last.verdict, policy) };
+    } catch (error) {
+      if (error instanceof Stopped) return null;
+      throw error;
+    }
+  }
+
+  return { run, settle };
+}
+
+/** The prompt, then each reply and the feedback on it. A refusal is left out, lest the next model follow suit. */
+export function conversationOf(history: readonly AttemptSummary[], hint?: string | null): Turn[] {
+  const turns: Turn[] = [{ role: 'user', ref: 'prompt' }];
+  if (hint) turns.push({ role: 'user', text: hint });
+  for (const { number, reply, verdict } of history) {
+    if (reply.finish === 'none' || reply.finish === 'declined') continue;
+    turns.push({ role: 'assistant', attempt: number, text: reply.text });
+    if (verdict.feedback) turns.push({ role: 'user', text: verdict.feedback });
+  }
+  return turns;
+}
+
+function unlessStopped<T>(answer: T | 'stopped'): T {
+  if (answer === 'stopped') throw new Stopped();
+  return answer;
+}
