@@ -20,7 +20,10 @@ export function print<T>(
   data: T,
   describe: (data: T) => string | (string | false | null | undefined)[],
 ): void {
-  if (json) return printJson(data);
+  if (json) {
+    printJson(data);
+    return;
+  }
   const lines = [describe(data)].flat().filter((line) => typeof line === 'string');
   clearProgress();
   process.stdout.write(`${inert(lines.join('\n'))}\n`);

@@ -28,7 +28,7 @@ export class ProgressLine {
     }
   }
 
-  set trouble(message: string | undefined) {
+  setTrouble(message: string | undefined): void {
     if (message && !this.#trouble) this.#loggedAt = 0;
     this.#trouble = message;
     this.#show();

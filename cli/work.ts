@@ -43,7 +43,7 @@ export async function workOn(
   const line = new ProgressLine();
   const printEvent = eventPrinter();
   const onEvent: typeof printEvent = (event) =>
-    event.type === 'trouble' ? void (line.trouble = event.message) : printEvent(event);
+    event.type === 'trouble' ? line.setTrouble(event.message) : printEvent(event);
 
   return withWorker(flags, { create, onEvent }, async (worker) => {
     const { job, facts, afterwards } = await prepare(worker);
