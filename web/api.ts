@@ -4,7 +4,8 @@ import { z } from 'zod';
 import type { Client } from '../src/client/client.js';
 import { type DecisionOutcome, type DraftCheck, parseDecision } from '../src/core/decision.js';
 import { UsageError } from '../src/core/errors.js';
-import { formatPath, type Json, type Path } from '../src/core/json.js';
+import type { Json } from '../src/core/json.js';
+import { bodyOf, queryOf } from './request.js';
 
 export interface Backend {
   client: Client;
@@ -44,7 +45,7 @@ export function createApi({ client, checkDraft }: Backend): Hono {
     .get('/jobs/:job', async (c) => c.json(await client.status(jobOf(c))))
     .get('/jobs/:job/groups', async (c) => c.json(await review.groups(jobOf(c))))
     .get('/jobs/:job/waiting', async (c) => {
-      const { rule, field, ...page } = parse(REQUESTS.waiting, c.req.query());
+      const { rule, field, ...page } = queryOf(c, REQUESTS.waiting);
       return c.json(await review.list(jobOf(c), { ...page, group: rule === undefined ? undefined : { rule, field } }));
     })
     .post('/jobs/:job/next', async (c) => reply(c, await review.next(jobOf(c), await bodyOf(c, REQUESTS.next))))
@@ -84,21 +85,7 @@ function jobOf(c: Context): string {
 }
 
 function itemOf(c: Context): [job: string, id: string] {
-  return [jobOf(c), parse(REQUESTS.item, c.req.query()).id];
-}
-
-async function bodyOf<Body>(c: Context, schema: z.ZodType<Body>): Promise<Body> {
-  const body: unknown = await c.req.json().catch((cause: unknown) => {
-    throw cause instanceof SyntaxError ? new UsageError('The body must be JSON.', { cause }) : cause;
-  });
-  return parse(schema, body);
-}
-
-function parse<Value>(schema: z.ZodType<Value>, sent: unknown): Value {
-  const result = schema.safeParse(sent);
-  if (result.success) return result.data;
-  const problems = result.error.issues.map(({ path, message }) => `${formatPath(path as Path) || 'body'}: ${message}`);
-  throw new UsageError(`${problems.join('; ')}.`);
+  return [jobOf(c), queryOf(c, REQUESTS.item).id];
 }
 
 /** Hono's typed `json` cannot follow a recursive type such as `Json`. */

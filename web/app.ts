@@ -3,7 +3,7 @@ import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { UsageError } from '../src/core/errors.js';
 import { type Backend, createApi } from './api.js';
-import { type Addresses, limitBody, requireOwnAddress, requireToken, strictHeaders } from './guards.js';
+import { type Addresses, requireOwnAddress, requireToken, strictHeaders } from './guards.js';
 
 export interface AppOptions extends Backend {
   pageDir: string;
@@ -15,7 +15,7 @@ export interface AppOptions extends Backend {
 export function createApp(options: AppOptions): Hono {
   return new Hono()
     .use(strictHeaders(), requireOwnAddress(options.addresses))
-    .use('/api/*', requireToken(options.token), limitBody())
+    .use('/api/*', requireToken(options.token))
     .route('/api', createApi(options))
     .get('*', serveStatic({ root: options.pageDir }))
     .notFound((c) => c.json({ error: `There is no ${c.req.method} ${c.req.path}.` }, 404))

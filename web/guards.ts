@@ -1,7 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { isIP } from 'node:net';
 import type { MiddlewareHandler } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 
 /** The names by which the server may be reached. */
@@ -14,7 +13,6 @@ export interface Addresses {
 }
 
 const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '[::1]'];
-const MAX_BODY_BYTES = 1024 * 1024;
 
 const HEADERS = {
   // An item's image or PDF is fetched with the token, and so is shown from a blob.
@@ -73,13 +71,4 @@ export function requireToken(token: string): MiddlewareHandler {
     c.header('WWW-Authenticate', 'Bearer');
     throw new HTTPException(401, { message: 'Send the token of the review link as "Authorization: Bearer <token>".' });
   };
-}
-
-export function limitBody(): MiddlewareHandler {
-  return bodyLimit({
-    maxSize: MAX_BODY_BYTES,
-    onError() {
-      throw new HTTPException(413, { message: 'The body is over the limit of 1 MiB.' });
-    },
-  });
 }

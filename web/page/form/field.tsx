@@ -26,9 +26,12 @@ interface FieldProps extends Omit<ControlProps, 'attributes'> {
   /** Whether it may be left out. */
   optional?: boolean;
   removable?: boolean;
+  /** It is a cell of a table's row, which shows the issues for it. */
+  inRow?: boolean;
 }
 
 const MAX_IN_SELECT = 12;
+const MAX_IN_ROW = 5;
 const INPUTS = { text: TextInput, number: NumberInput, date: DateInput, json: JsonInput };
 
 export function fieldId(path: Path): string {
@@ -71,7 +74,7 @@ export function Field(props: FieldProps): JSX.Element {
 }
 
 function Leaf(props: FieldProps & { shape: Exclude<Shape, { kind: 'object' | 'list' }> }): JSX.Element {
-  const { path, value, shape, issues, optional, removable } = props;
+  const { path, value, shape, issues, optional, removable, inRow } = props;
   const form = useContext(FormContext);
   const id = fieldId(path);
   const before = JSON.stringify(valueAt(form.original, path));
@@ -84,7 +87,7 @@ function Leaf(props: FieldProps & { shape: Exclude<Shape, { kind: 'object' | 'li
       id,
       'aria-label': formatPath(path) || 'Answer',
       'aria-invalid': issues.length > 0,
-      'aria-describedby': issues.length > 0 ? `${id}-issues` : undefined,
+      'aria-describedby': issues.length > 0 ? `${inRow ? fieldId(path.slice(0, -1)) : id}-issues` : undefined,
       placeholder: shape.nullable || mayBeLeftOut ? 'None' : undefined,
       onFocus: () => form.onFocus(path),
     },
@@ -95,7 +98,7 @@ function Leaf(props: FieldProps & { shape: Exclude<Shape, { kind: 'object' | 'li
     <>
       {shape.kind === 'choice' && <Choice {...control} options={shape.options} />}
       {Input && <Input {...control} />}
-      <Issues id={`${id}-issues`} issues={issues} depth={path.length} />
+      {!inRow && <Issues id={`${id}-issues`} issues={issues} depth={path.length} />}
       {before !== undefined && before !== JSON.stringify(value) && <p class="was clipped">was {before}</p>}
     </>
   );
@@ -108,6 +111,10 @@ function Nested(props: FieldProps & { shape: Extract<Shape, { kind: 'object' | '
   const closed = shape.kind === 'object' && (value ?? null) === null && path.length > 0;
   const parts = closed ? [] : shape.kind === 'object' ? properties(shape, props) : entries(shape, props);
   const concerns = (issue: Issue, part: Part): boolean => issue.path[path.length] === part.key;
+  const isCell = ({ schema }: Part): boolean =>
+    ['text', 'number', 'choice', 'date'].includes(shapeOf(schema, undefined, form.schema).kind);
+  const isRow =
+    typeof path.at(-1) === 'number' && shape.kind === 'object' && parts.length <= MAX_IN_ROW && parts.every(isCell);
 
   function addEntry(): void {
     if (shape.kind !== 'list') return;
@@ -117,12 +124,21 @@ function Nested(props: FieldProps & { shape: Extract<Shape, { kind: 'object' | '
 
   return (
     <>
-      <Issues issues={issues.filter((issue) => !parts.some((part) => concerns(issue, part)))} depth={path.length} />
-      <div class="parts">
+      {!isRow && (
+        <Issues issues={issues.filter((issue) => !parts.some((part) => concerns(issue, part)))} depth={path.length} />
+      )}
+      <div class={isRow ? 'row' : 'parts'}>
         {parts.map((part) => (
-          <Field {...part} key={part.key} path={[...path, part.key]} issues={issues.filter((i) => concerns(i, part))} />
+          <Field
+            {...part}
+            inRow={isRow}
+            key={part.key}
+            path={[...path, part.key]}
+            issues={issues.filter((i) => concerns(i, part))}
+          />
         ))}
       </div>
+      {isRow && <Issues id={`${fieldId(path)}-issues`} issues={issues} depth={path.length} />}
       {(closed || shape.kind === 'list') && (
         <Action label={`Add to ${formatPath(path) || 'the answer'}`} onPress={closed ? () => onChange({}) : addEntry}>
           + Add

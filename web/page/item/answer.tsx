@@ -4,8 +4,10 @@ import type { ItemDetail } from '../../../src/client/views.js';
 import type { Path } from '../../../src/core/json.js';
 import { count } from '../../../src/core/text.js';
 import { Field, FormContext } from '../form/field.js';
+import { Unreachable } from '../state/api.js';
 import { useKeys } from '../state/keys.js';
 import { Action } from '../ui/action.js';
+import { relativeTime } from '../ui/format.js';
 import { Issues } from '../ui/tags.js';
 import type { Check } from './check.js';
 import type { Draft } from './draft.js';
@@ -38,17 +40,29 @@ export function Answer({ item, draft, check, open, onFocus }: AnswerProps): JSX.
       <header>
         <h3>{draft.edited ? 'Your answer' : 'Answer'}</h3>
         {open && <Verdict draft={draft} check={check} />}
+        {open && item.deadline && (
+          <span class="tag warn" title="If nobody has decided by then, the task's policy settles the item.">
+            Deadline {relativeTime(item.deadline)}
+          </span>
+        )}
         <span class="spacer" />
         {draft.edited && (
           <Action look="quiet" keys={['x']} onPress={draft.discard}>
             Discard edits
           </Action>
         )}
+        {!draft.edited && draft.restore && (
+          <Action look="quiet" keys={['x']} onPress={draft.restore}>
+            Restore edits
+          </Action>
+        )}
         <Action look="quiet" keys={['j']} disabled={!!draft.syntaxError} onPress={() => setWantsJson(!asJson)}>
           {asJson ? 'Form' : 'JSON'}
         </Action>
       </header>
-      {open && check.error && <p class="banner warn">This answer could not be checked. {check.error.message}</p>}
+      {open && check.error && !(check.error instanceof Unreachable) && (
+        <p class="banner warn">This answer could not be checked. {check.error.message}</p>
+      )}
       <fieldset disabled={!open && !draft.edited}>
         {asJson ? (
           <JsonEditor draft={draft} check={check} />

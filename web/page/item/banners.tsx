@@ -21,7 +21,6 @@ interface BannersProps {
 export function Banners(props: BannersProps): JSX.Element {
   const { item, seen } = props;
   if (item.status !== 'in_review' || item.revision !== seen.revision) return <MovedOn {...props} />;
-  // Only an item that never gave an answer has issues that the form cannot show.
   const unanswered = item.draft ? [] : item.issues;
   return (
     <>
@@ -34,11 +33,6 @@ export function Banners(props: BannersProps): JSX.Element {
         <p class="banner">
           <b>Audit.</b> This answer passed its checks and was drawn at random. Approve it if it is right; an edit or a
           rejection counts as an error.
-        </p>
-      )}
-      {item.deadline && (
-        <p class="banner">
-          <b>Deadline {relativeTime(item.deadline)}.</b> After that, the task's policy settles this item.
         </p>
       )}
       {unanswered.length > 0 && (
@@ -54,16 +48,16 @@ export function Banners(props: BannersProps): JSX.Element {
 
 function MovedOn({ item, seen, draft, group, lookAgain }: BannersProps): JSX.Element {
   const last = item.decisions.findLast(({ applied }) => applied);
-  const undoable = item.status === 'approved' || item.status === 'rejected';
+  const undoable = last?.revision === item.revision - 1 && last.action !== 'undo';
   const news = last && (undoable || last.revision >= seen.revision) ? last : undefined;
   return (
     <>
-      <div class="banner warn moved" role="alert">
+      <div class={draft.edited || seen.status === 'in_review' ? 'banner warn moved' : 'banner moved'} role="alert">
         <div>
           <b>
             {news
               ? `${news.by} ${DEEDS[news.action]} ${relativeTime(news.at)}.`
-              : `This item is now ${STATUS_WORDS[item.status].toLowerCase()}.`}
+              : `This item is ${STATUS_WORDS[item.status].toLowerCase()}.`}
           </b>
           {news?.reason && <q>{news.reason}</q>}
           {draft.edited && <span> Your edits are kept below.</span>}

@@ -5,6 +5,7 @@ import type { Decision, Refusal } from '../../../src/core/decision.js';
 import { api, Unreachable } from '../state/api.js';
 import { tell, warn } from '../state/notice.js';
 import { openNext, recordDecided } from '../state/queue.js';
+import { visit } from '../state/route.js';
 import { DEEDS } from '../ui/format.js';
 import type { Draft } from './draft.js';
 
@@ -28,6 +29,7 @@ export function useDecide({ item, draft, group, refresh }: DecideOptions): (choi
   const unanswered = useRef(new Map<string, string>()).current;
 
   return async (choice) => {
+    const from = visit.value;
     const content = JSON.stringify(choice);
     const decisionId = unanswered.get(content) ?? crypto.getRandomValues(new Uint32Array(4)).join('-');
     unanswered.set(content, decisionId);
@@ -42,11 +44,10 @@ export function useDecide({ item, draft, group, refresh }: DecideOptions): (choi
       refresh();
       return warn(wordsFor(outcome.refusal));
     }
-    const undoable = choice.action !== 'retry';
-    if (undoable) recordDecided({ job, id, group, revision: outcome.revision });
+    recordDecided({ job, id, group, revision: outcome.revision });
     if (choice.action === 'approve') draft.forget();
-    tell(`${DONE[choice.action]} ${id}`, { undoable });
-    if (!(await openNext(job, group, id).catch(() => false))) refresh();
+    tell(`${DONE[choice.action]} ${id}`, { undoable: true });
+    if (visit.value === from && !(await openNext(job, group, id).catch(() => false))) refresh();
   };
 }
 

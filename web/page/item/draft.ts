@@ -2,6 +2,7 @@ import { useState } from 'preact/hooks';
 import type { ItemDetail } from '../../../src/client/views.js';
 import { canonicalJson, type Json } from '../../../src/core/json.js';
 import { messageOf } from '../../../src/core/text.js';
+import { blankOf, shapeOf } from '../form/shape.js';
 import { recall, remember } from '../state/storage.js';
 
 interface Edits {
@@ -19,6 +20,8 @@ export interface Draft extends Edits {
   setValue(value: Json): void;
   setText(text: string): void;
   discard(): void;
+  /** Brings back what was discarded, if anything was. */
+  restore: (() => void) | undefined;
   /** Drops the saved copy but leaves the screen as it is, for when the edits have been approved. */
   forget(): void;
 }
@@ -27,7 +30,8 @@ export interface Draft extends Edits {
 export function useDraft(item: ItemDetail): Draft {
   // The first attempt's time tells this item from one of a purged job with the same name.
   const key = `draft.${JSON.stringify([item.job, item.id, item.history[0]?.at])}`;
-  const original = (item.status === 'in_review' ? item.draft?.value : (item.value ?? item.draft?.value)) ?? null;
+  const [original] = useState(() => item.value ?? (item.draft ? item.draft.value : blankAnswer(item)));
+  const [discarded, setDiscarded] = useState<Edits>();
   const [edits, setEdits] = useState(() => recall<Edits>(key));
   const { value, text } = edits ?? { value: original };
 
@@ -44,9 +48,17 @@ export function useDraft(item: ItemDetail): Draft {
     syntaxError: syntaxErrorOf(text),
     setValue: (next) => save({ value: next }),
     setText: (next) => save({ value: syntaxErrorOf(next) ? value : JSON.parse(next), text: next }),
-    discard: () => save(undefined),
+    discard() {
+      setDiscarded(edits);
+      save(undefined);
+    },
+    restore: discarded && (() => save(discarded)),
     forget: () => remember(key, undefined),
   };
+}
+
+function blankAnswer({ schema }: ItemDetail): Json {
+  return blankOf(shapeOf(schema, undefined, schema));
 }
 
 function differs(edits: Edits | undefined, original: Json): boolean {

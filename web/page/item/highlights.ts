@@ -1,5 +1,5 @@
 import type { Row, Span } from '../../../src/core/item.js';
-import { type Json, leaves, valueAt } from '../../../src/core/json.js';
+import { formatPath, type Json, leaves, valueAt } from '../../../src/core/json.js';
 
 export interface Segment {
   start: number;
@@ -15,14 +15,42 @@ export interface Segment {
 export function spansOf(input: Row, found: readonly Span[], original: Json, value: Json): Span[] {
   const standing = found.filter(({ path }) => valueAt(original, path) === valueAt(value, path));
   const typed = [...leaves(value)].flatMap(([path, leaf]) => {
-    const pattern = leaf === valueAt(original, path) ? undefined : patternFor(leaf);
+    if (leaf === valueAt(original, path)) return [];
     for (const [column, cell] of Object.entries(input)) {
-      const match = typeof cell === 'string' && pattern?.exec(cell);
-      if (match) return { path, column, start: match.index, end: match.index + match[0].length };
+      const range = typeof cell === 'string' && search(cell, leaf);
+      if (range) return { path, column, ...range };
     }
     return [];
   });
-  return [...standing, ...typed];
+  return gatherEntries([...standing, ...typed], input, value);
+}
+
+/**
+ * A quantity such as 2 occurs all over a document, and its first place is seldom the one meant. So the numbers of a list
+ * entry are looked for again on the line of the entry's longest value.
+ */
+function gatherEntries(spans: Span[], input: Row, value: Json): Span[] {
+  const entryOf = ({ path }: Span): string => (typeof path.at(-2) === 'number' ? formatPath(path.slice(0, -1)) : '');
+  const shortestFirst = spans.toSorted((a, b) => a.end - a.start - (b.end - b.start));
+  const anchors = new Map(shortestFirst.map((span) => [entryOf(span), span]));
+  anchors.delete('');
+
+  return spans.map((span) => {
+    const anchor = anchors.get(entryOf(span));
+    const text = anchor && input[anchor.column];
+    const leaf = valueAt(value, span.path);
+    if (!anchor || anchor === span || typeof text !== 'string' || typeof leaf !== 'number') return span;
+    const lineStart = text.lastIndexOf('\n', anchor.start) + 1;
+    const lineEnd = text.indexOf('\n', anchor.end);
+    const range =
+      search(text, leaf, lineStart, anchor.start) ?? search(text, leaf, anchor.end, lineEnd < 0 ? undefined : lineEnd);
+    return range ? { path: span.path, column: anchor.column, ...range } : span;
+  });
+}
+
+function search(text: string, leaf: Json, from = 0, to?: number): Pick<Span, 'start' | 'end'> | undefined {
+  const match = patternFor(leaf)?.exec(text.slice(from, to));
+  return match ? { start: from + match.index, end: from + match.index + match[0].length } : undefined;
 }
 
 function patternFor(leaf: Json): RegExp | undefined {

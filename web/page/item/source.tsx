@@ -5,6 +5,7 @@ import { fileOf, type Span } from '../../../src/core/item.js';
 import { formatPath, type Json, type Path } from '../../../src/core/json.js';
 import type { Issue } from '../../../src/core/verdict.js';
 import { fieldId } from '../form/field.js';
+import { useKeys } from '../state/keys.js';
 import type { Draft } from './draft.js';
 import { FileView } from './file-view.js';
 import { segmentsOf, spansOf } from './highlights.js';
@@ -17,6 +18,8 @@ interface SourceProps {
   focus: Path | undefined;
 }
 
+const SCROLL_PX = 80;
+
 /** The input row, with the answer's values marked in it. */
 export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element {
   const pane = useRef<HTMLElement>(null);
@@ -24,9 +27,10 @@ export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element
   const spans = useMemo(() => spansOf(item.input, item.spans, draft.original, draft.value), [item, draft.value]);
   const faulty = new Set(issues.map(({ path }) => formatPath(path)));
   const active = focus && formatPath(focus);
-  const cells = Object.entries(item.input).filter(
-    ([column, cell]) => !(column === 'file' && file) && !(column === 'id' && String(cell) === item.id),
-  );
+  const cells = Object.entries(item.input).filter(([column, cell]) => !goesWithoutSaying(item, column, cell));
+  useKeys(['arrowdown', 'arrowup'], (key) => pane.current?.scrollBy(0, key === 'arrowup' ? -SCROLL_PX : SCROLL_PX), {
+    repeats: true,
+  });
 
   // Only this pane scrolls: on a narrow screen, scrolling the page would hide the field being typed in.
   useLayoutEffect(() => {
@@ -66,7 +70,7 @@ export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element
       {cells.map(([column, cell]) => (
         <div key={column} class={isShort(cell) && cells.length > 1 ? 'cell short' : 'cell'}>
           <h3>{column}</h3>
-          <pre dir="auto">
+          <pre dir="auto" class={isProse(cell) ? 'prose' : undefined}>
             {typeof cell === 'string'
               ? marked(
                   cell,
@@ -82,4 +86,16 @@ export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element
 
 function isShort(cell: Json): boolean {
   return typeof cell === 'string' ? /^.{0,60}$/.test(cell) : typeof cell !== 'object' || cell === null;
+}
+
+/** Text that is not laid out in columns reads better in a proportional face. */
+function isProse(cell: Json): boolean {
+  return typeof cell === 'string' ? !/ {3}|\t/.test(cell) : isShort(cell);
+}
+
+/** The id is in the top bar, and a file's view stands for the columns that describe it. */
+function goesWithoutSaying({ id, input }: ItemDetail, column: string, cell: Json): boolean {
+  const file = fileOf(input);
+  if (column === 'id') return String(cell) === id;
+  return file !== undefined && (column === 'file' || cell === file.name || cell === '');
 }

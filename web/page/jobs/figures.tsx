@@ -34,8 +34,8 @@ function spend({ costUsd, lostUsd, budgetUsd }: JobStatus): Figure {
   return ['Spend', dollars(costUsd), lostUsd > 0 ? `${budget}; up to ${dollars(lostUsd)} more in lost calls` : budget];
 }
 
-function timeLeft({ counts, secondsLeft }: JobStatus): Figure | null {
-  if (counts.pending === 0) return null;
+function timeLeft({ state, secondsLeft }: JobStatus): Figure | null {
+  if (state !== 'open') return null;
   if (secondsLeft === null) return ['Time left', 'Unknown', 'Nothing moved in the last minute'];
   return ['Time left', duration(secondsLeft), "At the last minute's pace"];
 }

@@ -17,7 +17,7 @@ let handedOver: ItemDetail | undefined;
 export async function openNext(job: string, group?: GroupKey, after?: string): Promise<boolean> {
   const from = visit.value;
   const item = await api.next(job, group, after);
-  if (item?.id === after && item) return false;
+  if (item && item.id === after) return false;
   if (visit.value !== from) return item !== null;
   handedOver = item ?? undefined;
   go({ job, id: item?.id, group });

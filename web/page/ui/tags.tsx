@@ -1,6 +1,8 @@
 import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import type { GroupKey } from '../../../src/client/review-api.js';
 import { formatPath } from '../../../src/core/json.js';
+import { clip } from '../../../src/core/text.js';
 import type { Issue } from '../../../src/core/verdict.js';
 
 export function Simulated(): JSX.Element {
@@ -27,9 +29,24 @@ export function Issues(props: { issues: readonly Issue[]; depth?: number; id?: s
     <ul class="issues" id={id}>
       {issues.map(({ rule, path, message }, at) => (
         <li key={at}>
-          {path.length > depth && <code>{formatPath(path.slice(depth))}</code>} {message} <small>{rule}</small>
+          {path.length > depth && <code>{formatPath(path.slice(depth))}</code>} <Message text={message} />{' '}
+          <small>{rule}</small>
         </li>
       ))}
     </ul>
+  );
+}
+
+/** A message that lists every label of a long enum would push the form off the screen. */
+function Message({ text }: { text: string }): JSX.Element {
+  const [whole, setWhole] = useState(false);
+  if (whole || text.length <= 240) return <>{text}</>;
+  return (
+    <>
+      {clip(text, 120)}{' '}
+      <button type="button" tabIndex={-1} onClick={() => setWhole(true)}>
+        more
+      </button>
+    </>
   );
 }

@@ -4,12 +4,15 @@ import { useCell } from '../state/cell.js';
 import { useKeys } from '../state/keys.js';
 import { notice } from '../state/notice.js';
 import { undoLast } from '../state/queue.js';
+import { visit } from '../state/route.js';
 
 const SHOWN_MS = 8000;
 
 export function Toast(): JSX.Element {
   const shown = useCell(notice);
   useKeys(['u'], undoLast);
+  // A complaint is about the screen that it was made on.
+  useEffect(() => visit.watch(() => notice.value?.tone === 'bad' && notice.set(null)), []);
   useEffect(() => {
     const timer = setTimeout(() => notice.set(null), SHOWN_MS);
     return () => clearTimeout(timer);

@@ -1,0 +1,68 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll } from 'vitest';
+import { distPath } from '../../src/engine/package-root.js';
+import { serveReviews } from '../../web/server.js';
+import { start } from '../../worker/index.js';
+import { receiptsTask } from './receipts.js';
+
+/** A PNG of one pixel. */
+export const PIXEL = Buffer.from(
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==',
+  'base64',
+);
+
+/** A real engine, worker and review server on one data directory, for the calling test file. */
+export function useDesk() {
+  const tasks = [];
+  let dataDir;
+  let worker;
+
+  async function open(options) {
+    worker = await start({ dataDir, tasks, serve: 'reviews' });
+    desk.client = worker.client;
+    desk.server = await desk.serve({ token: 'test-token', ...options });
+  }
+
+  async function close() {
+    await desk.server?.close();
+    await worker?.close();
+  }
+
+  const desk = {
+    client: undefined,
+    server: undefined,
+
+    /** Another server beside the desk's own. The caller closes it. */
+    serve(options = {}) {
+      const checkDraft = worker.checkDraft.bind(worker);
+      return serveReviews({ client: worker.client, checkDraft, pageDir: distPath('page'), ...options });
+    },
+
+    /** Runs a new job of the receipts task until only reviews are left, and gives its name. */
+    async run(input, overrides = {}) {
+      const task = receiptsTask({ name: `receipts-${tasks.length + 1}`, ...overrides });
+      tasks.push(task);
+      await worker.submit(task, input);
+      await worker.runJob(task.name);
+      return task.name;
+    },
+
+    /** Stops the server, the worker and the engine, and starts them again on the same port. */
+    async restart(meanwhile) {
+      await close();
+      await meanwhile().finally(() => open({ port: desk.server.port }));
+    },
+  };
+
+  beforeAll(() => {
+    dataDir = mkdtempSync(join(tmpdir(), 'amends-web-'));
+    return open({});
+  });
+  afterAll(async () => {
+    await close();
+    rmSync(dataDir, { recursive: true, force: true, maxRetries: 3 });
+  });
+  return desk;
+}
