@@ -40,7 +40,7 @@ export async function openLedger(options: LedgerOptions): Promise<Ledger> {
   let db: Db | undefined;
   try {
     db = await connect(options);
-    const write = groupCommits(db, kind);
+    const write = groupCommits(db);
     let key = await currentKey(db, kind);
     if (!key && kind === 'sqlite') await useWriteAheadLog(db);
     key ??= await write((trx) => migrate(trx, kind));
@@ -84,27 +84,26 @@ interface Write {
   reject(error: unknown): void;
 }
 
-/** Any number that is the same in every worker. */
-const POSTGRES_WRITE_LOCK = 0x616d656e;
-
 /** Writes that arrive together share one transaction, and so one wait for the disk. */
-function groupCommits(db: Db, kind: LedgerKind): Ledger['write'] {
+function groupCommits(db: Db): Ledger['write'] {
   const waiting: Write[] = [];
   let flushing = false;
 
   async function commit(writes: Write[]): Promise<void> {
+    let working = false;
     try {
       const results = await db.transaction().execute(async (trx) => {
-        // One writer at a time, as in SQLite, so that the same reasoning holds for both.
-        if (kind === 'postgres') await sql`select pg_advisory_xact_lock(${POSTGRES_WRITE_LOCK})`.execute(trx);
+        working = true;
         const results: unknown[] = [];
         for (const { work } of writes) results.push(await work(trx));
+        working = false;
         return results;
       });
       for (const [at, { resolve }] of writes.entries()) resolve(results[at]);
     } catch (error) {
-      if (writes.length === 1) writes[0]?.reject(error);
-      else for (const write of writes) await commit([write]);
+      // Only a write's own failure is worth trying each alone. A database that is away would time out for each in turn.
+      if (working && writes.length > 1) for (const write of writes) await commit([write]);
+      else for (const { reject } of writes) reject(error);
     }
   }
 

@@ -21,6 +21,7 @@ export async function currentKey(db: Db, kind: LedgerKind): Promise<string | und
 
 /** Brings a ledger up to date, within the caller's write transaction, and returns its key. */
 export async function migrate(db: Db, kind: LedgerKind): Promise<string> {
+  if (kind === 'postgres') await createSchema(db);
   await sql`create table if not exists meta (name text primary key, value text not null)`.execute(db);
   const { format, key = newKey() } = await readMeta(db, kind);
   for (const migration of MIGRATIONS.slice(format)) await migration(db, kind);
@@ -35,11 +36,17 @@ export async function migrate(db: Db, kind: LedgerKind): Promise<string> {
   return key;
 }
 
+/** `if not exists` would still need the right to create schemas, which a role that was given this one may lack. */
+async function createSchema(db: Db): Promise<void> {
+  const { rows } = await sql`select 1 from pg_namespace where nspname = 'amends'`.execute(db);
+  if (rows.length === 0) await sql`create schema amends`.execute(db);
+}
+
 async function readMeta(db: Db, kind: LedgerKind): Promise<{ format: number; key?: string }> {
   const exists =
     kind === 'sqlite'
       ? sql`select 1 from sqlite_master where name = 'meta'`
-      : sql`select 1 where to_regclass('meta') is not null`;
+      : sql`select 1 from pg_tables where schemaname = 'amends' and tablename = 'meta'`;
   if ((await exists.execute(db)).rows.length === 0) return { format: 0 };
 
   const meta = new Map((await db.selectFrom('meta').selectAll().execute()).map(({ name, value }) => [name, value]));

@@ -1,19 +1,56 @@
-import { type Dialect, PostgresDialect } from 'kysely';
+import { CompiledQuery, type DatabaseConnection, type Dialect, PostgresDialect, PostgresDriver } from 'kysely';
 import pg from 'pg';
+import { UsageError } from '../core/errors.js';
 
+/** Any number that is the same in every worker. */
+const WRITE_LOCK = 0x616d656e;
+
+/** Kysely's PostgreSQL dialect, in the schema `amends`, with one writer at a time as in SQLite. */
 export function postgresDialect(url: string): Dialect {
+  checkUrl(url);
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   const pool = new pg.Pool({
     connectionString: url,
     types,
     max: 5,
+    fallback_application_name: 'amends',
     connectionTimeoutMillis: 10_000,
-    // A worker that freezes inside a transaction must not hold the write lock for good.
-    idle_in_transaction_session_timeout: 15_000,
+    // Finds out a server that vanished without closing its connections, as in a failover.
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 10_000,
   });
   // A broken connection fails the query that uses it, and the pool replaces it. Unheard, it would end the process.
   const ignore = (): void => {};
   pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
-  return new PostgresDialect({ pool });
+
+  // The timeout keeps a worker that freezes inside a transaction from holding the write lock for good.
+  const session = CompiledQuery.raw("set search_path = amends; set idle_in_transaction_session_timeout = '15s'");
+  // At a stricter level, the writer would see the ledger as it was before the wait for the lock.
+  const begin = CompiledQuery.raw(`begin isolation level read committed; select pg_advisory_xact_lock(${WRITE_LOCK})`);
+
+  class LockingDriver extends PostgresDriver {
+    override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+      await connection.executeQuery(begin).catch(async (error) => {
+        await this.rollbackTransaction(connection);
+        throw error;
+      });
+    }
+
+    /** A rollback fails only on a broken connection, which has rolled back already. Its error would hide the cause. */
+    override async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
+      await super.rollbackTransaction(connection).catch(ignore);
+    }
+  }
+  const config = {
+    pool,
+    onCreateConnection: async (connection: DatabaseConnection) => void (await connection.executeQuery(session)),
+  };
+  return Object.assign(new PostgresDialect(config), { createDriver: () => new LockingDriver(config) });
+}
+
+/** A raw `/`, `?` or `#` ends the password early, and the driver's errors would quote the rest as a host or a name. */
+function checkUrl(url: string): void {
+  if (/^[^/]*\/\/[^/?#@]*:[^/?#@]*[/?#][^=]*@/.test(url))
+    throw new UsageError('The password in the ledger URL must be percent-encoded: / as %2F, ? as %3F and # as %23.');
 }

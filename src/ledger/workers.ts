@@ -1,3 +1,4 @@
+import { readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { abandonCall } from './calls.js';
 import type { Db } from './tables.js';
@@ -9,7 +10,7 @@ export async function reportAlive(db: Db, id: string): Promise<void> {
   const seen = { seen_at: Date.now() };
   await db
     .insertInto('workers')
-    .values({ id, host: hostname(), pid: process.pid, ...seen })
+    .values({ id, host: thisHost(), pid: process.pid, ...seen })
     .onConflict((conflict) => conflict.column('id').doUpdateSet(seen))
     .execute();
 }
@@ -23,7 +24,7 @@ export async function buryDeadWorkers(db: Db, { listeningSince }: { listeningSin
   const silentSince = Date.now() - LEASE_MS;
   const dead = (await db.selectFrom('workers').selectAll().execute()).filter(
     ({ host, pid, seen_at }) =>
-      (host === hostname() && !isRunning(pid)) || Math.max(seen_at, listeningSince) < silentSince,
+      (host === thisHost() && !isRunning(pid)) || Math.max(seen_at, listeningSince) < silentSince,
   );
   for (const { id } of dead) await removeWorker(db, id);
   return dead.length;
@@ -33,6 +34,15 @@ export async function removeWorker(db: Db, id: string): Promise<void> {
   for (const call of await db.selectFrom('calls').selectAll().where('worker', '=', id).execute())
     await abandonCall(db, call, true);
   await db.deleteFrom('workers').where('id', '=', id).execute();
+}
+
+/** Where a pid means what it does here. Containers may share a host name and still not see each other's processes. */
+function thisHost(): string {
+  try {
+    return `${hostname()} ${readlinkSync('/proc/self/ns/pid')}`;
+  } catch {
+    return hostname();
+  }
 }
 
 function isRunning(pid: number): boolean {

@@ -1,0 +1,228 @@
+import { spawnSync } from 'node:child_process';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { replyText } from '../../src/core/reply.js';
+import { findAttempt, saveJudgement, totalsByItem } from '../../src/ledger/attempts.js';
+import { abandonCall, beginCall, bookPace, recordReply } from '../../src/ledger/calls.js';
+import { decisionsOf, recordDecision } from '../../src/ledger/decisions.js';
+import { figuresOf } from '../../src/ledger/figures.js';
+import { addFile, addItems, reorder } from '../../src/ledger/intake.js';
+import {
+  countByStatus,
+  findItem,
+  itemsForLane,
+  owedItems,
+  pagesOfItems,
+  readFile,
+  readInput,
+  transition,
+} from '../../src/ledger/items.js';
+import { deleteJob, listJobs, pauseJob, setSample } from '../../src/ledger/jobs.js';
+import { countWaiting, setClaim, waitingGroups, waitingItems } from '../../src/ledger/reviews.js';
+import { buryDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
+import { attempt, claim, JOB, onBothDatabases, open, recording, withJob } from './support.js';
+
+const ODD = [
+  'nul\0inside',
+  'nul\0other',
+  'lone \ud800',
+  `'; drop table "items"; --`,
+  '\\u0000',
+  '👩‍👩‍👧 שלום',
+  '007',
+  '7',
+];
+const issue = (rule, path = []) => ({ rule, path, message: rule });
+const at = (seq, revision = 1) => ({ job: JOB, seq, revision });
+
+function stopClock() {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => vi.useRealTimers());
+  return (ms) => vi.setSystemTime(Date.now() + ms);
+}
+
+onBothDatabases((place) => {
+  /** The job as two workers see it, each through connections of its own. */
+  async function twoWorkers(ids) {
+    const options = await place();
+    const first = await withJob(options, ids);
+    const other = await open(options);
+    return { ...first, runOther: (query, ...args) => other.write((db) => query(db, ...args)) };
+  }
+
+  test('keeps NUL and other odd text exactly, wherever users can put text', async () => {
+    const { read, run } = await withJob(await place(), ODD);
+    for (const [index, text] of ODD.entries()) {
+      const seq = index + 1;
+      await run(recordReply, recording(seq, 'w', text));
+      const change = { value: { [text]: text }, issues: [issue(text, [text])], decidedBy: text, hint: text };
+      await run(transition, at(seq), 'op', { status: 'in_review', ...change });
+      await run(setClaim, at(seq), { by: text, until: Date.now() + 3_600_000 });
+      await run(recordDecision, at(seq), { decisionId: text, by: text });
+
+      expect(await findItem(read, JOB, { id: text })).toMatchObject({ seq, id: text, ...change, claim: { by: text } });
+      expect(await readInput(read, at(seq))).toEqual({ text });
+      expect(replyText((await findAttempt(read, attempt(seq))).reply)).toBe(text);
+      expect(await decisionsOf(read, at(seq))).toMatchObject([{ decisionId: text, by: text }]);
+    }
+    for (const group of await waitingGroups(read, JOB))
+      expect(await waitingItems(read, JOB, { group })).toHaveLength(1);
+  });
+
+  test('keeps the first reply and the first judgement, and charges a repeated write once', async () => {
+    const { read, run, job } = await withJob(await place());
+    await run(beginCall, claim(1, 'w'));
+    expect(await run(recordReply, recording(1, 'w', 'first', 0.25))).toBe(true);
+    expect(await run(recordReply, recording(1, 'w', 'second', 0.25))).toBe(false);
+    expect(replyText((await findAttempt(read, attempt(1))).reply)).toBe('first');
+    expect(await run(beginCall, claim(1, 'other'))).toBe('recorded');
+    expect((await job()).spentUsd).toBe(0.25);
+    const totals = { attempts: 1, inputTokens: 10, outputTokens: 2, costUsd: 0.25 };
+    expect((await totalsByItem(read, JOB, [1])).get(1)).toEqual(totals);
+
+    const judge = async (kind, version) => (await run(saveJudgement, attempt(1), { kind, issues: [] }, version)).kind;
+    const verdicts = [await judge('pass', 'v1'), await judge('fail', 'v1'), await judge('fail', 'v2')];
+    expect(verdicts).toEqual(['pass', 'pass', 'fail']);
+  });
+
+  test('lets one of two workers change a revision', async () => {
+    const { read, run, runOther } = await twoWorkers();
+    const statuses = ['approved', 'rejected'];
+    const won = await Promise.all([run, runOther].map((by, n) => by(transition, at(1), 'op', { status: statuses[n] })));
+    expect(won.toSorted()).toEqual([false, true]);
+    expect(await findItem(read, JOB, { seq: 1 })).toMatchObject({ revision: 2, status: statuses[won.indexOf(true)] });
+  });
+
+  test.for([
+    ['concurrency', { concurrency: 5 }],
+    ['budget', { budgetUsd: 1.25, reservedUsd: 0.25 }],
+  ])('admits no more calls than the %s allows, over all workers', async ([, limits]) => {
+    const ids = Array.from({ length: 12 }, (_, n) => String(n));
+    const { run, runOther } = await twoWorkers(ids);
+    const admissions = await Promise.all(
+      ids.map((_, n) => (n % 2 ? run : runOther)(beginCall, claim(n + 1, `w${n % 2}`, limits))),
+    );
+    expect(admissions.toSorted()).toEqual([...Array(5).fill('go'), ...Array(7).fill('wait')]);
+  });
+
+  test('gives a call to one worker, and none when paused or stale', async () => {
+    const { run } = await withJob(await place());
+    expect(await run(beginCall, claim(1, 'w'))).toBe('go');
+    expect(await run(beginCall, claim(1, 'w'))).toBe('go');
+    expect(await run(beginCall, claim(1, 'other'))).toBe('taken');
+    expect(await run(beginCall, claim(2, 'w', { revision: 2 }))).toBe('stopped');
+    expect(await run(pauseJob, JOB, { code: 'requested', message: 'first' })).toBe(true);
+    expect(await run(pauseJob, JOB, { code: 'budget', message: 'second' })).toBe(false);
+    expect(await run(beginCall, claim(2, 'w'))).toBe('stopped');
+  });
+
+  test('counts the reservation of a lost call as spent, and frees that of a refused one', async () => {
+    const { run, job } = await withJob(await place());
+    const limits = { budgetUsd: 1, reservedUsd: 0.5 };
+    for (const maybeBilled of [false, true, true]) {
+      expect(await run(beginCall, claim(1, 'w', limits))).toBe('go');
+      await run(abandonCall, claim(1, 'w'), maybeBilled);
+      await run(abandonCall, claim(1, 'w'), maybeBilled);
+    }
+    expect(await job()).toMatchObject({ spentUsd: 1, lostUsd: 1 });
+    expect(await run(beginCall, claim(1, 'w', limits))).toBe('over_budget');
+  });
+
+  test('undoes the write that fails, and keeps those that shared its commit', async () => {
+    const { ledger, read } = await withJob(await place());
+    const accept = (db, seq) => transition(db, at(seq), 'op', { status: 'accepted' });
+    const outcomes = await Promise.allSettled([
+      ledger.write((db) => accept(db, 1)),
+      ledger.write((db) => accept(db, 2).then(() => addFile(db, 'no such job', 'hash', new Uint8Array(1)))),
+      ledger.write((db) => accept(db, 3)),
+    ]);
+    expect(outcomes.map(({ value, reason }) => value ?? /foreign key/i.test(reason.message))).toEqual([
+      true,
+      true,
+      true,
+    ]);
+    expect(outcomes[1].status).toBe('rejected');
+    expect(await findItem(read, JOB, { seq: 2 })).toMatchObject({ status: 'pending', revision: 1 });
+    expect(await countByStatus(read, JOB)).toMatchObject({ accepted: 2, pending: 1 });
+  });
+
+  test('keeps files byte for byte', async () => {
+    const { read, run } = await withJob(await place());
+    const bytes = Uint8Array.from({ length: 1024 }, (_, n) => n);
+    await run(addFile, JOB, 'all', bytes);
+    await run(addFile, JOB, 'all', new Uint8Array(3));
+    await run(addFile, JOB, 'empty', new Uint8Array());
+    expect(await readFile(read, JOB, 'all')).toEqual(bytes);
+    expect(await readFile(read, JOB, 'empty')).toEqual(new Uint8Array());
+    expect(await readFile(read, JOB, 'absent')).toBeUndefined();
+  });
+
+  test('gives workers turns on one pace, and saves up no idle time', async () => {
+    const { run, runOther } = await twoWorkers();
+    const pass = stopClock();
+    const waits = await Promise.all([run, runOther, run].map((by) => by(bookPace, JOB, 'requests', 100.5)));
+    expect(waits.toSorted((a, b) => a - b)).toEqual([0, 100.5, 201]);
+    expect(await run(bookPace, JOB, 'tokens', 100)).toBe(0);
+    pass(60_000);
+    expect([await run(bookPace, JOB, 'requests', 100), await run(bookPace, JOB, 'requests', 100)]).toEqual([0, 100]);
+  });
+
+  test('buries a dead process at once, and a silent one only after listening for a whole lease', async () => {
+    const { ledger, run, job } = await withJob(await place());
+    const pass = stopClock();
+    for (const [n, id] of ['dead', 'remote', 'alive'].entries()) {
+      await run(reportAlive, id);
+      await run(beginCall, claim(n + 1, id, { reservedUsd: 0.5 }));
+    }
+    const { pid } = spawnSync(process.execPath, ['--version']);
+    await ledger.write(async (db) => {
+      await db.updateTable('workers').set({ pid }).where('id', '!=', 'alive').execute();
+      await db.updateTable('workers').set({ host: 'another machine' }).where('id', '=', 'remote').execute();
+    });
+    const holders = () => Promise.all([1, 2, 3].map((seq) => run(beginCall, claim(seq, 'alive'))));
+
+    expect(await run(buryDeadWorkers, { listeningSince: Date.now() })).toBe(1);
+    expect(await holders()).toEqual(['go', 'taken', 'go']);
+    pass(60_000);
+    await run(reportAlive, 'alive');
+    expect(await run(buryDeadWorkers, { listeningSince: Date.now() })).toBe(0);
+    expect(await run(buryDeadWorkers, { listeningSince: 0 })).toBe(1);
+    expect(await holders()).toEqual(['go', 'go', 'go']);
+    expect((await job()).lostUsd).toBe(1);
+  });
+
+  test('shares items among lanes, samples them, and lists them in input order', async () => {
+    const { read, run, job } = await withJob(await place(), ['a', 'b', 'c', 'd']);
+    await run(
+      addItems,
+      JOB,
+      ['b', 'e'].map((id) => ({ id, row: {}, hash: 'hash' })),
+    );
+    const share = async (lane, lanes) =>
+      (await itemsForLane(read, await job(), { lane, lanes, after: 0, limit: 9 })).map(({ seq }) => seq);
+    expect([await share(0, 2), await share(1, 2)].map(String)).toEqual(['2,4', '1,3,5']);
+    await run(setSample, JOB, 2);
+    expect(await share(0, 1)).toHaveLength(2);
+
+    await run(reorder, JOB, 'edcba');
+    const pages = [];
+    for await (const page of pagesOfItems(read, JOB, 2)) pages.push(page.map(({ id }) => id).join(''));
+    expect(pages).toEqual(['ed', 'cb', 'a']);
+  });
+
+  test('counts in numbers, and forgets a deleted job', async () => {
+    const { read, run } = await withJob(await place());
+    await run(recordReply, recording(1, 'w', 'text'));
+    await run(transition, at(1), 'op', { status: 'accepted', passedAt: 2, flags: [issue('bent')] });
+    for (const seq of [2, 3])
+      await run(transition, at(seq), 'op', { status: 'in_review', issues: [issue('sum', ['lines', seq])], owed: true });
+
+    expect(await countWaiting(read, JOB)).toBe(2);
+    expect(await waitingGroups(read, JOB)).toEqual([{ rule: 'sum', field: 'lines[]', count: 2 }]);
+    expect(await owedItems(read, JOB)).toHaveLength(2);
+    expect(await figuresOf(read, JOB, 0)).toMatchObject({ passedAtAttempt: [0, 1], flagged: 1, lately: { count: 3 } });
+
+    await run(deleteJob, JOB);
+    expect(await listJobs(read)).toEqual([]);
+    expect(await findAttempt(read, attempt(1))).toBeUndefined();
+  });
+});

@@ -1,0 +1,70 @@
+import { afterAll, beforeEach, describe, onTestFinished } from 'vitest';
+import { NO_USAGE } from '../../src/core/conversation.js';
+import { addItems } from '../../src/ledger/intake.js';
+import { findJob, saveJob } from '../../src/ledger/jobs.js';
+import { openLedger } from '../../src/ledger/ledger.js';
+import { hasPostgres, NO_POSTGRES, startPostgres } from '../support/postgres.js';
+import { scratch } from '../support/scratch.js';
+
+/** One PostgreSQL server for the calling file, started by the first test that wants it. */
+export function sharedPostgres() {
+  let server;
+  afterAll(async () => (await server)?.stop());
+  return () => {
+    server ??= startPostgres();
+    return server;
+  };
+}
+
+/** Declares the same tests for each database. `place` gives the options of a ledger that does not exist yet. */
+export function onBothDatabases(declare, postgres = sharedPostgres()) {
+  describe('SQLite', () => declare(async () => ({ dataDir: scratch() })));
+  describe('PostgreSQL', () => {
+    beforeEach((context) => context.skip(!hasPostgres, NO_POSTGRES));
+    declare(async () => ({ dataDir: scratch(), url: await (await postgres()).createDatabase() }));
+  });
+}
+
+export async function open(options) {
+  const ledger = await openLedger(options);
+  onTestFinished(() => ledger.close());
+  return ledger;
+}
+
+export const JOB = 'job-key';
+
+/** A ledger with one job, whose items have these ids. */
+export async function withJob(options, ids = ['a', 'b', 'c']) {
+  const ledger = await open(options);
+  await ledger.write(async (db) => {
+    await saveJob(db, {
+      ...{ key: JOB, ledger: ledger.key, name: 'receipts', reviewQueue: 'reviews' },
+      ...{ taskName: 'receipts', taskVersion: 'v1', taskPath: null, settings: {}, spec: {} },
+    });
+    await addItems(
+      db,
+      JOB,
+      ids.map((id) => ({ id, row: { text: id }, hash: 'hash' })),
+    );
+  });
+  const run = (query, ...args) => ledger.write((db) => query(db, ...args));
+  return { ledger, read: ledger.read, run, job: () => findJob(ledger.read, { key: JOB }) };
+}
+
+export const attempt = (seq, number = 1) => ({ job: JOB, seq, round: 1, number });
+
+export const claim = (seq, worker, limits = {}) => ({
+  ...attempt(seq),
+  ...{ revision: 1, worker, reservedUsd: 0, concurrency: 100, budgetUsd: null, lone: false },
+  ...limits,
+});
+
+export const recording = (seq, worker, text, costUsd = 0) => ({
+  ...attempt(seq),
+  ...{ worker, durationMs: 1.5, simulated: true },
+  reply: {
+    ...{ kind: 'model', model: 'simulated', finish: 'done', costUsd },
+    parts: [{ type: 'text', text }],
+    usage: { ...NO_USAGE, inputTokens: 10, outputTokens: 2 },
+  },
+});
