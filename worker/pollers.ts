@@ -3,8 +3,8 @@ import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Wo
 import type { Listener } from '../activities/events.js';
 import { type Backend, unreachable } from '../src/client/backend.js';
 import { messageOf } from '../src/core/text.js';
-import { distPath } from '../src/engine/package-root.js';
 import type { Activities } from '../src/protocol/activities.js';
+import { workflowBundle } from './bundle.js';
 
 interface Poller {
   worker: Worker;
@@ -61,7 +61,7 @@ export class Pollers {
       namespace,
       taskQueue,
       activities,
-      workflowBundle: { codePath: distPath('workflow-bundle.js') },
+      workflowBundle: await workflowBundle(),
       dataConverter: { payloadCodecs },
       // Waiting items are idle and replay in a moment, so caching them all would only cost memory.
       maxCachedWorkflows: 100,
