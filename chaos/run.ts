@@ -1,0 +1,158 @@
+import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { LedgerKind } from '../src/ledger/migrate.js';
+import { startPostgres } from '../test/support/postgres.js';
+import { type Violation, violationsIn } from './checks/index.js';
+import type { Evidence } from './evidence.js';
+import { type Cue, type Fault, planFaults } from './faults.js';
+import { filesWithKey, readJob, recordedMarks } from './inspect.js';
+import { type Provider, startProvider } from './provider.js';
+import { Reviewers } from './reviewers.js';
+import { Rig } from './rig.js';
+
+export interface ChaosOptions {
+  seed: number;
+  kills: number;
+  ledger: LedgerKind;
+  /** Ends the run early, with its processes stopped and no verdict. */
+  signal?: AbortSignal;
+  onFault?(fault: Fault): void;
+}
+
+export interface Outcome {
+  /** The faults that struck: all that were planned, unless the job got stuck. */
+  faults: Fault[];
+  evidence: Evidence;
+  violations: Violation[];
+  /** The scratch folder, with the worker's log and `evidence.json`. It is kept only after a violation. */
+  keptIn?: string;
+}
+
+/** How long the job may take to reach the next fault's cue, and to finish after the last. Together they bound a run. */
+const CUE_LIMIT_MS = 120_000;
+const FINISH_LIMIT_MS = 240_000;
+const POLL_MS = 10;
+
+class Stuck extends Error {}
+
+/** Takes one job through the faults that the seed gives, lets it finish, and checks what came of it. */
+export async function runChaos(options: ChaosOptions): Promise<Outcome> {
+  const postgres = options.ledger === 'postgres' ? await startPostgres() : undefined;
+  const provider = await startProvider(options.seed);
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), 'amends-chaos-')));
+  let keptIn: string | undefined;
+  try {
+    const trial = new Trial(new Rig(dir, provider, postgres?.url ?? ''), provider, postgres, options);
+    const evidence = await trial.run();
+    const violations = [...trial.stalls, ...violationsIn(evidence)];
+    if (violations.length > 0) keptIn = dir;
+    if (keptIn) writeFileSync(join(dir, 'evidence.json'), JSON.stringify(evidence));
+    return { faults: trial.struck, evidence, violations, keptIn };
+  } finally {
+    await Promise.all([provider.close(), postgres?.stop()]);
+    if (!keptIn) rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+class Trial {
+  readonly struck: Fault[] = [];
+  readonly stalls: Violation[] = [];
+  readonly #freezes: Evidence['freezes'] = [];
+  readonly #seenRecorded = new Set<string>();
+
+  constructor(
+    private readonly rig: Rig,
+    private readonly provider: Provider,
+    private readonly postgres: { restart(): Promise<void> } | undefined,
+    private readonly options: ChaosOptions,
+  ) {}
+
+  async run(): Promise<Evidence> {
+    const { rig, provider } = this;
+    const { seed, kills, ledger, onFault } = this.options;
+    const reviewers = new Reviewers(rig, seed);
+    try {
+      for (const fault of planFaults(seed, kills, ledger)) {
+        await this.#awaitCue(fault.cue, fault.target === 'engine' || fault.target === 'both');
+        rig.note(`${fault.kind} ${fault.target}`);
+        await this.#strike(fault);
+        this.struck.push(fault);
+        onFault?.(fault);
+      }
+      provider.calm();
+      reviewers.calm();
+      await this.#finish();
+    } catch (error) {
+      if (!(error instanceof Stuck)) throw error;
+      this.stalls.push({ check: 'progress', message: error.message });
+    } finally {
+      await rig.close();
+      await reviewers.stop();
+    }
+    return {
+      seed,
+      inputIds: rig.inputIds,
+      calls: provider.calls,
+      lives: rig.lives,
+      freezes: this.#freezes,
+      sent: reviewers.sent,
+      seenRecorded: [...this.#seenRecorded],
+      ...(await readJob(rig)),
+      filesWithKey: filesWithKey(rig),
+    };
+  }
+
+  async #awaitCue(cue: Cue, needsEngine: boolean): Promise<void> {
+    const { rig, provider } = this;
+    const [since, callsBefore] = [Date.now(), provider.calls.length];
+    await this.#until(`The job stalled after fault ${this.struck.length}`, CUE_LIMIT_MS, () => {
+      if (!rig.running) {
+        rig.addRows();
+        rig.start();
+      }
+      const due = 'ms' in cue ? Date.now() >= since + cue.ms : provider.calls.length >= callsBefore + cue.calls;
+      return due && (!needsEngine || rig.enginePid !== undefined);
+    });
+  }
+
+  async #strike(fault: Fault): Promise<void> {
+    const { rig } = this;
+    const [worker, engine] = [fault.target !== 'engine', fault.target !== 'worker'];
+    if (fault.kind === 'restart') await this.postgres?.restart();
+    else if (fault.kind === 'kill') {
+      if (worker) await rig.killWorker();
+      if (engine) await rig.killEngine();
+      if (worker) for (const mark of await recordedMarks(rig)) this.#seenRecorded.add(mark);
+    } else {
+      const send = (signal: NodeJS.Signals): void => {
+        if (worker) rig.signalWorker(signal);
+        if (engine) rig.signalEngine(signal);
+      };
+      const from = Date.now();
+      send('SIGSTOP');
+      await sleep(fault.forMs);
+      send('SIGCONT');
+      if (worker) this.#freezes.push({ from, to: Date.now() });
+    }
+  }
+
+  /** An undo may reopen an item as the command ends, so it is run until it leaves nothing. */
+  async #finish(): Promise<void> {
+    const { rig } = this;
+    await this.#until('The job did not finish after the last fault', FINISH_LIMIT_MS, async () => {
+      if (rig.running) return false;
+      if (rig.lives.at(-1)?.exit?.code === 0 && (await readJob(rig)).progress.state === 'done') return true;
+      rig.start();
+      return false;
+    });
+  }
+
+  async #until(failure: string, limitMs: number, isOver: () => boolean | Promise<boolean>): Promise<void> {
+    for (const deadline = Date.now() + limitMs; !(await isOver()); await sleep(POLL_MS)) {
+      this.options.signal?.throwIfAborted();
+      if (Date.now() > deadline) throw new Stuck(`${failure}: it was given ${limitMs / 1000} s.`);
+    }
+  }
+}
