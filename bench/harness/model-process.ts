@@ -1,0 +1,59 @@
+// The simulated model's process. It does as little as it can for a call, because it shares the cores with its caller.
+import { createServer, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { LOOPBACK } from '../../src/engine/loopback.js';
+import * as limits from '../../test/resilience/rate-limits.js';
+import { now } from './clock.js';
+import type { Call, ModelOptions } from './model.js';
+import { answerTo, rowNumberIn } from './rows.js';
+
+const { latencyMs, limit }: ModelOptions = JSON.parse(process.argv[2] ?? '');
+const accepts = limit ? { ...limits }[limit.kind](limit.perSecond) : () => true;
+const calls: Call[] = [];
+let awaited = Infinity;
+
+function serve(request: string, response: ServerResponse): void {
+  const attempt = request.split('"role":"assistant"').length;
+  const call: Call = { row: rowNumberIn(request), attempt, refused: !accepts(), at: now(), answeredAt: Infinity };
+  calls.push(call);
+  sendLogIfDue();
+  if (call.refused) response.writeHead(429, limit?.retryAfter ? { 'retry-after': '1' } : {}).end('Too many requests');
+  else if (latencyMs > 0) setTimeout(answer, latencyMs, call, response);
+  else answer(call, response);
+}
+
+function answer(call: Call, response: ServerResponse): void {
+  const message = { role: 'assistant', content: JSON.stringify(answerTo(call.row, call.attempt)) };
+  call.answeredAt = now();
+  response.setHeader('content-type', 'application/json').end(
+    JSON.stringify({
+      id: 'chatcmpl-simulated',
+      object: 'chat.completion',
+      model: 'simulated',
+      choices: [{ index: 0, message, finish_reason: 'stop' }],
+      usage: { prompt_tokens: 280, completion_tokens: 12, total_tokens: 292 },
+    }),
+  );
+}
+
+function sendLogIfDue(): void {
+  if (calls.length < awaited) return;
+  awaited = Infinity;
+  process.send?.(calls);
+}
+
+const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+  let body = '';
+  request.setEncoding('utf8').on('data', (text) => {
+    body += text;
+  });
+  request.on('end', () => serve(body, response));
+});
+server.listen({ host: LOOPBACK, port: 0, backlog: 4096 }, () =>
+  process.send?.(`http://${LOOPBACK}:${(server.address() as AddressInfo).port}/v1`),
+);
+process.on('disconnect', () => process.exit());
+process.on('message', (atLeast: number) => {
+  awaited = atLeast;
+  sendLogIfDue();
+});

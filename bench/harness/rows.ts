@@ -1,0 +1,26 @@
+import { createHash } from 'node:crypto';
+
+const ROW_BYTES = 1024;
+
+/** A line of the input, 1 KB long. Its filler differs from row to row, so that no store can compress it away. */
+export function rowLine(number: number): string {
+  const line = (filler: string): string =>
+    `${JSON.stringify({ id: String(number), text: `Comment #${number}: ${filler}` })}\n`;
+  const noise = createHash('shake256', { outputLength: ROW_BYTES }).update(String(number)).digest('base64url');
+  return line(noise.replace(/[-_\d]/g, ' ').slice(0, ROW_BYTES - line('').length));
+}
+
+export function rowNumberIn(request: string): number {
+  return Number(/Comment #(\d+):/.exec(request)?.[1]);
+}
+
+/** The model's first answer to every fifth row breaks the schema. */
+export function attemptsFor(number: number): number {
+  return number % 5 === 0 ? 2 : 1;
+}
+
+export const CALLS_A_ROW = 1.2;
+
+export function answerTo(number: number, attempt: number): object {
+  return { number, label: attempt < attemptsFor(number) ? 'unclear' : 'complaint' };
+}

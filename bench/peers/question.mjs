@@ -1,0 +1,6 @@
+// What Amends and every peer ask of the model.
+import { z } from 'zod';
+
+export const instructions = 'Label this customer comment, and give its number.';
+export const schema = z.object({ number: z.number(), label: z.enum(['praise', 'complaint', 'question']) });
+export const MAX_ATTEMPTS = 3;

@@ -1,0 +1,4 @@
+import { defineTask } from 'amends';
+import { instructions, MAX_ATTEMPTS, schema } from './peers/question.mjs';
+
+export default defineTask({ name: 'bench', instructions, prompt: '{{text}}', schema, maxAttempts: MAX_ATTEMPTS });
