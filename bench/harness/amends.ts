@@ -17,7 +17,7 @@ export async function amends(trial: Trial): Promise<Program> {
   const { folder, input, output, model, concurrency } = trial;
   const args = [
     ...[join(ROOT, 'dist/cli/main.js'), 'run', join(ROOT, 'bench/task.ts'), input, '--out', output],
-    ...['--model', 'openai-compatible/simulated', '--base-url', model.url],
+    ...['--base-url', model.url],
     ...(concurrency ? ['--concurrency', String(concurrency)] : []),
   ];
   trial.defer(() => engineOf(trial).halt());

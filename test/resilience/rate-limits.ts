@@ -1,6 +1,6 @@
 // Ways in which a server limits its rate. Each returns a function that says whether a call is accepted now.
 
-export function tokenBucket(perSecond) {
+export function tokenBucket(perSecond: number) {
   let tokens = perSecond;
   let last = performance.now();
   return () => {
@@ -12,7 +12,7 @@ export function tokenBucket(perSecond) {
   };
 }
 
-export function fixedWindow(limit) {
+export function fixedWindow(limit: number) {
   const phase = Math.random() * 1000;
   let current = -1;
   let used = 0;
@@ -23,7 +23,7 @@ export function fixedWindow(limit) {
   };
 }
 
-export function slidingWindow(limit) {
-  const accepted = [];
+export function slidingWindow(limit: number) {
+  const accepted: number[] = [];
   return () => performance.now() - (accepted.at(-limit) ?? -1000) >= 1000 && accepted.push(performance.now()) > 0;
 }

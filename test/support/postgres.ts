@@ -25,7 +25,7 @@ export const NO_POSTGRES = 'PostgreSQL is not installed: no initdb on PATH or un
 /** PostgreSQL refuses to run as root. */
 function unprivilegedUser() {
   if (process.getuid?.() !== 0) return undefined;
-  const id = (flag) => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
+  const id = (flag: string) => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
   return { uid: id('-u'), gid: id('-g') };
 }
 
@@ -36,9 +36,10 @@ export async function startPostgres() {
   const home = mkdtempSync(join(tmpdir(), 'amends-postgres-'));
   if (user) chownSync(home, user.uid, user.gid);
   const { port } = await freePorts();
-  const run = (name, ...args) => promisify(execFile)(join(programs, name + EXE), args, { cwd: home, ...user });
-  const control = (...args) => run('pg_ctl', '--pgdata=data', '--log=log', '--wait', ...args);
-  const urlOf = (database) => `postgres://amends@${LOOPBACK}:${port}/${database}`;
+  const run = (name: string, ...args: string[]) =>
+    promisify(execFile)(join(programs, name + EXE), args, { cwd: home, ...user });
+  const control = (...args: string[]) => run('pg_ctl', '--pgdata=data', '--log=log', '--wait', ...args);
+  const urlOf = (database: string) => `postgres://amends@${LOOPBACK}:${port}/${database}`;
 
   await run(
     'initdb',
