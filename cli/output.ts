@@ -79,6 +79,10 @@ export function figure(amount: number): string {
   return amount.toLocaleString('en-US');
 }
 
+export function percent(share: number): string {
+  return `${(share * 100).toFixed(1)}%`;
+}
+
 export function duration(seconds: number): string {
   if (seconds < 90) return `${Math.ceil(seconds)} s`;
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
@@ -98,6 +102,13 @@ export function nearby(path: string): string {
 export function suggest({ dataDir }: Globals, ...words: string[]): string {
   const all = [...words, ...(dataDir === '.amends' ? [] : ['--data-dir', dataDir])];
   return [process.env.npm_command ? 'npx amends' : 'amends', ...all.map(quote)].join(' ');
+}
+
+/** The command that is running, less one of its options: `--name` with the `values` words after it, or `--name=…`. */
+export function suggestWithout(option: string, values = 0): string {
+  const words = process.argv.slice(2).filter((word) => word !== '--json' && !word.startsWith(`${option}=`));
+  while (words.includes(option)) words.splice(words.indexOf(option), 1 + values);
+  return suggest({ dataDir: '.amends' }, ...words);
 }
 
 function quote(word: string): string {

@@ -3,10 +3,13 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { packageRoot } from '../src/engine/package-root.js';
 import { addCancel } from './commands/cancel.js';
+import { addDoctor } from './commands/doctor.js';
 import { addExport } from './commands/export.js';
+import { addInit } from './commands/init.js';
 import { addPause } from './commands/pause.js';
 import { addPurge } from './commands/purge.js';
 import { addRecheck } from './commands/recheck.js';
+import { addReport } from './commands/report.js';
 import { addResume } from './commands/resume.js';
 import { addRetry } from './commands/retry.js';
 import { addReview } from './commands/review.js';
@@ -16,10 +19,12 @@ import { addStatus } from './commands/status.js';
 import { addWorker } from './commands/worker.js';
 
 const COMMANDS = [
+  addInit,
   addRun,
   addStatus,
   addShow,
   addExport,
+  addReport,
   addReview,
   addRecheck,
   addRetry,
@@ -28,6 +33,7 @@ const COMMANDS = [
   addCancel,
   addPurge,
   addWorker,
+  addDoctor,
 ];
 
 export function createProgram(): Command {

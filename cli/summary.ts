@@ -2,7 +2,7 @@ import type { JobStatus } from '../src/client/views.js';
 import { STATUSES, type Status } from '../src/core/item.js';
 import { count, dollars } from '../src/core/text.js';
 import type { Globals } from './command.js';
-import { colors, duration, figure, suggest, table } from './output.js';
+import { colors, duration, figure, percent, suggest, table } from './output.js';
 
 export const STATES: Record<JobStatus['state'], string> = {
   open: 'in progress',
@@ -27,7 +27,6 @@ export function describeJob(status: JobStatus): string[] {
     remarks[each] ?? '',
   ]);
   const cost = costUsd === null ? 'unknown (no price is known for the model)' : dollars(costUsd);
-  const percent = (share: number): string => `${(share * 100).toFixed(1)}%`;
 
   return [
     colors.bold(`${job}: ${count(total, 'item')}, ${STATES[state]}`),

@@ -1,17 +1,24 @@
 import { resolve } from 'node:path';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import type { Submission, SubmitOptions } from '../../src/client/submit.js';
 import { UsageError } from '../../src/core/errors.js';
 import { count } from '../../src/core/text.js';
-import { INPUT_FORMATS } from '../../src/files/record.js';
-import { action, addCommand, positive, whole } from '../command.js';
-import { note } from '../output.js';
+import { action, addCommand, positive, withClient } from '../command.js';
+import { describeDryRun, describeForecast } from '../estimates.js';
+import { EXIT } from '../exit-codes.js';
+import { addLayoutFlags, type LayoutFlags, layoutOf } from '../layout.js';
+import { note, print, suggestWithout } from '../output.js';
 import { addPageFlags } from '../page.js';
 import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../settings.js';
-import { addOutFlag, type WorkFlags, workOn } from '../work.js';
+import { addOutFlag, type Prepared, type WorkFlags, workOn } from '../work.js';
 
-type InputFlags = 'idColumn' | 'skipBroken' | 'format' | 'delimiter' | 'encoding' | 'sheet' | 'headerRow';
-type RunFlags = WorkFlags & SettingFlags & Pick<SubmitOptions, 'job' | 'sample' | 'acceptChanges' | InputFlags>;
+interface RunFlags
+  extends WorkFlags,
+    SettingFlags,
+    LayoutFlags,
+    Pick<SubmitOptions, 'job' | 'sample' | 'acceptChanges' | 'skipBroken'> {
+  dryRun?: boolean;
+}
 
 const MAX_SKIPPED_SHOWN = 20;
 
@@ -25,24 +32,21 @@ export function addRun(program: Command): void {
   ).option('--job <name>', "the job's name (default: the task's)");
   addLimitFlags(addModelFlags(addOutFlag(command)))
     .option('--sample <rows>', 'a pilot: do a repeatable random sample, and forecast the rest', positive)
+    .option('--dry-run', 'check the input, print the first prompt and estimate the cost; call nothing')
     .option('--accept-changes', 'go on with a changed task, and ask again for changed rows')
     .option('--id-column <name>', "the column of the rows' ids (default: id, or else the row number)")
     .option('--skip-broken', 'leave broken rows out, and list them')
-    .addOption(new Option('--format <format>', 'how to read the input (default: worked out)').choices(INPUT_FORMATS))
-    .option('--delimiter <character>', 'between the cells of a CSV file, or "tab"')
-    .option('--encoding <name>', 'of a text file, such as windows-1251')
-    .option('--sheet <name>', 'of a workbook')
-    .option('--header-row <number>', 'the row with the column names; 0 for none', whole)
     .option('--wait', 'serve the review page, and stay until every review is decided');
-  addPageFlags(command).action(action(run));
+  addLayoutFlags(addPageFlags(command)).action(action(run));
 }
 
 async function run(flags: RunFlags, taskPath: string, input: string): Promise<number> {
   if (flags.out && resolve(flags.out) === resolve(input))
     throw new UsageError('--out would overwrite the input. Name another file.');
-  const { job, sample, acceptChanges, idColumn, skipBroken, format, delimiter, encoding, sheet, headerRow } = flags;
-  const reading = { idColumn, skipBroken, format, delimiter, encoding, sheet, headerRow };
+  const { job, sample, acceptChanges, idColumn, skipBroken } = flags;
+  const reading = { idColumn, skipBroken, ...layoutOf(flags) };
   const options: SubmitOptions = { job, sample, acceptChanges, ...reading, ...modelOf(flags), ...limitsOf(flags) };
+  if (flags.dryRun) return dryRun(flags, taskPath, input, options);
 
   return workOn(
     flags,
@@ -51,17 +55,31 @@ async function run(flags: RunFlags, taskPath: string, input: string): Promise<nu
       const { models, counts } = await worker.client.status(submission.job);
       note(describeSubmission(submission, counts.pending, models));
       const { added, changed, skipped } = submission;
-      return { job: submission.job, facts: { added, changed, skipped } };
+      const afterwards: Prepared['afterwards'] = async ({ state }) => {
+        const forecast = sample && state !== 'paused' && (await worker.client.forecast(submission.job));
+        if (!forecast) return undefined;
+        const fullRun = suggestWithout('--sample', 1);
+        return { facts: { forecast, fullRun }, lines: describeForecast(forecast, fullRun) };
+      };
+      return { job: submission.job, facts: { added, changed, skipped }, afterwards };
     },
     { create: true },
   );
 }
 
-function describeSubmission(
-  { job, rows, added, changed, skipped }: Submission,
-  pending: number,
-  models: string[],
-): string {
+async function dryRun(flags: RunFlags, taskPath: string, input: string, options: SubmitOptions): Promise<number> {
+  if (flags.out) await (await import('../../src/files/export.js')).checkExportPath(flags.out);
+  const plan = await withClient(flags, (client) => client.dryRun(taskPath, input, options));
+  print(flags, plan, () => [
+    ...describeDryRun(plan),
+    ...describeSkipped(plan),
+    `Nothing was called or saved. To run it: ${suggestWithout('--dry-run')}`,
+  ]);
+  return EXIT.done;
+}
+
+function describeSubmission(submission: Submission, pending: number, models: string[]): string {
+  const { job, rows, added, changed } = submission;
   const parts = [
     count(rows, 'row'),
     added > 0 && added < rows && `${added} new`,
@@ -69,9 +87,14 @@ function describeSubmission(
     added < rows && (pending > 0 ? `${pending} still to do` : 'nothing left to ask'),
     pending > 0 && models.length > 0 && `asking ${models.join(', then ')}`,
   ];
-  const lines = [`Job "${job}": ${parts.filter(Boolean).join(', ')}`];
-  if (skipped.length > 0) lines.push(`Skipped ${count(skipped.length, 'broken row')}:`);
-  for (const { where, problem } of skipped.slice(0, MAX_SKIPPED_SHOWN)) lines.push(`  ${where}: ${problem}`);
-  if (skipped.length > MAX_SKIPPED_SHOWN) lines.push('  … --json lists them all.');
-  return lines.join('\n');
+  return [`Job "${job}": ${parts.filter(Boolean).join(', ')}`, ...describeSkipped(submission)].join('\n');
+}
+
+function describeSkipped({ skipped }: Submission): string[] {
+  if (skipped.length === 0) return [];
+  return [
+    `Skipped ${count(skipped.length, 'broken row')}:`,
+    ...skipped.slice(0, MAX_SKIPPED_SHOWN).map(({ where, problem }) => `  ${where}: ${problem}`),
+    ...(skipped.length > MAX_SKIPPED_SHOWN ? ['  … --json lists them all.'] : []),
+  ];
 }

@@ -10,8 +10,11 @@ import type { TaskRef } from '../task/load.js';
 import { type Backend, type ConnectOptions, openBackend } from './backend.js';
 import { cancel, pause, resume } from './control.js';
 import { detailOf } from './detail.js';
+import type { DryRun } from './dry-run.js';
+import { type Forecast, forecastOf } from './forecast.js';
 import { purge } from './purge.js';
 import type { Recheck } from './recheck.js';
+import type { Report, ReportOptions } from './report.js';
 import { type ResultOptions, resultsOf } from './results.js';
 import type { RetryOptions } from './retry.js';
 import type { Reviews } from './review-api.js';
@@ -43,6 +46,11 @@ export class Client {
   async submit(task: TaskRef, input: InputRef, options?: SubmitOptions): Promise<Submission> {
     const [{ submit }, { loadTask }] = await Promise.all([import('./submit.js'), import('../task/load.js')]);
     return submit(this.#backend, await loadTask(task), input, options);
+  }
+
+  /** Checks all that `submit` would, and gives the first request and an estimate. It needs no key and writes nothing. */
+  async dryRun(task: TaskRef, input: InputRef, options?: SubmitOptions): Promise<DryRun> {
+    return (await import('./dry-run.js')).dryRun(this.#backend.ledger, task, input, options);
   }
 
   /** Starts one item in a workflow of its own. Its result comes once it is settled, by a reviewer if need be. */
@@ -93,6 +101,16 @@ export class Client {
     const found = await this.#job(job);
     const { writeResults } = await import('../files/export.js');
     return writeResults(path, () => resultsOf(this.#backend.ledger.read, found, options));
+  }
+
+  /** What the whole job will take, going by the items that are done, as after a pilot. Null while none is. */
+  async forecast(job: string): Promise<Forecast | null> {
+    return forecastOf(this.#backend.ledger.read, await this.#job(job));
+  }
+
+  /** Pass rates, failing rules, the cost and gain of retries, and latency. With `gold`, accuracy too. */
+  async report(job: string, options?: ReportOptions): Promise<Report> {
+    return (await import('./report.js')).reportOf(this.#backend.ledger.read, await this.#job(job), options);
   }
 
   /** Judges the stored replies by a changed task, with no model call. Without `apply` it only says what would change. */

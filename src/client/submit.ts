@@ -1,24 +1,22 @@
 import { UsageError } from '../core/errors.js';
 import { fileOf } from '../core/item.js';
 import type { Settings } from '../core/settings.js';
-import { clip, count, messageOf } from '../core/text.js';
-import type { Input, InputOptions } from '../files/input.js';
+import type { InputOptions } from '../files/input.js';
 import { reopened } from '../ledger/endings.js';
-import { addFile, addItems, knownHashes, reorder, replaceInput } from '../ledger/intake.js';
+import { addFile, addItems, reorder, replaceInput } from '../ledger/intake.js';
 import { findItem, transition } from '../ledger/items.js';
-import { findJob, type Job, saveJob, setSample, unpauseJob } from '../ledger/jobs.js';
+import { findJob, type Job, type JobSetup, saveJob, setSample, unpauseJob } from '../ledger/jobs.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { newKey } from '../ledger/migrate.js';
 import { reviewTaskQueue } from '../protocol/ids.js';
-import { isModelTask, type Task } from '../task/definition.js';
 import { aName } from '../task/definition-check.js';
 import type { LoadedTask } from '../task/load.js';
 import { checkOptions } from '../task/options.js';
-import { renderPrompt } from '../task/prompt.js';
 import type { Backend } from './backend.js';
 import { abandonPass, wakeOwed } from './owed.js';
 import { type BrokenRow, chunksOf, type InputItem, type InputRef, openRows } from './rows.js';
 import { checkReadyToCall, setupOf, taskChanged } from './setup.js';
+import { type Reading, type Survey, surveyInput } from './survey.js';
 
 export interface SubmitOptions extends Settings, Omit<InputOptions, 'expectedColumns'> {
   /** Default: the task's name. */
@@ -42,14 +40,6 @@ export interface Submission {
   skipped: BrokenRow[];
 }
 
-interface Survey {
-  /** In input order. */
-  ids: Set<string>;
-  changed: Set<string>;
-  added: number;
-  skipped: BrokenRow[];
-}
-
 /** Enters an input into a new job, or into one that has some of it already. Bad input changes nothing. */
 export async function submit(
   backend: Backend,
@@ -58,25 +48,14 @@ export async function submit(
   options: SubmitOptions = {},
 ): Promise<Submission> {
   const { ledger } = backend;
-  const { job: jobName, sample, acceptChanges, skipBroken, checkKeys, ...rest } = options;
-  const { format, delimiter, encoding, sheet, headerRow, ...changes } = rest;
-  if (sample !== undefined && !(Number.isInteger(sample) && sample > 0))
-    throw new UsageError('"sample" must be a whole number above 0.');
-
-  const name = checkOptions(aName, jobName ?? loaded.task.name, `The job name "${jobName}"`);
-  const before = await findJob(ledger.read, { name });
-  const setup = setupOf(loaded, before, changes);
-  const newVersion = before !== undefined && before.taskVersion !== setup.taskVersion;
-  if (before && newVersion && !acceptChanges) throw taskChanged(before, loaded);
+  const { sample, checkKeys } = options;
+  const { name, before, setup, reading } = await planSubmission(ledger, loaded, options);
   if (checkKeys) await checkReadyToCall(loaded.task, setup.settings);
 
-  const reading = { task: loaded.task, idColumn: setup.settings.idColumn };
-  const input = await openRows(inputRef, loaded.task, { format, delimiter, encoding, sheet, headerRow, ...reading });
+  const input = await openRows(inputRef, loaded.task, reading);
   try {
-    const survey = await surveyInput(ledger, before, input, { ...reading, skipBroken });
-    if (survey.changed.size > 0 && !acceptChanges) throw rowsChanged(name, survey.changed);
-
-    if (before && newVersion) await abandonPass(backend, before);
+    const survey = await surveyInput(ledger, before, input, reading);
+    if (before && before.taskVersion !== setup.taskVersion) await abandonPass(backend, before);
     const job = await ledger.write(async (db) => {
       const names = {
         key: newKey(),
@@ -97,72 +76,33 @@ export async function submit(
       await unpauseJob(db, job.key);
     });
     await wakeOwed(backend, { ...job, pause: null });
-    return {
-      job: name,
-      rows: survey.ids.size,
-      added: survey.added,
-      changed: survey.changed.size,
-      skipped: survey.skipped,
-    };
+    return submissionOf(name, survey);
   } finally {
     await input.close();
   }
 }
 
-/** Reads the whole input without writing, so that whatever is wrong with it comes out before any spend. */
-async function surveyInput(
+/** The job that a submission is for, as it is and as it would be. It checks the options, and writes nothing. */
+export async function planSubmission(
   ledger: Ledger,
-  job: Job | undefined,
-  input: Input,
-  options: { task: Task; idColumn?: string; skipBroken?: boolean },
-): Promise<Survey> {
-  const survey: Survey = { ids: new Set(), changed: new Set(), added: 0, skipped: [] };
-  const broken = (row: BrokenRow): void => {
-    if (options.skipBroken) return void survey.skipped.push(row);
-    throw new UsageError(`${describe(input, row)} Mend it, or pass --skip-broken to leave such rows out.`);
-  };
+  loaded: LoadedTask,
+  options: SubmitOptions,
+): Promise<{ name: string; before: Job | undefined; setup: JobSetup; reading: Reading }> {
+  const { job: jobName, sample, acceptChanges, skipBroken, checkKeys: _notASetting, ...rest } = options;
+  const { format, delimiter, encoding, sheet, headerRow, ...changes } = rest;
+  if (sample !== undefined && !(Number.isInteger(sample) && sample > 0))
+    throw new UsageError('"sample" must be a whole number above 0.');
 
-  for await (const chunk of chunksOf(input, options, broken)) {
-    if (survey.ids.size === 0) await tryPrompt(options.task, input, chunk);
-    const known = job
-      ? await knownHashes(
-          ledger.read,
-          job.key,
-          chunk.map(({ id }) => id),
-        )
-      : new Map();
-    for (const { id, hash, where } of chunk) {
-      if (survey.ids.has(id))
-        throw new UsageError(
-          `${input.name}, ${where}: duplicate id "${id}". Each row needs an id of its own: mend it, or name another column with --id-column.`,
-        );
-      survey.ids.add(id);
-      if (!known.has(id)) survey.added++;
-      else if (known.get(id) !== hash) survey.changed.add(id);
-    }
-  }
-  const [first] = survey.skipped;
-  if (survey.ids.size > 0) return survey;
-  throw new UsageError(
-    first
-      ? `Every row is broken. ${describe(input, first)}`
-      : `There are no rows in ${input.name}. Check that it is the right file.`,
-  );
+  const name = checkOptions(aName, jobName ?? loaded.task.name, `The job name "${jobName}"`);
+  const before = await findJob(ledger.read, { name });
+  const setup = setupOf(loaded, before, changes);
+  if (before && before.taskVersion !== setup.taskVersion && !acceptChanges) throw taskChanged(before, loaded);
+  const layout = { format, delimiter, encoding, sheet, headerRow, idColumn: setup.settings.idColumn };
+  return { name, before, setup, reading: { ...layout, task: loaded.task, skipBroken, acceptChanges } };
 }
 
-/** A prompt function that fails on each of the first rows is wrong about the input, not unlucky with a row. */
-async function tryPrompt(task: Task, input: Input, chunk: InputItem[]): Promise<void> {
-  if (!isModelTask(task) || typeof task.prompt === 'string') return;
-  let first: string | undefined;
-  for (const { row, where } of chunk.slice(0, 20)) {
-    try {
-      await renderPrompt(task, row);
-      return;
-    } catch (error) {
-      first ??= describe(input, { where, problem: messageOf(error) });
-    }
-  }
-  throw new UsageError(`The task's prompt cannot be made from this input. ${first}`);
+export function submissionOf(job: string, { ids, added, changed, skipped }: Survey): Submission {
+  return { job, rows: ids.size, added, changed: changed.size, skipped };
 }
 
 async function store(ledger: Ledger, job: Job, chunk: InputItem[], changed: Set<string>): Promise<void> {
@@ -187,14 +127,4 @@ async function store(ledger: Ledger, job: Job, chunk: InputItem[], changed: Set<
       });
     }
   });
-}
-
-function describe(input: Input, { where, problem }: BrokenRow): string {
-  return `${input.name}, ${where}: ${problem.replace(/\.?$/, '.')}`;
-}
-
-function rowsChanged(job: string, ids: Set<string>): UsageError {
-  return new UsageError(
-    `The content of ${count(ids.size, 'row')} has changed since job "${job}" read it (id ${clip([...ids].slice(0, 10).join(', '), 300)}). Pass --accept-changes to ask again for those rows, or --job <new name> if this is another input.`,
-  );
 }

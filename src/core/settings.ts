@@ -30,6 +30,8 @@ export interface Spec {
   /** What an exhausted item becomes when the policy says `default`. */
   defaultValue: Json;
   concurrency: number;
+  requestsPerMinute: number | null;
+  tokensPerMinute: number | null;
   budgetUsd: number | null;
   pauseWhen: { taskErrors: number; exhausted: number };
   review: {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { mkdir, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { access, constants, mkdir, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve, sep } from 'node:path';
+import { UsageError } from '../core/errors.js';
 import { explained } from './system-error.js';
 
 export type Chunks = AsyncIterable<string | Uint8Array> | Iterable<string | Uint8Array>;
@@ -25,6 +26,17 @@ export async function writeAtomically(path: string, chunks: Chunks): Promise<voi
     await rm(temporary, { force: true }).catch(() => {});
     throw explained(error, `write ${path}`);
   }
+}
+
+/** Throws a `UsageError` unless a file could be written there. It leaves none. */
+export async function checkWritable(path: string): Promise<void> {
+  if ((await stat(path).catch(() => undefined))?.isDirectory())
+    throw new UsageError(`${path} is a folder. Name a file.`);
+  let folder = dirname(resolve(path));
+  while (!(await stat(folder).catch(() => undefined))) folder = dirname(folder);
+  await access(join(folder, sep), constants.W_OK).catch((error) => {
+    throw explained(error, `write ${path}`);
+  });
 }
 
 const BLOCK_BYTES = 256 * 1024;

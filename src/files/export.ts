@@ -1,10 +1,8 @@
-import { access, constants, stat } from 'node:fs/promises';
-import { dirname, extname, join, resolve, sep } from 'node:path';
+import { extname } from 'node:path';
 import { UsageError } from '../core/errors.js';
-import { writeAtomically } from './atomic.js';
+import { checkWritable, writeAtomically } from './atomic.js';
 import type { Cell } from './flatten.js';
 import { type ExportRow, type ResultTable, tabulate } from './result-table.js';
-import { explained } from './system-error.js';
 import { TempFolder } from './temp-folder.js';
 
 export type { ExportRow } from './result-table.js';
@@ -23,13 +21,7 @@ export function exportFormatOf(path: string): ExportFormat {
 /** Throws a `UsageError` unless results could be written there. It leaves no file. */
 export async function checkExportPath(path: string): Promise<void> {
   exportFormatOf(path);
-  if ((await stat(path).catch(() => undefined))?.isDirectory())
-    throw new UsageError(`${path} is a folder. Name a file.`);
-  let folder = dirname(resolve(path));
-  while (!(await stat(folder).catch(() => undefined))) folder = dirname(folder);
-  await access(join(folder, sep), constants.W_OK).catch((error) => {
-    throw explained(error, `write ${path}`);
-  });
+  await checkWritable(path);
 }
 
 /** Streams results to a file, atomically, and returns how many it wrote. It calls `rows` once. */

@@ -1,9 +1,9 @@
-import { createReadStream } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import type { ResultRow, Row } from '../core/item.js';
 import type { Json } from '../core/json.js';
 import { gathered } from './atomic.js';
 import { type Cell, describeIssues, flatten } from './flatten.js';
+import { linesOf } from './spool.js';
 
 export type ExportRow = ResultRow & { input?: Row; history?: Json[] };
 
@@ -119,15 +119,4 @@ function inOrder(slots: Slot[]): Slot[] {
 
 function isAsciiText(text: string): boolean {
   return Buffer.byteLength(text) === text.length;
-}
-
-/** Not `readline`, which reads far ahead of a slow consumer and may also break lines at U+2028. */
-async function* linesOf(path: string): AsyncGenerator<string> {
-  let unfinished = '';
-  for await (const chunk of createReadStream(path, 'utf8') as AsyncIterable<string>) {
-    const lines = chunk.split('\n');
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop() ?? '';
-    yield* lines;
-  }
 }

@@ -1,5 +1,5 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import type { ModelReply, ModelRequest, Prices } from '../core/conversation.js';
+import type { ModelReply, ModelRequest, Prices, Usage } from '../core/conversation.js';
 import { UsageError } from '../core/errors.js';
 import type { JsonSchema } from '../core/json.js';
 import { generate } from './generate.js';
@@ -43,6 +43,8 @@ export interface Model {
   generate(request: ModelRequest, signal?: AbortSignal): Promise<ModelReply>;
   /** Dollars that this request cannot exceed at the stated prices; null if the price is unknown. */
   worstCaseUsd(request: ModelRequest): number | null;
+  /** Dollars for a call that used this much; null if the price is unknown. */
+  costUsd(usage: Usage): number | null;
   /** The request as it will be sent: the system prompt, and the schema that the provider enforces. */
   preview(request: ModelRequest): { system?: string; nativeSchema?: JsonSchema };
 }
@@ -80,6 +82,7 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
     warmsCache: connection.dialect.cacheMark !== undefined,
     generate: (request, signal) => generate(target, request, signal),
     worstCaseUsd: (request) => prices?.worstCase(planCall(target, request).call) ?? null,
+    costUsd: (usage) => prices?.cost(usage) ?? null,
     preview(request) {
       const { system, nativeSchema } = planCall(target, request);
       return { ...(system && { system }), ...(nativeSchema && { nativeSchema }) };

@@ -108,6 +108,11 @@ const PROVIDERS: Record<string, Provider> = {
   },
 };
 
+/** The names of the variables in which providers' keys are looked for. */
+export function keyVariables(): string[] {
+  return [...new Set(Object.values(PROVIDERS).flatMap((provider) => provider.keyVariables))];
+}
+
 interface ModelName {
   id: string;
   provider: Provider;

@@ -79,6 +79,8 @@ export function specOf(task: Task): Spec {
     schema: compileTask(task).schema?.json ?? null,
     defaultValue: typeof onExhausted === 'object' ? jsonDefault(task, onExhausted.default) : null,
     concurrency: task.concurrency ?? DEFAULT_CONCURRENCY,
+    requestsPerMinute: task.requestsPerMinute ?? null,
+    tokensPerMinute: task.tokensPerMinute ?? null,
     budgetUsd: (isModelTask(task) ? task.budget : null) ?? null,
     pauseWhen: { taskErrors: pauseWhen?.taskErrors ?? 0.5, exhausted: pauseWhen?.exhausted ?? 0.9 },
     review: {

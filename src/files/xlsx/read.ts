@@ -4,6 +4,7 @@ import { UsageError } from '../../core/errors.js';
 import { foldColumn } from '../../core/item.js';
 import { findHeader, type Header, type TableRow } from '../header.js';
 import { type InputOptions, MAX_ROW_SIZE, type Records, type Source, TOO_LARGE } from '../record.js';
+import { spooled } from '../spool.js';
 import { tableRecords } from '../table.js';
 import type { TempFolder } from '../temp-folder.js';
 import { type Attributes, readPart } from './archive.js';
@@ -19,7 +20,7 @@ export async function openXlsx(source: Source, options: InputOptions, temp: Temp
     where: (line: number) => `row ${line} of sheet ${sheet.name}`,
     isDelimited: false,
   };
-  return tableRecords(table, header, options.headerRow);
+  return spooled(tableRecords(table, header, options.headerRow), temp);
 }
 
 interface Choice {

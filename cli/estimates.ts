@@ -1,0 +1,83 @@
+import type { DryRun } from '../src/client/dry-run.js';
+import type { Forecast } from '../src/client/forecast.js';
+import { count, dollars } from '../src/core/text.js';
+import { colors, duration, figure, table } from './output.js';
+
+const LIMITS: Record<Forecast['limitedBy'], string> = {
+  concurrency: 'at this latency and --concurrency, unless the provider throttles it',
+  requestsPerMinute: 'held back by --requests-per-minute',
+  tokensPerMinute: 'held back by --tokens-per-minute',
+};
+const NO_PRICE = 'unknown: add prices: { input, output } to the task';
+const SMALL_PILOT = 30;
+
+export function describeForecast(forecast: Forecast, fullRun: string): string[] {
+  const { basedOn, remaining, costUsd, hours, limitedBy, review, failed, budgetUsd, simulated } = forecast;
+  if (remaining === 0) return ['No item is left to do, so there is nothing to forecast.'];
+  return [
+    colors.bold(
+      `Forecast for the whole job, from ${figure(basedOn)} of ${count(basedOn + remaining, 'item')} (95% ranges):`,
+    ),
+    ...table(
+      [
+        ['cost', costUsd ? `${span(costUsd, dollars)}, with retries` : NO_PRICE],
+        ['time', `${span(hours, (each) => duration(each * 3600))} more, ${LIMITS[limitedBy]}`],
+        ['for review', `${span(review, figure)} items`],
+        ...(failed.low > 0 ? [['failed', `${span(failed, figure)} items`]] : []),
+      ],
+      '  ',
+    ),
+    basedOn < SMALL_PILOT && `So small a pilot says little. A --sample of ${SMALL_PILOT} or more reuses these rows.`,
+    simulated && "This forecasts the simulated model. Pass --model, and another --job, for a real one's figures.",
+    costUsd &&
+      budgetUsd !== null &&
+      costUsd.high > budgetUsd &&
+      colors.yellow(`The budget of ${dollars(budgetUsd)} may not be enough.`),
+    `The full run reuses these rows: ${fullRun}`,
+  ].filter((line) => typeof line === 'string');
+}
+
+export function describeDryRun({ job, rows, added, first, estimate, unaskable }: DryRun): string[] {
+  const lines = first ? describeRequest(first) : [];
+  lines.push(colors.bold(`Job "${job}": ${count(rows, 'row')}${added < rows ? `, ${figure(added)} of them new` : ''}`));
+  if (estimate) {
+    const { model, inputTokens, replyTokens, costUsd } = estimate;
+    const cost =
+      costUsd &&
+      `about ${dollars(costUsd.low)} with bare answers of ${count(replyTokens.low, 'token')}, up to ${dollars(costUsd.high)} if each reply fills its ${figure(replyTokens.high)}`;
+    const figures = [
+      ['model', model],
+      ['input', `about ${count(inputTokens, 'token')}, for one attempt at each row`],
+      ['cost', cost ?? NO_PRICE],
+    ];
+    lines.push(
+      ...table(figures, '  '),
+      'Retries come on top. A pilot, such as --sample 50, measures them and the replies.',
+    );
+  }
+  if (unaskable.first)
+    lines.push(
+      colors.yellow(
+        `The task throws on ${count(unaskable.count, 'row')}, which would fail. The first is ${unaskable.first.where}: ${unaskable.first.problem}`,
+      ),
+    );
+  return lines;
+}
+
+function describeRequest(first: NonNullable<DryRun['first']>): string[] {
+  const part = (title: string, text: string | null | false): string[] =>
+    text ? [colors.dim(`── ${title} ──`), text, ''] : [];
+  if ('request' in first) return part(`request, for item ${first.id}`, JSON.stringify(first.request, null, 2));
+  const { id, system, prompt, file, schema, tools } = first;
+  return [
+    ...part('system', system),
+    ...part('schema, for the provider to enforce', schema && JSON.stringify(schema)),
+    ...part('tool', tools.length > 0 && JSON.stringify(tools)),
+    ...part(`prompt, for item ${id}`, prompt),
+    ...part('file', file && `${file.name} (${file.mediaType}, ${count(file.bytes, 'byte')})`),
+  ];
+}
+
+function span({ low, high }: { low: number; high: number }, show: (amount: number) => string): string {
+  return [...new Set([show(low), show(high)])].join(' to ');
+}

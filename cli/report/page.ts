@@ -1,0 +1,100 @@
+import { html, raw } from 'hono/html';
+import type { Report } from '../../src/client/report.js';
+import { STATUSES } from '../../src/core/item.js';
+import { count, dollars } from '../../src/core/text.js';
+import { figure, percent } from '../output.js';
+import { STATES } from '../summary.js';
+import { milliseconds, type Section, sectionsOf, type TableRow } from './sections.js';
+import { STYLES } from './styles.js';
+
+// The `html` tag escapes all that is put into it, apart from its own results.
+type Html = ReturnType<typeof html>;
+
+/** The report as one file, which runs no script and fetches nothing. */
+export async function reportPage(report: Report): Promise<string> {
+  const { job, total, state, task, simulated } = report;
+  const page = await html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>${job}: Amends report</title>
+<style>${raw(STYLES)}</style>
+</head>
+<body>
+<header>
+  <h1>${job}</h1>
+  <p>${count(total, 'item')}, ${STATES[state]} · task ${task.name}, version ${task.version} · as of ${new Date().toISOString().slice(0, 16).replace('T', ' ')} UTC</p>
+  ${simulated && html`<p class="warning">The model is simulated: these replies came from no real model.</p>`}
+</header>
+${overview(report)}
+${sectionsOf(report).map(section)}
+</body>
+</html>
+`;
+  return String(page);
+}
+
+function overview({ total, counts, passedAtAttempt: [atFirst = 0], retries, costUsd }: Report): Html {
+  const finished = total - counts.pending - counts.cancelled;
+  const shareOf = (items: number): string => (finished > 0 ? percent(items / finished) : '–');
+  const tiles = [
+    [shareOf(counts.accepted), `accepted, of ${figure(finished)} finished`],
+    [shareOf(atFirst), 'at the first attempt'],
+    [figure(retries.gained), 'gained by retries'],
+    [dollars(costUsd), 'cost'],
+  ];
+  const present = STATUSES.filter((status) => counts[status] > 0);
+  return html`<section>
+  <div class="tiles">${tiles.map(([value, label]) => html`<div><b>${value}</b>${label}</div>`)}</div>
+  <div class="stack">${present.map((status) => html`<i class="${status}" style="flex: ${counts[status]}"></i>`)}</div>
+  <p class="legend">${present.map((status) => html`<span><i class="${status}"></i>${figure(counts[status])} ${status.replace('_', ' ')}</span>`)}</p>
+</section>`;
+}
+
+function section({ title, table, histogram, notes }: Section): Html {
+  return html`<section>
+  <h2>${title}</h2>
+  ${table && barTable(table)}
+  ${histogram && columnChart(histogram)}
+  ${notes.map((note) => html`<p>${note}</p>`)}
+</section>`;
+}
+
+function barTable({ head: [subject, ...head], rows, legend = [] }: NonNullable<Section['table']>): Html {
+  const keys = legend.map((label, at) => html`<span><i class="${toneOf(at, legend)}"></i>${label}</span>`);
+  return html`<div class="scroll"><table>
+    <tr><th>${subject}</th><th class="legend">${keys}</th>${head.map((name) => html`<th>${name}</th>`)}</tr>
+    ${rows.map(barRow)}
+  </table></div>`;
+}
+
+function barRow({ cells: [name, ...cells], bars, detail }: TableRow): Html {
+  const rects = bars.map(
+    (share, at) =>
+      html`<rect class="track" y="${at * 12}" width="100%" height="10" rx="3"/><rect class="${toneOf(at, bars)}" y="${at * 12}" width="${percent(share)}" height="10" rx="3"/>`,
+  );
+  return html`<tr><td>${name}</td><td><svg aria-hidden="true" width="100%" height="${bars.length * 12 - 2}">${rects}</svg></td>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>
+    ${detail && html`<tr class="detail"><td colspan="${cells.length + 2}">${detail}</td></tr>`}`;
+}
+
+/** The last bar of a row is the one that counts. Any before it are there to compare it with. */
+function toneOf(at: number, all: unknown[]): string {
+  return at === all.length - 1 ? 'main' : 'earlier';
+}
+
+function columnChart(bins: NonNullable<Section['histogram']>): Html {
+  const [top, height] = [16, 120];
+  const tallest = Math.max(...bins.map(({ replies }) => replies));
+  const labelEvery = Math.ceil(bins.length / 6);
+  const columns = bins.map(({ fromMs, replies }, at) => {
+    const size = replies === 0 ? 0 : Math.max(1, Math.round((height * replies) / tallest));
+    const [x, middle, y] = [percent(at / bins.length), percent((at + 0.46) / bins.length), top + height - size];
+    return html`<rect class="main" x="${x}" y="${y}" width="${percent(0.92 / bins.length)}" height="${size}" rx="2"/>
+    ${replies > 0 && html`<text class="amount" x="${middle}" y="${y - 4}">${figure(replies)}</text>`}
+    ${at % labelEvery === 0 && html`<text x="${x}" y="${top + height + 16}">${milliseconds(fromMs)}</text>`}`;
+  });
+  return html`<svg role="img" aria-label="Replies by latency" width="100%" height="${top + height + 24}">
+    <rect class="earlier" y="${top + height}" width="100%" height="1"/>${columns}</svg>`;
+}

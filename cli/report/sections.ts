@@ -1,0 +1,142 @@
+import type { Accuracy, FieldAccuracy } from '../../src/client/accuracy.js';
+import type { Latency } from '../../src/client/latency.js';
+import type { Report } from '../../src/client/report.js';
+import { clip, count, dollars } from '../../src/core/text.js';
+import { figure, percent } from '../output.js';
+
+/** One part of a report, in words that the terminal and the page share. */
+export interface Section {
+  title: string;
+  table?: { head: string[]; rows: TableRow[]; legend?: string[] };
+  histogram?: Latency['histogram'];
+  notes: string[];
+}
+
+export interface TableRow {
+  cells: string[];
+  /** The lengths of its bars on the page, from 0 to 1. */
+  bars: number[];
+  detail?: string;
+}
+
+const MAX_RULES_SHOWN = 10;
+
+export function sectionsOf(report: Report): Section[] {
+  const { byAttempt, byModel, latency, accuracy } = report;
+  if (!latency)
+    return [{ title: 'No replies yet', notes: ['There is nothing to report until the model has answered.'] }];
+  const head = ['replies', 'passed', 'pass rate', 'cost'];
+  const rowOf = (
+    name: string,
+    { replies, passed, passRate, costUsd }: Report['byAttempt' | 'byModel'][number],
+    ...more: string[]
+  ): TableRow => ({
+    cells: [
+      name,
+      figure(replies),
+      figure(passed),
+      passRate === null ? '' : percent(passRate),
+      dollars(costUsd),
+      ...more,
+    ],
+    bars: [passRate ?? 0],
+  });
+  const { p50, p90, p99, max, histogram } = latency;
+
+  return [
+    {
+      title: 'Pass rate by attempt',
+      table: { head: ['attempt', ...head], rows: byAttempt.map((each) => rowOf(`attempt ${each.attempt}`, each)) },
+      notes: [],
+    },
+    {
+      title: 'Pass rate by model',
+      table: {
+        head: ['model', ...head, 'median'],
+        rows: byModel.map((each) => rowOf(each.model ?? "the task's own calls", each, milliseconds(each.medianMs))),
+      },
+      notes: byModel.length > 1 ? ['A model that takes later attempts gets only the harder items.'] : [],
+    },
+    rulesSection(report),
+    { title: 'What retries cost and gained', notes: describeRetries(report) },
+    ...(accuracy ? [accuracySection(accuracy)] : []),
+    {
+      title: 'Latency of a reply',
+      histogram,
+      notes: [
+        `Median ${milliseconds(p50)}; 90% within ${milliseconds(p90)}, 99% within ${milliseconds(p99)}; the slowest took ${milliseconds(max)}.`,
+      ],
+    },
+  ];
+}
+
+export function milliseconds(ms: number): string {
+  return ms < 1000 ? `${ms} ms` : `${Number((ms / 1000).toFixed(2))} s`;
+}
+
+function rulesSection({ rules }: Report): Section {
+  const title = 'Rules that fail most';
+  const [most] = rules;
+  if (!most) return { title, notes: ['No reply broke a rule.'] };
+  const rows = rules.slice(0, MAX_RULES_SHOWN).map(({ rule, field, failures, items, mended, example }) => ({
+    cells: [clip(field ? `${rule} at ${field}` : rule, 60), figure(failures), figure(items), figure(mended)],
+    bars: [failures / most.failures],
+    detail: `Item ${example.id}: ${example.message}`,
+  }));
+  const notes =
+    rules.length > rows.length ? [`And ${figure(rules.length - rows.length)} more, which --json lists.`] : [];
+  return { title, table: { head: ['rule', 'failures', 'items', 'later accepted'], rows }, notes };
+}
+
+function describeRetries({ retries, costUsd: whole, flagged }: Report): string[] {
+  const { replies, items, gained, costUsd, costPerGainUsd, inputTokens, outputTokens } = retries;
+  if (replies === 0) return ['No item was asked about twice.'];
+  const price =
+    costUsd === null ? '' : ` and ${dollars(costUsd)}${whole ? `, ${percent(costUsd / whole)} of the spend` : ''}`;
+  return [
+    `${count(replies, 'retry', 'retries')} of ${count(items, 'item')} cost ${count(inputTokens + outputTokens, 'token')}${price}.`,
+    `They gained ${count(gained, 'accepted item')}${costPerGainUsd ? `, at ${dollars(costPerGainUsd)} each` : ''}.`,
+    ...(flagged > 0
+      ? [`${figure(flagged)} of those changed to something that is not in the source: see "flags" in the results.`]
+      : []),
+  ];
+}
+
+function accuracySection({ column, whole, fields, withoutGold, ignoredFields }: Accuracy): Section {
+  const title = `Accuracy against "${column}"`;
+  const leftOut = [
+    withoutGold > 0 && `Left out: ${count(withoutGold, 'item')} with nothing to compare in the column.`,
+    ignoredFields.length > 0 && `Left out, as the task does not ask for them: ${clip(ignoredFields.join(', '), 200)}.`,
+  ].filter((note) => note !== false);
+  if (whole.compared === 0) return { title, notes: ['No finished item has a value to compare.', ...leftOut] };
+
+  const rowOf = (
+    name: string,
+    { compared, before, after, fixed, spoiled, acceptedWrong }: FieldAccuracy,
+  ): TableRow => ({
+    cells: [
+      clip(name, 60),
+      figure(compared),
+      percent(before / compared),
+      percent(after / compared),
+      ...[fixed, spoiled, acceptedWrong].map(figure),
+    ],
+    bars: [before / compared, after / compared],
+  });
+  return {
+    title,
+    table: {
+      head: ['field', 'items', 'before', 'after', 'fixed', 'spoiled', 'wrong yet accepted'],
+      rows: [
+        ...fields.map((each) => rowOf(each.field, each)),
+        ...(fields.length > 1 ? [rowOf('all at once', whole)] : []),
+      ],
+      legend: ['before feedback', 'after'],
+    },
+    notes: [
+      'Before is the first reply. After is the accepted value, or else the last reply; never what a reviewer entered.',
+      'Case and spacing are ignored, "12.50" equals 12.5, and an ISO date equals any reading of a written one.',
+      ...leftOut,
+    ],
+  };
+}

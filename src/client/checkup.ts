@@ -1,0 +1,138 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { UsageError } from '../core/errors.js';
+import type { Settings } from '../core/settings.js';
+import { count, messageOf } from '../core/text.js';
+import { acquireEngine, findTemporal, usesCluster } from '../engine/engine.js';
+import { checkWritable } from '../files/atomic.js';
+import { TempFolder } from '../files/temp-folder.js';
+import { listJobs } from '../ledger/jobs.js';
+import { resolveModel } from '../models/model.js';
+import { keyVariables } from '../models/providers.js';
+import { loadTask, type TaskRef } from '../task/load.js';
+import { applySettings, specOf } from '../task/settings.js';
+import { openLedgerOf, unreachable } from './backend.js';
+import { checkReadyToCall } from './setup.js';
+
+export interface Finding {
+  check: 'node' | 'engine' | 'ledger' | 'task' | 'keys';
+  /** A `note` stops no run. */
+  status: 'ok' | 'note' | 'problem';
+  /** What was found and, unless all is well, how to mend it. It never holds a key. */
+  message: string;
+}
+
+type Outcome = string | { note: string };
+
+const OLDEST_NODE = '20.3';
+const CONNECT_TIMEOUT = '5s';
+
+/** Checks what a run needs. It calls no model, installs nothing, and makes no data directory. */
+export async function checkUp(options: { dataDir: string; task?: TaskRef; settings?: Settings }): Promise<Finding[]> {
+  const { dataDir, task: taskRef, settings = {} } = options;
+  const findings = [
+    await find('node', checkNode),
+    await find('engine', () => checkEngine(resolve(dataDir))),
+    await find('ledger', () => checkLedger(dataDir)),
+  ];
+  let checkKeys = listKeys;
+  if (settings.model)
+    checkKeys = async () => {
+      const models = [settings.model ?? []].flat();
+      for (const model of models) await resolveModel(model, { baseUrl: settings.baseUrl });
+      return nothingMissing(models);
+    };
+  if (taskRef !== undefined)
+    findings.push(
+      await find('task', async () => {
+        const { task } = await loadTask(taskRef);
+        const { models } = specOf(applySettings(task, settings));
+        checkKeys = async () => {
+          await checkReadyToCall(task, settings);
+          if (models.length === 0) return { note: 'The task makes its own calls, so its keys cannot be checked.' };
+          return nothingMissing(models);
+        };
+        return `"${task.name}" loads.`;
+      }),
+    );
+  return [...findings, await find('keys', checkKeys)];
+}
+
+async function find(check: Finding['check'], look: () => Promise<Outcome>): Promise<Finding> {
+  try {
+    const found = await look();
+    return typeof found === 'string'
+      ? { check, status: 'ok', message: found }
+      : { check, status: 'note', message: found.note };
+  } catch (error) {
+    return { check, status: 'problem', message: messageOf(error) };
+  }
+}
+
+async function checkNode(): Promise<Outcome> {
+  const { node } = process.versions;
+  if (node.localeCompare(OLDEST_NODE, 'en', { numeric: true }) < 0)
+    throw new UsageError(`Node ${node} is too old. Install ${OLDEST_NODE} or later, from https://nodejs.org.`);
+  await import('@temporalio/worker').catch((error) => {
+    throw new UsageError(
+      `Temporal's native code does not load on this Node: ${messageOf(error).split('\n')[0]}. Install Amends again on this machine; on Linux it needs glibc, which Alpine lacks.`,
+    );
+  });
+  return `Node ${node} on ${process.platform} ${process.arch}.`;
+}
+
+async function checkEngine(dataDir: string): Promise<Outcome> {
+  const program = usesCluster() ? undefined : await findTemporal();
+  if (!program && !usesCluster())
+    return {
+      note: 'Temporal is not installed yet; the first run installs it. With no network, put the Temporal CLI on PATH or set AMENDS_TEMPORAL_PATH.',
+    };
+
+  const temp = new TempFolder();
+  try {
+    const engine = await acquireEngine({
+      dataDir: existsSync(join(dataDir, 'engine')) ? dataDir : await temp.file('data'),
+    });
+    const { address } = engine.connection;
+    try {
+      const { Connection } = await import('@temporalio/client');
+      const connection = await Connection.connect({ ...engine.connection, connectTimeout: CONNECT_TIMEOUT });
+      await connection.workflowService
+        .describeNamespace({ namespace: engine.namespace })
+        .finally(() => connection.close());
+    } catch (error) {
+      throw unreachable(`${address}, namespace "${engine.namespace}"`, error);
+    } finally {
+      await engine.release();
+    }
+    return program
+      ? `The embedded Temporal starts and answers (${program}).`
+      : `Temporal answers at ${address}, namespace "${engine.namespace}".`;
+  } finally {
+    await temp.remove();
+  }
+}
+
+async function checkLedger(dataDir: string): Promise<Outcome> {
+  const ledger = await openLedgerOf({ dataDir, create: false });
+  try {
+    const jobs = count((await listJobs(ledger.read)).length, 'job');
+    if (ledger.kind === 'postgres') return `PostgreSQL answers, with ${jobs}.`;
+    await checkWritable(join(dataDir, 'ledger.db'));
+    return `SQLite in ${dataDir}, with ${jobs}.`;
+  } finally {
+    await ledger.close();
+  }
+}
+
+async function listKeys(): Promise<Outcome> {
+  const set = keyVariables().filter((name) => process.env[name]?.trim());
+  if (set.length > 0) return `Set: ${set.join(', ')}. No call was made to try them.`;
+  return {
+    note: `None is set, which suits only simulated and local models. Set one, here or in .env: ${keyVariables().join(', ')}.`,
+  };
+}
+
+function nothingMissing(models: string[]): string {
+  return `Nothing is missing for ${models.join(', ')}. No call was made to try it.`;
+}

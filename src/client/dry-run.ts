@@ -1,0 +1,139 @@
+import { type ModelRequest, NO_USAGE, type PromptPart, type ToolSpec, textOf } from '../core/conversation.js';
+import { type FileRef, fileOf } from '../core/item.js';
+import type { Json, JsonSchema } from '../core/json.js';
+import { nextStep } from '../core/policy.js';
+import { messageOf } from '../core/text.js';
+import type { Ledger } from '../ledger/ledger.js';
+import { estimateInputTokens, type Model } from '../models/model.js';
+import { sampleOf } from '../models/simulated/sample.js';
+import { isModelTask, type ModelTask, type StageTask } from '../task/definition.js';
+import { loadTask, type TaskRef } from '../task/load.js';
+import { buildRequest, resolveRoutes } from '../task/model-task.js';
+import { forgivingRow } from '../task/prompt.js';
+import { applySettings, policyOf } from '../task/settings.js';
+import { roundUsd } from './results.js';
+import { type BrokenRow, type InputItem, type InputRef, openRows } from './rows.js';
+import { planSubmission, type Submission, type SubmitOptions, submissionOf } from './submit.js';
+import { surveyInput } from './survey.js';
+
+export interface DryRun extends Submission {
+  dryRun: true;
+  /** The first row's first request. A task that makes its own calls has only `request`. */
+  first: ({ id: string } & (Prompt | { request: Json })) | null;
+  /** For one attempt at every row. Null for a task that makes its own calls. */
+  estimate: Estimate | null;
+  /** Rows for which the task's code threw while making the request. A run would fail them. */
+  unaskable: { count: number; first: BrokenRow | null };
+}
+
+interface Prompt {
+  system: string | null;
+  prompt: string;
+  file: FileRef | null;
+  /** What the provider is asked to enforce. Null where the schema is only in `system`, or is a tool's. */
+  schema: JsonSchema | null;
+  tools: ToolSpec[];
+}
+
+interface Estimate {
+  model: string;
+  simulated: boolean;
+  /** At about four characters a token. */
+  inputTokens: number;
+  /** For each reply: from a bare answer that fits the schema, to the task's limit. */
+  replyTokens: { low: number; high: number };
+  /** At those two lengths of reply, with no retries and no caching. Null when the price is unknown. */
+  costUsd: { low: number; high: number } | null;
+}
+
+/** Makes each row's request as a run would, and keeps count. */
+interface Rehearsal {
+  ask(item: InputItem): Promise<Prompt | { request: Json }>;
+  estimate(): Estimate | null;
+}
+
+export async function dryRun(
+  ledger: Ledger,
+  taskRef: TaskRef,
+  inputRef: InputRef,
+  options: SubmitOptions = {},
+): Promise<DryRun> {
+  const loaded = await loadTask(taskRef);
+  const { name, before, setup, reading } = await planSubmission(ledger, loaded, options);
+  const task = applySettings(loaded.task, setup.settings);
+  const rehearsal = isModelTask(task) ? await rehearseModel(task, setup.spec.schema ?? {}) : rehearseStage(task);
+
+  let first: DryRun['first'] = null;
+  const unaskable: DryRun['unaskable'] = { count: 0, first: null };
+  const input = await openRows(inputRef, loaded.task, reading);
+  try {
+    const survey = await surveyInput(ledger, before, input, reading, async (chunk) => {
+      for (const item of chunk) {
+        try {
+          const request = await rehearsal.ask(item);
+          first ??= { id: item.id, ...request };
+        } catch (error) {
+          unaskable.count++;
+          unaskable.first ??= { where: item.where, problem: messageOf(error) };
+        }
+      }
+    });
+    return { dryRun: true, ...submissionOf(name, survey), first, estimate: rehearsal.estimate(), unaskable };
+  } finally {
+    await input.close();
+  }
+}
+
+function rehearseStage({ request }: StageTask): Rehearsal {
+  return {
+    ask: async ({ row }) => ({
+      request: typeof request === 'function' ? await request(forgivingRow(row)) : (request ?? row),
+    }),
+    estimate: () => null,
+  };
+}
+
+async function rehearseModel(task: ModelTask, schema: JsonSchema): Promise<Rehearsal> {
+  const model = (await resolveRoutes(task, { keyless: true })).flat()[0] as Model;
+  const step = nextStep([], policyOf(task));
+  const bareAnswer = estimateInputTokens({
+    instructions: JSON.stringify(sampleOf(schema)),
+    messages: [],
+    maxOutputTokens: 0,
+  });
+  const replyTokens = { low: Math.min(bareAnswer, step.maxOutputTokens), high: step.maxOutputTokens };
+  const usd = { low: 0, high: 0 };
+  let inputTokens = 0;
+  let shared: ReturnType<Model['preview']> | undefined;
+
+  return {
+    async ask({ row, readFile }) {
+      const file = fileOf(row) ?? null;
+      const data = file && (await readFile?.());
+      const attachments: PromptPart[] =
+        file && data ? [{ type: 'file', mediaType: file.mediaType, name: file.name, data }] : [];
+      const request: ModelRequest = await buildRequest(task, row, { step, attachments });
+      shared ??= model.preview(request);
+      const tokens = estimateInputTokens({ ...request, instructions: shared.system, schema: shared.nativeSchema });
+      inputTokens += tokens;
+      // Row by row, since a price may rise with the size of the input.
+      for (const end of ['low', 'high'] as const)
+        usd[end] += model.costUsd({ ...NO_USAGE, inputTokens: tokens, outputTokens: replyTokens[end] }) ?? 0;
+      const prompt = textOf(request.messages.flatMap((message) => (message.role === 'user' ? message.parts : [])));
+      return {
+        system: shared.system ?? null,
+        prompt,
+        file,
+        schema: shared.nativeSchema ?? null,
+        tools: request.tools ?? [],
+      };
+    },
+    estimate: () => ({
+      model: model.id,
+      simulated: model.simulated,
+      inputTokens,
+      replyTokens,
+      costUsd: model.costUsd(NO_USAGE) === null ? null : { low: roundUsd(usd.low) ?? 0, high: roundUsd(usd.high) ?? 0 },
+    }),
+  };
+}

@@ -1,0 +1,119 @@
+import { Moments, wilsonInterval } from '../core/statistics.js';
+import type { StoredAttempt } from '../ledger/attempts.js';
+import type { Job } from '../ledger/jobs.js';
+import type { Db } from '../ledger/tables.js';
+import { historiesOf, isFinished } from './histories.js';
+import { roundUsd } from './results.js';
+
+interface Range {
+  low: number;
+  high: number;
+}
+
+/** The ranges are at about 95%, if the finished items are a random sample of the job, as a pilot's are. */
+export interface Forecast {
+  /** How many items are finished, and how many pending. */
+  basedOn: number;
+  remaining: number;
+  /** Of the whole job, with retries and with what is spent. Null when a price is unknown. */
+  costUsd: Range | null;
+  /** For the remaining items. A provider's limit that neither the job states nor the pilot met is not in it. */
+  hours: Range;
+  /** The setting that holds the pace back. */
+  limitedBy: 'concurrency' | 'requestsPerMinute' | 'tokensPerMinute';
+  /** Items of the whole job that go to a person, and that fail. */
+  review: Range;
+  failed: Range;
+  budgetUsd: number | null;
+  simulated: boolean;
+}
+
+type Measure = 'usd' | 'ms' | 'calls' | 'tokens';
+type Timing = Pick<StoredAttempt, 'recordedAt' | 'durationMs'>;
+
+const HOUR_MS = 3_600_000;
+/** A longer silence before a call is taken for a break between two sittings. */
+const MAX_IDLE_MS = 2000;
+
+export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
+  const { policy, concurrency, requestsPerMinute, tokensPerMinute, budgetUsd } = job.spec;
+  const measures: Record<Measure, (attempt: StoredAttempt) => number> = {
+    usd: ({ costUsd }) => costUsd ?? 0,
+    ms: ({ durationMs }) => durationMs,
+    calls: () => 1,
+    // As the limiter books them: the reply at its longest.
+    tokens: ({ reply }) => (reply.kind === 'model' ? reply.usage.inputTokens + policy.maxOutputTokens : 0),
+  };
+  const perItem = { usd: new Moments(), ms: new Moments(), calls: new Moments(), tokens: new Moments() };
+  const timings: Timing[] = [];
+  let [remaining, reviewed, failed] = [0, 0, 0];
+  for await (const { item, attempts } of historiesOf(db, job)) {
+    if (item.status === 'pending') remaining++;
+    if (!isFinished(item)) continue;
+    if (item.status === 'in_review' || item.decidedBy !== null) reviewed++;
+    if (item.status === 'failed') failed++;
+    for (const name of Object.keys(measures) as Measure[])
+      perItem[name] = perItem[name].with(attempts.reduce((sum, each) => sum + measures[name](each), 0));
+    for (const { recordedAt, durationMs } of attempts) timings.push({ recordedAt, durationMs });
+  }
+  const basedOn = perItem.calls.count;
+  if (basedOn === 0) return null;
+
+  const rest = (name: Measure, scale = 1): Range => {
+    const perCall = perItem[name].sum / (timings.length || 1);
+    return mapRange(restOf(perItem[name], remaining, perCall * policy.maxAttempts), (amount) => amount * scale);
+  };
+  const paces: [Forecast['limitedBy'], Range][] = [['concurrency', rest('ms', 1 / concurrency)]];
+  if (requestsPerMinute) paces.push(['requestsPerMinute', rest('calls', 60_000 / requestsPerMinute)]);
+  if (tokensPerMinute) paces.push(['tokensPerMinute', rest('tokens', 60_000 / tokensPerMinute)]);
+  const [limitedBy, ms] = paces.reduce((slowest, pace) => (pace[1].high > slowest[1].high ? pace : slowest));
+  // The pilot's own pace has in it what the settings do not: throttling, slow validators, this machine.
+  const filled = Math.min(1, basedOn / concurrency);
+  ms.high = Math.max(ms.high, (workingMs(timings) * filled * remaining) / basedOn);
+
+  return {
+    basedOn,
+    remaining,
+    costUsd: job.unpriced ? null : mapRange(rest('usd'), (usd) => roundUsd(job.spentUsd - job.lostUsd + usd) ?? 0),
+    hours: mapRange(ms, (each) => Number((each / HOUR_MS).toPrecision(3))),
+    limitedBy,
+    review: countOf(reviewed, basedOn, remaining),
+    failed: countOf(failed, basedOn, remaining),
+    budgetUsd,
+    simulated: job.simulated,
+  };
+}
+
+/**
+ * The sum over `remaining` more items. A small sample often misses the rare item that uses up its attempts, and
+ * then looks surer than it is, so the high end is reckoned as if two items that take `hardItem` had been in it.
+ */
+export function restOf(sample: Moments, remaining: number, hardItem: number): Range {
+  const [low] = sample.predictSum(remaining);
+  const [, high] = sample.with(hardItem).with(hardItem).predictSum(remaining);
+  return { low, high };
+}
+
+function countOf(seen: number, sampled: number, remaining: number): Range {
+  const [low, high] = wilsonInterval(seen, sampled);
+  // The remaining items are a draw too, which matters when they are few.
+  const luck = Math.sqrt(1 + sampled / (remaining || 1));
+  const at = (share: number): number => remaining * (seen / sampled + (share - seen / sampled) * luck);
+  return { low: seen + Math.max(0, Math.floor(at(low))), high: seen + Math.min(remaining, Math.ceil(at(high))) };
+}
+
+/** How long the calls took by the clock. */
+function workingMs(timings: Timing[]): number {
+  let [total, until] = [0, 0];
+  const startOf = ({ recordedAt, durationMs }: Timing): number => recordedAt - durationMs;
+  for (const call of timings.sort((a, b) => startOf(a) - startOf(b))) {
+    const from = startOf(call) - until > MAX_IDLE_MS ? startOf(call) : until;
+    until = Math.max(until, call.recordedAt);
+    total += until - from;
+  }
+  return total;
+}
+
+function mapRange({ low, high }: Range, change: (amount: number) => number): Range {
+  return { low: change(low), high: change(high) };
+}

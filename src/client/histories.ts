@@ -1,0 +1,29 @@
+import type { Row } from '../core/item.js';
+import { attemptsByItem, type StoredAttempt } from '../ledger/attempts.js';
+import { type Item, pagesOfItems, readInputs } from '../ledger/items.js';
+import type { Job } from '../ledger/jobs.js';
+import type { Db } from '../ledger/tables.js';
+
+export interface History {
+  item: Item;
+  /** Over all rounds, oldest first. */
+  attempts: StoredAttempt[];
+  input?: Row;
+}
+
+/** Replies and inputs can be megabytes each. */
+const PAGE_ITEMS = 100;
+
+/** Every item of a job with its attempts, streamed. */
+export async function* historiesOf(db: Db, job: Job, { withInput = false } = {}): AsyncGenerator<History> {
+  for await (const items of pagesOfItems(db, job.key, PAGE_ITEMS)) {
+    const seqs = items.map(({ seq }) => seq);
+    const attempts = await attemptsByItem(db, job.key, seqs);
+    const inputs = withInput ? await readInputs(db, job.key, seqs) : undefined;
+    for (const item of items) yield { item, attempts: attempts.get(item.seq) ?? [], input: inputs?.get(item.seq) };
+  }
+}
+
+export function isFinished({ status }: Item): boolean {
+  return status !== 'pending' && status !== 'cancelled';
+}

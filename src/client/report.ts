@@ -1,0 +1,145 @@
+import { clip } from '../core/text.js';
+import type { StoredAttempt } from '../ledger/attempts.js';
+import { groupOf } from '../ledger/items.js';
+import type { Job } from '../ledger/jobs.js';
+import type { Db } from '../ledger/tables.js';
+import { type Accuracy, AccuracyTally } from './accuracy.js';
+import { type History, historiesOf } from './histories.js';
+import { type Latency, LatencyTally } from './latency.js';
+import { roundUsd } from './results.js';
+import { statusOf } from './status.js';
+import type { JobStatus } from './views.js';
+
+export interface ReportOptions {
+  /** The input's column with the right answers: an object, JSON text, or the bare value of one field. */
+  gold?: string;
+}
+
+/** Verdicts are the latest, so after a recheck they are those of the changed rules. */
+export interface Report extends JobStatus {
+  /** An item's attempts are numbered over all its rounds. */
+  byAttempt: (Replies & { attempt: number })[];
+  /** `model` is null for a task that makes its own calls. */
+  byModel: (Replies & { model: string | null; medianMs: number })[];
+  /** The most frequent first. */
+  rules: FailingRule[];
+  /** Every reply after an item's first. `gained` counts the items that were accepted on one of them. */
+  retries: Replies & { items: number; gained: number; costPerGainUsd: number | null };
+  latency: Latency | null;
+  accuracy: Accuracy | null;
+}
+
+interface Replies {
+  replies: number;
+  passed: number;
+  /** Of the replies that have been judged. Null if none has. */
+  passRate: number | null;
+  inputTokens: number;
+  outputTokens: number;
+  /** Null when a price is unknown. */
+  costUsd: number | null;
+}
+
+interface FailingRule {
+  rule: string;
+  /** Such as `lines[].price`; empty for the answer as a whole. */
+  field: string;
+  /** How many attempts broke it, on how many items, and how many of those were accepted in the end. */
+  failures: number;
+  items: number;
+  mended: number;
+  example: { id: string; message: string };
+}
+
+/** Answers that are keyed by free text would add fields without end. Past this many, a rule's fields share a line. */
+const MAX_RULES = 500;
+
+/** Reads every attempt of the job once, and keeps only tallies. */
+export async function reportOf(db: Db, job: Job, { gold }: ReportOptions = {}): Promise<Report> {
+  const byAttempt = new Map<number, ReplyTally>();
+  const byModel = new Map<string | null, ReplyTally>();
+  const rules = new Map<string, FailingRule>();
+  const [all, retries] = [new ReplyTally(), new ReplyTally()];
+  const accuracy = gold === undefined ? undefined : new AccuracyTally(gold, job.spec.schema);
+  let [retried, gained] = [0, 0];
+
+  for await (const history of historiesOf(db, job, { withInput: gold !== undefined })) {
+    const replies = history.attempts.filter(({ counted }) => counted);
+    for (const [at, attempt] of replies.entries()) {
+      const model = attempt.reply.kind === 'model' ? attempt.reply.model : null;
+      for (const tally of [all, tallyOf(byAttempt, at + 1), tallyOf(byModel, model)]) tally.add(attempt);
+      if (at > 0) retries.add(attempt);
+    }
+    if (replies.length > 1) retried++;
+    if ((history.item.passedAt ?? 0) > 1) gained++;
+    tallyRules(rules, history);
+    accuracy?.add(history);
+  }
+
+  const retrying = retries.summary();
+  const costPerGainUsd = retrying.costUsd === null || gained === 0 ? null : roundUsd(retrying.costUsd / gained);
+  return {
+    ...(await statusOf(db, job)),
+    byAttempt: Array.from(byAttempt, ([attempt, tally]) => ({ attempt, ...tally.summary() })),
+    byModel: Array.from(byModel, ([model, tally]) => ({
+      model,
+      ...tally.summary(),
+      medianMs: tally.latency.summary()?.p50 ?? 0,
+    })),
+    rules: [...rules.values()].sort((a, b) => b.failures - a.failures),
+    retries: { ...retrying, items: retried, gained, costPerGainUsd },
+    latency: all.latency.summary(),
+    accuracy: accuracy?.summary() ?? null,
+  };
+}
+
+class ReplyTally {
+  readonly latency = new LatencyTally();
+  readonly #sums = { replies: 0, passed: 0, inputTokens: 0, outputTokens: 0 };
+  #judged = 0;
+  #costUsd: number | null = 0;
+
+  add({ reply, judgement, costUsd, durationMs }: StoredAttempt): void {
+    this.latency.add(durationMs);
+    this.#sums.replies++;
+    if (judgement) this.#judged++;
+    if (judgement?.kind === 'pass') this.#sums.passed++;
+    this.#costUsd = this.#costUsd === null || costUsd === null ? null : this.#costUsd + costUsd;
+    if (reply.kind !== 'model') return;
+    this.#sums.inputTokens += reply.usage.inputTokens;
+    this.#sums.outputTokens += reply.usage.outputTokens;
+  }
+
+  summary(): Replies {
+    const passRate = this.#judged === 0 ? null : this.#sums.passed / this.#judged;
+    return { ...this.#sums, passRate, costUsd: roundUsd(this.#costUsd) };
+  }
+}
+
+function tallyOf<Key>(tallies: Map<Key, ReplyTally>, key: Key): ReplyTally {
+  const tally = tallies.get(key) ?? new ReplyTally();
+  tallies.set(key, tally);
+  return tally;
+}
+
+function tallyRules(rules: Map<string, FailingRule>, { item, attempts }: History): void {
+  const onItem = new Set<FailingRule>();
+  for (const { judgement } of attempts) {
+    const broken = (judgement?.issues ?? []).map((issue) => {
+      const { rule, field: named } = groupOf([issue]);
+      const field = rules.size < MAX_RULES || rules.has(`${rule}\n${named}`) ? named : '…';
+      const example = { id: item.id, message: clip(issue.message, 200) };
+      const entry = rules.get(`${rule}\n${field}`) ?? { rule, field, failures: 0, items: 0, mended: 0, example };
+      rules.set(`${rule}\n${field}`, entry);
+      return entry;
+    });
+    for (const entry of new Set(broken)) {
+      entry.failures++;
+      onItem.add(entry);
+    }
+  }
+  for (const entry of onItem) {
+    entry.items++;
+    if (item.status === 'accepted') entry.mended++;
+  }
+}

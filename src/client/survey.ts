@@ -1,0 +1,94 @@
+import { UsageError } from '../core/errors.js';
+import { clip, count, messageOf } from '../core/text.js';
+import type { Input, InputOptions } from '../files/input.js';
+import { knownHashes } from '../ledger/intake.js';
+import type { Job } from '../ledger/jobs.js';
+import type { Ledger } from '../ledger/ledger.js';
+import { isModelTask, type Task } from '../task/definition.js';
+import { renderPrompt } from '../task/prompt.js';
+import { type BrokenRow, chunksOf, type InputItem } from './rows.js';
+
+/** How to read an input, and what to let through. */
+export interface Reading extends InputOptions {
+  task: Task;
+  idColumn?: string;
+  skipBroken?: boolean;
+  acceptChanges?: boolean;
+}
+
+export interface Survey {
+  /** In input order. */
+  ids: Set<string>;
+  changed: Set<string>;
+  added: number;
+  skipped: BrokenRow[];
+}
+
+/** Reads the whole input without writing, so that whatever is wrong with it comes out before any spend. */
+export async function surveyInput(
+  ledger: Ledger,
+  job: Job | undefined,
+  input: Input,
+  options: Reading,
+  onChunk?: (chunk: InputItem[]) => Promise<void>,
+): Promise<Survey> {
+  const survey: Survey = { ids: new Set(), changed: new Set(), added: 0, skipped: [] };
+  const broken = (row: BrokenRow): void => {
+    if (options.skipBroken) return void survey.skipped.push(row);
+    throw new UsageError(`${describe(input, row)} Mend it, or pass --skip-broken to leave such rows out.`);
+  };
+
+  for await (const chunk of chunksOf(input, options, broken)) {
+    if (survey.ids.size === 0) await tryPrompt(options.task, input, chunk);
+    const known = job
+      ? await knownHashes(
+          ledger.read,
+          job.key,
+          chunk.map(({ id }) => id),
+        )
+      : new Map();
+    for (const { id, hash, where } of chunk) {
+      if (survey.ids.has(id))
+        throw new UsageError(
+          `${input.name}, ${where}: duplicate id "${id}". Each row needs an id of its own: mend it, or name another column with --id-column.`,
+        );
+      survey.ids.add(id);
+      if (!known.has(id)) survey.added++;
+      else if (known.get(id) !== hash) survey.changed.add(id);
+    }
+    await onChunk?.(chunk);
+  }
+  if (job && survey.changed.size > 0 && !options.acceptChanges) throw rowsChanged(job.name, survey.changed);
+  const [first] = survey.skipped;
+  if (survey.ids.size > 0) return survey;
+  throw new UsageError(
+    first
+      ? `Every row is broken. ${describe(input, first)}`
+      : `There are no rows in ${input.name}. Check that it is the right file.`,
+  );
+}
+
+/** A prompt function that fails on each of the first rows is wrong about the input, not unlucky with a row. */
+async function tryPrompt(task: Task, input: Input, chunk: InputItem[]): Promise<void> {
+  if (!isModelTask(task) || typeof task.prompt === 'string') return;
+  let first: string | undefined;
+  for (const { row, where } of chunk.slice(0, 20)) {
+    try {
+      await renderPrompt(task, row);
+      return;
+    } catch (error) {
+      first ??= describe(input, { where, problem: messageOf(error) });
+    }
+  }
+  throw new UsageError(`The task's prompt cannot be made from this input. ${first}`);
+}
+
+function describe(input: Input, { where, problem }: BrokenRow): string {
+  return `${input.name}, ${where}: ${problem.replace(/\.?$/, '.')}`;
+}
+
+function rowsChanged(job: string, ids: Set<string>): UsageError {
+  return new UsageError(
+    `The content of ${count(ids.size, 'row')} has changed since job "${job}" read it (id ${clip([...ids].slice(0, 10).join(', '), 300)}). Pass --accept-changes to ask again for those rows, or --job <new name> if this is another input.`,
+  );
+}
