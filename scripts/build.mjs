@@ -1,6 +1,7 @@
 // Builds dist: the code and its types, the workflow bundle and the review page.
 //
 // The source is ESM, but dist is CommonJS, which both kinds of project can load on every Node that we support.
+// With --if-stale, it builds only if a source is newer than dist.
 // Everything is built aside and then moved in file by file, so a running command never finds dist incomplete.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -11,29 +12,31 @@ import { fileURLToPath } from 'node:url';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
+const STAMP = join(dist, '.build-began');
+const SOURCES = [
+  ...JSON.parse(fs.readFileSync(join(root, 'tsconfig.json'), 'utf8')).include,
+  'tsconfig.json',
+  'tsconfig.build.json',
+];
 const STAGING = '.build-';
 const COMMONJS = '{ "type": "commonjs" }\n';
 
 /** The compiler takes the module format from the nearest package.json, so it works on a copy under another one. */
 async function compile(staging, out) {
-  const { include } = JSON.parse(fs.readFileSync(join(root, 'tsconfig.json'), 'utf8'));
-  for (const name of [...include, 'tsconfig.json', 'tsconfig.build.json']) {
-    if (fs.existsSync(join(root, name))) fs.cpSync(join(root, name), join(staging, name), { recursive: true });
-  }
+  for (const name of SOURCES) fs.cpSync(join(root, name), join(staging, name), { recursive: true });
   for (const folder of [staging, out]) fs.writeFileSync(join(folder, 'package.json'), COMMONJS);
   const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'lib', 'tsc.js');
   const args = [tsc, '--project', 'tsconfig.build.json', '--outDir', out];
   const [code] = await once(spawn(process.execPath, args, { cwd: staging, stdio: ['ignore', 2, 2] }), 'exit');
   if (code !== 0) throw new Error('The source does not compile.');
-  if (fs.existsSync(join(out, 'cli', 'main.js'))) fs.chmodSync(join(out, 'cli', 'main.js'), 0o755);
+  fs.chmodSync(join(out, 'cli', 'main.js'), 0o755);
 }
 
 async function bundleWorkflows(out) {
-  const workflowsPath = join(root, 'workflows', 'index.ts');
-  if (!fs.existsSync(workflowsPath)) return;
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const { code } = await bundleWorkflowCode({
-    workflowsPath,
+    workflowsPath: join(root, 'workflows', 'index.ts'),
+    failureConverterPath: join(root, 'src', 'protocol', 'failure-converter.ts'),
     logger: new DefaultLogger('WARN'),
     // The worker parses the source map at every start. Stack traces need its positions but not its copy of the source.
     webpackConfigHook: (config) => ({
@@ -48,9 +51,8 @@ async function bundleWorkflows(out) {
 
 async function buildPage(out) {
   const configFile = join(root, 'web', 'page', 'vite.config.ts');
-  if (!fs.existsSync(configFile)) return;
-  const { build } = await import('vite');
-  await build({
+  const vite = await import('vite');
+  await vite.build({
     configFile,
     root: dirname(configFile),
     logLevel: 'warn',
@@ -76,16 +78,39 @@ function publish(out) {
   for (const file of stale) fs.rmSync(file, { force: true });
 }
 
-fs.mkdirSync(dist, { recursive: true });
-const staging = fs.mkdtempSync(join(dist, STAGING));
-try {
-  const out = join(staging, 'out');
-  fs.mkdirSync(out);
-  const steps = await Promise.allSettled([compile(staging, out), bundleWorkflows(out), buildPage(out)]);
-  const failures = steps.filter((step) => step.status === 'rejected');
-  for (const { reason } of failures) console.error(reason);
-  if (failures.length === 0) publish(out);
-  else process.exitCode = 1;
-} finally {
-  fs.rmSync(staging, { recursive: true, force: true });
+/** A folder's time counts too: it changes when a file in it is removed or renamed. */
+function changedSince(path, time) {
+  const stat = fs.statSync(path, { throwIfNoEntry: false });
+  if (!stat) return false;
+  if (stat.mtimeMs >= time) return true;
+  return stat.isDirectory() && fs.readdirSync(path).some((name) => changedSince(join(path, name), time));
 }
+
+function isFresh() {
+  if (!fs.existsSync(STAMP)) return false;
+  const began = fs.statSync(STAMP).mtimeMs;
+  const inputs = [...SOURCES, 'scripts/build.mjs', 'package.json', 'package-lock.json'];
+  return !inputs.some((name) => changedSince(join(root, name), began));
+}
+
+async function build() {
+  fs.mkdirSync(dist, { recursive: true });
+  const staging = fs.mkdtempSync(join(dist, STAGING));
+  try {
+    const [out, stamp] = [join(staging, 'out'), join(staging, 'began')];
+    fs.mkdirSync(out);
+    // Made first, so that an edit during the build leaves dist stale.
+    fs.writeFileSync(stamp, '');
+    const steps = await Promise.allSettled([compile(staging, out), bundleWorkflows(out), buildPage(out)]);
+    const failures = steps.filter((step) => step.status === 'rejected');
+    for (const { reason } of failures) console.error(reason);
+    if (failures.length > 0) return 1;
+    publish(out);
+    fs.renameSync(stamp, STAMP);
+    return 0;
+  } finally {
+    fs.rmSync(staging, { recursive: true, force: true });
+  }
+}
+
+if (!process.argv.includes('--if-stale') || !isFresh()) process.exitCode = await build();
