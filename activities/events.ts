@@ -1,5 +1,6 @@
 import type { Usage } from '../src/core/conversation.js';
 import type { Ending } from '../src/core/policy.js';
+import { messageOf } from '../src/core/text.js';
 import type { Issue, VerdictKind } from '../src/core/verdict.js';
 
 interface AboutAttempt {
@@ -31,3 +32,29 @@ export type WorkerEvent =
   | { type: 'info' | 'warning'; message: string };
 
 export type Listener = (event: WorkerEvent) => void;
+
+/** One listener for many, which may join later. An error in one must not cost a reply that has been paid for. */
+export function broadcast(listeners: readonly Listener[]): Listener {
+  let warned = false;
+  return (event) => {
+    for (const listener of listeners) {
+      try {
+        listener(event);
+      } catch (error) {
+        if (!warned) process.emitWarning(`A listener to Amends' events threw: ${messageOf(error)}`);
+        warned = true;
+      }
+    }
+  };
+}
+
+/** Makes a test of whether `key` has gone unsaid for `afterMs`, so that what strikes every item is told once. */
+export function newsFilter(): (key: string, afterMs: number) => boolean {
+  const saidAt = new Map<string, number>();
+  return (key, afterMs) => {
+    if (Date.now() - (saidAt.get(key) ?? 0) < afterMs) return false;
+    if (saidAt.size > 1000) saidAt.clear();
+    saidAt.set(key, Date.now());
+    return true;
+  };
+}

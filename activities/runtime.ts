@@ -24,6 +24,7 @@ export class Runtime {
   readonly judgements = new Flights();
   readonly #runners = new Map<string, Runner>();
   readonly #stopping = new AbortController();
+  readonly #closed = new AbortController();
   #listeningSince = 0;
   #lastBeat = 0;
   #beating: Promise<void> = Promise.resolve();
@@ -44,6 +45,10 @@ export class Runtime {
   /** Whether the ledger has answered lately. */
   get healthy(): boolean {
     return Date.now() - this.#lastBeat < MAX_GAP_MS;
+  }
+
+  get stopping(): boolean {
+    return this.#stopping.signal.aborted;
   }
 
   /** Undefined when the job is gone, or has moved on to another version of its task. */
@@ -93,17 +98,20 @@ export class Runtime {
   async drain(): Promise<void> {
     this.#stopping.abort();
     for (const runner of this.#runners.values()) runner.retire();
-    await Promise.all([this.calls.drain(), this.#beating]);
+    await this.calls.drain();
   }
 
   async close(): Promise<void> {
     await this.drain();
+    // It beats until its last call is recorded, or other workers would take it for dead and repeat that call.
+    this.#closed.abort();
+    await this.#beating;
     // If this fails, the next worker finds this one dead.
     await this.ledger.write((db) => removeWorker(db, this.id)).catch(() => {});
   }
 
   async #keepBeating(): Promise<void> {
-    const { signal } = this.#stopping;
+    const { signal } = this.#closed;
     while (await sleep(BEAT_MS, true, { signal, ref: false }).catch(() => false)) {
       await this.#beat().catch((error) =>
         this.emit({ type: 'warning', message: `Cannot reach the ledger: ${messageOf(error)}` }),

@@ -43,13 +43,22 @@ export async function withWorker<T>(
   use: (worker: Worker) => Promise<T>,
 ): Promise<T> {
   const [{ start }, { eventPrinter }] = await Promise.all([import('../worker/worker.js'), import('./events.js')]);
-  const worker = await start({ dataDir, serve: 'nothing', create: false, onEvent: eventPrinter(), ...options });
+  const { onEvent = eventPrinter() } = options;
+  const flushSpans = wantsSpans() ? await (await import('./otlp.js')).exportSpans(onEvent) : undefined;
+  const tracing = flushSpans !== undefined;
+  const worker = await start({ dataDir, serve: 'nothing', create: false, tracing, ...options, onEvent });
   try {
     return await use(worker);
   } finally {
     clearProgress();
     await worker.close();
+    await flushSpans?.();
   }
+}
+
+function wantsSpans({ env } = process): boolean {
+  if (env.OTEL_SDK_DISABLED?.toLowerCase() === 'true' || env.OTEL_TRACES_EXPORTER === 'none') return false;
+  return Boolean(env.OTEL_EXPORTER_OTLP_ENDPOINT || env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT);
 }
 
 function numberParser(wanted: string, fits: (value: number) => boolean): (text: string) => number {

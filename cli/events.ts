@@ -1,18 +1,11 @@
-import type { Listener } from '../activities/events.js';
+import { type Listener, newsFilter } from '../activities/events.js';
 import { note, stderrColors } from './output.js';
 
 const REPEAT_AFTER_MS = 30_000;
 
 /** Tells a person what needs their eye, and each thing once, however many items it strikes. */
 export function eventPrinter(): Listener {
-  const saidAt = new Map<string, number>();
-  const isNews = (key: string, afterMs: number): boolean => {
-    if (Date.now() - (saidAt.get(key) ?? 0) < afterMs) return false;
-    if (saidAt.size > 1000) saidAt.clear();
-    saidAt.set(key, Date.now());
-    return true;
-  };
-
+  const isNews = newsFilter();
   return (event) => {
     if (event.type === 'info') note(event.message);
     if (event.type === 'warning' && isNews(event.message, REPEAT_AFTER_MS))

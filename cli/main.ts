@@ -34,7 +34,7 @@ function report(error: unknown): number {
 
   const expected = error instanceof UsageError;
   const detail = !expected && error instanceof Error ? error.stack : undefined;
-  note(`${stderrColors.red('error:')} ${detail ?? messageOf(error)}`);
+  note(`${stderrColors.red('error:')} ${detail ?? messageOf(error)}`, 'error');
   if (!expected)
     note('Nothing that was recorded is lost, and the command is safe to run again. "amends doctor" checks the set-up.');
   return expected ? EXIT.usage : EXIT.failed;

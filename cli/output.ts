@@ -34,10 +34,17 @@ export function printJson(data: unknown): void {
   process.stdout.write(`${JSON.stringify(data, null, 2)}\n`);
 }
 
+type NoteFormat = (text: string, level: 'info' | 'error') => string;
+let noteFormat: NoteFormat = (text) => `${inert(text)}\n`;
+
+export function formatNotes(format: NoteFormat): void {
+  noteFormat = format;
+}
+
 /** Progress and logs, on standard error. */
-export function note(text: string): void {
+export function note(text: string, level: 'info' | 'error' = 'info'): void {
   clearProgress();
-  process.stderr.write(`${inert(text)}\n`);
+  process.stderr.write(noteFormat(text, level));
 }
 
 let progressShown = false;

@@ -7,12 +7,13 @@ import { type Globals, withWorker } from './command.js';
 import { eventPrinter } from './events.js';
 import { EXIT } from './exit-codes.js';
 import { interruption } from './interrupt.js';
+import type { MetricsFlags } from './operations.js';
 import { nearby, note, print, stderrColors, suggest } from './output.js';
 import { type PageFlags, servePage } from './page.js';
 import { ProgressLine } from './progress.js';
 import { describeJob, nextSteps } from './summary.js';
 
-export interface WorkFlags extends Globals, PageFlags {
+export interface WorkFlags extends Globals, PageFlags, MetricsFlags {
   out?: string;
   wait?: boolean;
 }
@@ -45,7 +46,8 @@ export async function workOn(
   const onEvent: typeof printEvent = (event) =>
     event.type === 'trouble' ? line.setTrouble(event.message) : printEvent(event);
 
-  return withWorker(flags, { create, onEvent }, async (worker) => {
+  const { metricsPort, metricsHost } = flags;
+  return withWorker(flags, { create, onEvent, metricsPort, metricsHost }, async (worker) => {
     const { job, facts, afterwards } = await prepare(worker);
     const signal = interruption();
     const status = await workUntilRest(worker, job, flags, line, signal);

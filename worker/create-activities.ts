@@ -1,4 +1,4 @@
-import type { Listener } from '../activities/events.js';
+import { broadcast, type Listener } from '../activities/events.js';
 import { activitiesOf } from '../activities/index.js';
 import { Runtime } from '../activities/runtime.js';
 import { Tasks } from '../activities/tasks.js';
@@ -21,7 +21,11 @@ export function createActivities(options: ActivitiesOptions): Activities {
   async function open(): Promise<Runtime> {
     const tasks = new Tasks(false);
     for (const task of options.tasks) tasks.add(await loadTask(task));
-    const started = await Runtime.start(await openLedgerOf(options), tasks, options.onEvent ?? warnOnStderr);
+    const started = await Runtime.start(
+      await openLedgerOf(options),
+      tasks,
+      broadcast([options.onEvent ?? warnOnStderr]),
+    );
     options.signal?.addEventListener('abort', () => void started.close().then(() => started.ledger.close()), {
       once: true,
     });

@@ -1,4 +1,3 @@
-import type { PayloadCodec } from '@temporalio/common';
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { Listener } from '../activities/events.js';
 import { type Backend, unreachable } from '../src/client/backend.js';
@@ -18,7 +17,7 @@ export class Pollers {
 
   constructor(
     private readonly backend: Backend,
-    private readonly options: { activities: Activities; emit: Listener; payloadCodecs?: PayloadCodec[] },
+    private readonly options: { activities: Activities; emit: Listener },
   ) {}
 
   async poll(taskQueue: string): Promise<void> {
@@ -49,7 +48,7 @@ export class Pollers {
   }
 
   async #start(taskQueue: string): Promise<Poller> {
-    const { activities, emit, payloadCodecs } = this.options;
+    const { activities, emit } = this.options;
     const { connection: where, namespace } = await this.backend.engine();
     installRuntime(emit);
     this.#connection ??= NativeConnection.connect(where).catch((error) => {
@@ -62,7 +61,7 @@ export class Pollers {
       taskQueue,
       activities,
       workflowBundle: await workflowBundle(),
-      dataConverter: { payloadCodecs },
+      dataConverter: this.backend.dataConverter,
       // Waiting items are idle and replay in a moment, so caching them all would only cost memory.
       maxCachedWorkflows: 100,
       maxConcurrentWorkflowTaskExecutions: 40,

@@ -2,14 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Runtime } from '../activities/runtime.js';
 import type { Backend } from '../src/client/backend.js';
 import { joinPass, wakeOwed } from '../src/client/owed.js';
+import { checkReadyToCall } from '../src/client/setup.js';
 import { messageOf } from '../src/core/text.js';
 import { hasDue, hasLoneItems } from '../src/ledger/items.js';
 import { type Job, listJobs } from '../src/ledger/jobs.js';
 import { bulkTaskQueue, reviewTaskQueue } from '../src/protocol/ids.js';
 import type { Pollers } from './pollers.js';
 
-/** How much of a job a worker takes on. */
-export type Duty = 'all' | 'reviews' | 'none';
+/** How much of a job a worker takes on. `able` is all of it, provided that the worker has the keys for its calls. */
+export type Duty = 'all' | 'able' | 'reviews' | 'none';
 
 const TICK_MS = 250;
 /** How often to look for Temporal work that a client recorded but did not live to start. */
@@ -38,10 +39,12 @@ export class Supervisor {
   async tend(job: Job): Promise<boolean> {
     const { read } = this.backend.ledger;
     const duty = this.options.dutyFor(job);
-    const due = duty === 'all' && !job.pause && !this.#passes.has(job.key) && (await hasDue(read, job, 'lane'));
+    const bulk = duty === 'all' || duty === 'able';
+    const due = bulk && !job.pause && !this.#passes.has(job.key) && (await hasDue(read, job, 'lane'));
+    const refusal = due ? await this.#refusal(job, duty) : undefined;
     if (this.#stopping.signal.aborted || duty === 'none') return false;
 
-    if (due && !this.runtime.tasks.exactly(job)) this.#decline(job);
+    if (refusal) this.#complain(job.key, refusal);
     else if (due && !this.#passes.has(job.key))
       this.#passes.set(
         job.key,
@@ -102,12 +105,19 @@ export class Supervisor {
     }
   }
 
-  #decline({ key, name, taskName, taskVersion }: Job): void {
-    const has = this.runtime.tasks.named(taskName) ? 'has another version of it' : 'does not have it';
-    this.#complain(
-      key,
-      `Job "${name}" needs version ${taskVersion} of the task "${taskName}". This worker ${has}, and takes none of that work.`,
-    );
+  /** Why this worker must leave a job's bulk work to others, if it must. */
+  async #refusal(job: Job, duty: Duty): Promise<string | undefined> {
+    const task = this.runtime.tasks.exactly(job);
+    if (!task) {
+      const has = this.runtime.tasks.named(job.taskName) ? 'has another version of it' : 'does not have it';
+      return `Job "${job.name}" needs version ${job.taskVersion} of the task "${job.taskName}". This worker ${has}, and takes none of that work.`;
+    }
+    try {
+      if (duty === 'able') await checkReadyToCall(task, job.settings);
+      return undefined;
+    } catch (error) {
+      return `This worker cannot make the calls of job "${job.name}", and takes none of that work. ${messageOf(error)}`;
+    }
   }
 
   /** Says each thing once, until something else goes wrong in the same place. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Listener, WorkerEvent } from '../activities/events.js';
+import { broadcast, type Listener, type WorkerEvent } from '../activities/events.js';
 import { activitiesOf } from '../activities/index.js';
 import { Runtime } from '../activities/runtime.js';
 import { Tasks } from '../activities/tasks.js';
@@ -13,13 +13,16 @@ import type { DraftCheck } from '../src/core/decision.js';
 import { UsageError } from '../src/core/errors.js';
 import type { Json } from '../src/core/json.js';
 import type { Settings } from '../src/core/settings.js';
+import { messageOf } from '../src/core/text.js';
 import { hasDue, owedItems, readInput, requireItem } from '../src/ledger/items.js';
 import { holdsLoneItems, type Job, requireJob } from '../src/ledger/jobs.js';
 import { queueWorkflowId, reviewTaskQueue } from '../src/protocol/ids.js';
 import { flushUpdate } from '../src/protocol/workflows.js';
+import type { Task } from '../src/task/definition.js';
 import { checkDraft } from '../src/task/judge.js';
 import { loadTask, type TaskRef } from '../src/task/load.js';
 import { mergeSettings } from '../src/task/settings.js';
+import type { Health, Monitor } from './operations/monitor.js';
 import { Pollers } from './pollers.js';
 import { type Duty, Supervisor } from './supervisor.js';
 
@@ -34,26 +37,44 @@ export interface StartOptions extends ConnectOptions {
   serve?: 'tasks' | 'reviews' | 'nothing';
   /** Hears of calls, verdicts, pauses and trouble. By default, warnings go to standard error. */
   onEvent?: Listener;
+  /** Serves `/metrics`, for Prometheus, and `/health` on this port; 0 picks a free one. Default: neither. */
+  metricsPort?: number;
+  /** The address to serve them on. Default `127.0.0.1`. */
+  metricsHost?: string;
+  /** Gives a span for each call and each verdict to the process's OpenTelemetry provider. Default false. */
+  tracing?: boolean;
   /** @internal The history length at which lanes continue as new. */
   rolloverAt?: number;
 }
 
 const POLL_MS = 50;
 const FLUSH_MS = 15_000;
+const HEALTH_MS = 2000;
 
 /** The engine, a worker and a client in one. Close it when done. */
 export async function start(options: StartOptions = {}): Promise<Worker> {
-  const { serve = 'tasks', onEvent: emit = warnOnStderr } = options;
+  const { serve = 'tasks', onEvent = warnOnStderr, metricsPort: port, metricsHost: host } = options;
+  const listeners = [onEvent];
+  const emit = broadcast(listeners);
+  if (options.tracing) listeners.push((await import('./operations/spans.js')).spanRecorder());
   const tasks = new Tasks(serve !== 'tasks');
   for (const task of options.tasks ?? []) tasks.add(await loadTask(task));
 
   const backend = await openBackend({ log: (message) => emit({ type: 'info', message }), ...options });
-  const worker = new Worker(backend, await Runtime.start(backend.ledger, tasks, emit), options);
+  let monitor: Monitor | undefined;
+  let worker: Worker | undefined;
   try {
-    if (serve === 'tasks') await Promise.all(tasks.given().map(({ task }) => worker.serveLoneItems(task.name)));
+    if (port !== undefined) {
+      const { serveMonitor } = await import('./operations/monitor.js');
+      monitor = await serveMonitor({ port, host, db: backend.ledger.read, health: () => worker?.health() });
+      listeners.push(monitor.record);
+      emit({ type: 'info', message: `Serving ${monitor.url}/metrics and ${monitor.url}/health.` });
+    }
+    worker = new Worker(backend, await Runtime.start(backend.ledger, tasks, emit), monitor, options);
+    if (serve === 'tasks') for (const { task } of tasks.given()) await worker.serveTask(task);
     return worker;
   } catch (error) {
-    await worker.close();
+    await (worker?.close() ?? Promise.all([monitor?.close(), backend.close()]));
     throw error;
   }
 }
@@ -62,30 +83,38 @@ export class Worker {
   readonly client: Client;
   readonly #backend: Backend;
   readonly #runtime: Runtime;
+  readonly #monitor: Monitor | undefined;
   readonly #pollers: Pollers;
   readonly #supervisor: Supervisor;
   readonly #duties = new Map<string, Duty>();
   #closing: Promise<void> | undefined;
 
   /** @internal Use `start`. */
-  constructor(backend: Backend, runtime: Runtime, { serve = 'tasks', payloadCodecs, rolloverAt }: StartOptions) {
+  constructor(backend: Backend, runtime: Runtime, monitor: Monitor | undefined, options: StartOptions) {
+    const { serve = 'tasks', rolloverAt } = options;
     this.client = new Client(backend);
     this.#backend = backend;
     this.#runtime = runtime;
-    this.#pollers = new Pollers(backend, {
-      activities: activitiesOf(() => runtime),
-      emit: runtime.emit,
-      payloadCodecs,
-    });
-    const standing = { tasks: 'all', reviews: 'reviews', nothing: 'none' } as const;
+    this.#monitor = monitor;
+    this.#pollers = new Pollers(backend, { activities: activitiesOf(() => runtime), emit: runtime.emit });
+    const standing = { tasks: 'able', reviews: 'reviews', nothing: 'none' } as const;
     const dutyFor = (job: Job): Duty => this.#duties.get(job.key) ?? standing[serve];
     this.#supervisor = new Supervisor(backend, runtime, this.#pollers, { dutyFor, rolloverAt });
     this.#supervisor.start();
   }
 
-  /** Whether it is at work and the ledger answers. */
-  get healthy(): boolean {
-    return !this.#closing && this.#runtime.healthy;
+  /** Where `/metrics` and `/health` are served, given `metricsPort`. */
+  get metricsUrl(): string | undefined {
+    return this.#monitor?.url;
+  }
+
+  async health(): Promise<Health> {
+    const asking = this.#backend
+      .temporal()
+      .then((client) => client.withDeadline(Date.now() + HEALTH_MS, () => client.workflowService.getSystemInfo({})));
+    const temporal = await Promise.race([asking.then(Boolean, () => false), sleep(HEALTH_MS, false, { ref: false })]);
+    const { healthy: ledger, stopping } = this.#runtime;
+    return { ok: ledger && temporal && !stopping, ledger, temporal, stopping };
   }
 
   /** Submits a job that this worker is to run: it takes the task on, and makes sure that it has the keys. */
@@ -132,8 +161,13 @@ export class Worker {
   }
 
   /** @internal Polls for the items and sessions of a task that users start alone. */
-  serveLoneItems(taskName: string): Promise<void> {
-    return this.#pollers.poll(reviewTaskQueue(this.#backend.ledger.key, taskName));
+  async serveTask(task: Task): Promise<void> {
+    // No error, because a job may name another model than its task does.
+    await checkReadyToCall(task, {}).catch((error) => {
+      const message = `This worker cannot call the model of the task "${task.name}". ${messageOf(error)}`;
+      this.#runtime.emit({ type: 'warning', message });
+    });
+    await this.#pollers.poll(reviewTaskQueue(this.#backend.ledger.key, task.name));
   }
 
   /** Resolves once an item's workflow has done all that it can: its round has ended, or its job is paused. */
@@ -177,6 +211,7 @@ export class Worker {
       await this.drain();
       await this.#pollers.close();
       await this.#runtime.close();
+      await this.#monitor?.close();
       await this.#backend.close();
     })();
     return this.#closing;

@@ -7,6 +7,7 @@ import { action, addCommand, positive, withClient } from '../command.js';
 import { describeDryRun, describeForecast } from '../estimates.js';
 import { EXIT } from '../exit-codes.js';
 import { addLayoutFlags, type LayoutFlags, layoutOf } from '../layout.js';
+import { addMetricsFlags } from '../operations.js';
 import { note, print, suggestWithout } from '../output.js';
 import { addPageFlags } from '../page.js';
 import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../settings.js';
@@ -37,7 +38,7 @@ export function addRun(program: Command): void {
     .option('--id-column <name>', "the column of the rows' ids (default: id, or else the row number)")
     .option('--skip-broken', 'leave broken rows out, and list them')
     .option('--wait', 'serve the review page, and stay until every review is decided');
-  addLayoutFlags(addPageFlags(command)).action(action(run));
+  addLayoutFlags(addMetricsFlags(addPageFlags(command))).action(action(run));
 }
 
 async function run(flags: RunFlags, taskPath: string, input: string): Promise<number> {

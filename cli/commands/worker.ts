@@ -1,33 +1,61 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { Listener } from '../../activities/events.js';
 import { UsageError } from '../../src/core/errors.js';
 import { action, addCommand, type Globals, withWorker } from '../command.js';
+import { eventPrinter } from '../events.js';
 import { interruption, untilAborted } from '../interrupt.js';
-import { note, print } from '../output.js';
+import { addMetricsFlags, type MetricsFlags } from '../operations.js';
+import { formatNotes, note, print } from '../output.js';
+
+interface WorkerFlags extends Globals, MetricsFlags {
+  singleMachine?: boolean;
+  logFormat: 'text' | 'json';
+}
 
 export function addWorker(program: Command): void {
-  addCommand(
+  const command = addCommand(
     program,
     'worker <task...>',
     'work on every job of these tasks until stopped',
     'worker receipts.ts invoices.ts',
+    'worker receipts.ts --log-format json --metrics-port 9464',
   )
     .option(
       '--single-machine',
       'allow a SQLite ledger with a Temporal cluster, as all workers share this data directory',
     )
-    .action(action(work));
+    .addOption(new Option('--log-format <format>', 'of standard error').choices(['text', 'json']).default('text'));
+  addMetricsFlags(command).action(action(work));
 }
 
-async function work(flags: Globals & { singleMachine?: boolean }, tasks: string[]): Promise<void> {
+async function work(flags: WorkerFlags, tasks: string[]): Promise<void> {
+  const { logFormat, metricsPort, metricsHost } = flags;
+  const onEvent = logFormat === 'json' ? await logAsJson() : textLogger();
   const { usesCluster } = await import('../../src/engine/engine.js');
   if (usesCluster() && !process.env.AMENDS_LEDGER_URL && !flags.singleMachine)
     throw new UsageError(
       'With a Temporal cluster, each worker would write a private SQLite ledger that no other can see. Set AMENDS_LEDGER_URL to a PostgreSQL database, or pass --single-machine if all of them share this data directory.',
     );
   const signal = interruption();
-  await withWorker(flags, { serve: 'tasks', create: true, tasks }, async () => {
+  await withWorker(flags, { serve: 'tasks', create: true, tasks, onEvent, metricsPort, metricsHost }, async () => {
     note(`Working on the jobs of ${tasks.join(', ')}. Ctrl-C stops.`);
     await untilAborted(signal);
   });
   print(flags, { stopped: true }, () => 'Stopped.');
+}
+
+async function logAsJson(): Promise<Listener> {
+  const { jsonLogger, noteLine } = await import('../../worker/operations/logs.js');
+  formatNotes(noteLine);
+  return jsonLogger();
+}
+
+/** A worker has no progress line or summary to tell of trouble and pauses. */
+function textLogger(): Listener {
+  const printEvent = eventPrinter();
+  return (event) => {
+    if (event.type === 'paused') note(`Job "${event.job}" is paused. ${event.message}`);
+    else if (event.type === 'trouble') note(`Job "${event.job}": ${event.message ?? 'the provider is back.'}`);
+    else printEvent(event);
+  };
 }

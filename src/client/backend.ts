@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
 import type { Client as TemporalClient } from '@temporalio/client';
-import type { PayloadCodec } from '@temporalio/common';
+import type { DataConverter, PayloadCodec } from '@temporalio/common';
 import { UsageError } from '../core/errors.js';
 import { messageOf } from '../core/text.js';
 import type { Engine } from '../engine/engine.js';
 import { type Ledger, openLedger } from '../ledger/ledger.js';
+import { dataConverterOf } from './codecs.js';
 
 export interface StorageOptions {
   /** Holds the SQLite ledger and the embedded engine's files. Default `.amends`. */
@@ -14,7 +15,10 @@ export interface StorageOptions {
 }
 
 export interface ConnectOptions extends StorageOptions {
-  /** Encode all that crosses Temporal, as for encryption. Every client and worker needs the same ones. */
+  /**
+   * Encode all that crosses Temporal, as for encryption. Every client and worker needs the same ones. Default: the
+   * default export of the module that the variable `AMENDS_PAYLOAD_CODEC` names.
+   */
   payloadCodecs?: PayloadCodec[];
   /** False leaves a missing ledger missing, for a client that only reads. Default true. */
   create?: boolean;
@@ -25,6 +29,7 @@ export interface ConnectOptions extends StorageOptions {
 /** The ledger, open, and Temporal, which is found or started only when something needs it. */
 export interface Backend {
   readonly ledger: Ledger;
+  readonly dataConverter: DataConverter;
   engine(): Promise<Engine>;
   temporal(): Promise<TemporalClient>;
   close(): Promise<void>;
@@ -38,6 +43,7 @@ export function openLedgerOf(options: StorageOptions & { create?: boolean }): Pr
 export async function openBackend(options: ConnectOptions): Promise<Backend> {
   const { payloadCodecs, log } = options;
   const dataDir = resolve(options.dataDir ?? '.amends');
+  const dataConverter = await dataConverterOf(payloadCodecs);
   const ledger = await openLedgerOf(options);
   let engine: Promise<Engine> | undefined;
   let temporal: Promise<TemporalClient> | undefined;
@@ -45,6 +51,7 @@ export async function openBackend(options: ConnectOptions): Promise<Backend> {
 
   const backend: Backend = {
     ledger,
+    dataConverter,
     engine() {
       if (closing) return Promise.reject(new UsageError('This client is closed.'));
       engine ??= import('../engine/engine.js').then(({ acquireEngine }) => acquireEngine({ dataDir, log }));
@@ -75,7 +82,7 @@ export async function openBackend(options: ConnectOptions): Promise<Backend> {
     const connection = await Connection.connect(where).catch((error) => {
       throw unreachable(where.address, error);
     });
-    return new Client({ connection, namespace, dataConverter: { payloadCodecs } });
+    return new Client({ connection, namespace, dataConverter });
   }
   return backend;
 }

@@ -2,6 +2,8 @@ import { CompiledQuery, type DatabaseConnection, type Dialect, PostgresDialect, 
 import pg from 'pg';
 import { UsageError } from '../core/errors.js';
 
+type Connection = Parameters<PostgresDriver['rollbackTransaction']>[0];
+
 /** Any number that is the same in every worker. */
 const WRITE_LOCK = 0x616d656e;
 
@@ -30,7 +32,7 @@ export function postgresDialect(url: string): Dialect {
   const begin = CompiledQuery.raw(`begin isolation level read committed; select pg_advisory_xact_lock(${WRITE_LOCK})`);
 
   class LockingDriver extends PostgresDriver {
-    override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    override async beginTransaction(connection: Connection): Promise<void> {
       await connection.executeQuery(begin).catch(async (error) => {
         await this.rollbackTransaction(connection);
         throw error;
@@ -38,7 +40,7 @@ export function postgresDialect(url: string): Dialect {
     }
 
     /** A rollback fails only on a broken connection, which has rolled back already. Its error would hide the cause. */
-    override async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
+    override async rollbackTransaction(connection: Connection): Promise<void> {
       await super.rollbackTransaction(connection).catch(ignore);
     }
   }

@@ -1,0 +1,11 @@
+import type { Command } from 'commander';
+import type { StartOptions } from '../worker/worker.js';
+import { port } from './command.js';
+
+export type MetricsFlags = Pick<StartOptions, 'metricsPort' | 'metricsHost'>;
+
+export function addMetricsFlags(command: Command): Command {
+  return command
+    .option('--metrics-port <port>', 'serve /metrics, for Prometheus, and /health', port)
+    .option('--metrics-host <address>', 'where to serve them (default: 127.0.0.1)');
+}

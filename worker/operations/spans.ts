@@ -1,0 +1,66 @@
+import { type Attributes, SpanKind, SpanStatusCode, type Tracer, trace } from '@opentelemetry/api';
+import type { Listener, WorkerEvent } from '../../activities/events.js';
+
+type Call = Extract<WorkerEvent, { type: 'call' }>;
+type Judged = Extract<WorkerEvent, { type: 'verdict' }>;
+
+/** Where the GenAI conventions have another name for a provider or a finish than ours. */
+const PROVIDERS: Record<string, string> = { google: 'gcp.gemini', 'openai-chat': 'openai' };
+const FINISHES: Record<string, string> = { done: 'stop', cut_off: 'length', declined: 'content_filter' };
+
+/**
+ * A listener that makes a span of each call and each verdict. They are roots, because the context in which an
+ * event fires is that of a batch; `gen_ai.conversation.id` ties an item's spans together across workers.
+ */
+export function spanRecorder(): Listener {
+  const tracer = trace.getTracer('amends');
+  return (event) => {
+    if (event.type === 'call') recordCall(tracer, event);
+    if (event.type === 'verdict') recordVerdict(tracer, event);
+  };
+}
+
+function recordCall(tracer: Tracer, call: Call): void {
+  const { outcome, failed, usage, startedAt } = call;
+  const [provider = '', ...rest] = call.model.split('/');
+  const model = rest.join('/') || provider;
+  const attributes: Attributes = {
+    ...attemptOf(call),
+    'gen_ai.operation.name': 'chat',
+    'gen_ai.provider.name': PROVIDERS[provider] ?? provider,
+    'gen_ai.request.model': model,
+    'gen_ai.usage.input_tokens': usage?.inputTokens,
+    'gen_ai.usage.output_tokens': usage?.outputTokens,
+    'amends.cost_usd': call.costUsd ?? undefined,
+    ...(failed ? { 'error.type': outcome } : { 'gen_ai.response.finish_reasons': [FINISHES[outcome] ?? outcome] }),
+  };
+  const span = tracer.startSpan(`chat ${model}`, {
+    kind: SpanKind.CLIENT,
+    root: true,
+    startTime: new Date(startedAt),
+    attributes,
+  });
+  if (failed) span.setStatus({ code: SpanStatusCode.ERROR });
+  span.end(new Date(startedAt + call.durationMs));
+}
+
+function recordVerdict(tracer: Tracer, verdict: Judged): void {
+  const attributes = { ...attemptOf(verdict), 'amends.rules': verdict.issues.map(({ rule }) => rule) };
+  tracer
+    .startSpan('validate', { root: true, attributes })
+    .addEvent('gen_ai.evaluation.result', {
+      'gen_ai.evaluation.name': 'validate',
+      'gen_ai.evaluation.score.label': verdict.kind,
+    })
+    .end();
+}
+
+function attemptOf({ job, id, round, attempt }: Call | Judged): Attributes {
+  return {
+    'gen_ai.conversation.id': `${job}/${id}`,
+    'amends.job': job,
+    'amends.item': id,
+    'amends.round': round,
+    'amends.attempt': attempt,
+  };
+}
