@@ -14,7 +14,7 @@ export interface PageFlags {
 
 export function addPageFlags(command: Command): Command {
   return command
-    .option('--port <port>', "the review page's port (default: a free one)", port)
+    .option('--port <port>', "the review page's port (default: its usual one, or else a free one)", port)
     .option('--host <address>', 'the address that it listens on (default: 127.0.0.1)')
     .option('--public-url <url>', 'the address at which colleagues reach it, through a TLS proxy');
 }
@@ -24,16 +24,23 @@ export async function servePage(
   flags: Globals & PageFlags,
 ): Promise<{ url: string; close(): Promise<void> }> {
   const { serveReviews } = await import('../web/server.js');
-  const { port, host, publicUrl } = flags;
-  return serveReviews({
+  const { port, host, publicUrl, dataDir } = flags;
+  const options = {
     client: worker.client,
-    checkDraft: (job, id, value) => worker.checkDraft(job, id, value),
+    checkDraft: worker.checkDraft.bind(worker),
     pageDir: distPath('page'),
-    token: process.env.AMENDS_REVIEW_TOKEN || (await tokenOf(flags.dataDir)),
-    port,
+    token: process.env.AMENDS_REVIEW_TOKEN || (await tokenOf(dataDir)),
     host,
     publicUrl,
-  });
+  };
+  if (port !== undefined) return serveReviews({ ...options, port });
+
+  // Open tabs, and the drafts that a browser keeps, belong to an address, so the first port is kept for later.
+  const path = join(dataDir, 'review-port');
+  const usual = Number(await readFile(path, 'utf8').catch(() => 0));
+  const page = await serveReviews({ ...options, port: usual }).catch(() => serveReviews(options));
+  if (!usual) await writeFile(path, String(page.port)).catch(() => {});
+  return page;
 }
 
 /** Kept in the data directory, so that colleagues' links outlive a restart. Deleting the file revokes them. */
