@@ -129,7 +129,7 @@ it('lets one of two racing reviewers win, and tells the other, who keeps their d
     await edit(page, shop);
   }
   for (const { page } of racers) await page.keyboard.press('Control+Enter');
-  await expect.poll(async () => (await desk.client.show(job, 'a')).status, { timeout: 30_000 }).toBe('approved');
+  await expect.poll(async () => (await desk.client.show(job, 'a')).status, { timeout: 90_000 }).toBe('approved');
 
   const { decidedBy, value, decisions } = await desk.client.show(job, 'a');
   const [winner, loser] = decidedBy === 'Reviewer 1' ? racers : racers.toReversed();

@@ -98,8 +98,9 @@ describe('the API', () => {
     });
 
     const { file } = (await desk.client.show(owner, 'scan.png')).input;
-    const other = await desk.run([{ ...row('a', 'right'), file }, row('b', 'right')]);
-    for (const id of ['a', 'b']) expect(await statusOf(`/api/jobs/${other}/item/file?id=${id}`)).toBe(404);
+    await expect(desk.run([{ ...row('a', 'right'), file }])).rejects.toThrow(UsageError);
+    const other = await desk.run([row('scan.png', 'right')]);
+    expect(await statusOf(`/api/jobs/${other}/item/file?id=scan.png`)).toBe(404);
   });
 });
 
