@@ -9,6 +9,8 @@ export default defineConfig({
     alias: [
       { find: /^amends$/, replacement: source('index.ts') },
       { find: /^amends\/testing$/, replacement: source('testing.ts') },
+      { find: /^amends\/client$/, replacement: source('client/index.ts') },
+      { find: /^amends\/worker$/, replacement: source('../worker/index.ts') },
     ],
   },
   test: {

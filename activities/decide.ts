@@ -3,15 +3,18 @@ import type { Decision, DecisionOutcome, Refusal } from '../src/core/decision.js
 import { UsageError } from '../src/core/errors.js';
 import { canonicalJson, formatPath, type Json } from '../src/core/json.js';
 import { acceptedValue } from '../src/core/reply.js';
+import { heldCall } from '../src/core/session.js';
 import { clip } from '../src/core/text.js';
 import type { Issue } from '../src/core/verdict.js';
 import { attemptsOf, bestAnswer } from '../src/ledger/attempts.js';
 import { foregoneOutcome, outcomeOf, recordDecision } from '../src/ledger/decisions.js';
 import { type Change, findItem, type Item, readInput, transition } from '../src/ledger/items.js';
 import type { Job } from '../src/ledger/jobs.js';
+import { journalOf } from '../src/ledger/sessions.js';
 import type { ItemAddress } from '../src/protocol/activities.js';
 import { compileTask } from '../src/task/define.js';
-import { checkDraft } from '../src/task/judge.js';
+import { isSession, type Task, TOOLING } from '../src/task/definition.js';
+import { checkDraft, taskError } from '../src/task/judge.js';
 import type { Runtime } from './runtime.js';
 
 type Ruling = { change: Change; value?: Json; overrode?: readonly Issue[] } | { refusal: Refusal };
@@ -52,6 +55,7 @@ export async function decide(
 }
 
 async function rule(runtime: Runtime, job: Job, item: Item, decision: Decision): Promise<Ruling> {
+  if (job.spec.policy.session) return ruleOnCall(runtime, job, item, decision);
   if (decision.action === 'approve') return ruleOnValue(runtime, job, item, decision);
   const audit = item.audit === 'waiting' ? 'wrong' : undefined;
   if (decision.action === 'reject')
@@ -67,9 +71,7 @@ async function ruleOnValue(runtime: Runtime, job: Job, item: Item, decision: Dec
   if (draft === undefined)
     return { refusal: { code: 'schema', message: 'No attempt gave an answer to approve. Give a value.' } };
 
-  const task = await runtime.tasks
-    .current(job)
-    .catch((error) => (error instanceof UsageError ? error : Promise.reject(error)));
+  const task = await taskOf(runtime, job);
   if (task instanceof UsageError) return { refusal: { code: 'no_task', message: task.message } };
 
   const { fitsSchema, issues, value } = await checkDraft(task, draft, await readInput(read, item));
@@ -94,6 +96,28 @@ async function ruleOnValue(runtime: Runtime, job: Job, item: Item, decision: Dec
     value: draft,
     ...(issues.length > 0 && { overrode: issues }),
   };
+}
+
+/** Whatever is decided about a held call, its turn goes on in the same round, and reads the decision there. */
+async function ruleOnCall(runtime: Runtime, job: Job, item: Item, { action, value }: Decision): Promise<Ruling> {
+  const { read } = runtime.ledger;
+  const change: Change = { status: 'pending' };
+  const held = heldCall(await attemptsOf(read, item), await journalOf(read, item));
+  if (!held || action !== 'approve' || value === undefined || canonicalJson(value) === canonicalJson(held.arguments))
+    return { change };
+  if (held.stage === 'after')
+    return { refusal: { code: 'schema', message: 'The tool has run, so its arguments can no longer change.' } };
+
+  const task = await taskOf(runtime, job);
+  if (task instanceof UsageError) return { refusal: { code: 'no_task', message: task.message } };
+  const schema = isSession(task) ? task[TOOLING].tools.get(held.name)?.schema : undefined;
+  const checked = await schema?.check(value).catch((error) => taskError(`${held.name}.parameters`, error));
+  if (!checked || !('issues' in checked)) return { change };
+  return { refusal: refusal('schema', `The value does not fit the parameters of "${held.name}"`, checked.issues) };
+}
+
+function taskOf(runtime: Runtime, job: Job): Promise<Task | UsageError> {
+  return runtime.tasks.current(job).catch((error) => (error instanceof UsageError ? error : Promise.reject(error)));
 }
 
 function refusal(code: Refusal['code'], problem: string, all: readonly Issue[]): Refusal {

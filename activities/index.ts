@@ -7,6 +7,8 @@ import { admit, close, syncItem } from './item.js';
 import { notify } from './notify.js';
 import { nextItems, planPass } from './pass.js';
 import type { Runtime } from './runtime.js';
+import { runTool } from './session-steps.js';
+import { nextTurn } from './session-turns.js';
 import { settle } from './settle.js';
 import { validate } from './validate.js';
 
@@ -40,6 +42,8 @@ export function activitiesOf(getRuntime: () => Runtime | Promise<Runtime>): Acti
     'amends.syncItem': bind(syncItem),
     'amends.decide': bind(decide),
     'amends.close': bind(close),
+    'amends.nextTurn': bind(nextTurn),
+    'amends.runTool': bind(runTool),
     'amends.notify': bind(notify),
   };
 }

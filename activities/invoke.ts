@@ -6,8 +6,8 @@ import { taskError } from '../src/task/judge.js';
 import { unsentVerdict } from '../src/task/model-task.js';
 import { runBatch, type Work } from './batch.js';
 import { type Call, makeCall, record } from './call.js';
-import { modelCall, stageCall, TaskThrew } from './requests.js';
-import { Halt } from './runner.js';
+import { modelCall, stageCall } from './requests.js';
+import { Halt, TaskThrew } from './runner.js';
 import type { Runtime } from './runtime.js';
 import { summarizeReply } from './summaries.js';
 

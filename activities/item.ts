@@ -14,8 +14,10 @@ import type { AttemptSummary, ItemAddress, ItemResult, ItemState, NewItem } from
 import { queueWorkflowId } from '../src/protocol/ids.js';
 import { enqueueSignal, type QueueEvent, type QueueInput, resolvedSignal } from '../src/protocol/workflows.js';
 import { compileTask } from '../src/task/define.js';
+import { isSession } from '../src/task/definition.js';
 import { applySettings, specOf } from '../src/task/settings.js';
 import type { Runtime } from './runtime.js';
+import { rowOfTurn } from './session-turns.js';
 import { summarizeIssues, summarizeReply, summarizeVerdict } from './summaries.js';
 
 const MAX_HISTORY = 20;
@@ -36,7 +38,8 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
   const { workflowExecution, taskQueue } = activityInfo();
   const workflowId = workflowExecution?.workflowId as string;
   const id = String(request.id ?? workflowId);
-  const hash = hashOf(request.input);
+  const row = isSession(task) ? await rowOfTurn(runtime, task.name, id) : request.input;
+  const hash = hashOf(row);
   const problem = checkId(id);
   if (problem) refuse(`The item's ${problem}.`);
 
@@ -49,7 +52,7 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
       const names = { key: newKey(), ledger: runtime.ledger.key, name: task.name, reviewQueue: taskQueue };
       job = await saveJob(db, { ...names, ...setup, spec: specOf(applySettings(task, settings)) });
     }
-    await addItems(db, job.key, [{ id, row: request.input, hash, workflowId }]);
+    await addItems(db, job.key, [{ id, row, hash, workflowId }]);
     const item = (await findItem(db, job.key, { id })) as Item;
     if ((await knownHashes(db, job.key, [id])).get(id) !== hash)
       refuse(`Job "${job.name}" has an item "${id}" with another input. Give this one an id of its own.`);

@@ -1,4 +1,4 @@
-import type { PromptPart } from '../src/core/conversation.js';
+import type { ModelRequest, PromptPart } from '../src/core/conversation.js';
 import { Failure } from '../src/core/failures.js';
 import { fileOf } from '../src/core/item.js';
 import { assertJson, type Json } from '../src/core/json.js';
@@ -8,42 +8,21 @@ import { readFile } from '../src/ledger/items.js';
 import { classify } from '../src/models/classify.js';
 import { estimateInputTokens, type Model } from '../src/models/model.js';
 import type { InvokeRequest } from '../src/protocol/activities.js';
-import type { ModelTask, StageTask } from '../src/task/definition.js';
+import { isSession, type ModelTask, type StageTask } from '../src/task/definition.js';
 import { contextOf, judgeInvoked, taskError } from '../src/task/judge.js';
 import { buildRequest, type Correction } from '../src/task/model-task.js';
 import { forgivingRow } from '../src/task/prompt.js';
 import { invokeStage, matchesRetryOn, nextRequest } from '../src/task/stages.js';
 import type { Work } from './batch.js';
 import type { Call } from './call.js';
-
-/** The task's own code threw, as opposed to the ledger or a provider. */
-export class TaskThrew extends Error {
-  constructor(
-    readonly thrower: string,
-    cause: unknown,
-  ) {
-    super(`${thrower} threw.`, { cause });
-  }
-}
+import { TaskThrew } from './runner.js';
+import { stepRequest } from './session-steps.js';
 
 /** The call of a model, with the conversation that the workflow named filled in from the ledger. */
 export async function modelCall(work: Work, task: ModelTask, step: InvokeRequest): Promise<Call> {
-  const { runner, item, key, attempts } = work;
+  const { runner, item, attempts } = work;
   const routes = await runner.routes(item.overrides);
-  const corrections = attempts
-    .filter(({ round, number }) => round === key.round && step.corrections.includes(number))
-    .flatMap(correctionOf);
-  // A hint is about what the reviewer saw, so the model is shown that answer too.
-  const reviewed = attempts
-    .filter(({ round }) => round < key.round && round >= item.firstRound)
-    .flatMap(correctionOf)
-    .at(-1);
-  const hint = item.hint === null ? undefined : { text: item.hint, about: reviewed };
-
-  const attachments = await attachmentsOf(work);
-  const request = await buildRequest(task, work.input, { step, corrections, attachments, hint }).catch((error) => {
-    throw new TaskThrew('prompt', error);
-  });
+  const request = await (isSession(task) ? stepRequest(work, task, step) : itemRequest(work, task, step));
   request.origin = { id: item.id, attempt: attempts.length + 1 };
   return {
     routes: (routes[Math.min(step.model, routes.length - 1)] as Model[]).map((model) => ({
@@ -56,6 +35,24 @@ export async function modelCall(work: Work, task: ModelTask, step: InvokeRequest
     tokens: task.tokensPerMinute && estimateInputTokens(request) + request.maxOutputTokens,
     itemBudgetUsd: task.itemBudget,
   };
+}
+
+async function itemRequest(work: Work, task: ModelTask, step: InvokeRequest): Promise<ModelRequest> {
+  const { item, key, attempts } = work;
+  const corrections = attempts
+    .filter(({ round, number }) => round === key.round && step.corrections.includes(number))
+    .flatMap(correctionOf);
+  // A hint is about what the reviewer saw, so the model is shown that answer too.
+  const reviewed = attempts
+    .filter(({ round }) => round < key.round && round >= item.firstRound)
+    .flatMap(correctionOf)
+    .at(-1);
+  const hint = item.hint === null ? undefined : { text: item.hint, about: reviewed };
+
+  const attachments = await attachmentsOf(work);
+  return buildRequest(task, work.input, { step, corrections, attachments, hint }).catch((error) => {
+    throw new TaskThrew('prompt', error);
+  });
 }
 
 /** The call of a task's own `invoke`. A provider's error that it lets through is treated like any other. */

@@ -18,6 +18,16 @@ export class Halt extends Error {
   }
 }
 
+/** The task's own code threw, as opposed to the ledger or a provider. */
+export class TaskThrew extends Error {
+  constructor(
+    readonly thrower: string,
+    cause: unknown,
+  ) {
+    super(`${thrower} threw.`, { cause });
+  }
+}
+
 /** One job's live parts in one worker, for as long as its task and settings stay the same. */
 export class Runner {
   /** The task under the job's settings. */

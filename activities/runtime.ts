@@ -21,6 +21,7 @@ const LAST_WRITE_MS = 15_000;
 export class Runtime {
   readonly id = newKey();
   readonly calls = new Flights();
+  readonly tools = new Flights();
   readonly judgements = new Flights();
   readonly #runners = new Map<string, Runner>();
   readonly #stopping = new AbortController();
@@ -98,7 +99,7 @@ export class Runtime {
   async drain(): Promise<void> {
     this.#stopping.abort();
     for (const runner of this.#runners.values()) runner.retire();
-    await this.calls.drain();
+    await Promise.all([this.calls.drain(), this.tools.drain()]);
   }
 
   async close(): Promise<void> {

@@ -3,6 +3,7 @@ import type { Answer, AttemptRef, Scope, VerdictSummary } from '../src/protocol/
 import { judgeRecorded } from '../src/task/judge.js';
 import { runBatch } from './batch.js';
 import type { Runtime } from './runtime.js';
+import { judgeSessionStep } from './session-steps.js';
 import { summarizeVerdict } from './summaries.js';
 
 /** Judges recorded replies. A bad answer is a value, not a failure: it must reach the model, not a retry policy. */
@@ -10,6 +11,7 @@ export function validate(runtime: Runtime, scope: Scope, attempts: AttemptRef[])
   return runBatch({ runtime, flights: runtime.judgements, scope }, attempts, async (work) => {
     const { recorded, runner, key, item, job } = work;
     if (!recorded) return 'stopped';
+    if (job.spec.policy.session) return summarizeVerdict(await judgeSessionStep(work, recorded));
     if (recorded.judgement && recorded.taskVersion === runner.version) return summarizeVerdict(recorded.judgement);
 
     const judged = await judgeRecorded(runner.task, recorded.reply, work);

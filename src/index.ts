@@ -39,4 +39,12 @@ export type {
   ValidatorContext,
 } from './task/definition.js';
 export { type GroundedOptions, grounded } from './task/grounded.js';
+export {
+  defineSession,
+  defineTool,
+  type Session,
+  type SessionOptions,
+  type Tool,
+  type ToolContext,
+} from './task/session.js';
 export type { PastAttempt, RetryOn, StageContext, Stages } from './task/stages.js';

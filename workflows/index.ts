@@ -4,3 +4,4 @@ export { item } from './item.js';
 export { job } from './job.js';
 export { lane } from './lane.js';
 export { reviewQueue } from './review-queue.js';
+export { session } from './session.js';

@@ -29,6 +29,7 @@ export interface Rounds {
 export function durableRounds(scope: Scope): Rounds {
   const invoke = batched((requests: InvokeRequest[]) => activities['amends.invoke'](scope, requests));
   const validate = batched((attempts: AttemptRef[]) => activities['amends.validate'](scope, attempts));
+  const runTool = batched((steps: AttemptRef[]) => activities['amends.runTool'](scope, steps));
   const settle = batched(async (settlements: Settlement[]) => {
     await activities['amends.settle'](scope, settlements);
     return settlements.map(() => true);
@@ -46,7 +47,11 @@ export function durableRounds(scope: Scope): Rounds {
           const corrections = conversation.flatMap((turn) => (turn.role === 'assistant' ? turn.attempt : []));
           return unlessStopped(await invoke({ ...next(history), ...nextStep(history, policy), corrections }));
         },
-        validate: async (_reply, history) => unlessStopped(await validate(next(history))),
+        async validate(_reply, history) {
+          for (let more = policy.session === true; more; )
+            more = unlessStopped(await runTool(next(history))) === 'some';
+          return unlessStopped(await validate(next(history)));
+        },
         applyFeedback: (_conversation, history) => conversationOf(history),
         mayRetry: (history) => mayRetry(history, policy),
         observe: () => {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Client as TemporalClient } from '@temporalio/client';
+import type { JsonObject } from '../core/json.js';
 import type { Settings } from '../core/settings.js';
 import type { ExportRow } from '../files/export.js';
 import { requireItem } from '../ledger/items.js';
@@ -7,6 +8,7 @@ import { type Job, listJobs, requireJob } from '../ledger/jobs.js';
 import type { ItemResult, NewItem } from '../protocol/activities.js';
 import { reviewTaskQueue } from '../protocol/ids.js';
 import type { TaskRef } from '../task/load.js';
+import type { Session } from '../task/session.js';
 import { type Backend, type ConnectOptions, openBackend } from './backend.js';
 import { cancel, pause, resume } from './control.js';
 import { detailOf } from './detail.js';
@@ -20,6 +22,7 @@ import type { RetryOptions } from './retry.js';
 import type { Reviews } from './review-api.js';
 import { reviewsOf } from './reviews.js';
 import type { InputRef } from './rows.js';
+import { type Placement, SessionHandle } from './session.js';
 import { type FollowOptions, follow, progressOf, statusOf } from './status.js';
 import type { Submission, SubmitOptions } from './submit.js';
 import type { ItemDetail, JobProgress, JobStatus } from './views.js';
@@ -54,16 +57,25 @@ export class Client {
   }
 
   /** Starts one item in a workflow of its own. Its result comes once it is settled, by a reviewer if need be. */
-  async startItem(item: NewItem): Promise<{ id: string; workflowId: string; result(): Promise<ItemResult> }> {
+  async startItem(
+    item: NewItem,
+    { taskQueue }: Placement = {},
+  ): Promise<{ id: string; workflowId: string; result(): Promise<ItemResult> }> {
     const { key } = this.#backend.ledger;
     const id = item.id ?? randomUUID();
     const handle = await (await this.temporal()).workflow.start('item', {
       workflowId: `amends/${item.task}/${key}/item/${id}`,
       workflowIdConflictPolicy: 'USE_EXISTING',
-      taskQueue: reviewTaskQueue(key, item.task),
+      taskQueue: taskQueue ?? reviewTaskQueue(key, item.task),
       args: [{ ...item, id }],
     });
     return { id, workflowId: handle.workflowId, result: () => handle.result() };
+  }
+
+  /** One conversation with a session, by the session's name or, to type its state, by the session itself. */
+  session<State = JsonObject>(session: string | Session<State>, id: string, options?: Placement): SessionHandle<State> {
+    const name = typeof session === 'string' ? session : session?.name;
+    return new SessionHandle(this.#backend, { name, sessionId: id }, options);
   }
 
   /** The job's progress at each change, until it is done, paused, or left with reviews only. */

@@ -10,6 +10,7 @@ import type { Job } from '../ledger/jobs.js';
 import { decideUpdate } from '../protocol/workflows.js';
 import type { Backend } from './backend.js';
 import { isNamed, wakeItems } from './owed.js';
+import { refuseForSession } from './session.js';
 
 /** Long enough for a slow validator and a worker's restart together. */
 const PATIENCE_MS = 120_000;
@@ -57,6 +58,7 @@ export async function undo(
   id: string,
   sent: Omit<Decision, 'action'>,
 ): Promise<DecisionOutcome> {
+  refuseForSession(job, 'take a decision back');
   const { by, reason, revision: seen, decisionId = randomUUID() } = checkDecision({ ...sent, action: 'reject' });
 
   const outcome = await backend.ledger.write(async (db): Promise<DecisionOutcome> => {

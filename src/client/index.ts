@@ -1,3 +1,4 @@
+export type { Message } from '../core/conversation.js';
 export type { Decision, DecisionOutcome, DecisionRecord, DraftCheck, Refusal } from '../core/decision.js';
 export { UsageError } from '../core/errors.js';
 export type { ResultRow, Row, Span, Status } from '../core/item.js';
@@ -16,6 +17,7 @@ export type { ResultOptions } from './results.js';
 export type { RetryOptions } from './retry.js';
 export type { ClaimOptions, GroupKey, Reviews } from './review-api.js';
 export type { BrokenRow, InputRef } from './rows.js';
+export type { Placement, SendOptions, SessionHandle, TurnResult, TurnStatus } from './session.js';
 export type { FollowOptions } from './status.js';
 export type { Submission, SubmitOptions } from './submit.js';
 export type { AttemptView, Claim, ItemDetail, JobProgress, JobStatus, ReviewGroup, WaitingItem } from './views.js';

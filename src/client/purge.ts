@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as TemporalClient } from '@temporalio/client';
 import { pagesOfItems } from '../ledger/items.js';
 import { deleteJob, type Job, pauseJob } from '../ledger/jobs.js';
-import { passWorkflowId, queueWorkflowId, workflowPrefix } from '../protocol/ids.js';
+import { sessionIdsOf } from '../ledger/sessions.js';
+import { passWorkflowId, queueWorkflowId, sessionWorkflowId, workflowPrefix } from '../protocol/ids.js';
 import type { Backend } from './backend.js';
 import { inParallel } from './in-parallel.js';
 
@@ -18,6 +19,8 @@ export async function purge(backend: Backend, job: Job): Promise<void> {
 
   // Listing lags behind, and does not find workflows whose ids their users chose, so the known ids are asked for too.
   const known = new Set([passWorkflowId(job, job.taskVersion), queueWorkflowId(job)]);
+  for (const sessionId of await sessionIdsOf(ledger.read, job.name))
+    known.add(sessionWorkflowId(job.ledger, { name: job.name, sessionId }));
   for await (const page of pagesOfItems(ledger.read, job.key))
     for (const { workflowId } of page) if (workflowId) known.add(workflowId);
   await inParallel([...known], 8, (workflowId) => remove(temporal, { workflowId }));

@@ -14,6 +14,7 @@ import { loadTask, type TaskRef } from '../task/load.js';
 import type { Backend } from './backend.js';
 import { inParallel } from './in-parallel.js';
 import { abandonPass, wakeOwed } from './owed.js';
+import { refuseForSession } from './session.js';
 import { setupOf } from './setup.js';
 
 export interface Recheck {
@@ -50,6 +51,7 @@ export async function recheck(
   const { ledger } = backend;
   const loaded = await loadTask(taskRef);
   const job = { ...before, ...setupOf(loaded, before) };
+  for (const each of [before, job]) refuseForSession(each, 'be rechecked');
   if (apply) {
     if (job.taskVersion !== before.taskVersion) await abandonPass(backend, before);
     await ledger.write((db) => saveJob(db, job));

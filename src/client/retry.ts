@@ -7,6 +7,7 @@ import { type Job, unpauseJob } from '../ledger/jobs.js';
 import { mergeSettings } from '../task/settings.js';
 import type { Backend } from './backend.js';
 import { wakeOwed } from './owed.js';
+import { refuseForSession } from './session.js';
 
 export interface RetryOptions extends Pick<Settings, 'model' | 'baseUrl'> {
   /** Default: `failed` and `in_review`. With `rule`, `defaulted` too; with `ids`, any. */
@@ -20,6 +21,7 @@ export interface RetryOptions extends Pick<Settings, 'model' | 'baseUrl'> {
 
 /** Opens a new round for the chosen items, keeping their history. Returns how many those are. */
 export async function retry(backend: Backend, job: Job, options: RetryOptions = {}): Promise<number> {
+  refuseForSession(job, 'ask again for a turn');
   const { ledger } = backend;
   const { rule, ids, hint, model, baseUrl } = options;
   const statuses: readonly Status[] =

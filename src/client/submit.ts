@@ -15,6 +15,7 @@ import { checkOptions } from '../task/options.js';
 import type { Backend } from './backend.js';
 import { abandonPass, wakeOwed } from './owed.js';
 import { type BrokenRow, chunksOf, type InputItem, type InputRef, openRows } from './rows.js';
+import { refuseForSession } from './session.js';
 import { checkReadyToCall, setupOf, taskChanged } from './setup.js';
 import { type Reading, type Survey, surveyInput } from './survey.js';
 
@@ -96,6 +97,7 @@ export async function planSubmission(
   const name = checkOptions(aName, jobName ?? loaded.task.name, `The job name "${jobName}"`);
   const before = await findJob(ledger.read, { name });
   const setup = setupOf(loaded, before, changes);
+  for (const each of [before, { ...setup, name: setup.taskName }]) refuseForSession(each, 'take rows');
   if (before && before.taskVersion !== setup.taskVersion && !acceptChanges) throw taskChanged(before, loaded);
   const layout = { format, delimiter, encoding, sheet, headerRow, idColumn: setup.settings.idColumn };
   return { name, before, setup, reading: { ...layout, task: loaded.task, skipBroken, acceptChanges } };

@@ -13,6 +13,8 @@ export interface Policy {
   /** The same wrong answer this many times running, from the last model, ends the round. */
   maxRepeats: number;
   onExhausted: 'review' | 'fail' | 'default';
+  /** The items are turns of sessions, so each reply's tool calls are run before it is judged. */
+  session?: true;
 }
 
 /** How a reply ended. `none` is a request that the provider would not take, which spends no attempt. */

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { UsageError } from '../core/errors.js';
 import type { Row } from '../core/item.js';
 import { classify } from '../models/classify.js';
 import { Dispatcher } from '../models/dispatch.js';
 import { compileTask } from '../task/define.js';
-import { type DurableStageContext, isModelTask, type StageTask, type Task } from '../task/definition.js';
+import { type DurableStageContext, isModelTask, isSession, type StageTask, type Task } from '../task/definition.js';
 import { protectionOf } from '../task/model-task.js';
 import { forgivingRow } from '../task/prompt.js';
 import { matchesRetryOn } from '../task/stages.js';
@@ -28,6 +29,10 @@ export async function runTask(task: Task, row: object, controls: RunControls): P
   let runner = runners.get(task);
   if (!runner) {
     compileTask(task);
+    if (isSession(task))
+      throw new UsageError(
+        `"${task.name}" is a session, which needs a worker: start({ tasks }), then client.session(name, id).`,
+      );
     const dispatcher = new Dispatcher(protectionOf(task));
     runner = isModelTask(task) ? modelRunner(task, dispatcher) : stageRunner(task, dispatcher);
     runners.set(task, runner);

@@ -118,8 +118,12 @@ export async function setSample(db: Db, job: string, size: number | undefined): 
 }
 
 export async function deleteJob(db: Db, job: string): Promise<void> {
-  for (const table of ['calls', 'attempts', 'decisions', 'inputs', 'files', 'items', 'paces'] as const)
+  for (const table of ['calls', 'tool_entries', 'attempts', 'decisions', 'inputs', 'files', 'items', 'paces'] as const)
     await db.deleteFrom(table).where('job', '=', job).execute();
+  await db
+    .deleteFrom('turns')
+    .where('name', 'in', db.selectFrom('jobs').select('name').where('key', '=', job))
+    .execute();
   await db.deleteFrom('jobs').where('key', '=', job).execute();
 }
 

@@ -1,8 +1,9 @@
 import type { Generated, Kysely } from 'kysely';
 import type { DecisionRecord } from '../core/decision.js';
 import type { Row, Status } from '../core/item.js';
-import type { Json } from '../core/json.js';
+import type { Json, JsonObject } from '../core/json.js';
 import type { Judgement, Reply } from '../core/reply.js';
+import type { ToolEntry } from '../core/session.js';
 import type { Settings, Spec } from '../core/settings.js';
 import type { Issue } from '../core/verdict.js';
 
@@ -123,6 +124,20 @@ export interface Tables {
   calls: AttemptKey & { worker: string; reserved_usd: number };
   workers: { id: string; host: string; pid: number; seen_at: number };
   decisions: ItemKey & { decision_id: Encoded<string>; ordinal: number; record: Encoded<DecisionRecord> };
+  /** What users have sent to sessions. A turn may come before its job is made, so it goes by the job's name. */
+  turns: {
+    name: string;
+    session_id: Encoded<string>;
+    /** From 1, within the session. */
+    number: number;
+    turn_id: Encoded<string>;
+    /** The item that it becomes. */
+    item_id: Encoded<string>;
+    text: Encoded<string>;
+    /** The session's state as this turn has left it so far. Null until the turn begins. */
+    state: Encoded<JsonObject> | null;
+  };
+  tool_entries: ItemKey & { ordinal: number; entry: Encoded<ToolEntry> };
   /** When each rate limit next has room. */
   paces: { job: string; name: string; free_at: number };
 }

@@ -90,6 +90,20 @@ export interface ItemState extends ItemRef {
   result: ItemResult;
 }
 
+export interface SessionAddress {
+  /** The name of a session that the worker has, and of the job that its turns belong to. */
+  name: string;
+  sessionId: string;
+}
+
+export interface DueTurn {
+  number: number;
+  itemId: string;
+}
+
+/** Whether a step has more tool calls that can run now. */
+export type ToolsLeft = 'some' | 'none';
+
 /** The activities. Their prefix keeps them apart from a user's own in one worker. */
 export interface Activities {
   /** How many lanes the job needs, or 0 when it is paused or nothing waits for one. */
@@ -113,6 +127,9 @@ export interface Activities {
   ): Promise<DecisionOutcome>;
   /** Closes an open item with no decision. */
   'amends.close'(address: ItemAddress, revision: number, cause: 'deadline' | 'cancelled'): Promise<void>;
+  'amends.nextTurn'(address: SessionAddress): Promise<DueTurn | null>;
+  /** Runs each step's next tool call, with its hooks. A call whose result is recorded is not run again. */
+  'amends.runTool'(scope: Scope, steps: AttemptRef[]): Promise<Answer<ToolsLeft>[]>;
   /** Calls the task's webhook. */
   'amends.notify'(job: string, notice: { id: string; arrived: number; latest: string[] }): Promise<void>;
 }

@@ -1,3 +1,5 @@
+import type { SessionAddress } from './activities.js';
+
 /** Where a job lives: the ledger's key and the job's. Both are random, so a reused name collides with nothing. */
 export interface JobAddress {
   ledger: string;
@@ -24,6 +26,11 @@ export function itemWorkflowId(job: JobAddress, seq: number): string {
 
 export function queueWorkflowId(job: JobAddress): string {
   return `${workflowPrefix(job)}reviews`;
+}
+
+/** It may start before its job is made, so it has no job's key. The id is escaped, lest it end like a turn's. */
+export function sessionWorkflowId(ledger: string, { name, sessionId }: SessionAddress): string {
+  return `amends/${name}/${ledger}/session/${sessionId.replace(/[%/]/g, encodeURIComponent)}`;
 }
 
 /** A job's bulk work. Only a worker with this version of the task polls it. */

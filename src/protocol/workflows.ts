@@ -48,7 +48,7 @@ export const conversationsQuery = { type: 'query', name: 'conversations' } as Qu
 export const decideSignal = { type: 'signal', name: 'decide' } as SignalDefinition<[unknown]>;
 export const decideUpdate = { type: 'update', name: 'decide' } as UpdateDefinition<DecisionOutcome, [unknown]>;
 
-/** Tells an `item` workflow to read the ledger again. */
+/** Tells an `item` or a `session` workflow to read the ledger again. */
 export const syncSignal = { type: 'signal', name: 'sync' } as SignalDefinition;
 /** Tells a `lane` to continue as new now, and so to ask again for all that a dead worker owed it. */
 export const rolloverSignal = { type: 'signal', name: 'rollover' } as SignalDefinition;

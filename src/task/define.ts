@@ -48,7 +48,7 @@ function versionOf(task: Task, schema: Schema | undefined): string {
 }
 
 /** A built-in validator is known by its options, so that upgrading Amends changes no task's version. */
-function sourceOf(part: unknown): unknown {
+export function sourceOf(part: unknown): unknown {
   if (typeof part !== 'function') return part;
   return 'fingerprint' in part ? part.fingerprint : String(part).replace(/\s*\n\s*/g, '\n');
 }

@@ -57,30 +57,32 @@ export const modelLimits = {
   itemBudget: dollars.optional(),
 };
 
+export const reviewOptions = optionsObject({
+  deadline: duration.optional(),
+  onDeadline: z.union([z.literal('fail'), aDefault], 'expected "fail" or { default: value }').optional(),
+  audit: share.optional(),
+  webhook: optionsObject({
+    url: z.url({ protocol: /^https?$/ }),
+    secret: z.string().min(1).optional(),
+    secretEnv: z.string().min(1).optional(),
+    every: duration.optional(),
+  })
+    .refine((hook) => hook.secret ?? hook.secretEnv, 'needs "secret" or "secretEnv", to sign with')
+    .optional(),
+});
+
 const common = {
   name: aName,
   version: z.union([z.string(), z.number()]).optional(),
   onExhausted: z
     .union([z.enum(['review', 'fail']), aDefault], 'expected "review", "fail" or { default: value }')
     .optional(),
-  review: optionsObject({
-    deadline: duration.optional(),
-    onDeadline: z.union([z.literal('fail'), aDefault], 'expected "fail" or { default: value }').optional(),
-    audit: share.optional(),
-    webhook: optionsObject({
-      url: z.url({ protocol: /^https?$/ }),
-      secret: z.string().min(1).optional(),
-      secretEnv: z.string().min(1).optional(),
-      every: duration.optional(),
-    })
-      .refine((hook) => hook.secret ?? hook.secretEnv, 'needs "secret" or "secretEnv", to sign with')
-      .optional(),
-  }).optional(),
+  review: reviewOptions.optional(),
   circuitBreaker: breakerOptions.optional(),
   ...limits,
 };
 
-const modelTask = optionsObject({
+export const modelTask = optionsObject({
   model: z.union([model, z.array(model).min(1)], 'expected "provider/name", an AI SDK model, or a list of them'),
   instructions: z.string().optional(),
   prompt: z.union([z.string().min(1), aFunction], 'expected a template such as "{{text}}", or a function of the row'),

@@ -3,6 +3,7 @@ import type { JsonObject, JsonSchema } from '../core/json.js';
 import type { Validators } from '../core/verdict.js';
 import type { Protection } from '../models/dispatch.js';
 import type { ModelSpec } from '../models/model.js';
+import type { Session } from './session.js';
 import type { PastAttempt, StageContext, Stages } from './stages.js';
 
 /** A row whose columns the task has not declared. */
@@ -110,4 +111,11 @@ export type Task<Value = any, Input = any> = ModelTask<Value, Input> | StageTask
 
 export function isModelTask(task: Task): task is ModelTask {
   return !('invoke' in task);
+}
+
+/** Where a session keeps what it has beyond a task. No task file can have this key by accident. */
+export const TOOLING: unique symbol = Symbol.for('amends.tooling');
+
+export function isSession(task: Task): task is Session {
+  return TOOLING in task;
 }

@@ -119,7 +119,7 @@ function withValue(judgement: Judgement, output: unknown): Judgement {
 }
 
 /** A value may hold dates, as from `z.coerce.date()`. They are kept as ISO text. */
-function toJson(value: unknown, name: string): Json {
+export function toJson(value: unknown, name: string): Json {
   assertJson(value, name, { allowDates: true });
   return JSON.parse(JSON.stringify(value));
 }

@@ -5,7 +5,7 @@ import type { Policy } from '../core/policy.js';
 import type { Settings, Spec } from '../core/settings.js';
 import { type ModelSpec, modelId } from '../models/model.js';
 import { compileTask } from './define.js';
-import { isModelTask, type ModelTask, type Task } from './definition.js';
+import { isModelTask, isSession, type ModelTask, type Task } from './definition.js';
 import { limits, modelLimits, toMs } from './definition-check.js';
 import { checkOptions, optionsObject } from './options.js';
 
@@ -67,6 +67,7 @@ export function policyOf(task: Task): Policy {
     outputTokenCeiling: Math.max(outputTokenCeiling ?? maxOutputTokens * 4, maxOutputTokens),
     maxRepeats,
     onExhausted: typeof onExhausted === 'string' ? onExhausted : 'default',
+    ...(isSession(task) && { session: true }),
   };
 }
 
@@ -76,7 +77,8 @@ export function specOf(task: Task): Spec {
   return {
     policy: policyOf(task),
     models: isModelTask(task) ? modelsOf(task).map(modelId) : [],
-    schema: compileTask(task).schema?.json ?? null,
+    // A reviewer of a session sees the arguments of whichever tool is held.
+    schema: isSession(task) ? null : (compileTask(task).schema?.json ?? null),
     defaultValue: typeof onExhausted === 'object' ? jsonDefault(task, onExhausted.default) : null,
     concurrency: task.concurrency ?? DEFAULT_CONCURRENCY,
     requestsPerMinute: task.requestsPerMinute ?? null,

@@ -42,6 +42,11 @@ export async function initial(db: Db, kind: 'sqlite' | 'postgres'): Promise<void
     `create table decisions (
       ${item}, decision_id text not null, ordinal integer not null, record text not null,
       primary key (job, seq, decision_id))`,
+    `create table turns (
+      name text not null, session_id text not null, number integer not null,
+      turn_id text not null, item_id text not null, text text not null, state text,
+      primary key (name, session_id, number), unique (name, session_id, turn_id), unique (name, item_id))`,
+    `create table tool_entries (${item}, ordinal integer not null, entry text not null, primary key (job, seq, ordinal))`,
     `create table paces (job text not null, name text not null, free_at ${real} not null, primary key (job, name))`,
   ];
   for (const statement of statements) await sql.raw(statement).execute(db);

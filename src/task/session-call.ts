@@ -1,0 +1,106 @@
+import type { DecisionRecord } from '../core/decision.js';
+import { assertJson, isRecord, type Json, type JsonObject } from '../core/json.js';
+import { readText } from '../core/reading/read.js';
+import type { Progress, ToolCall } from '../core/session.js';
+import { clip } from '../core/text.js';
+import { type Issue, retryVerdict, type Verdict, verdictOf } from '../core/verdict.js';
+import type { AnyRow } from './definition.js';
+import { taskError, toJson } from './judge.js';
+import type { ToolContext, Tooling } from './session.js';
+
+type At<Status> = Extract<Progress, { status: Status }>;
+
+/** Characters of one result that the model is shown. */
+const MAX_RESULT = 100_000;
+
+/** Reads a call's arguments. A call that cannot be made is done at once, with the reason as its result. */
+export async function openCall({ tools }: Tooling, call: ToolCall): Promise<Progress> {
+  const known = tools.get(call.name);
+  if (!known) {
+    const message = `There is no tool "${clip(call.name, 100)}". The tools are: ${[...tools.keys()].join(', ')}.`;
+    return refused({}, { rule: 'wrong_tool', path: [], message });
+  }
+  try {
+    const reading = await readText(call.arguments.trim() || '{}', known.schema);
+    if (!('issues' in reading)) return { status: 'open', stage: 'before', arguments: reading.answer };
+    const { feedback = '', ...verdict } = retryVerdict(reading.issues, reading.answer);
+    return { status: 'done', text: feedback, verdict };
+  } catch (error) {
+    return broken({}, taskError(`${call.name}.parameters`, error));
+  }
+}
+
+/** Runs one stage of a call. `state` is absent when what the stage did to it is not to be kept. */
+export async function runStage(
+  { tools }: Tooling,
+  name: string,
+  { status: _open, stage, ...call }: At<'open'>,
+  given: ToolContext,
+): Promise<{ progress: Progress; state?: JsonObject }> {
+  const context = { ...given, approval: call.approval, result: structuredClone(call.output) };
+  let progress: Progress;
+  try {
+    const known = tools.get(name);
+    const checked = await known?.schema.check(structuredClone(call.arguments ?? {}));
+    if (!known || !checked || 'issues' in checked) throw new Error('the tool has changed since it was called.');
+    const returned = await known.tool[stage]?.(checked.value as AnyRow, context);
+
+    if (stage === 'before') progress = { ...call, status: 'open', stage: 'execute' };
+    else if (stage === 'after') progress = succeeded(call);
+    else progress = { ...call, status: 'open', stage: 'after', output: toJson(returned ?? null, 'result') };
+  } catch (error) {
+    const verdict = verdictOf([{ rule: name, error }]);
+    if (verdict.kind === 'task_error') return { progress: broken(call, verdict) };
+    const words = verdict.issues.flatMap(({ message, feedback }) => [message, feedback ?? []].flat()).join(' ');
+    progress =
+      verdict.kind === 'review'
+        ? { ...call, status: 'held', stage, verdict }
+        : { ...call, status: 'done', text: clip(ran(stage) + words, MAX_RESULT), verdict };
+    // Once it is approved, `execute` runs again from its start.
+    if (progress.status === 'held' && stage === 'execute') return { progress };
+  }
+  try {
+    const state: unknown = context.state;
+    assertJson(state, 'state');
+    if (!isRecord(state)) throw new TypeError('the state must stay an object.');
+    return { progress, state };
+  } catch (error) {
+    return { progress: broken(call, taskError(name, error)) };
+  }
+}
+
+/** What a reviewer's decision makes of a held call. */
+export function decideCall(
+  { status: _held, stage, verdict: _why, ...call }: At<'held'>,
+  decision: DecisionRecord,
+): Progress {
+  const { action, by, reason, hint, value = call.arguments } = decision;
+  if (action === 'approve') {
+    if (stage === 'after') return succeeded(call);
+    return { ...call, status: 'open', stage: 'execute', arguments: value, approval: { by, reason } };
+  }
+  const said =
+    action === 'reject' ? ['A reviewer refused this call.', reason] : ['A reviewer sent this call back.', hint];
+  return refused(call, { rule: 'reviewer', path: [], message: ran(stage) + said.filter(Boolean).join(' ') });
+}
+
+type Facts = Pick<Progress, 'arguments' | 'output' | 'approval'>;
+
+function succeeded({ output = null, ...call }: Facts & { output?: Json }): Progress {
+  const text = typeof output === 'string' ? output : output === null ? 'Done.' : JSON.stringify(output);
+  return { ...call, status: 'done', text: clip(text, MAX_RESULT), verdict: { kind: 'pass', issues: [] } };
+}
+
+function refused(call: Facts, issue: Issue): Progress {
+  return { ...call, status: 'done', text: issue.message, verdict: { kind: 'retry', issues: [issue] } };
+}
+
+/** A bug's own words are for the developer. A later turn shows the model only that the call failed. */
+function broken(call: Facts, verdict: Verdict): Progress {
+  return { ...call, status: 'done', text: 'The tool failed.', verdict };
+}
+
+/** A model that takes an objection for a failed call would make the call again. */
+function ran(stage: At<'open'>['stage']): string {
+  return stage === 'after' ? 'The tool ran. ' : '';
+}
