@@ -7,10 +7,10 @@ import type { Db } from './tables.js';
 const LEASE_MS = 30_000;
 
 export async function reportAlive(db: Db, id: string): Promise<void> {
-  const seen = { seen_at: Date.now() };
+  const seen = { host: thisHost(), pid: process.pid, seen_at: Date.now() };
   await db
     .insertInto('workers')
-    .values({ id, host: thisHost(), pid: process.pid, ...seen })
+    .values({ id, ...seen })
     .onConflict((conflict) => conflict.column('id').doUpdateSet(seen))
     .execute();
 }
@@ -21,6 +21,7 @@ export async function reportAlive(db: Db, id: string): Promise<void> {
  * or else a laptop's sleep or a database's restart would have every worker bury the others.
  */
 export async function buryDeadWorkers(db: Db, { listeningSince }: { listeningSince: number }): Promise<number> {
+  await listStrays(db);
   const silentSince = Date.now() - LEASE_MS;
   const dead = (await db.selectFrom('workers').selectAll().execute()).filter(
     ({ host, pid, seen_at }) =>
@@ -34,6 +35,14 @@ export async function removeWorker(db: Db, id: string): Promise<void> {
   for (const call of await db.selectFrom('calls').selectAll().where('worker', '=', id).execute())
     await abandonCall(db, call, true);
   await db.deleteFrom('workers').where('id', '=', id).execute();
+}
+
+/** A worker that was buried in its sleep may claim a call and die before it next reports. Its lease runs from now. */
+async function listStrays(db: Db): Promise<void> {
+  const listed = db.selectFrom('workers').select('id');
+  const strays = await db.selectFrom('calls').select('worker').distinct().where('worker', 'not in', listed).execute();
+  for (const { worker } of strays)
+    await db.insertInto('workers').values({ id: worker, host: '', pid: 0, seen_at: Date.now() }).execute();
 }
 
 /** Where a pid means what it does here. Containers may share a host name and still not see each other's processes. */
