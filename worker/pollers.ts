@@ -1,9 +1,14 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { Listener } from '../activities/events.js';
 import { type Backend, unreachable } from '../src/client/backend.js';
 import { messageOf } from '../src/core/text.js';
+import type { Engine } from '../src/engine/engine.js';
 import type { Activities } from '../src/protocol/activities.js';
 import { workflowBundle } from './bundle.js';
+
+/** As long as a client waits for its connection. */
+const CONNECT_MS = 10_000;
 
 interface Poller {
   worker: Worker;
@@ -31,6 +36,11 @@ export class Pollers {
     await poller;
   }
 
+  /** Resolves when the queue is no longer polled, whether that was asked for or the poller broke down. */
+  async untilStopped(taskQueue: string): Promise<void> {
+    await (await this.#pollers.get(taskQueue))?.stopped;
+  }
+
   /** Takes no more tasks from the queue, and resolves when those in hand are answered. */
   async stop(taskQueue: string): Promise<void> {
     const poller = await this.#pollers.get(taskQueue)?.catch(() => undefined);
@@ -49,15 +59,15 @@ export class Pollers {
 
   async #start(taskQueue: string): Promise<Poller> {
     const { activities, emit } = this.options;
-    const { connection: where, namespace } = await this.backend.engine();
+    const engine = await this.backend.engine();
     installRuntime(emit);
-    this.#connection ??= NativeConnection.connect(where).catch((error) => {
+    this.#connection ??= connect(engine).catch((error) => {
       this.#connection = undefined;
-      throw unreachable(where.address, error);
+      throw unreachable(engine.connection.address, error);
     });
     const worker = await Worker.create({
       connection: await this.#connection,
-      namespace,
+      namespace: engine.namespace,
       taskQueue,
       activities,
       workflowBundle: await workflowBundle(),
@@ -79,6 +89,17 @@ export class Pollers {
       .run()
       .catch((error) => emit({ type: 'warning', message: `Polling ${taskQueue} stopped: ${messageOf(error)}` }));
     return { worker, stopped };
+  }
+}
+
+/** The embedded engine may be in the middle of a restart, and this kind of connection does not wait for it. */
+async function connect({ kind, connection }: Engine): Promise<NativeConnection> {
+  for (const deadline = Date.now() + CONNECT_MS; ; await sleep(100)) {
+    try {
+      return await NativeConnection.connect(connection);
+    } catch (error) {
+      if (kind !== 'embedded' || Date.now() > deadline) throw error;
+    }
   }
 }
 

@@ -75,13 +75,21 @@ export class Supervisor {
     const { signal } = this.#stopping;
     while (!signal.aborted) {
       const startedAt = Date.now();
-      try {
-        for (const job of await listJobs(this.backend.ledger.read)) await this.tend(job);
-        this.#complaints.delete('watch');
-      } catch (error) {
-        this.#complain('watch', `${messageOf(error)} Trying again.`);
-      }
+      await this.#survive('watch', async () => {
+        for (const job of await listJobs(this.backend.ledger.read))
+          await this.#survive(`tend ${job.key}`, () => this.tend(job));
+      });
       await sleep(Math.min(TICK_MS + (Date.now() - startedAt) * 10, 2000), undefined, { signal }).catch(() => {});
+    }
+  }
+
+  /** Trouble with one job must not keep the jobs after it waiting. */
+  async #survive(about: string, step: () => Promise<unknown>): Promise<void> {
+    try {
+      await step();
+      this.#complaints.delete(about);
+    } catch (error) {
+      this.#complain(about, `${messageOf(error)} Trying again.`);
     }
   }
 
@@ -93,7 +101,11 @@ export class Supervisor {
         .temporal()
         .then((temporal) => joinPass(temporal, job, { rolloverAt: this.options.rolloverAt }));
       const [pass] = await Promise.all([joining, this.pollers.poll(taskQueue)]);
-      await (await this.backend.temporal()).withAbortSignal(signal, () => pass.result());
+      const ended = (await this.backend.temporal()).withAbortSignal(signal, () => pass.result());
+      const unpolled = this.pollers.untilStopped(taskQueue).then(() => {
+        throw new Error('Its task queue is no longer polled.');
+      });
+      await Promise.race([ended, unpolled]);
       await this.pollers.stop(taskQueue);
     } catch (error) {
       if (signal.aborted) return;

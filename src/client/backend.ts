@@ -54,7 +54,12 @@ export async function openBackend(options: ConnectOptions): Promise<Backend> {
     dataConverter,
     engine() {
       if (closing) return Promise.reject(new UsageError('This client is closed.'));
-      engine ??= import('../engine/engine.js').then(({ acquireEngine }) => acquireEngine({ dataDir, log }));
+      engine ??= import('../engine/engine.js')
+        .then(({ acquireEngine }) => acquireEngine({ dataDir, log }))
+        .catch((error) => {
+          engine = undefined;
+          throw error;
+        });
       return engine;
     },
     temporal() {
