@@ -94,7 +94,7 @@ async function ruleOnValue(runtime: Runtime, job: Job, item: Item, decision: Dec
       audit,
     },
     value: draft,
-    ...(issues.length > 0 && { overrode: issues }),
+    ...(issues.length > 0 && { overrode: bounded(issues) }),
   };
 }
 
@@ -121,9 +121,14 @@ function taskOf(runtime: Runtime, job: Job): Promise<Task | UsageError> {
 }
 
 function refusal(code: Refusal['code'], problem: string, all: readonly Issue[]): Refusal {
-  const issues = all.slice(0, 50).map((issue) => ({ ...issue, message: clip(issue.message, 1000) }));
+  const issues = bounded(all);
   const lines = issues.map(
     ({ rule, path, message }) => `\n  ${[formatPath(path), `[${rule}]`, message].join(' ').trim()}`,
   );
   return { code, message: `${problem}:${lines.join('')}`, issues };
+}
+
+/** An outcome crosses Temporal, and a validator's message may quote a whole document. */
+function bounded(issues: readonly Issue[]): Issue[] {
+  return issues.slice(0, 50).map((issue) => ({ ...issue, message: clip(issue.message, 1000) }));
 }
