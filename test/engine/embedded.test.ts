@@ -7,10 +7,10 @@ import { NativeConnection } from '@temporalio/worker';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { UsageError } from '../../src/core/errors.js';
 import { distPath, packageRoot } from '../../src/engine/package-root.js';
-import { scratch } from '../support/scratch.js';
 import {
   acquire,
   clientOf,
+  engineScratch,
   eventually,
   holder,
   orphan,
@@ -22,7 +22,7 @@ import {
 
 describe('sharing', () => {
   test('serves clients, workers and the UI, keeps its data, and leaves no process', async () => {
-    const dir = join(scratch(), 'a folder, with ünïcode #1 100%');
+    const dir = join(engineScratch(), 'a folder, with ünïcode #1 100%');
     const engine = await acquire(dir);
     await startWorkflow(await clientOf(engine), 'kept');
     await (await NativeConnection.connect(engine.connection)).close();
@@ -37,7 +37,7 @@ describe('sharing', () => {
   });
 
   test('commands that start together share one server, and stop it when they leave together', async () => {
-    const dir = scratch();
+    const dir = engineScratch();
     const commands = [holder(dir), holder(dir), holder(dir)];
     const connections = await Promise.all(commands.map(({ ready }) => ready));
     expect(new Set(connections.map(({ address }) => address)).size).toBe(1);
@@ -47,7 +47,7 @@ describe('sharing', () => {
   });
 
   test('leases in one process count separately', async () => {
-    const dir = scratch();
+    const dir = engineScratch();
     const [first, second] = await Promise.all([acquire(dir), acquire(dir)]);
     const { pid } = recordOf(dir);
     await first.release();
@@ -58,7 +58,7 @@ describe('sharing', () => {
   });
 
   test('an abrupt exit stops the server only if nobody else uses it', async () => {
-    const dir = scratch();
+    const dir = engineScratch();
     const [first, second] = [holder(dir), holder(dir)];
     await Promise.all([first.ready, second.ready]);
     const { pid } = recordOf(dir);
@@ -78,7 +78,7 @@ describe('sharing', () => {
     for (const name of ['grpc_proxy', 'https_proxy', 'http_proxy', 'HTTPS_PROXY', 'HTTP_PROXY']) {
       vi.stubEnv(name, `http://127.0.0.1:${proxy.address().port}`);
     }
-    const engine = await acquire(scratch());
+    const engine = await acquire(engineScratch());
     await startWorkflow(await clientOf(engine), 'direct');
     await (await NativeConnection.connect(engine.connection)).close();
     expect(diverted).not.toHaveBeenCalled();
@@ -87,7 +87,7 @@ describe('sharing', () => {
 
 describe('after kill -9', () => {
   test('an orphan is adopted, then stopped', async () => {
-    const dir = scratch();
+    const dir = engineScratch();
     const pid = await orphan(dir);
     const engine = await acquire(dir);
     expect(serversOf(dir)).toEqual([pid]);
@@ -99,7 +99,7 @@ describe('after kill -9', () => {
     ['whose record was never written', (dir) => rmSync(join(dir, 'engine', 'server.json'))],
     ['whose folder was deleted', (dir) => rmSync(join(dir, 'engine'), { recursive: true })],
   ])('an orphan %s is replaced', async ([, damage]) => {
-    const dir = scratch();
+    const dir = engineScratch();
     const pid = await orphan(dir);
     damage(dir);
     await acquire(dir);
@@ -108,7 +108,7 @@ describe('after kill -9', () => {
   });
 
   test("a copied folder leaves the original's server alone, and a moved one replaces it", async () => {
-    const [original, copy, moved] = ['original', 'copy', 'moved'].map((name) => join(scratch(), name));
+    const [original, copy, moved] = ['original', 'copy', 'moved'].map((name) => join(engineScratch(), name));
     const pid = await orphan(original);
     cpSync(original, copy, { recursive: true });
     const engine = await acquire(copy);
@@ -122,7 +122,7 @@ describe('after kill -9', () => {
   });
 
   test('a stranger with the recorded pid is left alone', async () => {
-    const dir = scratch();
+    const dir = engineScratch();
     const stranger = spawn(process.execPath, ['-e', 'process.stdin.pipe(process.stdout)']);
     onTestFinished(() => void stranger.kill());
     mkdirSync(join(dir, 'engine'));
@@ -133,7 +133,7 @@ describe('after kill -9', () => {
   });
 
   test('a first start cut short while creating the database does no harm', async () => {
-    const dir = scratch();
+    const dir = engineScratch();
     const command = holder(dir);
     await eventually(() => expect(statSync(join(dir, 'engine', 'temporal.db-wal')).size).toBeGreaterThan(0));
     for (const pid of serversOf(dir)) process.kill(pid, 'SIGKILL');
@@ -144,7 +144,7 @@ describe('after kill -9', () => {
 
 describe('while leased', () => {
   test('a dead server is started again, once, and open connections recover', async () => {
-    const dir = scratch();
+    const dir = engineScratch();
     const other = holder(dir);
     const [engine] = await Promise.all([acquire(dir), other.ready]);
     const client = await clientOf(engine);
@@ -160,7 +160,7 @@ describe('while leased', () => {
   });
 
   test.skipIf(process.platform === 'win32')('a frozen server is waited for, and can still be stopped', async () => {
-    const dir = scratch();
+    const dir = engineScratch();
     const first = await acquire(dir);
     const { pid } = recordOf(dir);
     process.kill(pid, 'SIGSTOP');
@@ -175,7 +175,7 @@ describe('while leased', () => {
   });
 
   test('deleting the folder does not strand its server', async () => {
-    const dir = scratch();
+    const dir = engineScratch();
     const engine = await acquire(dir);
     rmSync(dir, { recursive: true });
     await engine.release();
@@ -184,7 +184,7 @@ describe('while leased', () => {
 });
 
 test("a damaged database is reported in the server's words, and left as it is", async () => {
-  const dir = scratch();
+  const dir = engineScratch();
   const database = join(dir, 'engine', 'temporal.db');
   mkdirSync(join(dir, 'engine'));
   writeFileSync(database, 'x'.repeat(5000));

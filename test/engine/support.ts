@@ -1,11 +1,12 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { onTestFinished, vi } from 'vitest';
 import { acquireEngine } from '../../src/engine/engine.js';
-import { processesWith } from '../../src/engine/processes.js';
+import { kill, processesWith } from '../../src/engine/processes.js';
+import { scratch } from '../support/scratch.js';
 
 export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 5 });
 
@@ -14,6 +15,19 @@ export const recordOf = (dataDir) => JSON.parse(readFileSync(join(dataDir, 'engi
 /** The pids of the servers that were started for this data directory. */
 export const serversOf = (dataDir) =>
   processesWith(JSON.stringify(join(dataDir, 'engine')).slice(1)).map(({ pid }) => pid);
+
+/**
+ * A scratch folder whose servers end with the calling test. A killed holder leaves its server running, and
+ * a test may end, or fail, before another lease adopts it.
+ */
+export function engineScratch() {
+  const dir = scratch();
+  onTestFinished(() => {
+    const labelled = processesWith(JSON.stringify(dir + sep).slice(1, -1));
+    for (const { pid, command } of labelled) if (command.includes('amends.engine=')) kill(pid);
+  });
+  return dir;
+}
 
 export async function acquire(dataDir, options = {}) {
   const engine = await acquireEngine({ dataDir, ...options });
