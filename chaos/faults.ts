@@ -16,18 +16,19 @@ const TARGETS = ['worker', 'engine', 'both'] as const;
 /** The last outlasts a call's timeout, a workflow task's, and an activity's heartbeat. */
 const FREEZES_MS = [300, 1000, 2500, 5000, 11_000];
 
-/** Rounds of three kills, one for each target, with a freeze and a restart of PostgreSQL among them. */
+/**
+ * Rounds of five kills, with a freeze and a restart of PostgreSQL among them. Four strike in mid-job, and two of
+ * those Temporal alone, which is the quickest to come back. The fifth is timed to catch a start or a recovery.
+ */
 export function planFaults(seed: number, kills: number, ledger: LedgerKind): Fault[] {
   const dice = new Dice(seed, 'faults');
-  const midJob = (): Cue => ({ calls: dice.between(1, 40) });
-  const anyTime = (): Cue => (dice.chance(0.2) ? { ms: dice.between(100, 3000) } : midJob());
+  const midJob = (): Cue => ({ calls: dice.between(1, 24) });
+  const kill = (target: Target, cue = midJob()): Fault => ({ kind: 'kill', target, cue });
 
   const plan: Fault[] = [];
-  for (let left = kills; left > 0; left -= TARGETS.length) {
-    const round = dice
-      .shuffled(TARGETS)
-      .slice(0, left)
-      .map((target): Fault => ({ kind: 'kill', target, cue: anyTime() }));
+  for (let left = kills; left > 0; left -= 5) {
+    const early = kill(dice.pick(TARGETS), { ms: dice.between(100, 3000) });
+    const round = [kill('worker'), kill('engine'), kill('both'), kill('engine'), early].slice(0, left);
     // Windows has no SIGSTOP.
     if (process.platform !== 'win32')
       round.push({ kind: 'freeze', target: dice.pick(TARGETS), forMs: dice.pick(FREEZES_MS), cue: midJob() });

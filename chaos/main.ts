@@ -12,9 +12,15 @@ async function main(): Promise<void> {
     .description('Kills and freezes Amends in the middle of a job, then checks that it kept its promises.')
     .option('--seed <number>', 'settles the faults and the answers (default: a random one)', whole)
     .option('--kills <number>', 'how many times to kill the worker, Temporal or both', positive, 20)
+    .option('--minutes <number>', 'stop the faults after this long, even with kills left', positive, 60)
     .addOption(new Option('--ledger <kind>').choices(['sqlite', 'postgres']).default('sqlite'))
     .parse();
-  const { seed = randomInt(1e6), kills, ledger } = program.opts<Omit<ChaosOptions, 'seed'> & { seed?: number }>();
+  const {
+    seed = randomInt(1e6),
+    kills,
+    ledger,
+    minutes,
+  } = program.opts<Omit<ChaosOptions, 'seed'> & { seed?: number }>();
   if (!existsSync(distPath('cli', 'main.js'))) program.error('There is no build to test. Run "npm run build" first.');
   process.env.AMENDS_TEMPORAL_PATH = await ensureTemporal({ log: console.error });
 
@@ -27,6 +33,7 @@ async function main(): Promise<void> {
     seed,
     kills,
     ledger,
+    minutes,
     signal: stopping.signal,
     onFault: ({ kind, target }) => console.error(`${seconds().padStart(7)}  ${kind} ${target}`),
   });

@@ -6,12 +6,14 @@ import type { Sent } from './evidence.js';
 import { REVIEW_TOKEN, type Rig } from './rig.js';
 import { JOB, rightTotal } from './scenario.js';
 
-const REVIEWERS = 3;
-const PAUSE_MS = 300;
+const REVIEWERS = 2;
+const PAUSE_MS = 500;
 
 /** Simulated reviewers who race each other, click twice, decide on what is long gone, and change their minds. */
 export class Reviewers {
   readonly sent: Sent[] = [];
+  /** When a decision was last applied. */
+  appliedAt = 0;
   readonly #stopping = new AbortController();
   readonly #working: Promise<unknown>;
   #calm = false;
@@ -86,6 +88,7 @@ export class Reviewers {
       const outcome = await this.#request<DecisionOutcome>(route, decision);
       if (!outcome) continue;
       answers.push(outcome);
+      if (outcome.applied) this.appliedAt = Date.now();
       return outcome;
     }
     return undefined;

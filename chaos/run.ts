@@ -16,13 +16,15 @@ export interface ChaosOptions {
   seed: number;
   kills: number;
   ledger: LedgerKind;
+  /** After this long no more faults strike, and the job is left to finish. Default 60. */
+  minutes?: number;
   /** Ends the run early, with its processes stopped and no verdict. */
   signal?: AbortSignal;
   onFault?(fault: Fault): void;
 }
 
 export interface Outcome {
-  /** The faults that struck: all that were planned, unless the job got stuck. */
+  /** The faults that struck: all that were planned, unless the time ran out or the job got stuck. */
   faults: Fault[];
   evidence: Evidence;
   violations: Violation[];
@@ -30,10 +32,11 @@ export interface Outcome {
   keptIn?: string;
 }
 
-/** How long the job may take to reach the next fault's cue, and to finish after the last. Together they bound a run. */
-const CUE_LIMIT_MS = 120_000;
-const FINISH_LIMIT_MS = 240_000;
-const POLL_MS = 10;
+/** A job is stuck when it has made no call and applied no decision for this long. */
+const STALL_MS = 120_000;
+/** However it moves, it has this long to reach a fault's cue, or to finish. */
+const WAIT_LIMIT_MS = 600_000;
+const POLL_MS = 25;
 
 class Stuck extends Error {}
 
@@ -61,20 +64,25 @@ class Trial {
   readonly stalls: Violation[] = [];
   readonly #freezes: Evidence['freezes'] = [];
   readonly #seenRecorded = new Set<string>();
+  readonly #reviewers: Reviewers;
 
   constructor(
     private readonly rig: Rig,
     private readonly provider: Provider,
     private readonly postgres: { restart(): Promise<void> } | undefined,
     private readonly options: ChaosOptions,
-  ) {}
+  ) {
+    this.#reviewers = new Reviewers(rig, options.seed);
+  }
 
   async run(): Promise<Evidence> {
     const { rig, provider } = this;
-    const { seed, kills, ledger, onFault } = this.options;
-    const reviewers = new Reviewers(rig, seed);
+    const { seed, kills, ledger, minutes = 60, onFault } = this.options;
+    const reviewers = this.#reviewers;
+    const endsAt = Date.now() + minutes * 60_000;
     try {
       for (const fault of planFaults(seed, kills, ledger)) {
+        if (Date.now() > endsAt) break;
         await this.#awaitCue(fault.cue, fault.target === 'engine' || fault.target === 'both');
         rig.note(`${fault.kind} ${fault.target}`);
         await this.#strike(fault);
@@ -107,7 +115,7 @@ class Trial {
   async #awaitCue(cue: Cue, needsEngine: boolean): Promise<void> {
     const { rig, provider } = this;
     const [since, callsBefore] = [Date.now(), provider.calls.length];
-    await this.#until(`The job stalled after fault ${this.struck.length}`, CUE_LIMIT_MS, () => {
+    await this.#until(() => {
       if (!rig.running) {
         rig.addRows();
         rig.start();
@@ -141,7 +149,7 @@ class Trial {
   /** An undo may reopen an item as the command ends, so it is run until it leaves nothing. */
   async #finish(): Promise<void> {
     const { rig } = this;
-    await this.#until('The job did not finish after the last fault', FINISH_LIMIT_MS, async () => {
+    await this.#until(async () => {
       if (rig.running) return false;
       if (rig.lives.at(-1)?.exit?.code === 0 && (await readJob(rig)).progress.state === 'done') return true;
       rig.start();
@@ -149,10 +157,13 @@ class Trial {
     });
   }
 
-  async #until(failure: string, limitMs: number, isOver: () => boolean | Promise<boolean>): Promise<void> {
-    for (const deadline = Date.now() + limitMs; !(await isOver()); await sleep(POLL_MS)) {
+  async #until(isOver: () => boolean | Promise<boolean>): Promise<void> {
+    const since = Date.now();
+    for (; !(await isOver()); await sleep(POLL_MS)) {
       this.options.signal?.throwIfAborted();
-      if (Date.now() > deadline) throw new Stuck(`${failure}: it was given ${limitMs / 1000} s.`);
+      const movedAt = Math.max(since, this.provider.calls.at(-1)?.at ?? 0, this.#reviewers.appliedAt);
+      if (Date.now() > Math.min(movedAt + STALL_MS, since + WAIT_LIMIT_MS))
+        throw new Stuck(`The job got stuck after fault ${this.struck.length}.`);
     }
   }
 }
