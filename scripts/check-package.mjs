@@ -31,14 +31,17 @@ function pack() {
   npm(['pack', '--silent', '--pack-destination', project], root);
   const tarball = join(project, `${manifest.name}-${manifest.version}.tgz`);
   tool(['publint', 'run', tarball, '--strict']);
-  tool(['attw', tarball, '--profile', 'node16']);
+  tool(['attw', tarball]);
   return tarball;
 }
 
 function install() {
   const source = process.argv.includes('--git') ? `git+${pathToFileURL(root)}` : pack();
   write('package.json', '{ "private": true }');
-  npm(['install', '--no-audit', '--no-fund', '--prefer-offline', source, 'zod@4', '@types/node@20']);
+  // A zod older than ours, so that there are two copies, and the TypeScript that most projects have.
+  const own = ['zod@4.1', 'typescript@5', '@types/node@20'];
+  npm(['install', '--no-audit', '--no-fund', '--prefer-offline', source, ...own]);
+  assert.ok(statSync(join(installed, 'node_modules', 'zod')).isDirectory());
   assert.ok(statSync(join(installed, 'dist', 'page', 'index.html')).size > 0);
 }
 
@@ -71,6 +74,11 @@ function bundleWithOwnWorkflows() {
   node([write('bundle.cjs', source)]);
 }
 
+function typeCheck(files, options) {
+  const compilerOptions = { target: 'es2022', strict: true, noEmit: true, types: ['node'], ...options };
+  tool(['tsc', '--project', write('tsconfig.json', JSON.stringify({ compilerOptions, files }))], project);
+}
+
 /** The same task as ESM and as CommonJS: each must type-check, and run as a job. */
 function runTypedTasks() {
   const source = `
@@ -92,8 +100,8 @@ function runTypedTasks() {
       },
     });`;
   const tasks = [write('task.mts', source), write('task.cts', source)];
-  const compilerOptions = { module: 'node16', strict: true, noEmit: true, skipLibCheck: true, types: ['node'] };
-  tool(['tsc', '--project', join(project, write('tsconfig.json', JSON.stringify({ compilerOptions, files: tasks })))]);
+  typeCheck(tasks, { module: 'node16' });
+  typeCheck([write('legacy.ts', source)], { module: 'commonjs', moduleResolution: 'node10', skipLibCheck: true });
 
   write('rows.csv', 'id,text\na,Tea 2.50\nb,Bread 1.20\n');
   for (const task of tasks) {

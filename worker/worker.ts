@@ -3,7 +3,7 @@ import { broadcast, type Listener, type WorkerEvent } from '../activities/events
 import { activitiesOf } from '../activities/index.js';
 import { Runtime } from '../activities/runtime.js';
 import { Tasks } from '../activities/tasks.js';
-import { type Backend, type ConnectOptions, openBackend } from '../src/client/backend.js';
+import { type Backend, type ConnectOptions, ledgerUrlOf, openBackend } from '../src/client/backend.js';
 import { Client } from '../src/client/client.js';
 import type { InputRef } from '../src/client/rows.js';
 import { checkReadyToCall, taskChanged } from '../src/client/setup.js';
@@ -14,6 +14,7 @@ import { UsageError } from '../src/core/errors.js';
 import type { Json } from '../src/core/json.js';
 import type { Settings } from '../src/core/settings.js';
 import { messageOf } from '../src/core/text.js';
+import { usesCluster } from '../src/engine/cluster.js';
 import { hasDue, owedItems, readInput, requireItem } from '../src/ledger/items.js';
 import { holdsLoneItems, type Job, requireJob } from '../src/ledger/jobs.js';
 import { queueWorkflowId, reviewTaskQueue } from '../src/protocol/ids.js';
@@ -37,6 +38,8 @@ export interface StartOptions extends ConnectOptions {
   serve?: 'tasks' | 'reviews' | 'nothing';
   /** Hears of calls, verdicts, pauses and trouble. By default, warnings go to standard error. */
   onEvent?: Listener;
+  /** Allows a SQLite ledger with a Temporal cluster, as all workers share this data directory. Default false. */
+  singleMachine?: boolean;
   /** Serves `/metrics`, for Prometheus, and `/health` on this port; 0 picks a free one. Default: neither. */
   metricsPort?: number;
   /** The address to serve them on. Default `127.0.0.1`. */
@@ -54,6 +57,10 @@ const HEALTH_MS = 2000;
 /** The engine, a worker and a client in one. Close it when done. */
 export async function start(options: StartOptions = {}): Promise<Worker> {
   const { serve = 'tasks', onEvent = warnOnStderr, metricsPort: port, metricsHost: host } = options;
+  if (serve === 'tasks' && usesCluster() && !ledgerUrlOf(options) && !options.singleMachine)
+    throw new UsageError(
+      'With a Temporal cluster, each worker would write a private SQLite ledger that no other can see. Set AMENDS_LEDGER_URL to a PostgreSQL database, or pass --single-machine (singleMachine in code) if all of them share this data directory.',
+    );
   const listeners = [onEvent];
   const emit = broadcast(listeners);
   if (options.tracing) listeners.push((await import('./operations/spans.js')).spanRecorder());

@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
 import type { Listener } from '../../activities/events.js';
-import { UsageError } from '../../src/core/errors.js';
 import { action, addCommand, type Globals, withWorker } from '../command.js';
 import { eventPrinter } from '../events.js';
 import { interruption, untilAborted } from '../interrupt.js';
@@ -29,15 +28,11 @@ export function addWorker(program: Command): void {
 }
 
 async function work(flags: WorkerFlags, tasks: string[]): Promise<void> {
-  const { logFormat, metricsPort, metricsHost } = flags;
+  const { logFormat, singleMachine, metricsPort, metricsHost } = flags;
+  const options = { tasks, singleMachine, metricsPort, metricsHost };
   const onEvent = logFormat === 'json' ? await logAsJson() : textLogger();
-  const { usesCluster } = await import('../../src/engine/engine.js');
-  if (usesCluster() && !process.env.AMENDS_LEDGER_URL && !flags.singleMachine)
-    throw new UsageError(
-      'With a Temporal cluster, each worker would write a private SQLite ledger that no other can see. Set AMENDS_LEDGER_URL to a PostgreSQL database, or pass --single-machine if all of them share this data directory.',
-    );
   const signal = interruption();
-  await withWorker(flags, { serve: 'tasks', create: true, tasks, onEvent, metricsPort, metricsHost }, async () => {
+  await withWorker(flags, { serve: 'tasks', create: true, onEvent, ...options }, async () => {
     note(`Working on the jobs of ${tasks.join(', ')}. Ctrl-C stops.`);
     await untilAborted(signal);
   });

@@ -35,9 +35,13 @@ export interface Backend {
   close(): Promise<void>;
 }
 
+export function ledgerUrlOf({ ledgerUrl = process.env.AMENDS_LEDGER_URL }: StorageOptions): string | undefined {
+  return ledgerUrl || undefined;
+}
+
 export function openLedgerOf(options: StorageOptions & { create?: boolean }): Promise<Ledger> {
-  const { dataDir = '.amends', ledgerUrl = process.env.AMENDS_LEDGER_URL, create } = options;
-  return openLedger({ dataDir: resolve(dataDir), url: ledgerUrl || undefined, create });
+  const { dataDir = '.amends', create } = options;
+  return openLedger({ dataDir: resolve(dataDir), url: ledgerUrlOf(options), create });
 }
 
 export async function openBackend(options: ConnectOptions): Promise<Backend> {

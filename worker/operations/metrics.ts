@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import type { Listener } from '../../activities/events.js';
 import { countByStatus } from '../../src/ledger/items.js';
@@ -10,6 +11,8 @@ export interface Metrics {
   scrape(): Promise<{ contentType: string; text: string }>;
 }
 
+/** Half of the time that Prometheus gives a scrape by default. */
+const LEDGER_MS = 5000;
 const CALL_SECONDS = [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 60, 120, 300];
 
 /** Counts this worker's events, and reads how the jobs stand from the ledger at each scrape. */
@@ -62,7 +65,7 @@ export function createMetrics(db: Db): Metrics {
 
   async function scrape(): ReturnType<Metrics['scrape']> {
     // While the ledger is away its figures are absent, and the worker's own are wanted all the more.
-    const jobs = await readJobs().catch(() => []);
+    const jobs = await Promise.race([readJobs().catch(() => []), sleep(LEDGER_MS, [], { ref: false })]);
     items.reset();
     paused.reset();
     for (const { name, pause, counts } of jobs) {
