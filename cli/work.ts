@@ -6,7 +6,7 @@ import type { Worker } from '../worker/worker.js';
 import { type Globals, withWorker } from './command.js';
 import { eventPrinter } from './events.js';
 import { EXIT } from './exit-codes.js';
-import { interruption } from './interrupt.js';
+import { interruption, untilAborted } from './interrupt.js';
 import type { MetricsFlags } from './operations.js';
 import { nearby, note, print, stderrColors, suggest } from './output.js';
 import { type PageFlags, servePage } from './page.js';
@@ -50,8 +50,9 @@ export async function workOn(
   return withWorker(flags, { create, onEvent, metricsPort, metricsHost }, async (worker) => {
     const { job, facts, afterwards } = await prepare(worker);
     const signal = interruption();
-    const status = await workUntilRest(worker, job, flags, line, signal);
-    if (signal.aborted) await worker.drain();
+    const drained = untilAborted(signal).then(() => worker.drain());
+    let status = await workUntilRest(worker, job, flags, line, signal);
+    if (signal.aborted) status = await drained.then(() => worker.client.status(job));
 
     const out = resolve(flags.out ?? defaultResultsPath(flags, job));
     await worker.client.export(job, out);

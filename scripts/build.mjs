@@ -37,6 +37,7 @@ async function bundleWorkflows(out) {
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(root, 'workflows', 'index.ts'),
     failureConverterPath: join(root, 'src', 'protocol', 'failure-converter.ts'),
+    payloadConverterPath: join(root, 'workflows', 'payload-converter.ts'),
     logger: new DefaultLogger('WARN'),
     // The worker parses the source map at every start. Stack traces need its positions but not its copy of the source.
     webpackConfigHook: (config) => ({

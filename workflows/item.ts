@@ -5,7 +5,6 @@ import {
   condition,
   continueAsNew,
   isCancellation,
-  log,
   setHandler,
   uuid4,
 } from '@temporalio/workflow';
@@ -16,6 +15,7 @@ import { conversationQuery, decideSignal, decideUpdate, type OpenItem, syncSigna
 import { activities } from './activities.js';
 import { historyIsLong } from './rollover.js';
 import { conversationOf, durableRounds } from './round.js';
+import { ignoringMalformed } from './signals.js';
 
 /** Resuming a job wakes its items. This is for the wake-up that never comes. */
 const LOOK_AGAIN_WHEN_PAUSED = '5 minutes';
@@ -51,14 +51,10 @@ export async function item(input: NewItem | ItemAddress): Promise<ItemResult> {
   setHandler(decideUpdate, (sent) => decide(readDecision(sent)), {
     validator: (sent: unknown) => void readDecision(sent),
   });
-  setHandler(decideSignal, async (sent) => {
-    // An exception here would fail the workflow, and no sender is there to see it.
-    try {
-      await decide(readDecision(sent));
-    } catch (error) {
-      log.warn(`Ignored a "decide" signal. ${(error as Error).message}`);
-    }
-  });
+  setHandler(
+    decideSignal,
+    ignoringMalformed((sent) => decide(readDecision(sent))),
+  );
   setHandler(conversationQuery, () => {
     if (!state || !open) return null;
     const { id, status, hint } = state;

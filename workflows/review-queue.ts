@@ -1,5 +1,4 @@
 import { condition, continueAsNew, isCancellation, log, setHandler, uuid4 } from '@temporalio/workflow';
-import { isRecord } from '../src/core/json.js';
 import {
   enqueueSignal,
   flushUpdate,
@@ -10,6 +9,7 @@ import {
 } from '../src/protocol/workflows.js';
 import { notify } from './activities.js';
 import { historyIsLong } from './rollover.js';
+import { ignoringMalformed } from './signals.js';
 
 const MAX_LATEST = 20;
 
@@ -27,8 +27,8 @@ export async function reviewQueue(input: QueueInput): Promise<never> {
   let flushing = 0;
 
   function hear(kind: 'enqueue' | 'resolved', event: QueueEvent): void {
-    if (!isRecord(event) || typeof event.id !== 'string' || typeof event.waiting !== 'number') return;
     const { id, revision, at, waiting, notifyEveryMs = null } = event;
+    if (typeof id !== 'string' || typeof waiting !== 'number') throw new TypeError('It is no event of a review queue.');
     if (kind === 'enqueue' && state.latest.some((each) => each.id === id && each.revision === revision)) return;
 
     state.received[kind]++;
@@ -51,8 +51,14 @@ export async function reviewQueue(input: QueueInput): Promise<never> {
     state.notifiedAt = Date.now();
   }
 
-  setHandler(enqueueSignal, (event) => hear('enqueue', event));
-  setHandler(resolvedSignal, (event) => hear('resolved', event));
+  setHandler(
+    enqueueSignal,
+    ignoringMalformed((event: QueueEvent) => hear('enqueue', event)),
+  );
+  setHandler(
+    resolvedSignal,
+    ignoringMalformed((event: QueueEvent) => hear('resolved', event)),
+  );
   setHandler(queueQuery, () => ({ count: state.count, latest: state.latest, received: state.received }));
   setHandler(
     flushUpdate,

@@ -1,5 +1,5 @@
 import type { DraftCheck } from '../core/decision.js';
-import { RetryableFailure } from '../core/failures.js';
+import { NeedsReview, RetryableFailure } from '../core/failures.js';
 import type { Row } from '../core/item.js';
 import { assertJson, canonicalJson, type Json, type JsonObject } from '../core/json.js';
 import type { Judgement, Reply } from '../core/reply.js';
@@ -75,9 +75,11 @@ export async function checkDraft(task: Task, draft: Json, input: Row): Promise<D
     if ('issues' in checked) return { fitsSchema: false, issues: checked.issues, value: draft };
     const value = toJson(checked.value, 'value');
     const context = contextOf({ input, earlier: [], idempotencyKey: 'review' });
+    const thrown = await runValidators(task.validators, checked.value, context);
+    // `NeedsReview` asks for a person, and here is one.
     return {
       fitsSchema: true,
-      issues: verdictOf(await runValidators(task.validators, checked.value, context)).issues,
+      issues: verdictOf(thrown.filter(({ error }) => !(error instanceof NeedsReview))).issues,
       value,
     };
   } catch (error) {

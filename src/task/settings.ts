@@ -24,8 +24,7 @@ export function mergeSettings(remembered: Settings, changes: Settings = {}): Set
   checkOptions(settingsSchema, changes, 'Settings');
   const merged: Settings = { ...remembered, ...withoutUndefined(changes) };
   if (changes.pauseWhen) merged.pauseWhen = { ...remembered.pauseWhen, ...withoutUndefined(changes.pauseWhen) };
-  if (!changes.baseUrl && remembered.model && providerOf(merged.model) !== providerOf(remembered.model))
-    delete merged.baseUrl;
+  if (!changes.baseUrl && providerOf(merged.model) !== providerOf(remembered.model)) delete merged.baseUrl;
   return merged;
 }
 

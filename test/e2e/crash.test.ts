@@ -27,25 +27,22 @@ test.each(['the command', 'the command and Temporal'])(
     const attemptsOf = (number) => (number === 1 ? 3 : number % 4 === 0 ? 2 : 1);
     const answer = (call) =>
       numberOf(call) === 1 || call.attempt < attemptsOf(numberOf(call)) ? wrong(call) : right(call);
-    let holding = false;
     const held = [];
+    const isHeld = (call) => held.length < 20 && numberOf(call) > 100 && call.attempt === attemptsOf(numberOf(call));
     const server = await modelServer({
       answer,
-      // Rows from 41 on are held until row 1 waits for review and the command is dead.
-      respond: (call) =>
-        !holding && numberOf(call) > 40 && numberOf(call) % 4 !== 1 ? new Promise(() => held.push(call)) : undefined,
+      respond: (call) => (isHeld(call) ? new Promise(() => held.push(call)) : undefined),
     });
     const folder = project({ 'task.ts': taskFile(), 'rows.jsonl': rows(120) });
-    const args = ['run', 'task.ts', 'rows.jsonl', ...server.flags, '--concurrency', '30'];
+    const args = ['run', 'task.ts', 'rows.jsonl', ...server.flags];
 
     const first = folder.start(args);
-    await until(() => held.length === 30);
+    await until(() => held.length === 20);
     await until(async () => (await folder.json('review', 'list', 'totals')).length === 1);
     const orphan = folder.enginePid();
     first.kill();
     if (victims.includes('Temporal')) process.kill(orphan, 'SIGKILL');
     await first.exited;
-    holding = true;
 
     expect((await folder.json(...args)).counts).toMatchObject({ accepted: 119, in_review: 1, pending: 0 });
     const results = await folder.results('totals');

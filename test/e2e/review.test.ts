@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { NeedsReview } from '../../src/index.js';
 import { modelServer, until } from '../support/cli.js';
 import { numberOf, right, rows, sharedWorker, totalsTask, wrong } from '../support/totals.js';
 
@@ -100,6 +101,20 @@ describe('decisions', () => {
       issues: [{ rule: 'isPrinted' }],
     });
     expect((await show('r1')).decisions.at(-1)).toMatchObject({ by: 'ana', reason: 'The tip is handwritten' });
+  });
+
+  test('an item that only asked for a person is approved with no reason', async () => {
+    const isLarge = () => {
+      throw new NeedsReview('Large totals need a person.');
+    };
+    const { job, review, server } = await waiting(1, { maxAttempts: 3, validators: { isLarge } }, right);
+    expect(await review.decide(job, 'r1', { action: 'approve', by: 'ana' })).toEqual({
+      id: 'r1',
+      applied: true,
+      status: 'approved',
+      revision: 3,
+    });
+    expect(server.calls).toHaveLength(1);
   });
 
   test('a decision can be taken back, once, and the item decided anew', async () => {

@@ -76,7 +76,7 @@ export function project(files = {}, projectEnv = {}) {
   });
 
   const amends = (...args) => start(args).exited;
-  return {
+  const folder = {
     dir,
     dataDir: join(dir, '.amends'),
     write,
@@ -90,10 +90,11 @@ export function project(files = {}, projectEnv = {}) {
       return json;
     },
     async results(job) {
-      await this.json('export', job, '--out', 'exported.jsonl');
+      await folder.json('export', job, '--out', 'exported.jsonl');
       return readJsonLines(join(dir, 'exported.jsonl'));
     },
   };
+  return folder;
 }
 
 /** The simulated model over HTTP, closed with the calling test. `flags` point a command at it. */
