@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as TemporalClient } from '@temporalio/client';
 import { pagesOfItems } from '../ledger/items.js';
 import { deleteJob, type Job, pauseJob } from '../ledger/jobs.js';
+import { eraseDeleted } from '../ledger/ledger.js';
 import { sessionIdsOf } from '../ledger/sessions.js';
 import { passWorkflowId, queueWorkflowId, sessionWorkflowId, workflowPrefix } from '../protocol/ids.js';
 import type { Backend } from './backend.js';
@@ -30,6 +31,7 @@ export async function purge(backend: Backend, job: Job): Promise<void> {
   for (let at = 0; at < foreign.length; at += 100)
     await removeAll(temporal, `WorkflowId IN (${foreign.slice(at, at + 100).map((id) => JSON.stringify(id))})`);
   await ledger.write((db) => deleteJob(db, job.key));
+  await eraseDeleted(ledger);
 }
 
 /** Deletes every run that the query finds, and waits for them to go. */

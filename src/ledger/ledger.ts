@@ -57,6 +57,11 @@ export async function openLedger(options: LedgerOptions): Promise<Ledger> {
   }
 }
 
+/** SQLite zeroes what is deleted, but its write-ahead log keeps the old pages for as long as anyone has the file open. */
+export async function eraseDeleted({ kind, read }: Ledger): Promise<void> {
+  if (kind === 'sqlite') await sql`pragma wal_checkpoint(truncate)`.execute(read);
+}
+
 async function connect({ dataDir, url, create = true }: LedgerOptions): Promise<Db> {
   if (url) return new Kysely<Tables>({ dialect: (await import('./postgres.js')).postgresDialect(url) });
   const path = join(dataDir, 'ledger.db');
