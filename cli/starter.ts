@@ -91,7 +91,7 @@ export async function fitStarter(input: Input): Promise<Starter> {
   }
   if (gold === undefined || answers.length === 0)
     return { ...common, fields: [SUMMARY], instructions: 'Sum this up in one short sentence.' };
-  const labels = answers.map((answer) => literal(String(answer))).sort();
+  const labels = answers.map(String).sort().map(literal);
   const type =
     labels.length > MAX_LABELS
       ? 'z.string()'

@@ -139,8 +139,9 @@ export function agrees(gold: Json | undefined, answer: Json | undefined): boolea
   if (a.toLowerCase() === b.toLowerCase()) return true;
   // Two strings of bare digits are codes, in which a leading zero counts.
   const areAmounts = typeof gold === 'number' || typeof answer === 'number' || /\d\.\d/.test(`${a} ${b}`);
+  const units = new Set([a, b].map((text) => text.replace(/[-\d.,' ]/g, '')).filter(Boolean));
   const [amounts, others] = [amountsOf(gold, a), amountsOf(answer, b)];
-  if (areAmounts && amounts.some((amount) => others.includes(amount))) return true;
+  if (areAmounts && units.size < 2 && amounts.some((amount) => others.includes(amount))) return true;
   if (![a, b].some((text) => /^\d{4}-\d\d-\d\d$/.test(text))) return false;
   const dates = dateKeysOf(b);
   return dateKeysOf(a).some((date) => dates.includes(date));

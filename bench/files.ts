@@ -1,0 +1,153 @@
+// How long do loading, exporting and reporting on a large job take, and in how much memory? Each step runs the built
+// package in a process of its own. No model is called: the results are made up, and written straight into the ledger.
+// Usage: npm run build && npx jiti bench/files.ts [rows]
+import { execFile } from 'node:child_process';
+import { mkdtemp, readFile, rm, stat, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { sql } from 'kysely';
+import { NO_USAGE } from '../src/core/conversation.js';
+import type { Judgement, Reply } from '../src/core/reply.js';
+import { distPath } from '../src/engine/package-root.js';
+import { writeAtomically } from '../src/files/atomic.js';
+import { xlsxBytes } from '../src/files/xlsx/write.js';
+import { openLedger } from '../src/ledger/ledger.js';
+import { encode } from '../src/ledger/tables.js';
+
+const MAX_SECONDS = 30;
+const MAX_MEGABYTES = 400;
+const rows = Number(process.argv[2] ?? 200_000);
+
+const ANSWER = { shop: 'Corner Shop', date: '2024-02-01', total: 12.5 };
+const TASK = {
+  name: 'files',
+  model: 'simulated',
+  prompt: '{{text}}',
+  schema: {
+    type: 'object',
+    properties: { shop: { type: 'string' }, date: { type: 'string' }, total: { type: 'number' } },
+  },
+};
+
+/** Receipts of about 600 characters, which is the size of scanned ones. */
+async function* receipts(): AsyncGenerator<[id: string, text: string, total: string]> {
+  for (let row = 1; row <= rows; row++) {
+    const lines = Array.from(
+      { length: 16 },
+      (_, at) => `${(row * 7919 * (at + 1)) % 1e9} ARTICLE ${at}, 1 PC   ${(row % 97) + at}.50`,
+    );
+    yield [`r-${row}`, `SHOP ${row % 1000}\n${lines.join('\n')}\nTHANK YOU`, `${row % 20}.50`];
+  }
+}
+
+const INPUTS = {
+  async *csv() {
+    yield 'id,text,total\n';
+    for await (const [id, text, total] of receipts()) yield `${id},"${text}",${total}\n`;
+  },
+  async *jsonl() {
+    for await (const [id, text, total] of receipts()) yield `${JSON.stringify({ id, text, total })}\n`;
+  },
+  xlsx() {
+    const columns = ['id', 'text', 'total'].map((name) => ({ name, longest: 1000 }));
+    return xlsxBytes({ columns, rowCount: rows, isAscii: true, rows: receipts });
+  },
+};
+
+/** Calls a method of the client in a new process. Its start-up counts. */
+async function measure(
+  dataDir: string,
+  method: string,
+  ...args: unknown[]
+): Promise<{ seconds: number; megabytes: number }> {
+  const script = `
+    const [path, dataDir, method, args] = JSON.parse(process.argv[1]);
+    require(path).connect({ dataDir, ledgerUrl: '' }).then(async (client) => {
+      await client[method](...args);
+      await client.close();
+      // On Linux, maxRSS starts from the size of the parent.
+      const status = process.platform === 'linux' ? require('fs').readFileSync('/proc/self/status', 'utf8') : '';
+      console.log(/VmHWM:\\s*(\\d+)/.exec(status)?.[1] ?? process.resourceUsage().maxRSS);
+    });`;
+  const call = JSON.stringify([distPath('src', 'client', 'index.js'), dataDir, method, args]);
+  const startedAt = performance.now();
+  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=commonjs', '-e', script, call]);
+  return { seconds: (performance.now() - startedAt) / 1000, megabytes: Number(stdout) / 1024 };
+}
+
+async function secondsFor(work: () => Promise<unknown>): Promise<number> {
+  const startedAt = performance.now();
+  await work();
+  return (performance.now() - startedAt) / 1000;
+}
+
+async function acceptAll(dataDir: string): Promise<void> {
+  const parts = [{ type: 'text' as const, text: JSON.stringify(ANSWER) }];
+  const reply = encode<Reply>({
+    kind: 'model',
+    model: 'simulated',
+    parts,
+    finish: 'done',
+    usage: NO_USAGE,
+    costUsd: 0.001,
+  });
+  const judgement = encode<Judgement>({ kind: 'pass', issues: [], answer: ANSWER });
+  const ledger = await openLedger({ dataDir });
+  await ledger.write(async (db) => {
+    await db
+      .updateTable('items')
+      .set({ status: 'accepted', value: encode(ANSWER), passed_at: 1 })
+      .execute();
+    await sql`
+      insert into attempts (job, seq, round, number, counted, input_tokens, output_tokens, cost_usd, duration_ms, recorded_at, reply, judgement)
+      select job, seq, 1, 1, 1, 200, 20, 0.001, 500 + seq % 2000, updated_at, ${reply}, ${judgement} from items`.execute(
+      db,
+    );
+  });
+  await ledger.close();
+}
+
+const dir = await mkdtemp(join(tmpdir(), 'amends-bench-'));
+const results: object[] = [];
+
+async function record(
+  step: string,
+  { seconds, megabytes }: Awaited<ReturnType<typeof measure>>,
+  plain?: { file: string; seconds: number },
+): Promise<void> {
+  const met = seconds < MAX_SECONDS && megabytes < MAX_MEGABYTES;
+  if (!met) process.exitCode = 1;
+  const beside = plain && {
+    'file MB': Math.round((await stat(plain.file)).size / 2 ** 20),
+    'times plain I/O': Math.round(seconds / plain.seconds),
+  };
+  results.push({ step, seconds: Number(seconds.toFixed(1)), 'peak MB': Math.round(megabytes), ...beside, met });
+}
+
+try {
+  await writeFile(join(dir, 'task.json'), JSON.stringify(TASK));
+  const dataDir = join(dir, 'data');
+  for (const [format, chunks] of Object.entries(INPUTS)) {
+    const file = join(dir, `input.${format}`);
+    await writeAtomically(file, chunks());
+    await rm(dataDir, { recursive: true, force: true });
+    const seconds = await secondsFor(() => readFile(file));
+    await record(`load ${format}`, await measure(dataDir, 'submit', join(dir, 'task.json'), file), { file, seconds });
+  }
+
+  await acceptAll(dataDir);
+  for (const withInput of [false, true])
+    for (const format of Object.keys(INPUTS)) {
+      const file = join(dir, `results.${format}`);
+      const measured = await measure(dataDir, 'export', TASK.name, file, { withInput });
+      const bytes = await readFile(file);
+      const seconds = await secondsFor(() => writeAtomically(file, [bytes]));
+      await record(`export ${format}${withInput ? ', with input' : ''}`, measured, { file, seconds });
+    }
+  await record('report, with gold', await measure(dataDir, 'report', TASK.name, { gold: 'total' }));
+} finally {
+  console.log(`${rows.toLocaleString('en-US')} rows. Plain I/O reads the same file's bytes, or writes and syncs them.`);
+  console.table(results);
+  await rm(dir, { recursive: true, force: true });
+}
