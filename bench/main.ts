@@ -38,7 +38,6 @@ interface Flags {
 async function bench(scope: Scope, names: string[], flags: Flags): Promise<void> {
   const chosen = Object.entries(MEASURES).filter(([name]) => names.length === 0 || names.includes(name));
   for (const [, measure] of chosen) await measure.prepare?.(scope);
-  await launch(scope, process.execPath, ['scripts/build.mjs'], { cwd: ROOT, killSignal: 'SIGTERM' }).ended;
   if (chosen.length > 0) await report(scope, chosen, flags);
 
   for (const name of SCRIPTS.filter((script) => names.includes(script))) {
@@ -108,7 +107,7 @@ async function main(names: string[], flags: Flags): Promise<void> {
 const onlyOnce = Object.keys(MEASURES).filter((name) => MEASURES[name]?.once);
 
 void new Command('npm run bench --')
-  .description('Builds Amends and measures it. Exits 1 if a target is missed, and 2 if a run fails.')
+  .description('Measures the built CLI. Exits 1 if a target is missed, and 2 if a run fails.')
   .addArgument(
     new Argument('[names...]', `what to measure, by default all but ${SCRIPTS.join(' and ')}`).choices([
       ...Object.keys(MEASURES),
