@@ -86,8 +86,10 @@ export function figure(amount: number): string {
   return amount.toLocaleString('en-US');
 }
 
+/** Only all is 100.0%, and only none is 0.0%. */
 export function percent(share: number): string {
-  return `${(share * 100).toFixed(1)}%`;
+  const shown = share > 0 && share < 1 ? Math.min(Math.max(share, 0.001), 0.999) : share;
+  return `${(shown * 100).toFixed(1)}%`;
 }
 
 export function duration(seconds: number): string {

@@ -62,9 +62,9 @@ function section({ title, table, histogram, notes }: Section): Html {
 </section>`;
 }
 
-function barTable({ head: [subject, ...head], rows, legend = [] }: NonNullable<Section['table']>): Html {
+function barTable({ head: [subject, ...head], rows, legend = [], showsFailures }: NonNullable<Section['table']>): Html {
   const keys = legend.map((label, at) => html`<span><i class="${toneOf(at, legend)}"></i>${label}</span>`);
-  return html`<div class="scroll"><table>
+  return html`<div class="scroll"><table class="${showsFailures && 'failures'}">
     <tr><th>${subject}</th><th class="legend">${keys}</th>${head.map((name) => html`<th>${name}</th>`)}</tr>
     ${rows.map(barRow)}
   </table></div>`;

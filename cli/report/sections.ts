@@ -7,7 +7,7 @@ import { figure, percent } from '../output.js';
 /** One part of a report, in words that the terminal and the page share. */
 export interface Section {
   title: string;
-  table?: { head: string[]; rows: TableRow[]; legend?: string[] };
+  table?: { head: string[]; rows: TableRow[]; legend?: string[]; showsFailures?: boolean };
   histogram?: Latency['histogram'];
   notes: string[];
 }
@@ -46,7 +46,7 @@ export function sectionsOf(report: Report): Section[] {
   return [
     {
       title: 'Pass rate by attempt',
-      table: { head: ['attempt', ...head], rows: byAttempt.map((each) => rowOf(`attempt ${each.attempt}`, each)) },
+      table: { head: ['', ...head], rows: byAttempt.map((each) => rowOf(`attempt ${each.attempt}`, each)) },
       notes: [],
     },
     {
@@ -85,7 +85,7 @@ function rulesSection({ rules }: Report): Section {
   }));
   const notes =
     rules.length > rows.length ? [`And ${figure(rules.length - rows.length)} more, which --json lists.`] : [];
-  return { title, table: { head: ['rule', 'failures', 'items', 'later accepted'], rows }, notes };
+  return { title, table: { head: ['rule', 'failures', 'items', 'later accepted'], rows, showsFailures: true }, notes };
 }
 
 function describeRetries({ retries, costUsd: whole, flagged }: Report): string[] {

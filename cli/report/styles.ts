@@ -24,7 +24,7 @@ section {
   margin-top: 1rem; padding: 1.1rem 1.3rem; border: 1px solid var(--line); border-radius: 10px;
   background: var(--surface); break-inside: avoid;
 }
-.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)); gap: 1rem; }
+.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(7rem, 1fr)); gap: 1rem; }
 .tiles b { display: block; color: var(--text); font-size: 1.7rem; line-height: 1.2; }
 .stack { display: flex; gap: 2px; margin: 1.1rem 0 .5rem; }
 .stack i { min-width: 4px; height: 14px; border-radius: 3px; }
@@ -36,13 +36,13 @@ i, rect { background: var(--tone); fill: var(--tone); }
 .track, .pending { --tone: var(--line); }
 .accepted { --tone: #3fa372; }
 .defaulted { --tone: #9b7fd4; }
-.in_review { --tone: #eaa92f; }
+.in_review, .failures .main { --tone: #eaa92f; }
 .rejected { --tone: #b5708f; }
 .failed { --tone: #d9534f; }
 .scroll { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th { font-weight: 400; }
 th, td { padding: .4rem 0 .4rem 1rem; text-align: right; white-space: nowrap; }
+th { font-weight: 400; line-height: 1.25; vertical-align: bottom; white-space: normal; }
 td { border-top: 1px solid var(--line); }
 tr > :first-child { width: 24%; padding-left: 0; text-align: left; }
 tr > :nth-child(2) { width: 28%; min-width: 6rem; text-align: left; }

@@ -5,7 +5,7 @@ import { knownHashes } from '../ledger/intake.js';
 import type { Job } from '../ledger/jobs.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { isModelTask, type Task } from '../task/definition.js';
-import { renderPrompt } from '../task/prompt.js';
+import { checkPrompt } from '../task/prompt.js';
 import { type BrokenRow, chunksOf, type InputItem } from './rows.js';
 
 /** How to read an input, and what to let through. */
@@ -74,7 +74,7 @@ async function tryPrompt(task: Task, input: Input, chunk: InputItem[]): Promise<
   let first: string | undefined;
   for (const { row, where } of chunk.slice(0, 20)) {
     try {
-      await renderPrompt(task, row);
+      await checkPrompt(task, row);
       return;
     } catch (error) {
       first ??= describe(input, { where, problem: messageOf(error) });

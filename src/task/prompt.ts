@@ -25,6 +25,22 @@ export async function renderPrompt({ prompt }: ModelTask, row: Row): Promise<str
   throw new TypeError(`the prompt is ${text === null ? 'null' : typeof text}, not text. ${listColumns(row)}`);
 }
 
+/** Throws as `renderPrompt` does, and also where a function has printed a column that is not there as "undefined". */
+export async function checkPrompt(task: ModelTask, row: Row): Promise<void> {
+  const { prompt } = task;
+  const text = await renderPrompt(task, row);
+  if (typeof prompt === 'string' || !text.includes('undefined')) return;
+  const missing = new Set<string>();
+  const get = (target: Row, key: string | symbol): unknown => {
+    if (typeof key === 'string' && target[key] === undefined) missing.add(key);
+    return Reflect.get(target, key);
+  };
+  await prompt(new Proxy(forgivingRow(row), { get }));
+  for (const column of missing)
+    if ((await renderPrompt(task, { ...row, [column]: '' })).split('undefined').length < text.split('undefined').length)
+      throw new TypeError(`the prompt prints "${column}", but there is no such column. ${listColumns(row)}`);
+}
+
 export function listColumns(row: Row): string {
   return `The row's columns are: ${Object.keys(row).join(', ')}.`;
 }

@@ -1,9 +1,11 @@
 import { readdirSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../src/client/client.js';
 import { restOf } from '../../src/client/forecast.js';
 import { Moments } from '../../src/core/statistics.js';
 import { rankOf } from '../../src/ledger/intake.js';
 import { modelServer, project } from '../support/cli.js';
+import { scratch } from '../support/scratch.js';
 import { desk } from './support.js';
 
 const TASK = {
@@ -115,4 +117,12 @@ test('a dry run refuses what a run would, and counts the rows on which the promp
   expect(twice).toMatchObject({ code: 2, stderr: expect.stringContaining('line 3: duplicate id') });
   const { unaskable } = await user.json('run', 'task.mjs', 'gaps.jsonl', '--dry-run');
   expect(unaskable).toMatchObject({ count: 2, first: { where: 'line 2' } });
+});
+
+test('a prompt function that prints a missing column is refused, but the word "undefined" in a row is not', async () => {
+  const client = await connect({ dataDir: scratch(), create: false });
+  onTestFinished(() => client.close());
+  const task = { ...TASK, prompt: (row) => `${row.title ?? 'Note'}: ${row.text}` };
+  await expect(client.dryRun(task, [{ body: 'a' }])).rejects.toThrow(/prints "text".*columns are: body/);
+  expect((await client.dryRun(task, [{ Text: 'x is undefined' }])).first.prompt).toBe('Note: x is undefined');
 });
