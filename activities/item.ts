@@ -17,7 +17,7 @@ import { compileTask } from '../src/task/define.js';
 import { isSession } from '../src/task/definition.js';
 import { applySettings, specOf } from '../src/task/settings.js';
 import type { Runtime } from './runtime.js';
-import { rowOfTurn } from './session-turns.js';
+import { findTask, rowOfTurn } from './session-turns.js';
 import { summarizeIssues, summarizeReply, summarizeVerdict } from './summaries.js';
 
 const MAX_HISTORY = 20;
@@ -33,7 +33,7 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
     refuse('The item workflow takes { task: "<name>", input: { …the row }, id? }.');
   const names = runtime.tasks.given().map(({ task }) => task.name);
   const { task, path } =
-    runtime.tasks.named(request.task) ??
+    (await findTask(runtime, request.task)) ??
     refuse(`This worker has no task "${request.task}". It has: ${names.join(', ')}.`);
   const { workflowExecution, taskQueue } = activityInfo();
   const workflowId = workflowExecution?.workflowId as string;

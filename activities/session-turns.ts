@@ -5,7 +5,8 @@ import { findItem } from '../src/ledger/items.js';
 import { findJob } from '../src/ledger/jobs.js';
 import { currentTurn, findTurn, saveState, turnAt } from '../src/ledger/sessions.js';
 import type { DueTurn, SessionAddress } from '../src/protocol/activities.js';
-import { isSession, type Task, TOOLING } from '../src/task/definition.js';
+import { isSession, TOOLING } from '../src/task/definition.js';
+import type { LoadedTask } from '../src/task/load.js';
 import type { Runtime } from './runtime.js';
 
 /** The turn that is open, or else the next in line, which begins with the state that the last one left. */
@@ -13,7 +14,7 @@ export async function nextTurn(runtime: Runtime, address: SessionAddress): Promi
   if (!isRecord(address) || typeof address.name !== 'string' || typeof address.sessionId !== 'string')
     throw misuse('The session workflow takes { name, sessionId }. client.session(name, id).send(text) starts it.');
   const { name } = address;
-  const session = runtime.tasks.named(name)?.task ?? (await remembered(runtime, name));
+  const session = (await findTask(runtime, name))?.task;
   if (!session || !isSession(session)) throw misuse(`This worker has no session "${name}". Add it to "tasks".`);
 
   return runtime.ledger.write(async (db) => {
@@ -39,13 +40,11 @@ export async function rowOfTurn({ ledger }: Runtime, name: string, itemId: strin
   return { session: turn.sessionId, text: turn.text };
 }
 
-/** A command that decides a held call has the session from the file that its job remembers, and may go on to the next turn. */
-async function remembered(runtime: Runtime, name: string): Promise<Task | undefined> {
-  const job = await findJob(runtime.ledger.read, { name });
-  if (!job) return undefined;
-  const task = await runtime.tasks.current(job);
-  runtime.tasks.add({ task, path: job.taskPath });
-  return task;
+/** A worker that serves reviews has a session from the file that its job remembers, and may be given its next turn. */
+export async function findTask({ tasks, ledger }: Runtime, name: string): Promise<LoadedTask | undefined> {
+  const given = tasks.named(name);
+  const job = given ? undefined : await findJob(ledger.read, { name });
+  return job?.spec.policy.session ? { task: await tasks.current(job), path: job.taskPath } : given;
 }
 
 function misuse(message: string): ApplicationFailure {

@@ -3,6 +3,7 @@ import type { Runtime } from '../activities/runtime.js';
 import type { Backend } from '../src/client/backend.js';
 import { joinPass, wakeOwed } from '../src/client/owed.js';
 import { checkReadyToCall } from '../src/client/setup.js';
+import { UsageError } from '../src/core/errors.js';
 import { messageOf } from '../src/core/text.js';
 import { hasDue, hasLoneItems } from '../src/ledger/items.js';
 import { type Job, listJobs } from '../src/ledger/jobs.js';
@@ -56,6 +57,7 @@ export class Supervisor {
   }
 
   async serveReviews(job: Job): Promise<void> {
+    if (job.spec.policy.session && !(await this.#canRun(job))) return;
     // Items that users started on a task queue of their own are their own worker's to serve.
     await this.pollers.poll(reviewTaskQueue(job.ledger, job.taskName));
     if (Date.now() - (this.#sweptAt.get(job.key) ?? 0) < SWEEP_MS) return;
@@ -129,6 +131,18 @@ export class Supervisor {
       return undefined;
     } catch (error) {
       return `This worker cannot make the calls of job "${job.name}", and takes none of that work. ${messageOf(error)}`;
+    }
+  }
+
+  /** Any decision on a held call leads to more calls. A worker that cannot make them must not take them from one that can. */
+  async #canRun(job: Job): Promise<boolean> {
+    try {
+      await checkReadyToCall(await this.runtime.tasks.current(job), job.settings);
+      return true;
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      this.#complain(job.key, `Session "${job.name}" is left to a worker that can run it. ${error.message}`);
+      return false;
     }
   }
 

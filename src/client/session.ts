@@ -108,7 +108,7 @@ export class SessionHandle<State = JsonObject> {
         if (result && (!wait || hasEnded(result))) return result as TurnResult<State>;
         if (failed)
           throw new UsageError(
-            `Turn "${turnId}" is queued, but its session's workflow ended: ${messageOf(failed.cause ?? failed)}`,
+            `Turn "${turnId}" is queued, but its session's workflow ended: ${messageOf(rootCause(failed))}`,
           );
         await sleep(waitMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
       }
@@ -185,6 +185,10 @@ function statusOf({ status, issues }: Item, terminal: boolean): TurnStatus {
   if (status === 'in_review' || status === 'cancelled') return status;
   if (terminal) return 'stopped';
   return issues[0]?.rule === 'max_steps' ? 'max_steps' : 'failed';
+}
+
+function rootCause(error: unknown): unknown {
+  return error instanceof Error && error.cause ? rootCause(error.cause) : error;
 }
 
 function hasEnded({ status }: TurnResult): boolean {

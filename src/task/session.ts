@@ -102,7 +102,7 @@ const sessionOptions = optionsObject({
   ...modelTask.pick(SHARED).shape,
 });
 
-/** Checks a tool and types its arguments. To type its state, annotate `context` as `ToolContext<State>`. */
+/** Checks a tool and types its arguments. Its state is typed within `defineSession<State>`, or by `context: ToolContext<State>`. */
 export function defineTool<Args = AnyRow, State = AnyRow>(tool: Tool<State, Args>): Tool<State, Args> {
   checkOptions<unknown>(toolOptions, tool, 'The tool');
   return tool;

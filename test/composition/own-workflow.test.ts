@@ -1,4 +1,4 @@
-import { NativeConnection } from '@temporalio/worker';
+import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import { expect, onTestFinished, test } from 'vitest';
 import { createWorker } from '../../examples/own-workflow/worker.js';
 import { connect } from '../../src/client/index.js';
@@ -7,6 +7,7 @@ import { until } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';
 
 test("a user's workflow, worker and bundle run items as children, through review and cancellation", async () => {
+  Runtime.install({ logger: new DefaultLogger('ERROR') });
   const dataDir = scratch();
   const engine = await acquireEngine({ dataDir });
   const client = await connect({ dataDir });

@@ -1,8 +1,10 @@
 import { setImmediate as tick } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { defineSession, defineTool, NeedsReview, RetryableFailure, run, TerminalFailure } from '../../src/index.js';
+import { start } from '../../worker/index.js';
 import { until } from '../support/cli.js';
+import { recordHistories } from './histories.js';
 import { byTurn, calls, sharedWorker, toolResults } from './support.js';
 
 const plans = {};
@@ -186,6 +188,7 @@ describe('a held call', () => {
     const next = await send('held', [calls(add('c'))], { turnId: 'next' });
     expect(next.state.items).toEqual(['a', 'paid 200', 'b', 'c']);
     expect(toolResults(lastCall())[1]).toBe('Paid 200 for reviewer.');
+    await recordHistories(shared.client, 'shop', 'held:1');
     await expect(shared.client.review.undo('shop', 'held:1', { by: 'reviewer' })).rejects.toThrow('is a session');
   });
 
@@ -220,6 +223,24 @@ describe('a held call', () => {
       'A reviewer sent this call back. Pay 7.',
       'Paid 7.',
     ]);
+  });
+
+  test('is decided through a process that lacks the session, which leaves the turn to the one that has it', async () => {
+    const plan = [calls(pay(500))];
+    await send('elsewhere', plan, { turnId: 't' });
+    const warnings = [];
+    const onEvent = ({ message }) => warnings.push(message);
+    const desk = await start({ dataDir: shared.dataDir, ledgerUrl: '', serve: 'reviews', onEvent });
+    onTestFinished(() => desk.close());
+    await desk.serveReviews('shop');
+
+    await desk.client.review.decide('shop', 'elsewhere:1', {
+      action: 'approve',
+      by: 'reviewer',
+      value: { amount: 300 },
+    });
+    expect((await send('elsewhere', plan, waiting)).state.items).toEqual(['paid 300']);
+    expect(warnings).toEqual([expect.stringContaining('left to a worker that can run it')]);
   });
 
   test('can be cancelled, and the session goes on', async () => {
