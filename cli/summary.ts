@@ -20,6 +20,7 @@ export function describeJob(status: JobStatus): string[] {
   const remarks: Partial<Record<Status, string>> = {
     accepted: `${figure(atFirst)} at the first attempt, ${figure(counts.accepted - atFirst)} corrected by feedback`,
     pending: secondsLeft === null ? '' : `about ${duration(secondsLeft)} left`,
+    ...(state === 'sampled' && { pending: 'until it is run without --sample' }),
   };
   const rows = STATUSES.filter((each) => counts[each] > 0).map((each) => [
     each.replace('_', ' '),

@@ -21,13 +21,14 @@ export function addRecheck(program: Command): void {
 function recheck(flags: Globals & { apply?: boolean }, job: string, task: string): Promise<void> {
   return withClient(flags, async (client) => {
     const outcome = await client.recheck(job, task, { apply: flags.apply });
-    const { counts, simulated } = await client.progress(job);
+    const { state, counts, simulated } = await client.progress(job);
     print(flags, { ...outcome, counts, simulated }, () => [
       ...describeRecheck(outcome),
       simulated && 'These replies came from the simulated model.',
       !flags.apply && `Nothing has changed yet. To keep this: ${suggest(flags, 'recheck', job, task, '--apply')}`,
       flags.apply &&
         counts.pending > 0 &&
+        state !== 'sampled' &&
         `For the ${count(counts.pending, 'pending item')}: ${suggest(flags, 'resume', job)}`,
     ]);
   });
