@@ -91,7 +91,7 @@ export class Supervisor {
       await step();
       this.#complaints.delete(about);
     } catch (error) {
-      this.#complain(about, `${messageOf(error)} Trying again.`);
+      this.#complain(about, `${messageOf(error).replace(/\.?$/, '.')} Trying again.`);
     }
   }
 

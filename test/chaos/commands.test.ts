@@ -1,0 +1,109 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { Server } from '../../src/engine/server.js';
+import { modelServer, project } from '../support/cli.js';
+import { accepted, asked, ECHO, eachOnce, echo, gate, rows } from './support.js';
+
+const RUN = ['run', 'task.json', 'rows.jsonl'];
+const projectOf = (count) => project({ 'task.json': ECHO, 'rows.jsonl': rows(count) });
+const hasBytes = (path) => statSync(path, { throwIfNoEntry: false })?.size > 0;
+
+test('kills during the very first start leave a folder that the same command can use', async () => {
+  const server = await modelServer({ answer: echo });
+  const app = projectOf(5);
+  const moments = [
+    () => existsSync(join(app.dataDir, 'ledger.db')),
+    () => hasBytes(join(app.dataDir, 'ledger.db-wal')),
+    () => hasBytes(join(app.dataDir, 'engine', 'temporal.db-wal')),
+  ];
+  for (const hasCome of moments) {
+    const command = app.start([...RUN, ...server.flags]);
+    let exit;
+    void command.exited.then((result) => (exit = result));
+    while (!hasCome() && !exit) await nextTurn();
+    command.kill();
+    if (existsSync(join(app.dataDir, 'engine'))) await new Server(app.dataDir).halt();
+    expect((await command.exited).code, command.output.stderr).toBeNull();
+  }
+  await app.json(...RUN, ...server.flags);
+  expect(await app.results('echo')).toMatchObject(accepted(5));
+});
+
+test('two runs of one job at once share its calls and its limit, and both finish', async () => {
+  const replies = gate();
+  let [flying, most] = [0, 0];
+  const server = await modelServer({
+    answer: echo,
+    async respond() {
+      most = Math.max(most, ++flying);
+      await replies.opened;
+      flying--;
+    },
+  });
+  const app = projectOf(60);
+  const both = [1, 2].map(() => app.start([...RUN, ...server.flags, '--concurrency', '6', '--json']));
+  await Promise.all([...both.map((command) => command.said(/Temporal's UI/)), server.waitForCalls(6)]);
+  replies.open();
+
+  for (const { exited } of both) expect(await exited).toMatchObject({ code: 0, json: { counts: { accepted: 60 } } });
+  expect(asked(server)).toEqual(eachOnce(60));
+  expect(most).toBe(6);
+  expect(await app.results('echo')).toMatchObject(accepted(60));
+});
+
+test('a full disk holds the job up, and the replies that it could not save are not bought again', async (context) => {
+  const replies = gate();
+  // Large enough that no file has room for them already.
+  const answer = (call) => ({ ...echo(call), padding: 'x'.repeat(300_000) });
+  const server = await modelServer({ answer, respond: () => replies.opened });
+  const app = projectOf(12);
+  const disk = smallDisk(app.dataDir) ?? fileSizeLimit();
+  context.skip(!disk, 'This needs the right to mount a tmpfs, or the program prlimit');
+
+  const command = app.start([...RUN, ...server.flags, '--concurrency', '4']);
+  await server.waitForCalls(4);
+  disk.fill(command.pid);
+  replies.open();
+  await command.said(/Cannot write to the ledger, and will keep trying: .*(full|I\/O)/);
+  expect(server.calls).toHaveLength(4);
+  disk.free(command.pid);
+
+  expect((await command.exited).code, command.output.stderr).toBe(0);
+  expect(asked(server)).toEqual(eachOnce(12));
+  expect(await app.results('echo')).toMatchObject(accepted(12));
+});
+
+function succeeds(program, ...args) {
+  try {
+    execFileSync(program, args, { stdio: 'ignore' });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Puts the ledger and Temporal's file on a file system of their own. */
+function smallDisk(folder) {
+  const bytes = 64 * 2 ** 20;
+  mkdirSync(folder);
+  if (process.platform !== 'linux' || !succeeds('mount', '-t', 'tmpfs', '-o', `size=${bytes}`, 'tmpfs', folder)) return;
+  onTestFinished(async () => {
+    await new Server(folder).halt();
+    execFileSync('umount', ['--lazy', folder]);
+  });
+  const ballast = join(folder, 'ballast');
+  return {
+    fill: () => expect(() => writeFileSync(ballast, Buffer.alloc(bytes))).toThrow(/ENOSPC/),
+    free: () => rmSync(ballast),
+  };
+}
+
+/** Fails the writes of the command alone. */
+function fileSizeLimit() {
+  if (!succeeds('prlimit', '--version')) return;
+  const limit = (bytes) => (pid) => execFileSync('prlimit', [`--pid=${pid}`, `--fsize=${bytes}:`]);
+  return { fill: limit(1), free: limit('unlimited') };
+}

@@ -1,0 +1,56 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Worker } from '@temporalio/worker';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Server } from '../../src/engine/server.js';
+import { defineTask } from '../../src/index.js';
+import { beginCall } from '../../src/ledger/calls.js';
+import { buryDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
+import { claim, withJob } from '../ledger/support.js';
+import { modelServer } from '../support/cli.js';
+import { scratch } from '../support/scratch.js';
+import { asked, ECHO, eachOnce, echo, gate, rows, startWorker } from './support.js';
+
+test('the claim of a worker that is not on the list lasts for one lease', async () => {
+  const { run } = await withJob({ dataDir: scratch() });
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => vi.useRealTimers());
+  const tryAsAnother = async () => {
+    await run(reportAlive, 'another');
+    await run(buryDeadWorkers, { listeningSince: 0 });
+    return run(beginCall, claim(1, 'another'));
+  };
+  await run(beginCall, claim(1, 'buried in its sleep'));
+  expect(await tryAsAnother()).toBe('taken');
+  vi.setSystemTime(Date.now() + 60_000);
+  expect(await tryAsAnother()).toBe('go');
+});
+
+test('a worker outlives an engine that cannot start, one that is restarting, and a poller that stops', async () => {
+  const replies = gate();
+  const server = await modelServer({ answer: echo, respond: () => replies.opened });
+  const dataDir = scratch();
+  const warnings = [];
+  const worker = await startWorker({ dataDir, onEvent: ({ message }) => warnings.push(message) });
+
+  writeFileSync(join(dataDir, 'engine'), 'A file where its folder should be.');
+  await expect(worker.uiUrl()).rejects.toThrow(/could not run/);
+  rmSync(join(dataDir, 'engine'));
+  await worker.uiUrl();
+
+  const task = defineTask({ ...ECHO, baseUrl: server.url, concurrency: 2 });
+  await new Server(dataDir).halt();
+  await worker.serveTask(task);
+
+  const polling = vi.spyOn(Worker.prototype, 'run');
+  onTestFinished(() => polling.mockRestore());
+  await worker.submit(task, rows(6));
+  const running = worker.runJob('echo');
+  await server.waitForCalls(2);
+  polling.mock.contexts[0].shutdown();
+  replies.open();
+
+  expect(await running).toMatchObject({ state: 'done', counts: { accepted: 6 } });
+  expect(warnings).toContainEqual(expect.stringContaining('no longer polled'));
+  expect(asked(server)).toEqual(eachOnce(6));
+});
