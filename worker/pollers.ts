@@ -10,6 +10,12 @@ import { workflowBundle } from './bundle.js';
 /** As long as a client waits for its connection. */
 const CONNECT_MS = 10_000;
 
+/**
+ * The SDK cuts workflow code off after 5 s by the clock, which a frozen process passes in its sleep, and Node can
+ * abort over the cut. No user's code runs in this sandbox. The SDK reads the option, but leaves it out of its type.
+ */
+const NO_SANDBOX_TIMEOUT = { isolateExecutionTimeout: 2 ** 32 - 1 };
+
 interface Poller {
   worker: Worker;
   stopped: Promise<void>;
@@ -84,6 +90,7 @@ export class Pollers {
       maxHeartbeatThrottleInterval: '4 seconds',
       // Activities that wait on the model answer for what they have. The calls themselves go on.
       shutdownGraceTime: 0,
+      ...NO_SANDBOX_TIMEOUT,
     });
     const stopped = worker
       .run()

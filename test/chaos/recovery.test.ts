@@ -47,7 +47,10 @@ test('a worker outlives an engine that cannot start, one that is restarting, and
   await worker.submit(task, rows(6));
   const running = worker.runJob('echo');
   await server.waitForCalls(2);
-  polling.mock.contexts[0].shutdown();
+  const [poller] = polling.mock.contexts;
+  // Not a public option, so an upgrade of the SDK could drop it unnoticed.
+  expect(poller.options.isolateExecutionTimeoutMs).toBe(2 ** 32 - 1);
+  poller.shutdown();
   replies.open();
 
   expect(await running).toMatchObject({ state: 'done', counts: { accepted: 6 } });
