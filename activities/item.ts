@@ -2,7 +2,7 @@ import { ApplicationFailure, activityInfo, getClient } from '@temporalio/activit
 import { deadlineOf, resultOf } from '../src/client/results.js';
 import { checkId, hashOf } from '../src/client/rows.js';
 import { isRecord } from '../src/core/json.js';
-import { attemptsOf, type StoredAttempt, type Totals, totalsByItem } from '../src/ledger/attempts.js';
+import { attemptsOf, type StoredAttempt, totalsOf } from '../src/ledger/attempts.js';
 import { endOfRound, hasOwnWorkflow } from '../src/ledger/endings.js';
 import { addItems, knownHashes } from '../src/ledger/intake.js';
 import { type Change, clearOwed, findItem, type Item, transition } from '../src/ledger/items.js';
@@ -138,9 +138,8 @@ async function tellQueue(db: Db, job: Job, { id, revision, status }: Item): Prom
 }
 
 async function resultFor(db: Db, item: Item): Promise<ItemResult> {
-  const totals = (await totalsByItem(db, item.job, [item.seq])).get(item.seq) as Totals;
   const result = {
-    ...resultOf(item, totals),
+    ...resultOf(item, await totalsOf(db, item)),
     issues: summarizeIssues(item.issues),
     flags: summarizeIssues(item.flags),
   };

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { withoutUndefined } from '../src/core/json.js';
 import type { Settings } from '../src/core/settings.js';
 import { amount, positive, repeated, share } from './command.js';
 
@@ -18,9 +19,9 @@ export function addModelFlags(command: Command): Command {
 export function addLimitFlags(command: Command): Command {
   return command
     .option('--concurrency <calls>', 'calls in flight (default: 32)', positive)
-    .option('--max-attempts <replies>', 'replies an item may take (default: 3)', positive)
+    .option('--max-attempts <replies>', 'replies an item may take in a round (default: 3)', positive)
     .option('--budget <dollars>', 'pause before the job would cost more', amount)
-    .option('--item-budget <dollars>', 'the most that one item may cost', amount)
+    .option('--item-budget <dollars>', 'the most that one item may cost in a round', amount)
     .option('--requests-per-minute <n>', 'pace the calls (default: adapt to the provider)', positive)
     .option('--tokens-per-minute <n>', 'pace the calls by their tokens', positive)
     .option('--max-outage <duration>', 'pause when the provider is out for this long (default: 10m)')
@@ -33,18 +34,14 @@ export function addLimitFlags(command: Command): Command {
 }
 
 export function modelOf({ model, baseUrl }: SettingFlags): Pick<Settings, 'model' | 'baseUrl'> {
-  return given({ model: model?.length === 1 ? model[0] : model, baseUrl });
+  return withoutUndefined({ model: model?.length === 1 ? model[0] : model, baseUrl });
 }
 
 export function limitsOf(flags: SettingFlags): Settings {
   const { concurrency, maxAttempts, budget, itemBudget, requestsPerMinute, tokensPerMinute, maxOutage } = flags;
-  const pauseWhen = given({ exhausted: flags.maxExhausted, taskErrors: flags.maxTaskErrors });
-  return given({
+  const pauseWhen = withoutUndefined({ exhausted: flags.maxExhausted, taskErrors: flags.maxTaskErrors });
+  return withoutUndefined({
     ...{ concurrency, maxAttempts, budget, itemBudget, requestsPerMinute, tokensPerMinute, maxOutage },
     pauseWhen: Object.keys(pauseWhen).length > 0 ? pauseWhen : undefined,
   });
-}
-
-function given<T extends object>(flags: T): T {
-  return Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined)) as T;
 }

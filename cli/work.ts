@@ -7,7 +7,7 @@ import { type Globals, withWorker } from './command.js';
 import { eventPrinter } from './events.js';
 import { EXIT } from './exit-codes.js';
 import { interruption, untilAborted } from './interrupt.js';
-import type { MetricsFlags } from './operations.js';
+import type { MetricsFlags } from './metrics.js';
 import { nearby, note, print, stderrColors, suggest } from './output.js';
 import { type PageFlags, servePage } from './page.js';
 import { ProgressLine } from './progress.js';
@@ -27,7 +27,10 @@ export interface Prepared {
 }
 
 export function addOutFlag(command: Command): Command {
-  return command.option('--out <file>', 'the results, as .jsonl, .csv or .xlsx (default: in the data directory)');
+  return command.option(
+    '--out <file>',
+    'the results, as .jsonl, .json, .csv, .tsv or .xlsx (default: in the data directory)',
+  );
 }
 
 export function defaultResultsPath({ dataDir }: Globals, job: string): string {

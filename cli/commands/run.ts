@@ -7,7 +7,7 @@ import { action, addCommand, positive, withClient } from '../command.js';
 import { describeDryRun, describeForecast } from '../estimates.js';
 import { EXIT } from '../exit-codes.js';
 import { addLayoutFlags, type LayoutFlags, layoutOf } from '../layout.js';
-import { addMetricsFlags } from '../operations.js';
+import { addMetricsFlags } from '../metrics.js';
 import { note, print, suggestWithout } from '../output.js';
 import { addPageFlags } from '../page.js';
 import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../settings.js';

@@ -3,7 +3,7 @@ import type { Listener } from '../../activities/events.js';
 import { action, addCommand, type Globals, withWorker } from '../command.js';
 import { eventPrinter } from '../events.js';
 import { interruption, untilAborted } from '../interrupt.js';
-import { addMetricsFlags, type MetricsFlags } from '../operations.js';
+import { addMetricsFlags, type MetricsFlags } from '../metrics.js';
 import { formatNotes, note, print } from '../output.js';
 
 interface WorkerFlags extends Globals, MetricsFlags {

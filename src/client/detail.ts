@@ -1,5 +1,5 @@
 import type { DecisionRecord } from '../core/decision.js';
-import { attemptsOf, bestAnswer, type StoredAttempt, type Totals, totalsByItem } from '../ledger/attempts.js';
+import { attemptsOf, bestAnswer, type StoredAttempt, totalsOf } from '../ledger/attempts.js';
 import { decisionsOf } from '../ledger/decisions.js';
 import { type Item, readInput } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
@@ -17,7 +17,7 @@ export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail
   const { revision, workflowId, round, hint, audit } = item;
   return {
     job: job.name,
-    ...resultOf(item, (await totalsByItem(db, job.key, [item.seq])).get(item.seq) as Totals),
+    ...resultOf(item, await totalsOf(db, item)),
     revision,
     workflowId,
     round,

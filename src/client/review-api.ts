@@ -12,7 +12,7 @@ export interface ClaimOptions {
 
 /** All that the review page does. An unknown job or item, or a malformed decision, is a `UsageError`. */
 export interface Reviews {
-  /** The items that wait, oldest first. `after` is the id of the last item of the page before. */
+  /** The items that wait, in the order that they joined the job. `after` is the id of the last item of the page before. */
   list(job: string, options?: { group?: GroupKey; after?: string; limit?: number }): Promise<WaitingItem[]>;
   /** The items that wait by rule and field, largest group first. */
   groups(job: string): Promise<ReviewGroup[]>;

@@ -3,7 +3,7 @@ import { cellOf, fileOf, type Row } from '../core/item.js';
 import { assertJson, isRecord } from '../core/json.js';
 import { clip, messageOf } from '../core/text.js';
 import type { Input, InputOptions, InputRecord } from '../files/input.js';
-import type { NewItem } from '../ledger/intake.js';
+import type { IncomingItem } from '../ledger/intake.js';
 import { shortHash } from '../task/define.js';
 import type { Task } from '../task/definition.js';
 import { foldedRow, listColumns, lookUp, templateColumns } from '../task/prompt.js';
@@ -11,7 +11,7 @@ import { foldedRow, listColumns, lookUp, templateColumns } from '../task/prompt.
 /** The path of a file or folder, `-` for standard input, or the rows themselves. */
 export type InputRef = string | Iterable<object>;
 
-export interface InputItem extends NewItem {
+export interface InputItem extends IncomingItem {
   where: string;
   readFile?(): Promise<Uint8Array>;
 }

@@ -5,7 +5,7 @@ import { UsageError } from '../core/errors.js';
 import type { ResultRow } from '../core/item.js';
 import type { JsonObject } from '../core/json.js';
 import { messageOf } from '../core/text.js';
-import { attemptsOf, type Totals, totalsByItem } from '../ledger/attempts.js';
+import { attemptsOf, totalsOf } from '../ledger/attempts.js';
 import { findItem, type Item } from '../ledger/items.js';
 import { findJob, holdsLoneItems, type Job } from '../ledger/jobs.js';
 import { addTurn, currentTurn, findTurn, type Turn, turnsBack } from '../ledger/sessions.js';
@@ -164,8 +164,7 @@ async function resultOfTurn(db: Db, { name, itemId: id, turnId, ...sent }: Turn)
     return { id, turnId, status: paused ? 'paused' : 'queued', state: current.state, issues: pauseIssues, ...unspent };
   }
   const last = (await attemptsOf(db, item)).at(-1);
-  const totals = (await totalsByItem(db, item.job, [item.seq])).get(item.seq) as Totals;
-  const { attempts: steps, issues, usage, costUsd } = resultOf(item, totals);
+  const { attempts: steps, issues, usage, costUsd } = resultOf(item, await totalsOf(db, item));
   return {
     id,
     turnId,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { UsageError } from '../core/errors.js';
-import { isRecord } from '../core/json.js';
+import { isRecord, withoutUndefined } from '../core/json.js';
 import type { Task } from '../task/definition.js';
 import { aFunction, checkOptions, optionsObject, stageOptions } from '../task/options.js';
 import { ExhaustedError, type RunAttempt, type RunControls, type RunResult } from './result.js';
@@ -57,8 +57,7 @@ export function createRunner<Request, Reply, Output = Reply>(
   checkOptions(runnerOptions, options, 'createRunner');
   const full: Runner<Request, Reply, Output>['runFull'] = async (request, overrides = {}) => {
     checkOptions(runnerOptions.partial(), overrides, 'The overrides of a runner');
-    const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
-    return runStages(request, (context) => context, { ...options, ...Object.fromEntries(given) });
+    return runStages(request, (context) => context, { ...options, ...withoutUndefined(overrides) });
   };
   return { runFull: full, run: async (request, overrides) => outputOf(await full(request, overrides)) as Output };
 }

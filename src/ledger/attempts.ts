@@ -83,6 +83,10 @@ export async function totalsByItem(db: Db, job: string, seqs: readonly number[])
   return totals;
 }
 
+export async function totalsOf(db: Db, { job, seq }: ItemKey): Promise<Totals> {
+  return (await totalsByItem(db, job, [seq])).get(seq) as Totals;
+}
+
 /** Stores a judgement and returns the one that stands: of two by the same version, the first. */
 export async function saveJudgement(
   db: Db,

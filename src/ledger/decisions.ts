@@ -2,7 +2,7 @@ import type { DecisionOutcome, DecisionRecord, Refusal } from '../core/decision.
 import type { Item, ItemKey } from './items.js';
 import { type Db, decode, encode } from './tables.js';
 
-/** All decisions sent about an item, refused ones too, oldest first. */
+/** The decisions on record for an item, oldest first. Those that its workflow refused are among them. */
 export async function decisionsOf(db: Db, { job, seq }: ItemKey): Promise<DecisionRecord[]> {
   const query = db.selectFrom('decisions').select('record').where('job', '=', job).where('seq', '=', seq);
   return (await query.orderBy('ordinal').execute()).map(({ record }) => decode(record));

@@ -3,7 +3,7 @@ import type { Row } from '../core/item.js';
 import type { ItemKey } from './items.js';
 import { type Db, decode, encode } from './tables.js';
 
-export interface NewItem {
+export interface IncomingItem {
   id: string;
   row: Row;
   hash: string;
@@ -25,7 +25,7 @@ export async function knownHashes(db: Db, job: string, ids: readonly string[]): 
 }
 
 /** Appends the items that the job does not have yet. */
-export async function addItems(db: Db, job: string, items: readonly NewItem[]): Promise<void> {
+export async function addItems(db: Db, job: string, items: readonly IncomingItem[]): Promise<void> {
   const known = await knownHashes(
     db,
     job,
@@ -62,7 +62,7 @@ export async function addItems(db: Db, job: string, items: readonly NewItem[]): 
     .execute();
 }
 
-export async function replaceInput(db: Db, { job, seq }: ItemKey, { row, hash }: NewItem): Promise<void> {
+export async function replaceInput(db: Db, { job, seq }: ItemKey, { row, hash }: IncomingItem): Promise<void> {
   await db
     .updateTable('inputs')
     .set({ content: encode(row) })

@@ -5,7 +5,7 @@ const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 
 const BODILESS_STATUSES = new Set([204, 205, 304]);
 
-export function isLoopback({ hostname }: URL): boolean {
+function isLoopback({ hostname }: URL): boolean {
   return /^(localhost|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(hostname);
 }
 

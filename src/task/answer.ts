@@ -4,8 +4,6 @@ import { ASK_FOR_JSON, cutOff, type Reading, readText, refusal, twoAnswers } fro
 import { clip } from '../core/text.js';
 import type { Schema } from './schema.js';
 
-export type { Reading };
-
 type Reply = Pick<ModelReply, 'parts' | 'finish' | 'detail' | 'adapted'>;
 
 /** The answer in a reply's text or, given a `tool`, in the arguments of its one call. */

@@ -29,7 +29,7 @@ export interface Correction {
 }
 
 /** How many corrections a request repeats. Older ones stay on record, but would only crowd the model's window. */
-export const MAX_CORRECTIONS = 3;
+const MAX_CORRECTIONS = 3;
 
 /** For each of a task's models, that model and then its stand-ins. Throws a `UsageError` for a missing key or price. */
 export async function resolveRoutes(task: ModelTask, options: { keyless?: boolean } = {}): Promise<Model[][]> {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { UsageError } from '../core/errors.js';
-import { assertJson, type Json } from '../core/json.js';
+import { assertJson, type Json, withoutUndefined } from '../core/json.js';
 import type { Policy } from '../core/policy.js';
 import type { Settings, Spec } from '../core/settings.js';
 import { type ModelSpec, modelId } from '../models/model.js';
@@ -100,10 +100,6 @@ function jsonDefault(task: Task, value: unknown): Json {
   } catch (error) {
     throw new UsageError(`Task "${task.name}": ${(error as Error).message}`);
   }
-}
-
-function withoutUndefined<T extends object>(object: T): T {
-  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
 }
 
 /** Undefined when the task has no webhook. */
