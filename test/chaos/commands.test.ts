@@ -97,7 +97,11 @@ function smallDisk(folder) {
   const ballast = join(folder, 'ballast');
   return {
     fill: () => expect(() => writeFileSync(ballast, Buffer.alloc(bytes))).toThrow(/ENOSPC/),
-    free: () => rmSync(ballast),
+    free() {
+      rmSync(ballast);
+      // A known limit: a Temporal whose own disk was full may hand out no more work until it is restarted.
+      new Server(folder).kill();
+    },
   };
 }
 
