@@ -5,7 +5,8 @@ import { findItems, type Item, readInputs } from '../src/ledger/items.js';
 import type { Job } from '../src/ledger/jobs.js';
 import type { Answer, AttemptRef, Scope } from '../src/protocol/activities.js';
 import type { Circumstances } from '../src/task/judge.js';
-import { type Flights, gather } from './flights.js';
+import type { Flights } from './flights.js';
+import { gather } from './gather.js';
 import type { Runner } from './runner.js';
 import type { Runtime } from './runtime.js';
 

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Runtime } from '../activities/runtime.js';
 import type { Backend } from '../src/client/backend.js';
@@ -33,6 +34,8 @@ export class Supervisor {
   ) {}
 
   start(): void {
+    // Temporal's client adds a listener for each long poll, and takes none away.
+    setMaxListeners(0, this.#stopping.signal);
     this.#watching = this.#watch();
   }
 

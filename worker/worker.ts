@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { broadcast, type Listener, type WorkerEvent } from '../activities/events.js';
-import { activitiesOf } from '../activities/index.js';
 import { Runtime } from '../activities/runtime.js';
 import { Tasks } from '../activities/tasks.js';
 import { type Backend, type ConnectOptions, ledgerUrlOf, openBackend } from '../src/client/backend.js';
@@ -103,7 +102,7 @@ export class Worker {
     this.#backend = backend;
     this.#runtime = runtime;
     this.#monitor = monitor;
-    this.#pollers = new Pollers(backend, { activities: activitiesOf(() => runtime), emit: runtime.emit });
+    this.#pollers = new Pollers(backend, runtime);
     const standing = { tasks: 'able', reviews: 'reviews', nothing: 'none' } as const;
     const dutyFor = (job: Job): Duty => this.#duties.get(job.key) ?? standing[serve];
     this.#supervisor = new Supervisor(backend, runtime, this.#pollers, { dutyFor, rolloverAt });
