@@ -4,7 +4,6 @@ import { z } from 'zod';
 import { defineSession, defineTool, NeedsReview, RetryableFailure, run, TerminalFailure } from '../../src/index.js';
 import { start } from '../../worker/index.js';
 import { until } from '../support/cli.js';
-import { recordHistories } from './histories.js';
 import { byTurn, calls, sharedWorker, toolResults } from './support.js';
 
 const plans = {};
@@ -188,7 +187,6 @@ describe('a held call', () => {
     const next = await send('held', [calls(add('c'))], { turnId: 'next' });
     expect(next.state.items).toEqual(['a', 'paid 200', 'b', 'c']);
     expect(toolResults(lastCall())[1]).toBe('Paid 200 for reviewer.');
-    await recordHistories(shared.client, 'shop', 'held:1');
     await expect(shared.client.review.undo('shop', 'held:1', { by: 'reviewer' })).rejects.toThrow('is a session');
   });
 
