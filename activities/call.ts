@@ -34,9 +34,14 @@ const POLL_MS = 200;
 export async function makeCall(work: Work, call: Call): Promise<Reply> {
   const { runner, runtime, key } = work;
   const signal = runner.signal(work.lone);
+  // The ledger tells workers apart, but not one worker's flights for two revisions of an item.
+  const send = (route: Route): Promise<Reply> => {
+    if (runtime.sending.has(work.idempotencyKey)) throw new MadeElsewhere();
+    runtime.sending.add(work.idempotencyKey);
+    return sendOnce(work, call, route, signal).finally(() => runtime.sending.delete(work.idempotencyKey));
+  };
   for (;;) {
     try {
-      const send = (route: Route): Promise<Reply> => sendOnce(work, call, route, signal);
       return await runner.dispatcher.dispatch(call.routes, send, { tokens: call.tokens, signal });
     } catch (error) {
       if (!(error instanceof MadeElsewhere)) throw error;

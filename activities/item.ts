@@ -45,12 +45,17 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
 
   return runtime.ledger.write(async (db) => {
     let job = await findJob(db, { name: task.name });
-    // A job of lone items follows the task as it is deployed. One that a batch made keeps its version.
-    if (!job || job.reviewQueue === taskQueue) {
+    if (job && job.taskName !== task.name) refuse(`The job named "${job.name}" belongs to the task "${job.taskName}".`);
+    if (!job || job.followsTask) {
       const settings = job?.settings ?? {};
-      const setup = { taskName: task.name, taskVersion: compileTask(task).version, taskPath: path, settings };
+      const setup = {
+        taskName: task.name,
+        taskVersion: compileTask(task).version,
+        taskPath: path ?? job?.taskPath ?? null,
+        settings,
+      };
       const names = { key: newKey(), ledger: runtime.ledger.key, name: task.name, reviewQueue: taskQueue };
-      job = await saveJob(db, { ...names, ...setup, spec: specOf(applySettings(task, settings)) });
+      job = await saveJob(db, { ...names, ...setup, followsTask: true, spec: specOf(applySettings(task, settings)) });
     }
     await addItems(db, job.key, [{ id, row, hash, workflowId }]);
     const item = (await findItem(db, job.key, { id })) as Item;

@@ -62,7 +62,7 @@ export class Runner {
     let routes = this.#routes.get(key);
     if (!routes) {
       routes = resolveRoutes(
-        applySettings(this.source, mergeSettings(this.job.settings, overrides ?? {})) as ModelTask,
+        applySettings(this.source, mergeSettings(this.source, this.job.settings, overrides ?? {})) as ModelTask,
       );
       this.#routes.set(key, routes);
     }

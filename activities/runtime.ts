@@ -23,6 +23,8 @@ export class Runtime {
   readonly calls = new Flights();
   readonly tools = new Flights();
   readonly judgements = new Flights();
+  /** The attempts whose calls this worker is claiming or making. */
+  readonly sending = new Set<string>();
   readonly #runners = new Map<string, Runner>();
   readonly #stopping = new AbortController();
   readonly #closed = new AbortController();

@@ -1,6 +1,6 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import { wakeItems } from '../src/client/owed.js';
-import type { Ending } from '../src/core/policy.js';
+import { type Ending, endingOf } from '../src/core/policy.js';
 import { attemptsByItem, type StoredAttempt } from '../src/ledger/attempts.js';
 import { AUDIT_ISSUE, endOfRound, viaOwnWorkflow } from '../src/ledger/endings.js';
 import { rankOf } from '../src/ledger/intake.js';
@@ -30,8 +30,10 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
       if (item?.operation === operation && item.owed) toWake.push(item);
       if (item?.revision !== revision || !last) continue;
 
-      let change = endOfRound(job, ending, last, attempts);
-      if (ending === 'accepted' && drawnForAudit(job, item)) change = forAudit(change);
+      // Only what the ledger has as passing is accepted, though another version of the task has judged it since.
+      const stands = ending === 'accepted' && last.judgement ? endingOf(last.judgement, job.spec.policy) : ending;
+      let change = endOfRound(job, stands, last, attempts);
+      if (stands === 'accepted' && drawnForAudit(job, item)) change = forAudit(change);
       const owner = lone || change.status === 'in_review' ? viaOwnWorkflow(job, item) : { workflowId };
       await transition(db, item, operation, { ...change, ...owner });
       settled.push({ id: item.id, status: change.status as Ending, last });

@@ -8,7 +8,7 @@ import type { Life } from './evidence.js';
 import { KEY_PREFIX, type Provider } from './provider.js';
 
 export const REVIEW_TOKEN = 'a-token-for-the-chaos-reviewers';
-export const EXIT_PAUSED = 3;
+const EXIT_PAUSED = 3;
 
 /** Small, so that a run meets its budget again and again. */
 const BUDGET_STEP_USD = 2;

@@ -198,7 +198,8 @@ export class Worker {
   /** Throws a `UsageError` unless this worker has the task, keys and prices to make a job's calls under these settings. */
   async checkKeys(name: string, changes?: Settings): Promise<void> {
     const job = await requireJob(this.#backend.ledger.read, name);
-    await checkReadyToCall(await this.#runtime.tasks.current(job), mergeSettings(job.settings, changes));
+    const task = await this.#runtime.tasks.current(job);
+    await checkReadyToCall(task, mergeSettings(task, job.settings, changes));
   }
 
   /** The address of Temporal's own UI, for the embedded engine, which this starts if need be. */

@@ -63,8 +63,10 @@ export class Client {
   ): Promise<{ id: string; workflowId: string; result(): Promise<ItemResult> }> {
     const { key } = this.#backend.ledger;
     const id = item.id ?? randomUUID();
+    // The same id and input join the open workflow. Another input gets its own, which refuses it.
+    const { hashOf } = await import('./rows.js');
     const handle = await (await this.temporal()).workflow.start('item', {
-      workflowId: `amends/${item.task}/${key}/item/${id}`,
+      workflowId: `amends/${item.task}/${key}/item/${id}/${hashOf(item.input ?? {})}`,
       workflowIdConflictPolicy: 'USE_EXISTING',
       taskQueue: taskQueue ?? reviewTaskQueue(key, item.task),
       args: [{ ...item, id }],

@@ -4,6 +4,7 @@ import { endingOf, mayRetry } from '../core/policy.js';
 import { finishOf, type Judgement } from '../core/reply.js';
 import type { Issue } from '../core/verdict.js';
 import { attemptsByItem, idempotencyKeyOf, replaceJudgement, type StoredAttempt } from '../ledger/attempts.js';
+import { decisionsOf } from '../ledger/decisions.js';
 import { endOfRound, hasOwnWorkflow, passedAt, reopened, viaOwnWorkflow } from '../ledger/endings.js';
 import { type Change, type Item, markJudgedBy, pagesOfItems, readInputs, transition } from '../ledger/items.js';
 import { type Job, saveJob } from '../ledger/jobs.js';
@@ -70,7 +71,7 @@ export async function recheck(
 
     const outcomes = await inParallel(items, job.spec.concurrency, async (item) => {
       const attempts = histories.get(item.seq) ?? [];
-      const judged = await judgeAgain(loaded.task, job, item, inputs.get(item.seq) as Row, attempts);
+      const judged = await judgeAgain(ledger.read, loaded.task, job, item, inputs.get(item.seq) as Row, attempts);
       return { item, judged, change: changeFor(job, item, judged, attempts) };
     });
     const stood = await Promise.all(outcomes.map((outcome) => !apply || ledger.write((db) => keep(db, job, outcome))));
@@ -96,9 +97,18 @@ export async function recheck(
   return { job: job.name, applied: apply, taskVersion: job.taskVersion, ...counts, changes };
 }
 
-async function judgeAgain(task: Task, job: Job, item: Item, input: Row, attempts: StoredAttempt[]): Promise<Judged[]> {
-  // What a person has seen and sent back is not released behind their back.
-  const since = item.hint !== null || item.audit === 'wrong' ? item.round : item.firstRound;
+async function judgeAgain(
+  db: Db,
+  task: Task,
+  job: Job,
+  item: Item,
+  input: Row,
+  attempts: StoredAttempt[],
+): Promise<Judged[]> {
+  // What a person has seen and turned down is not released behind their back.
+  const decisions = item.round > item.firstRound ? await decisionsOf(db, item) : [];
+  const turnedDown = decisions.some(({ applied, action }) => applied && (action === 'retry' || action === 'reject'));
+  const since = turnedDown || item.hint !== null ? item.round : item.firstRound;
   const judged: Judged[] = [];
   for (const attempt of attempts.filter(({ round }) => round >= since)) {
     const earlier = judged.filter(({ round }) => round === attempt.round).map(({ judgement }) => judgement);

@@ -28,7 +28,7 @@ export async function retry(backend: Backend, job: Job, options: RetryOptions = 
     options.status ?? (ids ? STATUSES : rule ? ['failed', 'in_review', 'defaulted'] : ['failed', 'in_review']);
   const unknown = statuses.find((status) => !STATUSES.includes(status));
   if (unknown) throw new UsageError(`"${unknown}" is not a status. They are: ${STATUSES.join(', ')}.`);
-  const overrides = model || baseUrl ? mergeSettings({}, { model, baseUrl }) : null;
+  const overrides = model || baseUrl ? mergeSettings(undefined, {}, { model, baseUrl }) : null;
 
   const isChosen = (item: Item): boolean =>
     item.status !== 'pending' &&

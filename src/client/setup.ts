@@ -13,7 +13,7 @@ export function setupOf({ task, path }: LoadedTask, job: Job | undefined, change
     throw new UsageError(
       `Job "${job.name}" belongs to the task "${job.taskName}", not "${task.name}". Name another job with --job.`,
     );
-  const settings = mergeSettings(job?.settings ?? {}, changes);
+  const settings = mergeSettings(task, job?.settings ?? {}, changes);
   return {
     taskName: task.name,
     taskVersion: compileTask(task).version,

@@ -72,7 +72,7 @@ export async function submit(
     if (survey.added + survey.changed.size > 0)
       for await (const chunk of chunksOf(input, reading, () => {})) await store(ledger, job, chunk, survey.changed);
     await ledger.write(async (db) => {
-      if (before && survey.added > 0) await reorder(db, job.key, survey.ids);
+      if (before) await reorder(db, job.key, survey.ids);
       await setSample(db, job.key, sample);
       await unpauseJob(db, job.key);
     });

@@ -52,7 +52,10 @@ export async function runValidators<Value, Context>(
   const thrown: Thrown[] = [];
   for (const [rule, validator] of namedValidators(validators)) {
     try {
-      if ((await validator(value, context)) === false)
+      const returned = await validator(value, context);
+      // A failure that is returned, not thrown, must not pass for approval.
+      if (returned instanceof Error) throw returned;
+      if (returned === false)
         throw new TypeError(`Validator "${rule}" returned false. To refuse a value, throw a RetryableFailure.`);
     } catch (error) {
       const several = error instanceof AggregateError && error.errors.length > 0 && error.errors.every(isFailure);

@@ -49,8 +49,10 @@ export async function beginCall(db: Db, claim: CallClaim): Promise<Admission> {
   const [now] = rows;
 
   if (now?.recorded) return 'recorded';
+  // An earlier try of this write made the claim, and only the call's end will drop it.
+  if (now?.holder === worker) return 'go';
   if (!now || now.revision !== claim.revision) return 'stopped';
-  if (now.holder !== null) return now.holder === worker ? 'go' : 'taken';
+  if (now.holder !== null) return 'taken';
   if (now.pause !== null && (!claim.lone || holdsLoneItems(decode(now.pause)))) return 'stopped';
   if (budgetUsd !== null && now.spent + reservedUsd > budgetUsd) return 'over_budget';
   if (budgetUsd !== null && now.spent + now.reserved + reservedUsd > budgetUsd) return 'wait';

@@ -21,6 +21,8 @@ export interface Job extends JobSetup {
   name: string;
   /** The task queue on which its items wait for review. */
   reviewQueue: string;
+  /** It holds only items that were started alone, and so takes its task as that is deployed. A batch keeps its version. */
+  followsTask: boolean;
   pause: Pause | null;
   sampleRank: number | null;
   spentUsd: number;
@@ -58,7 +60,7 @@ export async function requireJob(db: Db, name: string): Promise<Job> {
 /** Makes the job, or changes the set-up of the one with this name. */
 export async function saveJob(
   db: Db,
-  job: JobSetup & Pick<Job, 'key' | 'ledger' | 'name' | 'reviewQueue'>,
+  job: JobSetup & Pick<Job, 'key' | 'ledger' | 'name' | 'reviewQueue'> & { followsTask?: boolean },
 ): Promise<Job> {
   const setup = {
     task_name: job.taskName,
@@ -66,6 +68,7 @@ export async function saveJob(
     task_path: encode(job.taskPath),
     settings: encode(job.settings),
     spec: encode(job.spec),
+    follows_task: job.followsTask ? (1 as const) : (0 as const),
   };
   const row = await db
     .insertInto('jobs')
@@ -83,14 +86,16 @@ export async function saveJob(
   return toJob(row[0] as Selectable<Tables['jobs']>);
 }
 
-/** The first cause stands, so that a job pauses with one message. Returns whether this was it. */
+/** The first cause stands, so that a job pauses with one message, unless this one holds more. Returns whether it took. */
 export async function pauseJob(db: Db, job: string, pause: Pause): Promise<boolean> {
-  const query = db
+  const standing = (await findJob(db, { key: job }))?.pause;
+  if (standing === undefined || (standing && (holdsLoneItems(standing) || !holdsLoneItems(pause)))) return false;
+  await db
     .updateTable('jobs')
     .set({ pause: encode(pause) })
     .where('key', '=', job)
-    .where('pause', 'is', null);
-  return (await query.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
+    .execute();
+  return true;
 }
 
 export async function unpauseJob(db: Db, job: string): Promise<void> {
@@ -143,6 +148,7 @@ function toJob(row: Selectable<Tables['jobs']>): Job {
     settings: decode(row.settings),
     spec: decode(row.spec),
     reviewQueue: row.review_queue,
+    followsTask: row.follows_task === 1,
     pause: decode(row.pause),
     sampleRank: row.sample_rank,
     spentUsd: row.spent_usd,

@@ -61,6 +61,7 @@ export interface Tables {
     settings: Encoded<Settings>;
     spec: Encoded<Spec>;
     review_queue: string;
+    follows_task: Flag;
     pause: Optional<Encoded<Pause>>;
     /** During a pilot, only items up to this rank are worked on. */
     sample_rank: Optional<number>;

@@ -52,7 +52,14 @@ export const limits = {
   pauseWhen: optionsObject({ taskErrors: share.optional(), exhausted: share.optional() }).optional(),
 };
 export const modelLimits = {
-  baseUrl: z.url({ protocol: /^https?$/ }).optional(),
+  // A job stores its address, so no key may be part of it.
+  baseUrl: z
+    .url({ protocol: /^https?$/, error: 'expected an address that begins with http:// or https://' })
+    .refine(
+      (url) => !/\?|\/\/[^/]*@/.test(url),
+      "must hold no credentials and no query; put a key in the provider's variable",
+    )
+    .optional(),
   budget: dollars.optional(),
   itemBudget: dollars.optional(),
 };

@@ -3,7 +3,8 @@ import { NeedsReview, RetryableFailure } from '../core/failures.js';
 import type { Row } from '../core/item.js';
 import { assertJson, canonicalJson, type Json, type JsonObject } from '../core/json.js';
 import type { Judgement, Reply } from '../core/reply.js';
-import { runValidators, verdictOf } from '../core/verdict.js';
+import { runValidators, type Verdict, verdictOf } from '../core/verdict.js';
+import { scrub } from '../models/secrets.js';
 import { compileTask } from './define.js';
 import { type DurableStageContext, isModelTask, type StageTask, type Task } from './definition.js';
 import { bentFields } from './grounded.js';
@@ -23,7 +24,7 @@ export interface Circumstances {
 export async function judgeRecorded(task: Task, reply: Reply, circumstances: Circumstances): Promise<Judgement> {
   if (reply.kind === 'none') return reply.judgement;
   try {
-    const judgement = await judgeEitherKind(task, reply, circumstances);
+    const judgement = withoutKeys(await judgeEitherKind(task, reply, circumstances));
     const before = circumstances.earlier.flatMap(({ answer }) => (answer === undefined ? [] : [answer]));
     if (judgement.kind !== 'pass' || judgement.answer === undefined || before.length === 0) return judgement;
     const flags = bentFields(judgement.answer, before, circumstances.input, compileTask(task).schema?.json);
@@ -47,12 +48,8 @@ export async function judgeInvoked(
     answer = toJson(output, 'output');
     return output;
   };
-  const { output, errors, ...verdict } = await judgeStage(
-    { ...task, extract },
-    invoked,
-    contextOf(circumstances),
-    schema,
-  );
+  const judged = await judgeStage({ ...task, extract }, invoked, contextOf(circumstances), schema);
+  const { output, errors, ...verdict } = withoutKeys(judged);
 
   const judgement: Judgement = { ...verdict, answer };
   const [first] = errors;
@@ -79,7 +76,7 @@ export async function checkDraft(task: Task, draft: Json, input: Row): Promise<D
     // `NeedsReview` asks for a person, and here is one.
     return {
       fitsSchema: true,
-      issues: verdictOf(thrown.filter(({ error }) => !(error instanceof NeedsReview))).issues,
+      issues: withoutKeys(verdictOf(thrown.filter(({ error }) => !(error instanceof NeedsReview)))).issues,
       value,
     };
   } catch (error) {
@@ -102,7 +99,19 @@ export function contextOf({ input, earlier, idempotencyKey }: Circumstances): Du
 }
 
 export function taskError(thrower: string, error: unknown): Judgement {
-  return verdictOf([{ rule: thrower, error: error instanceof Error ? asBug(error) : error }]);
+  return withoutKeys(verdictOf([{ rule: thrower, error: error instanceof Error ? asBug(error) : error }]));
+}
+
+/** A task's code may call a provider of its own, whose errors can echo a key. No verdict is stored with one. */
+export function withoutKeys<V extends Verdict>(verdict: V): V {
+  const masked = <T extends object>(part: T): T =>
+    Object.fromEntries(
+      Object.entries(part).map(([key, value]) => [
+        key,
+        value && ['message', 'feedback', 'stack'].includes(key) ? scrub(value) : value,
+      ]),
+    ) as T;
+  return verdict.issues.length === 0 ? verdict : { ...masked(verdict), issues: verdict.issues.map(masked) };
 }
 
 async function judgeEitherKind(task: Task, reply: Reply, circumstances: Circumstances): Promise<Judgement> {

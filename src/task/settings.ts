@@ -20,11 +20,13 @@ const settingsSchema = optionsObject({
 });
 
 /** A job's settings after `changes`. A remembered URL is dropped with its provider, lest another's key go there. */
-export function mergeSettings(remembered: Settings, changes: Settings = {}): Settings {
+export function mergeSettings(task: Task | undefined, remembered: Settings, changes: Settings = {}): Settings {
   checkOptions(settingsSchema, changes, 'Settings');
   const merged: Settings = { ...remembered, ...withoutUndefined(changes) };
   if (changes.pauseWhen) merged.pauseWhen = { ...remembered.pauseWhen, ...withoutUndefined(changes.pauseWhen) };
-  if (!changes.baseUrl && providerOf(merged.model) !== providerOf(remembered.model)) delete merged.baseUrl;
+  const provider = ({ model }: Settings): string | undefined =>
+    providerOf(model ?? (task as Partial<ModelTask> | undefined)?.model);
+  if (!changes.baseUrl && provider(merged) !== provider(remembered)) delete merged.baseUrl;
   return merged;
 }
 

@@ -62,6 +62,7 @@ describe('a verdict', () => {
     ['fail', throwing(new TerminalFailure('x'))],
     ['task_error', throwing(new TypeError('x'))],
     ['task_error', () => false],
+    ['fail', () => new TerminalFailure('x')],
   ])('is %s when that is the gravest, and then has no feedback', async (kind, graver) => {
     const verdict = verdictOf(await runValidators([throwing(new RetryableFailure('x')), graver], 1, {}));
     expect([verdict.kind, verdict.feedback]).toEqual([kind, undefined]);

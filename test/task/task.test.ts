@@ -35,6 +35,8 @@ test.each([
   [{ onExhausted: 'skip' }, /onExhausted: expected "review", "fail" or \{ default/],
   [{ review: { deadline: 'soon' } }, /review\.deadline: expected milliseconds/],
   [{ review: { webhook: { url: 'https://example.com' } } }, /review\.webhook: needs "secret"/],
+  [{ baseUrl: 'https://example.com/v1?api-key=x' }, /baseUrl: must hold no credentials/],
+  [{ baseUrl: 'https://me:x@example.com/v1' }, /baseUrl: must hold no credentials/],
   [{ schema: undefined }, /schema/],
 ])('a wrong option is named: %o', (change, message) => {
   expect(() => defineTask({ ...base, ...change })).toThrow(message);
@@ -65,9 +67,11 @@ test("users' functions find a column in any case, and the row stays plain", () =
 
 test("one provider's address is never kept for another, whose key would go there", () => {
   const local = { model: 'openai-compatible/a', baseUrl: 'http://127.0.0.1:1/v1' };
-  expect(mergeSettings(local, { model: 'openai-compatible/b' }).baseUrl).toBe(local.baseUrl);
-  expect(mergeSettings(local, { model: 'openai/b' }).baseUrl).toBeUndefined();
-  expect(mergeSettings({ baseUrl: local.baseUrl }, { model: 'openai/b' }).baseUrl).toBeUndefined();
+  const urlAfter = (task, remembered, model) => mergeSettings(task, remembered, { model }).baseUrl;
+  expect(urlAfter(base, local, 'openai-compatible/b')).toBe(local.baseUrl);
+  expect(urlAfter(base, local, 'openai/b')).toBeUndefined();
+  expect(urlAfter({ ...base, model: 'openai/a' }, { baseUrl: local.baseUrl }, 'openai/b')).toBe(local.baseUrl);
+  expect(urlAfter({ ...base, model: 'openai/a' }, { baseUrl: local.baseUrl }, 'google/b')).toBeUndefined();
   expect(applySettings({ ...base, ...local }, { model: 'anthropic/b' }).baseUrl).toBeUndefined();
 });
 

@@ -10,7 +10,8 @@ export async function initial(db: Db, kind: 'sqlite' | 'postgres'): Promise<void
     `create table jobs (
       key text primary key, ledger text not null, name text not null unique,
       task_name text not null, task_version text not null, task_path text not null,
-      settings text not null, spec text not null, review_queue text not null, pause text, sample_rank integer,
+      settings text not null, spec text not null, review_queue text not null, follows_task integer not null,
+      pause text, sample_rank integer,
       spent_usd ${real} not null default 0, lost_usd ${real} not null default 0,
       unpriced integer not null default 0, simulated integer not null default 0,
       recent text not null default '', created_at ${real} not null)`,
