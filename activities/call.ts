@@ -25,6 +25,11 @@ export interface Call {
   itemBudgetUsd?: number;
 }
 
+/** A reply on its way into the ledger. The next call need not wait for it, and so claims in the same commit. */
+interface Sent {
+  recorded: Promise<Reply>;
+}
+
 /** The reply is another worker's to get, or is in the ledger already. */
 class MadeElsewhere extends Error {}
 
@@ -35,14 +40,17 @@ export async function makeCall(work: Work, call: Call): Promise<Reply> {
   const { runner, runtime, key } = work;
   const signal = runner.signal(work.lone);
   // The ledger tells workers apart, but not one worker's flights for two revisions of an item.
-  const send = (route: Route): Promise<Reply> => {
+  const send = (route: Route): Promise<Sent> => {
     if (runtime.sending.has(work.idempotencyKey)) throw new MadeElsewhere();
     runtime.sending.add(work.idempotencyKey);
-    return sendOnce(work, call, route, signal).finally(() => runtime.sending.delete(work.idempotencyKey));
+    const sent = sendOnce(work, call, route, signal);
+    const over = (): boolean => runtime.sending.delete(work.idempotencyKey);
+    sent.then(({ recorded }) => recorded).then(over, over);
+    return sent;
   };
   for (;;) {
     try {
-      return await runner.dispatcher.dispatch(call.routes, send, { tokens: call.tokens, signal });
+      return await (await runner.dispatcher.dispatch(call.routes, send, { tokens: call.tokens, signal })).recorded;
     } catch (error) {
       if (!(error instanceof MadeElsewhere)) throw error;
     }
@@ -64,7 +72,7 @@ export async function record(work: Work, reply: Reply, { durationMs = 0, simulat
   });
 }
 
-async function sendOnce(work: Work, call: Call, route: Route, signal: AbortSignal): Promise<Reply> {
+async function sendOnce(work: Work, call: Call, route: Route, signal: AbortSignal): Promise<Sent> {
   const { runtime, job, item, key } = work;
   await claim(work, call, route, signal);
 
@@ -90,7 +98,7 @@ async function sendOnce(work: Work, call: Call, route: Route, signal: AbortSigna
   const durationMs = Date.now() - startedAt;
   const spend = reply.kind === 'model' ? { usage: reply.usage, costUsd: reply.costUsd } : {};
   runtime.emit({ ...about, ...spend, outcome: finishOf(reply), failed: false, durationMs });
-  return record(work, reply, { durationMs, simulated: route.simulated });
+  return { recorded: record(work, reply, { durationMs, simulated: route.simulated }) };
 }
 
 /** Waits until the ledger gives this worker the call, with its worst case reserved. */

@@ -2,17 +2,17 @@ import { hasDue, itemsForLane } from '../src/ledger/items.js';
 import type { LanePage, Scope } from '../src/protocol/activities.js';
 import type { Runtime } from './runtime.js';
 
-/** Enough to spread over a few workers, and few enough that each has batches worth sending. */
-const MIN_LANES = 4;
-const MAX_CALLS_A_LANE = 500;
+/** Fewer lanes make fuller batches. A ledger that machines share gets more, to spread over their workers. */
+const MIN_LANES = { sqlite: 2, postgres: 4 };
+const MAX_CALLS_A_LANE = 250;
 /** More items are open than calls in flight, so that a call is ready while other items are being judged. */
-const ITEMS_A_CALL = 2;
+const ITEMS_A_CALL = 4;
 const MIN_WINDOW = 8;
 
 export async function planPass(runtime: Runtime, scope: Scope): Promise<number> {
   const job = await runtime.job(scope);
   if (!job || job.pause || !(await hasDue(runtime.ledger.read, job, 'lane'))) return 0;
-  return Math.max(MIN_LANES, Math.ceil(job.spec.concurrency / MAX_CALLS_A_LANE));
+  return Math.max(MIN_LANES[runtime.ledger.kind], Math.ceil(job.spec.concurrency / MAX_CALLS_A_LANE));
 }
 
 export async function nextItems(

@@ -15,6 +15,8 @@ export async function lane(input: LaneInput): Promise<void> {
   const rounds = durableRounds(scope);
   const open = new Set<OpenItem>(input.open);
   let after = input.after ?? 0;
+  /** How many of them are in the loop. One that is being settled makes room, so that batches stay whole. */
+  let asking = 0;
   let rolloverAsked = false;
   let failure: { error: unknown } | undefined;
 
@@ -33,7 +35,9 @@ export async function lane(input: LaneInput): Promise<void> {
   async function carry(each: OpenItem, policy: Policy): Promise<void> {
     try {
       open.add(each);
+      asking++;
       const settlement = await rounds.run(each, policy);
+      asking--;
       if (settlement) await rounds.settle(settlement);
       open.delete(each);
     } catch (error) {
@@ -53,7 +57,8 @@ export async function lane(input: LaneInput): Promise<void> {
       const { items, policy, window }: LanePage = page;
       const following = pageAfter(items.at(-1)?.seq ?? after);
       for (const item of items) {
-        if (open.size >= window) await condition(() => open.size < window);
+        const hasRoom = (): boolean => asking < window && open.size < window * 3;
+        if (!hasRoom()) await condition(hasRoom);
         after = item.seq;
         void carry({ item, history: [] }, policy);
       }
