@@ -3,7 +3,7 @@ import { ProviderFault } from '../src/core/fault.js';
 import { finishOf, type Reply } from '../src/core/reply.js';
 import { dollars } from '../src/core/text.js';
 import { findAttempt } from '../src/ledger/attempts.js';
-import { abandonCall, beginCall, isInFlight, recordReply } from '../src/ledger/calls.js';
+import { abandonCall, isInFlight } from '../src/ledger/calls.js';
 import type { Work } from './batch.js';
 import { Halt } from './runner.js';
 
@@ -65,11 +65,9 @@ export async function makeCall(work: Work, call: Call): Promise<Reply> {
 
 /** Journals a reply, and returns the one that stands. */
 export async function record(work: Work, reply: Reply, { durationMs = 0, simulated = false } = {}): Promise<Reply> {
-  const { runtime, job, key } = work;
-  return runtime.insist(job, async (db) => {
-    const first = await recordReply(db, { ...key, worker: runtime.id, reply, durationMs, simulated });
-    return first ? reply : ((await findAttempt(db, key))?.reply ?? reply);
-  });
+  const { runtime, runner, key } = work;
+  const first = await runner.journal.record({ ...key, worker: runtime.id, reply, durationMs, simulated });
+  return first ? reply : ((await findAttempt(runtime.ledger.read, key))?.reply ?? reply);
 }
 
 async function sendOnce(work: Work, call: Call, route: Route, signal: AbortSignal): Promise<Sent> {
@@ -119,7 +117,7 @@ async function claim(work: Work, { itemBudgetUsd }: Call, route: Route, signal: 
   const request = { ...key, revision: item.revision, worker: runtime.id, reservedUsd, concurrency, budgetUsd, lone };
   for (let waitMs = 10; ; waitMs = Math.min(waitMs * 2, POLL_MS)) {
     signal.throwIfAborted();
-    const admission = await runtime.insist(job, (db) => beginCall(db, request));
+    const admission = await work.runner.journal.begin(request);
     if (admission === 'go') return;
     if (admission === 'stopped') throw new Halt('stopped');
     if (admission === 'recorded' || admission === 'taken') throw new MadeElsewhere();

@@ -10,6 +10,7 @@ import type { ModelTask, Task } from '../src/task/definition.js';
 import { protectionOf, resolveRoutes } from '../src/task/model-task.js';
 import { applySettings, mergeSettings } from '../src/task/settings.js';
 import type { Listener } from './events.js';
+import type { Journal } from './journal.js';
 
 /** Ends a call's wait. `stopped` goes to the workflow as it is; null has the workflow ask again, maybe elsewhere. */
 export class Halt extends Error {
@@ -40,6 +41,7 @@ export class Runner {
   constructor(
     readonly job: Job,
     readonly source: Task,
+    readonly journal: Journal,
     ledger: Ledger,
     emit: Listener,
   ) {

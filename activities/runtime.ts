@@ -8,6 +8,7 @@ import { buryDeadWorkers, removeWorker, reportAlive } from '../src/ledger/worker
 import type { Scope } from '../src/protocol/activities.js';
 import type { Listener } from './events.js';
 import { Flights } from './flights.js';
+import { Journal } from './journal.js';
 import { Runner } from './runner.js';
 import type { Tasks } from './tasks.js';
 
@@ -65,7 +66,7 @@ export class Runtime {
     let runner = this.#runners.get(job.key);
     if (!runner?.serves(job, task)) {
       runner?.retire();
-      runner = new Runner(job, task, this.ledger, this.emit);
+      runner = new Runner(job, task, new Journal((work) => this.insist(job, work)), this.ledger, this.emit);
       this.#runners.set(job.key, runner);
     }
     if (this.#stopping.signal.aborted) runner.retire();

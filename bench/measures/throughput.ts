@@ -33,7 +33,7 @@ export const throughput: Measure = {
     "Both servers are up before the clock starts; Amends' whole command includes starting Temporal.",
 
   async run(scope, quick) {
-    const load = { rows: quick ? 200 : 3000, latencyMs: 0, concurrency: 64 };
+    const load = { rows: quick ? 200 : 10_000, latencyMs: 0, concurrency: 64 };
     const ours = await runTrial(scope, amends, load);
     const peers = [];
     for (const peer of PEERS) peers.push({ ...peer, outcome: await runTrial(scope, peer.contender, load) });

@@ -53,8 +53,12 @@ async function run(flags: RunFlags, taskPath: string, input: string): Promise<nu
     flags,
     async (worker) => {
       const submission = await worker.submit(taskPath, input, options);
-      const { models, counts } = await worker.client.status(submission.job);
+      const { models, counts, simulated } = await worker.client.status(submission.job);
       note(describeSubmission(submission, counts.pending, models));
+      if (simulated && !models.includes('simulated'))
+        note(
+          'This job has results from the simulated model, and keeps them. For real ones throughout, name a new --job.',
+        );
       const { added, changed, skipped } = submission;
       const afterwards: Prepared['afterwards'] = async ({ state }) => {
         const forecast = sample && state !== 'paused' && (await worker.client.forecast(submission.job));

@@ -1,8 +1,8 @@
-import { sql } from 'kysely';
+import { type Insertable, sql } from 'kysely';
 import { finishOf, type Reply } from '../core/reply.js';
 import { type AttemptKey, isAttempt } from './attempts.js';
 import { holdsLoneItems } from './jobs.js';
-import { type Db, decode, type Encoded, encode, type Pause } from './tables.js';
+import { type Db, decode, encode, type Tables } from './tables.js';
 
 export interface CallClaim extends AttemptKey {
   /** The revision of the item that the caller works on. */
@@ -24,42 +24,64 @@ export interface CallClaim extends AttemptKey {
  */
 export type Admission = 'go' | 'recorded' | 'taken' | 'wait' | 'over_budget' | 'stopped';
 
-interface Standing {
-  pause: Encoded<Pause> | null;
-  spent: number;
-  revision: number | null;
-  recorded: number;
-  holder: string | null;
-  flying: number;
-  reserved: number;
-}
+/** Keeps a statement within both databases' limits on parameters. */
+const MAX_ROWS = 500;
 
-/** Every call passes here first, so the journal, pauses, concurrency and the budget hold across all workers. */
-export async function beginCall(db: Db, claim: CallClaim): Promise<Admission> {
-  const { job, seq, round, number, worker, reservedUsd, budgetUsd } = claim;
-  const thisCall = sql`job = ${job} and seq = ${seq} and round = ${round} and number = ${number}`;
-  const { rows } = await sql<Standing>`
-    select pause, spent_usd as spent,
-      (select revision from items where job = ${job} and seq = ${seq}) as revision,
-      (select count(*) from attempts where ${thisCall}) as recorded,
-      (select worker from calls where ${thisCall}) as holder,
-      (select count(*) from calls where job = ${job}) as flying,
-      ${budgetUsd === null ? sql`0` : sql`(select coalesce(sum(reserved_usd), 0) from calls where job = ${job})`} as reserved
-    from jobs where key = ${job}`.execute(db);
-  const [now] = rows;
+/**
+ * Every call passes here first, so the journal, pauses, concurrency and the budget hold across all workers.
+ * The claims are of one job, and are taken in order.
+ */
+export async function beginCalls(db: Db, claims: readonly CallClaim[]): Promise<Admission[]> {
+  if (claims.length > MAX_ROWS)
+    return [...(await beginCalls(db, claims.slice(0, MAX_ROWS))), ...(await beginCalls(db, claims.slice(MAX_ROWS)))];
+  const job = claims[0]?.job;
+  if (job === undefined) return [];
+  const seqs = claims.map(({ seq }) => seq);
+  const now = await db
+    .selectFrom('jobs')
+    .select([
+      'pause',
+      'spent_usd',
+      sql<number>`(select count(*) from calls where job = ${job})`.as('flying'),
+      sql<number>`(select coalesce(sum(reserved_usd), 0) from calls where job = ${job})`.as('reserved'),
+    ])
+    .where('key', '=', job)
+    .executeTakeFirst();
+  if (!now) return claims.map(() => 'stopped');
 
-  if (now?.recorded) return 'recorded';
-  // An earlier try of this write made the claim, and only the call's end will drop it.
-  if (now?.holder === worker) return 'go';
-  if (!now || now.revision !== claim.revision) return 'stopped';
-  if (now.holder !== null) return 'taken';
-  if (now.pause !== null && (!claim.lone || holdsLoneItems(decode(now.pause)))) return 'stopped';
-  if (budgetUsd !== null && now.spent + reservedUsd > budgetUsd) return 'over_budget';
-  if (budgetUsd !== null && now.spent + now.reserved + reservedUsd > budgetUsd) return 'wait';
-  if (now.flying >= claim.concurrency) return 'wait';
+  const items = await db
+    .selectFrom('items')
+    .select(['seq', 'revision'])
+    .where('job', '=', job)
+    .where('seq', 'in', seqs)
+    .execute();
+  const revisions = new Map(items.map(({ seq, revision }) => [seq, revision]));
+  const recorded = await recordedAmong(db, job, seqs);
+  const holders = await claimsAmong(db, job, seqs);
+  const pause = decode(now.pause);
+  const granted: Tables['calls'][] = [];
 
-  await db.insertInto('calls').values({ job, seq, round, number, worker, reserved_usd: reservedUsd }).execute();
-  return 'go';
+  const admissions = claims.map((claim): Admission => {
+    const { seq, round, number, worker, reservedUsd, budgetUsd } = claim;
+    const holder = holders.get(nameOf(claim))?.worker;
+    if (recorded.has(nameOf(claim))) return 'recorded';
+    // An earlier try of this write made the claim, and only the call's end will drop it.
+    if (holder === worker) return 'go';
+    if (revisions.get(seq) !== claim.revision) return 'stopped';
+    if (holder !== undefined) return 'taken';
+    if (pause && (!claim.lone || holdsLoneItems(pause))) return 'stopped';
+    if (budgetUsd !== null && now.spent_usd + reservedUsd > budgetUsd) return 'over_budget';
+    if (budgetUsd !== null && now.spent_usd + now.reserved + reservedUsd > budgetUsd) return 'wait';
+    if (now.flying + granted.length >= claim.concurrency) return 'wait';
+
+    const call = { job, seq, round, number, worker, reserved_usd: reservedUsd };
+    granted.push(call);
+    holders.set(nameOf(claim), call);
+    now.reserved += reservedUsd;
+    return 'go';
+  });
+  if (granted.length > 0) await db.insertInto('calls').values(granted).execute();
+  return admissions;
 }
 
 export async function isInFlight(db: Db, key: AttemptKey): Promise<boolean> {
@@ -73,50 +95,62 @@ export interface Recording extends AttemptKey {
   simulated: boolean;
 }
 
-/** Journals a reply and turns its reservation into spend. The first reply wins; the result says whether this was it. */
-export async function recordReply(db: Db, recording: Recording): Promise<boolean> {
-  const { job, seq, round, number, reply } = recording;
-  const usage = reply.kind === 'model' ? reply.usage : undefined;
-  const costUsd = reply.kind === 'model' ? reply.costUsd : finishOf(reply) === 'none' ? 0 : null;
+/**
+ * Journals replies of one job and worker, and turns their reservations into spend. An attempt's first reply wins;
+ * the result says which of these were.
+ */
+export async function recordReplies(db: Db, recordings: readonly Recording[]): Promise<boolean[]> {
+  if (recordings.length > MAX_ROWS)
+    return [
+      ...(await recordReplies(db, recordings.slice(0, MAX_ROWS))),
+      ...(await recordReplies(db, recordings.slice(MAX_ROWS))),
+    ];
+  const job = recordings[0]?.job;
+  if (job === undefined) return [];
+  const seqs = recordings.map(({ seq }) => seq);
+  const recorded = await recordedAmong(db, job, seqs);
+  const claims = await claimsAmong(db, job, seqs);
+  const rows: Insertable<Tables['attempts']>[] = [];
+  const settled: Tables['calls'][] = [];
+  let spentUsd = 0;
 
-  const reservedUsd = await dropClaim(db, recording);
-  const { numInsertedOrUpdatedRows } = await db
-    .insertInto('attempts')
-    .values({
-      job,
-      seq,
-      round,
-      number,
-      reply: encode(reply),
-      counted: finishOf(reply) === 'none' ? 0 : 1,
-      input_tokens: usage?.inputTokens ?? 0,
-      output_tokens: usage?.outputTokens ?? 0,
-      cost_usd: costUsd,
-      duration_ms: recording.durationMs,
-      recorded_at: Date.now(),
-    })
-    .onConflict((conflict) => conflict.doNothing())
-    .executeTakeFirstOrThrow();
-  const first = numInsertedOrUpdatedRows === 1n;
+  const firsts = recordings.map((recording) => {
+    const name = nameOf(recording);
+    const row = rowOf(recording);
+    const first = !recorded.has(name);
+    const claim = claims.get(name)?.worker === recording.worker ? claims.get(name) : undefined;
+    if (first) rows.push(row);
+    if (claim) settled.push(claim);
+    // A claim that is gone was either settled by an earlier try of this write, or written off as lost.
+    // A reply that does not say what it used is charged to the budget at its worst case.
+    if (first || claim) spentUsd += row.cost_usd ?? claim?.reserved_usd ?? 0;
+    recorded.add(name);
+    if (claim) claims.delete(name);
+    return first;
+  });
 
-  // A claim that is gone was either settled by an earlier try of this write, or written off as lost.
-  if (reservedUsd === undefined && !first) return false;
+  if (settled.length > 0) {
+    const keys = settled.map(({ seq, round, number }) => sql`(${seq}, ${round}, ${number})`);
+    const query = db.deleteFrom('calls').where('job', '=', job).where('seq', 'in', seqs);
+    await query.where(sql<boolean>`(seq, round, number) in (${sql.join(keys)})`).execute();
+  }
+  if (rows.length > 0) await db.insertInto('attempts').values(rows).execute();
   await db
     .updateTable('jobs')
     .set((eb) => ({
-      // A reply that does not say what it used is charged to the budget at its worst case.
-      spent_usd: eb('spent_usd', '+', costUsd ?? reservedUsd ?? 0),
-      ...(costUsd === null && { unpriced: 1 as const }),
-      ...(recording.simulated && { simulated: 1 as const }),
+      spent_usd: eb('spent_usd', '+', spentUsd),
+      ...(rows.some(({ cost_usd }) => cost_usd === null) && { unpriced: 1 as const }),
+      ...(recordings.some(({ simulated }) => simulated) && { simulated: 1 as const }),
     }))
     .where('key', '=', job)
     .execute();
-  return first;
+  return firsts;
 }
 
 /** Ends a call that gave no reply. If the provider may have billed it, its reservation counts as spent. */
 export async function abandonCall(db: Db, claim: AttemptKey & { worker: string }, maybeBilled: boolean): Promise<void> {
-  const reservedUsd = await dropClaim(db, claim);
+  const query = db.deleteFrom('calls').where(isAttempt(claim)).where('worker', '=', claim.worker);
+  const reservedUsd = (await query.returning('reserved_usd').execute())[0]?.reserved_usd;
   if (!reservedUsd || !maybeBilled) return;
   await db
     .updateTable('jobs')
@@ -143,7 +177,34 @@ export async function bookPace(db: Db, job: string, name: string, costMs: number
   return turn - now;
 }
 
-async function dropClaim(db: Db, claim: AttemptKey & { worker: string }): Promise<number | undefined> {
-  const query = db.deleteFrom('calls').where(isAttempt(claim)).where('worker', '=', claim.worker);
-  return (await query.returning('reserved_usd').execute())[0]?.reserved_usd;
+function rowOf({ job, seq, round, number, reply, durationMs }: Recording): Insertable<Tables['attempts']> {
+  const usage = reply.kind === 'model' ? reply.usage : undefined;
+  const counted = finishOf(reply) !== 'none';
+  return {
+    job,
+    seq,
+    round,
+    number,
+    reply: encode(reply),
+    counted: counted ? 1 : 0,
+    input_tokens: usage?.inputTokens ?? 0,
+    output_tokens: usage?.outputTokens ?? 0,
+    cost_usd: reply.kind === 'model' ? reply.costUsd : counted ? null : 0,
+    duration_ms: durationMs,
+    recorded_at: Date.now(),
+  };
+}
+
+function nameOf({ seq, round, number }: Omit<AttemptKey, 'job'>): string {
+  return `${seq}/${round}/${number}`;
+}
+
+async function recordedAmong(db: Db, job: string, seqs: readonly number[]): Promise<Set<string>> {
+  const query = db.selectFrom('attempts').select(['seq', 'round', 'number']).where('job', '=', job);
+  return new Set((await query.where('seq', 'in', seqs).execute()).map(nameOf));
+}
+
+async function claimsAmong(db: Db, job: string, seqs: readonly number[]): Promise<Map<string, Tables['calls']>> {
+  const calls = await db.selectFrom('calls').selectAll().where('job', '=', job).where('seq', 'in', seqs).execute();
+  return new Map(calls.map((call) => [nameOf(call), call]));
 }

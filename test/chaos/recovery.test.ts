@@ -4,7 +4,7 @@ import { Worker } from '@temporalio/worker';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Server } from '../../src/engine/server.js';
 import { defineTask } from '../../src/index.js';
-import { beginCall } from '../../src/ledger/calls.js';
+import { beginCalls } from '../../src/ledger/calls.js';
 import { buryDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
 import { claim, withJob } from '../ledger/support.js';
 import { modelServer } from '../support/cli.js';
@@ -18,9 +18,9 @@ test('the claim of a worker that is not on the list lasts for one lease', async 
   const tryAsAnother = async () => {
     await run(reportAlive, 'another');
     await run(buryDeadWorkers, { listeningSince: 0 });
-    return run(beginCall, claim(1, 'another'));
+    return (await run(beginCalls, [claim(1, 'another')]))[0];
   };
-  await run(beginCall, claim(1, 'buried in its sleep'));
+  await run(beginCalls, [claim(1, 'buried in its sleep')]);
   expect(await tryAsAnother()).toBe('taken');
   vi.setSystemTime(Date.now() + 60_000);
   expect(await tryAsAnother()).toBe('go');

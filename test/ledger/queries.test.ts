@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { replyText } from '../../src/core/reply.js';
 import { findAttempt, saveJudgement, totalsByItem } from '../../src/ledger/attempts.js';
-import { abandonCall, beginCall, bookPace, recordReply } from '../../src/ledger/calls.js';
+import { abandonCall, beginCalls, bookPace, recordReplies } from '../../src/ledger/calls.js';
 import { decisionsOf, recordDecision } from '../../src/ledger/decisions.js';
 import { figuresOf } from '../../src/ledger/figures.js';
 import { addFile, addItems, reorder } from '../../src/ledger/intake.js';
@@ -20,6 +20,9 @@ import { deleteJob, listJobs, pauseJob, setSample } from '../../src/ledger/jobs.
 import { countWaiting, setClaim, waitingGroups, waitingItems } from '../../src/ledger/reviews.js';
 import { buryDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
 import { attempt, claim, JOB, onBothDatabases, open, recording, withJob } from './support.js';
+
+const beginCall = async (db, claim) => (await beginCalls(db, [claim]))[0];
+const recordReply = async (db, recording) => (await recordReplies(db, [recording]))[0];
 
 const ODD = [
   'nul\0inside',
