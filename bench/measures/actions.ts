@@ -4,7 +4,7 @@ import type { Measure } from '../harness/measure.js';
 import { digits } from '../harness/report.js';
 import { finish, withTrial } from '../harness/trial.js';
 
-/** When an activity first beats (activities/index.ts), and how often the worker passes beats on (worker/pollers.ts). */
+/** When an activity first beats (activities/index.ts), and how often the worker passes beats on (worker/temporal.ts). */
 const FIRST_BEAT_MS = 2000;
 const BEAT_THROTTLE_MS = 4000;
 const DOLLARS_AN_ACTION = 50 / 1e6;

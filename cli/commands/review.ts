@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { count } from '../../src/core/text.js';
+import { count, messageOf } from '../../src/core/text.js';
 import { action, addCommand, type Globals, withWorker } from '../command.js';
 import { interruption, untilAborted } from '../interrupt.js';
 import { note, print, stderrColors } from '../output.js';
@@ -36,6 +36,12 @@ function serve(flags: Globals & PageFlags & { task?: string }): Promise<void> {
           `${count(waiting, 'item waits', 'items wait')}. Anyone with this link can decide them. Ctrl-C stops the page.`,
         );
         if (uiUrl) note(stderrColors.dim(`Temporal's UI: ${uiUrl}`));
+        for (const { job } of jobs)
+          await worker
+            .checkKeys(job)
+            .catch((error) =>
+              note(`Retries in job "${job}" will wait for a worker that can make them. ${messageOf(error)}`),
+            );
         await untilAborted(signal);
       } finally {
         await page.close();

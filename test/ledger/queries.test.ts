@@ -118,6 +118,23 @@ onBothDatabases((place) => {
     expect(await run(beginCall, claim(2, 'w'))).toBe('stopped');
   });
 
+  test('takes a batch of claims in order within the limits, and a batch of replies once each', async () => {
+    const { run, job } = await withJob(await place());
+    const limits = { budgetUsd: 1, reservedUsd: 0.4 };
+    const claims = [claim(1, 'w', limits), claim(1, 'other', limits), claim(2, 'w', limits), claim(3, 'w', limits)];
+    expect(await run(beginCalls, claims)).toEqual(['go', 'taken', 'go', 'wait']);
+
+    const reply = { kind: 'stage', request: null, reply: 'of unknown cost' };
+    const recording = { ...claims[0], reply, durationMs: 1, simulated: false };
+    expect(await run(recordReplies, [recording, recording])).toEqual([true, false]);
+    expect(await job()).toMatchObject({ spentUsd: 0.4 });
+    expect(await run(beginCalls, [claim(1, 'w'), claim(2, 'other'), claim(3, 'w', { concurrency: 1 })])).toEqual([
+      'recorded',
+      'taken',
+      'wait',
+    ]);
+  });
+
   test('counts the reservation of a lost call as spent, and frees that of a refused one', async () => {
     const { run, job } = await withJob(await place());
     const limits = { budgetUsd: 1, reservedUsd: 0.5 };
