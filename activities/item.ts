@@ -74,7 +74,7 @@ export async function syncItem(runtime: Runtime, address: ItemAddress, queued: b
   if (!job || !item) return null;
 
   const owned = hasOwnWorkflow(item) && item.workflowId === activityInfo().workflowExecution?.workflowId;
-  if (item.status === 'in_review' ? item.owed : queued) await tellQueue(read, job, item);
+  if (item.status === 'in_review' ? item.owed : queued) await runtime.inTurn(() => tellQueue(read, job, item));
   // An item that is asking the model stays owed, so that resuming its job wakes it.
   if (item.owed && !(owned && item.status === 'pending')) await runtime.ledger.write((db) => clearOwed(db, item));
 

@@ -29,6 +29,7 @@ export class Runtime {
   readonly #runners = new Map<string, Runner>();
   readonly #stopping = new AbortController();
   readonly #closed = new AbortController();
+  #lastTurn: Promise<unknown> = Promise.resolve();
   #listeningSince = 0;
   #lastBeat = 0;
   #beating: Promise<void> = Promise.resolve();
@@ -77,6 +78,13 @@ export class Runtime {
     const first = await this.ledger.write((db) => pauseJob(db, job.key, pause));
     this.#runners.get(job.key)?.heed({ pause });
     if (first) this.emit({ type: 'paused', job: job.name, ...pause });
+  }
+
+  /** For signals to a review queue. Sent all at once, they fight for its lock and keep its own tasks from starting. */
+  inTurn<T>(send: () => Promise<T>): Promise<T> {
+    const turn = this.#lastTurn.then(send);
+    this.#lastTurn = turn.catch(() => {});
+    return turn;
   }
 
   /** A write that must not be lost, such as a reply that has been paid for. It waits out a full disk or a restart. */
