@@ -8,6 +8,7 @@ import { clip } from '../src/core/text.js';
 import type { Issue } from '../src/core/verdict.js';
 import { attemptsOf, bestAnswer } from '../src/ledger/attempts.js';
 import { foregoneOutcome, outcomeOf, recordDecision } from '../src/ledger/decisions.js';
+import { declined } from '../src/ledger/endings.js';
 import { type Change, findItem, type Item, readInput, transition } from '../src/ledger/items.js';
 import type { Job } from '../src/ledger/jobs.js';
 import { journalOf } from '../src/ledger/sessions.js';
@@ -48,19 +49,15 @@ export async function decide(
       return outcomeOf(item, refused);
     }
     const { change, overrode, value = decision.value } = ruling;
-    await transition(db, item, `decide/${decision.revision}`, { ...change, owed: true });
+    await transition(db, item, `decide/${decision.revision}`, { ...change, owed: 'awake' });
     await recordDecision(db, item, { ...decision, value, overrode, applied: true });
     return outcomeOf({ ...item, status: change.status, revision: item.revision + 1 }, { applied: true, overrode });
   });
 }
 
 async function rule(runtime: Runtime, job: Job, item: Item, decision: Decision): Promise<Ruling> {
-  if (job.spec.policy.session) return ruleOnCall(runtime, job, item, decision);
-  if (decision.action === 'approve') return ruleOnValue(runtime, job, item, decision);
-  const audit = item.audit === 'waiting' ? 'wrong' : undefined;
-  if (decision.action === 'reject')
-    return { change: { status: 'rejected', issues: item.issues, decidedBy: decision.by, audit } };
-  return { change: { status: 'pending', round: item.round + 1, hint: decision.hint ?? null, audit } };
+  if (decision.action !== 'approve') return { change: declined(job, item, decision) };
+  return (job.spec.policy.session ? ruleOnCall : ruleOnValue)(runtime, job, item, decision);
 }
 
 async function ruleOnValue(runtime: Runtime, job: Job, item: Item, decision: Decision): Promise<Ruling> {
@@ -98,13 +95,12 @@ async function ruleOnValue(runtime: Runtime, job: Job, item: Item, decision: Dec
   };
 }
 
-/** Whatever is decided about a held call, its turn goes on in the same round, and reads the decision there. */
-async function ruleOnCall(runtime: Runtime, job: Job, item: Item, { action, value }: Decision): Promise<Ruling> {
+/** The turn of a held call goes on in the same round, and reads the decision there. */
+async function ruleOnCall(runtime: Runtime, job: Job, item: Item, { value }: Decision): Promise<Ruling> {
   const { read } = runtime.ledger;
   const change: Change = { status: 'pending' };
   const held = heldCall(await attemptsOf(read, item), await journalOf(read, item));
-  if (!held || action !== 'approve' || value === undefined || canonicalJson(value) === canonicalJson(held.arguments))
-    return { change };
+  if (!held || value === undefined || canonicalJson(value) === canonicalJson(held.arguments)) return { change };
   if (held.stage === 'after')
     return { refusal: { code: 'schema', message: 'The tool has run, so its arguments can no longer change.' } };
 

@@ -1,18 +1,17 @@
 import { ApplicationFailure, activityInfo, getClient } from '@temporalio/activity';
+import { wakeNext } from '../src/client/owed.js';
 import { deadlineOf, resultOf } from '../src/client/results.js';
 import { checkId, hashOf } from '../src/client/rows.js';
 import { isRecord } from '../src/core/json.js';
 import { attemptsOf, type StoredAttempt, totalsOf } from '../src/ledger/attempts.js';
 import { endOfRound, hasOwnWorkflow } from '../src/ledger/endings.js';
 import { addItems, knownHashes } from '../src/ledger/intake.js';
-import { type Change, clearOwed, findItem, type Item, transition } from '../src/ledger/items.js';
+import { type Change, findItem, type Item, transition } from '../src/ledger/items.js';
 import { findJob, type Job, saveJob } from '../src/ledger/jobs.js';
 import { newKey } from '../src/ledger/migrate.js';
-import { countWaiting } from '../src/ledger/reviews.js';
+import { setOwed } from '../src/ledger/owed.js';
 import type { Db } from '../src/ledger/tables.js';
 import type { AttemptSummary, ItemAddress, ItemResult, ItemState, NewItem } from '../src/protocol/activities.js';
-import { queueWorkflowId } from '../src/protocol/ids.js';
-import { enqueueSignal, type QueueEvent, type QueueInput, resolvedSignal } from '../src/protocol/workflows.js';
 import { compileTask } from '../src/task/define.js';
 import { isSession } from '../src/task/definition.js';
 import { applySettings, specOf } from '../src/task/settings.js';
@@ -74,9 +73,10 @@ export async function syncItem(runtime: Runtime, address: ItemAddress, queued: b
   if (!job || !item) return null;
 
   const owned = hasOwnWorkflow(item) && item.workflowId === activityInfo().workflowExecution?.workflowId;
-  if (item.status === 'in_review' ? item.owed : queued) await runtime.inTurn(() => tellQueue(read, job, item));
+  if (item.status === 'in_review' ? item.owed : queued) await runtime.queues.tell(job, item);
   // An item that is asking the model stays owed, so that resuming its job wakes it.
-  if (item.owed && !(owned && item.status === 'pending')) await runtime.ledger.write((db) => clearOwed(db, item));
+  if (item.owed && !(owned && item.status === 'pending')) await runtime.ledger.write((db) => setOwed(db, [item], 'no'));
+  await wakeNext(getClient(), runtime.ledger, job);
 
   const { id, seq, revision, round, status, hint } = item;
   const attempts = (await attemptsOf(read, item)).filter((attempt) => attempt.round === round);
@@ -109,7 +109,7 @@ export async function close(
     if (!job || item?.revision !== revision || (item.status !== 'pending' && item.status !== 'in_review')) return;
     const change: Change =
       cause === 'deadline' ? await atDeadline(db, job, item) : { status: 'cancelled', issues: item.issues };
-    await transition(db, item, `${cause}/${revision}`, { ...change, owed: true });
+    await transition(db, item, `${cause}/${revision}`, { ...change, owed: 'awake' });
   });
 }
 
@@ -127,19 +127,6 @@ async function atDeadline(db: Db, job: Job, item: Item): Promise<Change> {
   return onDeadline === 'fail'
     ? { status: 'failed', issues }
     : { status: 'defaulted', value: onDeadline.default, issues };
-}
-
-async function tellQueue(db: Db, job: Job, { id, revision, status }: Item): Promise<void> {
-  const waiting = await countWaiting(db, job.key);
-  const event: QueueEvent = { id, revision, waiting, at: Date.now(), notifyEveryMs: job.spec.review.notifyEveryMs };
-  const input: QueueInput = { job: job.key };
-  await getClient().workflow.signalWithStart('reviewQueue', {
-    workflowId: queueWorkflowId(job),
-    taskQueue: job.reviewQueue,
-    args: [input],
-    signal: status === 'in_review' ? enqueueSignal : resolvedSignal,
-    signalArgs: [event],
-  });
 }
 
 async function resultFor(db: Db, item: Item): Promise<ItemResult> {

@@ -9,6 +9,7 @@ import type { Scope } from '../src/protocol/activities.js';
 import type { Listener } from './events.js';
 import { Flights } from './flights.js';
 import { Journal } from './journal.js';
+import { QueueSignals } from './queue.js';
 import { Runner } from './runner.js';
 import type { Tasks } from './tasks.js';
 
@@ -26,10 +27,10 @@ export class Runtime {
   readonly judgements = new Flights();
   /** The attempts whose calls this worker is claiming or making. */
   readonly sending = new Set<string>();
+  readonly queues: QueueSignals;
   readonly #runners = new Map<string, Runner>();
   readonly #stopping = new AbortController();
   readonly #closed = new AbortController();
-  #lastTurn: Promise<unknown> = Promise.resolve();
   #listeningSince = 0;
   #lastBeat = 0;
   #beating: Promise<void> = Promise.resolve();
@@ -38,7 +39,9 @@ export class Runtime {
     readonly ledger: Ledger,
     readonly tasks: Tasks,
     readonly emit: Listener,
-  ) {}
+  ) {
+    this.queues = new QueueSignals(ledger.read);
+  }
 
   static async start(ledger: Ledger, tasks: Tasks, emit: Listener): Promise<Runtime> {
     const runtime = new Runtime(ledger, tasks, emit);
@@ -78,13 +81,6 @@ export class Runtime {
     const first = await this.ledger.write((db) => pauseJob(db, job.key, pause));
     this.#runners.get(job.key)?.heed({ pause });
     if (first) this.emit({ type: 'paused', job: job.name, ...pause });
-  }
-
-  /** For signals to a review queue. Sent all at once, they fight for its lock and keep its own tasks from starting. */
-  inTurn<T>(send: () => Promise<T>): Promise<T> {
-    const turn = this.#lastTurn.then(send);
-    this.#lastTurn = turn.catch(() => {});
-    return turn;
   }
 
   /** A write that must not be lost, such as a reply that has been paid for. It waits out a full disk or a restart. */

@@ -1,5 +1,5 @@
 import { activityInfo, getClient } from '@temporalio/activity';
-import { wakeItems } from '../src/client/owed.js';
+import { wakeNext } from '../src/client/owed.js';
 import { type Ending, endingOf } from '../src/core/policy.js';
 import { attemptsByItem, type StoredAttempt } from '../src/ledger/attempts.js';
 import { AUDIT_ISSUE, endOfRound, viaOwnWorkflow } from '../src/ledger/endings.js';
@@ -17,17 +17,14 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
   const workflowId = activityInfo().workflowExecution?.workflowId;
   const seqs = settlements.map(({ seq }) => seq);
 
-  const { settled, toWake, alarm } = await runtime.ledger.write(async (db) => {
+  const { settled, alarm } = await runtime.ledger.write(async (db) => {
     const [items, histories] = [await findItems(db, job.key, seqs), await attemptsByItem(db, job.key, seqs)];
     const settled: { id: string; status: Ending; last: StoredAttempt }[] = [];
-    const toWake: Pick<Item, 'seq' | 'workflowId'>[] = [];
 
     for (const { seq, revision, round, attempt, ending } of settlements) {
       const item = items.get(seq);
       const attempts = histories.get(seq) ?? [];
       const last = attempts.find((each) => each.round === round && each.number === attempt);
-      const operation = `settle/${revision}`;
-      if (item?.operation === operation && item.owed) toWake.push(item);
       if (item?.revision !== revision || !last) continue;
 
       // Only what the ledger has as passing is accepted, though another version of the task has judged it since.
@@ -35,17 +32,16 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
       let change = endOfRound(job, stands, last, attempts);
       if (stands === 'accepted' && drawnForAudit(job, item)) change = forAudit(change);
       const owner = lone || change.status === 'in_review' ? viaOwnWorkflow(job, item) : { workflowId };
-      await transition(db, item, operation, { ...change, ...owner });
+      await transition(db, item, `settle/${revision}`, { ...change, ...owner, ...(lone && { owed: 'awake' }) });
       settled.push({ id: item.id, status: change.status as Ending, last });
-      if (change.status === 'in_review') toWake.push({ seq, workflowId: owner.workflowId ?? null });
     }
     const verdicts = settled.flatMap(({ last }) => last.judgement ?? []);
-    return { settled, toWake, alarm: lone ? undefined : await watchEndings(db, job.key, verdicts) };
+    return { settled, alarm: lone ? undefined : await watchEndings(db, job.key, verdicts) };
   });
 
   for (const { id, status } of settled) runtime.emit({ type: 'settled', job: job.name, id, status });
   if (alarm) await runtime.pause(job, alarm);
-  if (!lone) await wakeItems(getClient(), job, toWake);
+  if (!lone) await wakeNext(getClient(), runtime.ledger, job);
 }
 
 /** By a hash of the id, so that the draw is the same after a restart, and an item is audited once. */

@@ -6,8 +6,9 @@ import { joinPass, wakeOwed } from '../src/client/owed.js';
 import { checkReadyToCall } from '../src/client/setup.js';
 import { UsageError } from '../src/core/errors.js';
 import { messageOf } from '../src/core/text.js';
-import { hasDue, hasLoneItems } from '../src/ledger/items.js';
+import { hasDue } from '../src/ledger/items.js';
 import { type Job, listJobs } from '../src/ledger/jobs.js';
+import { hasLoneItems } from '../src/ledger/owed.js';
 import { bulkTaskQueue, reviewTaskQueue } from '../src/protocol/ids.js';
 import type { Pollers } from './pollers.js';
 

@@ -14,8 +14,9 @@ import type { Json } from '../src/core/json.js';
 import type { Settings } from '../src/core/settings.js';
 import { messageOf } from '../src/core/text.js';
 import { usesCluster } from '../src/engine/cluster.js';
-import { hasDue, owedItems, readInput, requireItem } from '../src/ledger/items.js';
+import { hasDue, readInput, requireItem } from '../src/ledger/items.js';
 import { holdsLoneItems, type Job, requireJob } from '../src/ledger/jobs.js';
+import { hasOwed } from '../src/ledger/owed.js';
 import { queueWorkflowId, reviewTaskQueue } from '../src/protocol/ids.js';
 import { flushUpdate } from '../src/protocol/workflows.js';
 import type { Task } from '../src/task/definition.js';
@@ -234,9 +235,7 @@ export class Worker {
 
   async #isBusy(job: Job): Promise<boolean> {
     const { read } = this.#backend.ledger;
-    if (!job.pause && (await hasDue(read, job, 'anyone'))) return true;
-    const held = job.pause !== null && holdsLoneItems(job.pause);
-    return (await owedItems(read, job.key, held ? undefined : 1)).some(({ status }) => !held || status !== 'pending');
+    return (!job.pause && (await hasDue(read, job, 'anyone'))) || hasOwed(read, job);
   }
 
   /** The queue holds notices back to send them together, but this worker may be the last for a while. */

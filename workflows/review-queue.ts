@@ -39,6 +39,13 @@ export async function reviewQueue(input: QueueInput): Promise<never> {
     if (notifyEveryMs !== null) state.unannounced++;
   }
 
+  function hearing(kind: 'enqueue' | 'resolved'): (...events: QueueEvent[]) => void {
+    const hearOne = ignoringMalformed((event: QueueEvent) => hear(kind, event));
+    return (...events) => {
+      for (const event of events) void hearOne(event);
+    };
+  }
+
   async function announce(): Promise<void> {
     const arrived = state.unannounced;
     try {
@@ -51,14 +58,8 @@ export async function reviewQueue(input: QueueInput): Promise<never> {
     state.notifiedAt = Date.now();
   }
 
-  setHandler(
-    enqueueSignal,
-    ignoringMalformed((event: QueueEvent) => hear('enqueue', event)),
-  );
-  setHandler(
-    resolvedSignal,
-    ignoringMalformed((event: QueueEvent) => hear('resolved', event)),
-  );
+  setHandler(enqueueSignal, hearing('enqueue'));
+  setHandler(resolvedSignal, hearing('resolved'));
   setHandler(queueQuery, () => ({ count: state.count, latest: state.latest, received: state.received }));
   setHandler(
     flushUpdate,

@@ -4,16 +4,22 @@ import { UsageError } from '../core/errors.js';
 import type { Issue } from '../core/verdict.js';
 import { attemptsOf } from '../ledger/attempts.js';
 import { decisionsOf, foregoneOutcome, outcomeOf, recordDecision, staleRefusal } from '../ledger/decisions.js';
-import { AUDIT_ISSUE, viaOwnWorkflow } from '../ledger/endings.js';
-import { type Item, requireItem, transition } from '../ledger/items.js';
+import { AUDIT_ISSUE, declined, viaOwnWorkflow } from '../ledger/endings.js';
+import { findItems, type Item, requireItem, transition } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
+import { waitingItems } from '../ledger/reviews.js';
+import type { Db } from '../ledger/tables.js';
 import { decideUpdate } from '../protocol/workflows.js';
 import type { Backend } from './backend.js';
-import { isNamed, wakeItems } from './owed.js';
+import { inParallel } from './in-parallel.js';
+import { isNamed, wakeItems, wakeNext } from './owed.js';
+import type { GroupKey, GroupOutcome } from './review-api.js';
 import { refuseForSession } from './session.js';
 
 /** Long enough for a slow validator and a worker's restart together. */
 const PATIENCE_MS = 120_000;
+/** Few enough that other reviewers hardly wait for the ledger. */
+const DECISIONS_A_COMMIT = 100;
 
 export function checkDecision(sent: unknown): Decision {
   const decision = parseDecision(sent);
@@ -49,6 +55,37 @@ export async function decide(backend: Backend, job: Job, id: string, sent: Decis
     }
     item = await requireItem(read, job, id);
   }
+}
+
+/** It needs no validator, so it starts in the ledger, which takes seconds where a call to each workflow takes minutes. */
+export async function decideGroup(backend: Backend, job: Job, group: GroupKey, sent: Decision): Promise<GroupOutcome> {
+  const { ledger } = backend;
+  const { action, by, reason, hint } = checkDecision(sent);
+  if (action === 'approve')
+    throw new UsageError('A group can be retried or rejected. Values are approved one at a time.');
+  const decision = { action, by, reason, hint, decisionId: randomUUID() };
+  const temporal = await backend.temporal();
+
+  async function decideOne(db: Db, { revision }: Item, item: Item | undefined): Promise<keyof GroupOutcome> {
+    if (item?.revision !== revision) return 'refused';
+    if (item.claim && item.claim.by !== by) return 'claimed';
+    await transition(db, item, `decide/${revision}`, { ...declined(job, item, decision), owed: 'asleep' });
+    await recordDecision(db, item, { ...decision, revision, applied: true });
+    return 'applied';
+  }
+
+  const outcome: GroupOutcome = { applied: 0, refused: 0, claimed: 0 };
+  for (const rest = await waitingItems(ledger.read, job.key, { group }); rest.length > 0; ) {
+    const seen = rest.splice(0, DECISIONS_A_COMMIT);
+    const seqs = seen.map(({ seq }) => seq);
+    const kinds = await ledger.write(async (db) => {
+      const items = await findItems(db, job.key, seqs);
+      return inParallel(seen, 1, (each) => decideOne(db, each, items.get(each.seq)));
+    });
+    for (const kind of kinds) outcome[kind]++;
+  }
+  await wakeNext(temporal, ledger, job);
+  return outcome;
 }
 
 /** Takes back the decision that made the item's present revision. Its workflow may have ended, so this starts in the ledger. */
@@ -87,6 +124,7 @@ export async function undo(
       audit,
       hint: null,
       ...viaOwnWorkflow(job, item),
+      owed: 'awake',
     });
     await recordDecision(db, item, { action: 'undo', by, reason, revision, decisionId, applied: true });
     return { id, applied: true, status: 'in_review', revision: revision + 1 };

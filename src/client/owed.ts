@@ -1,6 +1,8 @@
 import type { Client as TemporalClient, WorkflowHandle } from '@temporalio/client';
-import { hasDue, type Item, owedItems } from '../ledger/items.js';
-import { holdsLoneItems, type Job } from '../ledger/jobs.js';
+import { hasDue, type Item } from '../ledger/items.js';
+import type { Job } from '../ledger/jobs.js';
+import type { Ledger } from '../ledger/ledger.js';
+import { awakeItems, type Errand, hasOwed, nextInLine, setOwed } from '../ledger/owed.js';
 import type { ItemAddress } from '../protocol/activities.js';
 import { bulkTaskQueue, itemWorkflowId, passWorkflowId } from '../protocol/ids.js';
 import { type JobInput, rolloverSignal, syncSignal } from '../protocol/workflows.js';
@@ -9,6 +11,11 @@ import { inParallel } from './in-parallel.js';
 
 // The ledger is written first, and says what Temporal work follows from it. All here is safe to repeat, so
 // whatever a crash leaves undone, the next worker does.
+
+/** Enough to keep Temporal busy, and few enough that their workflows stay in the worker's cache. */
+const MAX_AWAKE = 16;
+/** Each holds one of a worker's activity slots, and decisions need some too. */
+const MAX_ASKING = 500;
 
 /** Has each item's own workflow read the ledger, starting it if it is not open. */
 export async function wakeItems(
@@ -28,10 +35,32 @@ export async function wakeItems(
   });
 }
 
-export async function wakeOwed(backend: Backend, job: Job): Promise<void> {
-  const held = job.pause !== null && holdsLoneItems(job.pause);
-  const owed = (await owedItems(backend.ledger.read, job.key)).filter(({ status }) => !held || status !== 'pending');
-  if (owed.length > 0) await wakeItems(await backend.temporal(), job, owed);
+/**
+ * Wakes as many of the sleepers as there is room for. Each calls this again when it is done, so the line moves as fast
+ * as the workers do, and a reviewer's decision never waits behind thousands of tasks.
+ */
+export async function wakeNext(temporal: TemporalClient, ledger: Ledger, job: Job): Promise<void> {
+  const limits: Record<Errand, number> = {
+    hearing: MAX_AWAKE,
+    asking: MAX_AWAKE + Math.min(job.spec.concurrency, MAX_ASKING),
+  };
+  if ((await nextInLine(ledger.read, job, limits)).length === 0) return;
+  const items = await ledger.write(async (db) => {
+    const next = await nextInLine(db, job, limits);
+    await setOwed(db, next, 'awake');
+    return next;
+  });
+  await wakeItems(temporal, job, items).catch(async (error) => {
+    await ledger.write((db) => setOwed(db, items, 'asleep'));
+    throw error;
+  });
+}
+
+/** Gets the line moving, though those at its head have been paused or lost, or their waker has died. */
+export async function wakeOwed({ ledger, temporal }: Backend, job: Job): Promise<void> {
+  if (!(await hasOwed(ledger.read, job))) return;
+  await wakeItems(await temporal(), job, await awakeItems(ledger.read, job));
+  await wakeNext(await temporal(), ledger, job);
 }
 
 /** Starts a pass over the job's pending items, or joins the one that is open. */

@@ -10,6 +10,14 @@ export interface ClaimOptions {
   forMs?: number;
 }
 
+export interface GroupOutcome {
+  applied: number;
+  /** How many had been decided in the meantime. */
+  refused: number;
+  /** How many were left alone, because others have them open. */
+  claimed: number;
+}
+
 /** All that the review page does. An unknown job or item, or a malformed decision, is a `UsageError`. */
 export interface Reviews {
   /** The items that wait, in the order that they joined the job. `after` is the id of the last item of the page before. */
@@ -23,12 +31,12 @@ export interface Reviews {
   release(job: string, id: string, options: { by: string }): Promise<void>;
   /** Resolves once the decision is applied or refused. A worker must be running. */
   decide(job: string, id: string, decision: Decision): Promise<DecisionOutcome>;
-  /** Rejects or retries every item of a group, apart from those that others have claimed. */
+  /** Rejects or retries every item of a group, apart from those that others have claimed. Retries wait for a worker. */
   decideGroup(
     job: string,
     group: GroupKey,
     decision: Pick<Decision, 'by' | 'reason' | 'hint'> & { action: 'reject' | 'retry' },
-  ): Promise<{ applied: number; refused: number; claimed: number }>;
+  ): Promise<GroupOutcome>;
   /** Takes the last decision back, and the item waits again. `revision` is the one that the decision made. */
   undo(
     job: string,

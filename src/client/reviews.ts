@@ -1,13 +1,11 @@
-import { UsageError } from '../core/errors.js';
 import { fileOf } from '../core/item.js';
 import { type Item, readFile, readInput, requireItem } from '../ledger/items.js';
 import { type Job, requireJob } from '../ledger/jobs.js';
 import { setClaim, waitingGroups, waitingItems } from '../ledger/reviews.js';
 import type { Db } from '../ledger/tables.js';
 import type { Backend } from './backend.js';
-import { checkDecision, decide, undo } from './decide.js';
+import { checkDecision, decide, decideGroup, undo } from './decide.js';
 import { claimOf, detailOf } from './detail.js';
-import { inParallel } from './in-parallel.js';
 import type { ClaimOptions, Reviews } from './review-api.js';
 import type { WaitingItem } from './views.js';
 
@@ -51,19 +49,7 @@ export function reviewsOf(backend: Backend): Reviews {
 
     decide: async (name, id, decision) => decide(backend, await requireJob(read, name), id, decision),
 
-    async decideGroup(name, group, sent) {
-      const job = await requireJob(read, name);
-      const { action, by, reason, hint } = checkDecision(sent);
-      if (action === 'approve')
-        throw new UsageError('A group can be retried or rejected. Values are approved one at a time.');
-      const items = await waitingItems(read, job.key, { group });
-      const free = items.filter(({ claim }) => !claim || claim.by === by);
-      const outcomes = await inParallel(free, 16, ({ id, revision }) =>
-        decide(backend, job, id, { action, by, reason, hint, revision }),
-      );
-      const applied = outcomes.filter((outcome) => outcome.applied).length;
-      return { applied, refused: free.length - applied, claimed: items.length - free.length };
-    },
+    decideGroup: async (name, group, decision) => decideGroup(backend, await requireJob(read, name), group, decision),
 
     undo: async (name, id, options) => undo(backend, await requireJob(read, name), id, options),
 

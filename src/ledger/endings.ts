@@ -1,3 +1,4 @@
+import type { Decision } from '../core/decision.js';
 import type { Ending } from '../core/policy.js';
 import { acceptedValue, type Judgement } from '../core/reply.js';
 import type { Issue } from '../core/verdict.js';
@@ -21,6 +22,15 @@ export function endOfRound(job: Job, ending: Ending, last: StoredAttempt, attemp
   return { ...change, value: acceptedValue(judgement), flags: judgement.flags, passedAt: passedAt(last, attempts) };
 }
 
+/** The change that rejecting or retrying makes. A session's turn goes on in the same round, and reads the decision there. */
+export function declined(job: Job, item: Item, { action, by, hint }: Decision): Change {
+  if (job.spec.policy.session) return { status: 'pending' };
+  const audit = item.audit === 'waiting' ? 'wrong' : undefined;
+  return action === 'reject'
+    ? { status: 'rejected', issues: item.issues, decidedBy: by, audit }
+    : { status: 'pending', round: item.round + 1, hint: hint ?? null, audit };
+}
+
 /** Which of an item's replies this is, from 1 over all rounds. */
 export function passedAt({ round, number }: StoredAttempt, attempts: readonly StoredAttempt[]): number {
   const upTo = attempts.findIndex((each) => each.round === round && each.number === number);
@@ -32,7 +42,7 @@ export function passedAt({ round, number }: StoredAttempt, attempts: readonly St
  * The workflow is owed word of the change until it has acted on it.
  */
 export function viaOwnWorkflow(job: Job, item: Item): Pick<Change, 'workflowId' | 'owed'> {
-  return { workflowId: hasOwnWorkflow(item) ? item.workflowId : itemWorkflowId(job, item.seq), owed: true };
+  return { workflowId: hasOwnWorkflow(item) ? item.workflowId : itemWorkflowId(job, item.seq), owed: 'asleep' };
 }
 
 export function hasOwnWorkflow({ status, workflowId, owed }: Item): boolean {

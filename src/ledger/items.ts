@@ -5,7 +5,7 @@ import { formatPath, type Json } from '../core/json.js';
 import type { Settings } from '../core/settings.js';
 import type { Issue } from '../core/verdict.js';
 import type { Job } from './jobs.js';
-import { type Db, decode, encode, type Group, type Tables } from './tables.js';
+import { type Db, decode, encode, type Group, OWED, type Tables } from './tables.js';
 
 export interface ItemKey {
   job: string;
@@ -17,7 +17,6 @@ export interface Item extends ItemKey {
   id: string;
   status: Status;
   revision: number;
-  operation: string | null;
   round: number;
   firstRound: number;
   workflowId: string | null;
@@ -36,7 +35,7 @@ export interface Item extends ItemKey {
   updatedAt: number;
 }
 
-type Revision = Pick<Item, 'job' | 'seq' | 'revision'>;
+export type Revision = Pick<Item, 'job' | 'seq' | 'revision'>;
 
 export async function findItem(db: Db, job: string, by: { seq: number } | { id: string }): Promise<Item | undefined> {
   const items = db.selectFrom('items').selectAll().where('job', '=', job);
@@ -104,8 +103,8 @@ export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' 
   round?: number;
   firstRound?: number;
   workflowId?: string | null;
-  /** Whether the item's own workflow must hear of this change. */
-  owed?: boolean;
+  /** Set if the item's own workflow must act on this change: `awake` if it is about to, `asleep` if it waits in line. */
+  owed?: 'asleep' | 'awake';
   taskVersion?: string;
   hint?: Item['hint'];
   overrides?: Item['overrides'];
@@ -113,8 +112,8 @@ export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' 
 }
 
 /**
- * The one way in which an item changes: only from the revision that the caller saw. Returns whether it did.
- * `operation` names the change, so that its maker can tell after a crash that it was made.
+ * The one way in which an item changes: only from the revision that the caller saw. Returns whether it did, so
+ * making it twice is harmless. `operation` says in the ledger what made it.
  */
 export async function transition(db: Db, from: Revision, operation: string, change: Change): Promise<boolean> {
   const { status, value, issues = [], flags = [], decidedBy, hint, overrides, owed } = change;
@@ -134,7 +133,7 @@ export async function transition(db: Db, from: Revision, operation: string, chan
     round: change.round,
     first_round: change.firstRound,
     workflow_id: change.workflowId,
-    owed: owed === undefined ? undefined : owed ? 1 : 0,
+    owed: owed && OWED[owed],
     task_version: change.taskVersion,
     hint: hint ? encode(hint) : (hint as null | undefined),
     overrides: overrides && encode(overrides),
@@ -172,26 +171,6 @@ export async function hasDue(db: Db, job: Job, by: 'lane' | 'anyone'): Promise<b
   return (await (by === 'lane' ? due.where('workflow_id', 'is', null) : due).executeTakeFirst()) !== undefined;
 }
 
-/** Whether any item has an open workflow of its own, or is owed one. */
-export async function hasLoneItems(db: Db, job: string): Promise<boolean> {
-  const waiting = db.selectFrom('items').select('seq').where('job', '=', job).where('status', '=', 'in_review');
-  return (await waiting.limit(1).executeTakeFirst()) !== undefined || (await owedItems(db, job, 1)).length > 0;
-}
-
-/** The items whose workflows have yet to act on their latest revision. One that is asking the model stays owed. */
-export async function owedItems(db: Db, job: string, limit = 2 ** 31 - 1): Promise<Item[]> {
-  const owed = db
-    .selectFrom('items')
-    .selectAll()
-    .where('job', '=', job)
-    .where('owed', '=', sql.lit(1 as const));
-  return (await owed.limit(limit).execute()).map(toItem);
-}
-
-export async function clearOwed(db: Db, item: Revision): Promise<void> {
-  await atRevision(db, item).set({ owed: 0 }).execute();
-}
-
 export async function countByStatus(db: Db, job: string): Promise<Record<Status, number>> {
   const rows = await db
     .selectFrom('items')
@@ -203,7 +182,7 @@ export async function countByStatus(db: Db, job: string): Promise<Record<Status,
   return Object.fromEntries(counts);
 }
 
-function atRevision(db: Db, { job, seq, revision }: Revision) {
+export function atRevision(db: Db, { job, seq, revision }: Revision) {
   return db.updateTable('items').where('job', '=', job).where('seq', '=', seq).where('revision', '=', revision);
 }
 
@@ -229,11 +208,10 @@ export function toItem(row: Selectable<Tables['items']>): Item {
     id: decode(row.id),
     status: row.status,
     revision: row.revision,
-    operation: row.operation,
     round: row.round,
     firstRound: row.first_round,
     workflowId: row.workflow_id,
-    owed: row.owed === 1,
+    owed: row.owed !== OWED.no,
     value: decode(row.value),
     issues: decode(row.issues) ?? [],
     flags: decode(row.flags) ?? [],

@@ -2,12 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
 import { UsageError } from '../core/errors.js';
 import { initial } from './migrations/001-initial.js';
+import { owedInTurn } from './migrations/002-owed-in-turn.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
 
 /** A ledger's format is the number of these that it has had. Append only: released ones never change. */
-const MIGRATIONS = [initial];
+const MIGRATIONS = [initial, owedInTurn];
 
 export function newKey(): string {
   return randomBytes(5).toString('hex');

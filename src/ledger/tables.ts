@@ -35,6 +35,9 @@ export interface Group {
   field: string;
 }
 
+/** Whether an item's workflow has yet to act on its revision, and if so, whether it has been woken for that. */
+export const OWED = { no: 0, asleep: 1, awake: 2 } as const;
+
 type Flag = 0 | 1;
 type Optional<T> = Generated<T | null>;
 
@@ -83,15 +86,14 @@ export interface Tables {
     input_hash: string;
     status: Status;
     revision: Generated<number>;
-    /** The operation that made this revision, so that repeating it is harmless. */
+    /** What made this revision. */
     operation: Optional<string>;
     round: Generated<number>;
     /** Earlier rounds answered an input that has since changed. */
     first_round: Generated<number>;
     /** Null while the item waits for a lane. */
     workflow_id: Optional<string>;
-    /** The item's workflow has yet to act on this revision. */
-    owed: Generated<Flag>;
+    owed: Generated<(typeof OWED)[keyof typeof OWED]>;
     value: Optional<Encoded<Json>>;
     issues: Optional<Encoded<readonly Issue[]>>;
     flags: Optional<Encoded<readonly Issue[]>>;

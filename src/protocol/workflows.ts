@@ -64,11 +64,14 @@ export interface QueueEvent {
   notifyEveryMs: number | null;
 }
 
+/** A signal carries one event, or several that came up together. */
+export type QueueEvents = [QueueEvent, ...QueueEvent[]];
+
 export interface QueueState {
   count: number;
   /** The latest arrivals that still wait, newest first. */
   latest: Pick<QueueEvent, 'id' | 'revision' | 'at'>[];
-  /** How many signals of each kind have come. */
+  /** How many events of each kind have come. */
   received: { enqueue: number; resolved: number };
 }
 
@@ -80,8 +83,8 @@ export interface QueueInput {
   carried?: QueueState & { countedAt: number; unannounced: number; notifyEveryMs: number | null; notifiedAt: number };
 }
 
-export const enqueueSignal = { type: 'signal', name: 'enqueue' } as SignalDefinition<[QueueEvent]>;
-export const resolvedSignal = { type: 'signal', name: 'resolved' } as SignalDefinition<[QueueEvent]>;
+export const enqueueSignal = { type: 'signal', name: 'enqueue' } as SignalDefinition<QueueEvents>;
+export const resolvedSignal = { type: 'signal', name: 'resolved' } as SignalDefinition<QueueEvents>;
 export const queueQuery = { type: 'query', name: 'queue' } as QueryDefinition<QueueState>;
 /** Has the queue call the webhook now for any arrivals that it is holding back, and returns when it has. */
 export const flushUpdate = { type: 'update', name: 'flush' } as UpdateDefinition<void>;

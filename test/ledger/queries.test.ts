@@ -10,13 +10,13 @@ import {
   countByStatus,
   findItem,
   itemsForLane,
-  owedItems,
   pagesOfItems,
   readFile,
   readInput,
   transition,
 } from '../../src/ledger/items.js';
 import { deleteJob, listJobs, pauseJob, setSample } from '../../src/ledger/jobs.js';
+import { countHearing } from '../../src/ledger/owed.js';
 import { countWaiting, setClaim, waitingGroups, waitingItems } from '../../src/ledger/reviews.js';
 import { buryDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
 import { attempt, claim, JOB, onBothDatabases, open, recording, withJob } from './support.js';
@@ -234,11 +234,15 @@ onBothDatabases((place) => {
     await run(recordReply, recording(1, 'w', 'text'));
     await run(transition, at(1), 'op', { status: 'accepted', passedAt: 2, flags: [issue('bent')] });
     for (const seq of [2, 3])
-      await run(transition, at(seq), 'op', { status: 'in_review', issues: [issue('sum', ['lines', seq])], owed: true });
+      await run(transition, at(seq), 'op', {
+        status: 'in_review',
+        issues: [issue('sum', ['lines', seq])],
+        owed: 'asleep',
+      });
 
     expect(await countWaiting(read, JOB)).toBe(2);
     expect(await waitingGroups(read, JOB)).toEqual([{ rule: 'sum', field: 'lines[]', count: 2 }]);
-    expect(await owedItems(read, JOB)).toHaveLength(2);
+    expect(await countHearing(read, JOB)).toBe(2);
     expect(await figuresOf(read, JOB, 0)).toMatchObject({ passedAtAttempt: [0, 1], flagged: 1, lately: { count: 3 } });
 
     await run(deleteJob, JOB);

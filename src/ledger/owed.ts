@@ -1,0 +1,73 @@
+import { type SelectQueryBuilder, sql } from 'kysely';
+import { atRevision, type Item, type Revision } from './items.js';
+import { holdsLoneItems, type Job } from './jobs.js';
+import { type Db, OWED, type Tables } from './tables.js';
+
+// An item is owed from the change that its workflow must act on until the workflow has done so.
+
+/** A workflow that is `asking` the model stays owed for the whole round. One that is `hearing` of a change is soon done. */
+export type Errand = 'hearing' | 'asking';
+
+export type OwedItem = Revision & Pick<Item, 'workflowId'>;
+
+/** What the workflows of a job's items may do now. */
+export function errandsOf({ pause }: Job): Errand[] {
+  return pause && holdsLoneItems(pause) ? ['hearing'] : ['hearing', 'asking'];
+}
+
+/** Whether any item has an open workflow of its own, or is owed one. */
+export async function hasLoneItems(db: Db, job: string): Promise<boolean> {
+  const waiting = db.selectFrom('items').where('job', '=', job).where('status', '=', 'in_review');
+  return (await exists(waiting)) || exists(owed(db, job, ['hearing', 'asking']));
+}
+
+/** Whether any workflow has work that it may do now. */
+export function hasOwed(db: Db, job: Job): Promise<boolean> {
+  return exists(owed(db, job.key, errandsOf(job)));
+}
+
+export function countHearing(db: Db, job: string): Promise<number> {
+  return count(owed(db, job, ['hearing']));
+}
+
+export function awakeItems(db: Db, job: Job): Promise<OwedItem[]> {
+  return list(owed(db, job.key, errandsOf(job)).where('owed', '=', OWED.awake));
+}
+
+/** The sleepers that are next in line, as many as keep each errand within its limit. */
+export async function nextInLine(db: Db, job: Job, limits: Record<Errand, number>): Promise<OwedItem[]> {
+  const next: OwedItem[] = [];
+  for (const errand of errandsOf(job)) {
+    const line = owed(db, job.key, [errand]);
+    // Items that users start themselves take no place, or a steady stream of them would stop the line.
+    const room = limits[errand] - (await count(line.where('owed', '=', OWED.awake).where('revision', '>', 1)));
+    if (room > 0)
+      next.push(...(await list(line.where('owed', '=', OWED.asleep).orderBy('status').orderBy('seq').limit(room))));
+  }
+  return next;
+}
+
+/** Leaves alone an item that has changed since, or whose workflow has acted. */
+export async function setOwed(db: Db, items: readonly Revision[], state: keyof typeof OWED): Promise<void> {
+  for (const item of items) await atRevision(db, item).where('owed', '>', 0).set({ owed: OWED[state] }).execute();
+}
+
+type Items = SelectQueryBuilder<Tables, 'items', object>;
+
+function owed(db: Db, job: string, errands: readonly Errand[]): Items {
+  // SQLite uses the partial index only if the query repeats its condition literally.
+  const all = db.selectFrom('items').where('job', '=', job).where(sql<boolean>`owed > 0`);
+  return errands.length > 1 ? all : all.where('status', errands[0] === 'asking' ? '=' : '!=', 'pending');
+}
+
+async function exists(items: Items): Promise<boolean> {
+  return (await items.select('seq').limit(1).executeTakeFirst()) !== undefined;
+}
+
+async function count(items: Items): Promise<number> {
+  return (await items.select((eb) => eb.fn.countAll<number>().as('count')).executeTakeFirstOrThrow()).count;
+}
+
+function list(items: Items): Promise<OwedItem[]> {
+  return items.select(['job', 'seq', 'revision', 'workflow_id as workflowId']).execute();
+}
