@@ -1,11 +1,13 @@
 import type { Client } from '../src/client/client.js';
 import type { JobProgress } from '../src/client/views.js';
-import { dollars } from '../src/core/text.js';
+import { count, dollars } from '../src/core/text.js';
 import { duration, figure, note, showProgress } from './output.js';
 
 /** Where standard error is a file or a pipe, a new line this often. */
 const LOG_EVERY_MS = 5000;
 const PACE_WINDOW_MS = 60_000;
+/** Fewer workflows than this are up to date before anyone could read about them. */
+const MANY_WORKFLOWS = 100;
 
 /** The line that says how a job is getting on. */
 export class ProgressLine {
@@ -13,6 +15,7 @@ export class ProgressLine {
   #latest: JobProgress | undefined;
   #trouble: string | undefined;
   #loggedAt = 0;
+  #syncing = false;
 
   /** Shows the job's progress until it stops or `signal` aborts. A ledger that is away only leaves the line as it was. */
   async follow(client: Client, job: string, signal: AbortSignal, { pilot = false } = {}): Promise<void> {
@@ -34,6 +37,11 @@ export class ProgressLine {
     this.#show();
   }
 
+  setSyncing(items: number): void {
+    this.#syncing ||= items >= MANY_WORKFLOWS;
+    if (this.#syncing) this.#write(`All is recorded · ${count(items, 'review workflow')} to update · Ctrl-C is safe`);
+  }
+
   #show(): void {
     if (!this.#latest) return;
     const { total, counts, costUsd } = this.#latest;
@@ -46,7 +54,10 @@ export class ProgressLine {
       costUsd && dollars(costUsd),
       !this.#trouble && this.#timeLeft(),
     ];
-    const line = parts.filter(Boolean).join(' · ');
+    this.#write(parts.filter(Boolean).join(' · '));
+  }
+
+  #write(line: string): void {
     if (process.stderr.isTTY) showProgress(line);
     else if (Date.now() - this.#loggedAt >= LOG_EVERY_MS) {
       this.#loggedAt = Date.now();

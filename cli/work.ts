@@ -46,8 +46,11 @@ export async function workOn(
   if (flags.out) await (await import('../src/files/export.js')).checkExportPath(flags.out);
   const line = new ProgressLine();
   const printEvent = eventPrinter();
-  const onEvent: typeof printEvent = (event) =>
-    event.type === 'trouble' ? line.setTrouble(event.message) : printEvent(event);
+  const onEvent: typeof printEvent = (event) => {
+    if (event.type === 'trouble') line.setTrouble(event.message);
+    else if (event.type === 'syncing') line.setSyncing(event.items);
+    else printEvent(event);
+  };
 
   const { metricsPort, metricsHost } = flags;
   return withWorker(flags, { create, onEvent, metricsPort, metricsHost }, async (worker) => {

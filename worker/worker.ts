@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { broadcast, type Listener, type WorkerEvent } from '../activities/events.js';
+import { broadcast, type Listener, newsFilter, type WorkerEvent } from '../activities/events.js';
 import { Runtime } from '../activities/runtime.js';
 import { Tasks } from '../activities/tasks.js';
 import { type Backend, type ConnectOptions, ledgerUrlOf, openBackend } from '../src/client/backend.js';
@@ -16,7 +16,7 @@ import { messageOf } from '../src/core/text.js';
 import { usesCluster } from '../src/engine/cluster.js';
 import { hasDue, readInput, requireItem } from '../src/ledger/items.js';
 import { holdsLoneItems, type Job, requireJob } from '../src/ledger/jobs.js';
-import { hasOwed } from '../src/ledger/owed.js';
+import { countHearing, hasOwed } from '../src/ledger/owed.js';
 import { queueWorkflowId, reviewTaskQueue } from '../src/protocol/ids.js';
 import { flushUpdate } from '../src/protocol/workflows.js';
 import type { Task } from '../src/task/definition.js';
@@ -51,6 +51,7 @@ export interface StartOptions extends ConnectOptions {
 }
 
 const POLL_MS = 50;
+const TELL_EVERY_MS = 1000;
 const FLUSH_MS = 15_000;
 const HEALTH_MS = 2000;
 
@@ -143,14 +144,18 @@ export class Worker {
     const { read } = this.#backend.ledger;
     let job = await requireJob(read, name);
     await this.#adoptTaskOf(job);
-    if (await this.#isBusy(job)) await this.#backend.temporal();
+    if ((await this.#isAsking(job)) || (await hasOwed(read, job))) await this.#backend.temporal();
     this.#duties.set(job.key, 'all');
+    const isNews = newsFilter();
 
     for (; !signal?.aborted && !this.#closing; await sleep(POLL_MS)) {
       try {
         job = await requireJob(read, name);
         await this.#adoptTaskOf(job);
-        if (!(await this.#supervisor.tend(job)) && !(await this.#isBusy(job))) break;
+        if ((await this.#supervisor.tend(job)) || (await this.#isAsking(job))) continue;
+        if (!(await hasOwed(read, job))) break;
+        if (isNews('syncing', TELL_EVERY_MS))
+          this.#runtime.emit({ type: 'syncing', job: name, items: await countHearing(read, job.key) });
       } catch (error) {
         // The ledger or Temporal is away for a while. The supervisor says so, and the job goes on when they are back.
         if (error instanceof UsageError) throw error;
@@ -233,9 +238,8 @@ export class Worker {
     if (!tasks.exactly(job)) throw taskChanged(job, loaded);
   }
 
-  async #isBusy(job: Job): Promise<boolean> {
-    const { read } = this.#backend.ledger;
-    return (!job.pause && (await hasDue(read, job, 'anyone'))) || hasOwed(read, job);
+  async #isAsking(job: Job): Promise<boolean> {
+    return !job.pause && hasDue(this.#backend.ledger.read, job, 'anyone');
   }
 
   /** The queue holds notices back to send them together, but this worker may be the last for a while. */
