@@ -12,6 +12,7 @@ import { type Scope, scoped } from './harness/scope.js';
 import { actions } from './measures/actions.js';
 import { rateLimit } from './measures/rate-limit.js';
 import { recovery } from './measures/recovery.js';
+import { review } from './measures/review.js';
 import { scale } from './measures/scale.js';
 import { start } from './measures/start.js';
 import { steady } from './measures/steady.js';
@@ -25,9 +26,11 @@ const MEASURES: Record<string, Measure> = {
   recovery,
   actions,
   'rate-limit': rateLimit,
+  review,
 };
-/** These print their own reports, and run only when named. */
-const SCRIPTS = ['review', 'files'];
+/** These print their own reports. */
+const SCRIPTS = ['files'];
+const ONLY_IF_NAMED = ['review', ...SCRIPTS];
 const EXIT = { held: 0, missed: 1, failed: 2, interrupted: 130 };
 
 interface Flags {
@@ -36,7 +39,9 @@ interface Flags {
 }
 
 async function bench(scope: Scope, names: string[], flags: Flags): Promise<void> {
-  const chosen = Object.entries(MEASURES).filter(([name]) => names.length === 0 || names.includes(name));
+  const chosen = Object.entries(MEASURES).filter(([name]) =>
+    names.length === 0 ? !ONLY_IF_NAMED.includes(name) : names.includes(name),
+  );
   for (const [, measure] of chosen) await measure.prepare?.(scope);
   if (chosen.length > 0) await report(scope, chosen, flags);
 
@@ -109,7 +114,7 @@ const onlyOnce = Object.keys(MEASURES).filter((name) => MEASURES[name]?.once);
 void new Command('npm run bench --')
   .description('Measures the built CLI. Exits 1 if a target is missed, and 2 if a run fails.')
   .addArgument(
-    new Argument('[names...]', `what to measure, by default all but ${SCRIPTS.join(' and ')}`).choices([
+    new Argument('[names...]', `what to measure, by default all but ${ONLY_IF_NAMED.join(' and ')}`).choices([
       ...Object.keys(MEASURES),
       ...SCRIPTS,
     ]),

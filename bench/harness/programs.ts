@@ -1,4 +1,5 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
+import { EventEmitter, once } from 'node:events';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { now } from './clock.js';
@@ -22,6 +23,8 @@ export interface Program {
   ended: Promise<number>;
   /** Waits for something that the program should cause, and fails if it ends first. */
   during<T>(event: Promise<T>): Promise<T>;
+  /** The first match in its latest output, once there is one. */
+  said(pattern: RegExp): Promise<RegExpExecArray>;
   kill(): Promise<void>;
 }
 
@@ -34,8 +37,10 @@ export function launch(scope: Scope, command: string, args: string[], options: S
   const child = spawn(command, args, { env: cleanEnv(), stdio: ['ignore', 'pipe', 'pipe'], ...options });
 
   let output = '';
+  const changes = new EventEmitter();
   const keep = (text: unknown): void => {
     output = (output + text).slice(-MAX_OUTPUT);
+    changes.emit('change');
   };
   child.on('error', keep);
   for (const stream of [child.stdout, child.stderr]) stream?.setEncoding('utf8').on('data', keep);
@@ -58,5 +63,13 @@ export function launch(scope: Scope, command: string, args: string[], options: S
   const endedEarly = (): never => {
     throw new Error(`${name} ended too soon.\n${output}`);
   };
-  return { child, startedAt, ended, kill, during: (event) => Promise.race([event, ended.then(endedEarly)]) };
+  const during: Program['during'] = (event) => Promise.race([event, ended.then(endedEarly)]);
+  async function said(pattern: RegExp): Promise<RegExpExecArray> {
+    for (;;) {
+      const match = pattern.exec(output);
+      if (match) return match;
+      await during(once(changes, 'change'));
+    }
+  }
+  return { child, startedAt, ended, kill, during, said };
 }

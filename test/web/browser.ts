@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { chromium } from 'playwright-core';
+import { type Browser, chromium } from 'playwright-core';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'chrome.exe'];
 const onPath = (process.env.PATH ?? '').split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)));
@@ -14,7 +14,7 @@ export function launchBrowser() {
 }
 
 /** Opens the link as a new reviewer with a browser profile of their own. */
-export async function signIn(browser, url, name, options = {}) {
+export async function signIn(browser: Browser, url: string, name: string, options = {}) {
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
   // Only a hang reaches this, even on a busy machine.
   context.setDefaultTimeout(90_000);
