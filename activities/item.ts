@@ -1,5 +1,4 @@
-import { ApplicationFailure, activityInfo, getClient } from '@temporalio/activity';
-import { wakeNext } from '../src/client/owed.js';
+import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { deadlineOf, resultOf } from '../src/client/results.js';
 import { checkId, hashOf } from '../src/client/rows.js';
 import { isRecord } from '../src/core/json.js';
@@ -75,8 +74,8 @@ export async function syncItem(runtime: Runtime, address: ItemAddress, queued: b
   const owned = hasOwnWorkflow(item) && item.workflowId === activityInfo().workflowExecution?.workflowId;
   if (item.status === 'in_review' ? item.owed : queued) await runtime.queues.tell(job, item);
   // An item that is asking the model stays owed, so that resuming its job wakes it.
-  if (item.owed && !(owned && item.status === 'pending')) await runtime.ledger.write((db) => setOwed(db, [item], 'no'));
-  await wakeNext(getClient(), runtime.ledger, job);
+  if (owned && item.owed && item.status !== 'pending') await runtime.ledger.write((db) => setOwed(db, [item], 'no'));
+  await runtime.moveLine(job);
 
   const { id, seq, revision, round, status, hint } = item;
   const attempts = (await attemptsOf(read, item)).filter((attempt) => attempt.round === round);

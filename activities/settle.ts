@@ -1,5 +1,4 @@
-import { activityInfo, getClient } from '@temporalio/activity';
-import { wakeNext } from '../src/client/owed.js';
+import { activityInfo } from '@temporalio/activity';
 import { type Ending, endingOf } from '../src/core/policy.js';
 import { attemptsByItem, type StoredAttempt } from '../src/ledger/attempts.js';
 import { AUDIT_ISSUE, endOfRound, viaOwnWorkflow } from '../src/ledger/endings.js';
@@ -41,7 +40,7 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
 
   for (const { id, status } of settled) runtime.emit({ type: 'settled', job: job.name, id, status });
   if (alarm) await runtime.pause(job, alarm);
-  if (!lone) await wakeNext(getClient(), runtime.ledger, job);
+  if (!lone) await runtime.moveLine(job);
 }
 
 /** By a hash of the id, so that the draw is the same after a restart, and an item is audited once. */

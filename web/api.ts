@@ -15,6 +15,7 @@ export interface Backend {
 
 const by = z.string().trim().min(1).max(200);
 const note = z.string().max(10_000).optional();
+const decisionId = z.string().min(1).max(200);
 const group = z.object({ rule: z.string(), field: z.string().default('') });
 const claim = z.object({ by, forMs: z.int().min(1).max(86_400_000).optional() });
 
@@ -27,7 +28,15 @@ const REQUESTS = {
     limit: z.coerce.number().int().min(1).max(1000).default(100),
   }),
   next: claim.extend({ group: group.optional(), after: z.string().optional() }),
-  decideGroup: z.object({ group, action: z.enum(['reject', 'retry']), by, reason: note, hint: note }),
+  decideGroup: z.object({
+    group: group.extend({ latest: z.string().optional() }),
+    action: z.enum(['reject', 'retry']),
+    by,
+    reason: note,
+    hint: note,
+    decisionId: decisionId.optional(),
+  }),
+  undoGroup: z.object({ of: decisionId, by, reason: note }),
   claim,
   release: z.object({ by }),
   check: z.object({ value: z.custom<Json>((value) => value !== undefined, 'Required') }),
@@ -53,6 +62,9 @@ export function createApi({ client, checkDraft }: Backend): Hono {
       const { group, ...decision } = await bodyOf(c, REQUESTS.decideGroup);
       return c.json(await review.decideGroup(jobOf(c), group, decision));
     })
+    .post('/jobs/:job/undo-group', async (c) =>
+      c.json(await review.undoGroup(jobOf(c), await bodyOf(c, REQUESTS.undoGroup))),
+    )
     .get('/jobs/:job/item', async (c) => reply(c, await client.show(...itemOf(c))))
     .get('/jobs/:job/item/file', async (c) => {
       const file = await review.file(...itemOf(c));

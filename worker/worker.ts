@@ -144,7 +144,7 @@ export class Worker {
     const { read } = this.#backend.ledger;
     let job = await requireJob(read, name);
     await this.#adoptTaskOf(job);
-    if ((await this.#isAsking(job)) || (await hasOwed(read, job))) await this.#backend.temporal();
+    if ((await this.#isAsking(job)) || (await hasOwed(read, job.key))) await this.#backend.temporal();
     this.#duties.set(job.key, 'all');
     const isNews = newsFilter();
 
@@ -153,7 +153,7 @@ export class Worker {
         job = await requireJob(read, name);
         await this.#adoptTaskOf(job);
         if ((await this.#supervisor.tend(job)) || (await this.#isAsking(job))) continue;
-        if (!(await hasOwed(read, job))) break;
+        if (!(await hasOwed(read, job.key))) break;
         if (isNews('syncing', TELL_EVERY_MS))
           this.#runtime.emit({ type: 'syncing', job: name, items: await countHearing(read, job.key) });
       } catch (error) {

@@ -25,20 +25,23 @@ const LOOK_AGAIN_WHEN_PAUSED = '5 minutes';
  * Users start it with a task's name and a row. Amends starts it for an item of a job that needs review.
  */
 export async function item(input: NewItem | ItemAddress): Promise<ItemResult> {
+  let state: ItemState | undefined;
+  let open: OpenItem | undefined;
+  setHandler(conversationQuery, () => {
+    if (!state || !open) return null;
+    const { id, status, hint } = state;
+    return { ...open.item, id, status, conversation: conversationOf(open.history, hint), attempts: open.history };
+  });
+
   const isNew = !isRecord(input) || 'task' in input || !('seq' in input);
   const address = isNew ? await activities['amends.admit'](input as NewItem) : (input as ItemAddress);
   const rounds = durableRounds({ job: address.job });
-  let state: ItemState | undefined;
-  let open: OpenItem | undefined;
-  /** Whether the ledger has moved past `state`, and whether it is being read to catch up. */
+  /** Whether the ledger has moved past `state`. */
   let outdated = true;
-  let syncing = false;
 
   async function decide(decision: Decision): Promise<DecisionOutcome> {
-    if (decision.revision === undefined) await condition(() => !outdated && !syncing);
     const outcome = await activities['amends.decide'](address, {
       ...decision,
-      revision: decision.revision ?? state?.revision ?? 0,
       decisionId: decision.decisionId ?? uuid4(),
     });
     if (outcome.applied) outdated = true;
@@ -55,21 +58,15 @@ export async function item(input: NewItem | ItemAddress): Promise<ItemResult> {
     decideSignal,
     ignoringMalformed((sent) => decide(readDecision(sent))),
   );
-  setHandler(conversationQuery, () => {
-    if (!state || !open) return null;
-    const { id, status, hint } = state;
-    return { ...open.item, id, status, conversation: conversationOf(open.history, hint), attempts: open.history };
-  });
 
   async function sync(): Promise<[ItemState, OpenItem]> {
     const queued = state ? state.status === 'in_review' : !isNew;
-    [outdated, syncing] = [false, true];
+    outdated = false;
     const latest = await activities['amends.syncItem'](address, queued);
     if (!latest) throw ApplicationFailure.nonRetryable('The job of this item has been purged.', 'Purged');
     const { seq, revision, round, status, history } = latest;
     state = latest;
     open = { item: { seq, revision, round }, history: status === 'pending' ? [] : history };
-    syncing = false;
     return [state, open];
   }
 

@@ -15,7 +15,7 @@ export async function resume(backend: Backend, job: Job): Promise<void> {
     await saveJob(db, job);
     await unpauseJob(db, job.key);
   });
-  await wakeOwed(backend, { ...job, pause: null });
+  await wakeOwed(backend, job);
 }
 
 /** Cancels the pending items. Results and waiting reviews stay. Returns how many it cancelled. */

@@ -15,7 +15,16 @@ export type { Recheck } from './recheck.js';
 export type { Report, ReportOptions } from './report.js';
 export type { ResultOptions } from './results.js';
 export type { RetryOptions } from './retry.js';
-export type { ClaimOptions, GroupKey, GroupOutcome, Reviews } from './review-api.js';
+export type {
+  ClaimOptions,
+  GroupDecision,
+  GroupKey,
+  GroupOutcome,
+  GroupUndo,
+  SeenGroup,
+  Undo,
+} from './review-api.js';
+export type { Reviews } from './reviews.js';
 export type { BrokenRow, InputRef } from './rows.js';
 export type { Placement, SendOptions, SessionHandle, TurnResult, TurnStatus } from './session.js';
 export type { FollowOptions } from './status.js';

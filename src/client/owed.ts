@@ -1,8 +1,7 @@
 import type { Client as TemporalClient, WorkflowHandle } from '@temporalio/client';
 import { hasDue, type Item } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
-import type { Ledger } from '../ledger/ledger.js';
-import { awakeItems, type Errand, hasOwed, nextInLine, setOwed } from '../ledger/owed.js';
+import { awakeItems, type Errand, nextInLine, setOwed } from '../ledger/owed.js';
 import type { ItemAddress } from '../protocol/activities.js';
 import { bulkTaskQueue, itemWorkflowId, passWorkflowId } from '../protocol/ids.js';
 import { type JobInput, rolloverSignal, syncSignal } from '../protocol/workflows.js';
@@ -11,6 +10,8 @@ import { inParallel } from './in-parallel.js';
 
 // The ledger is written first, and says what Temporal work follows from it. All here is safe to repeat, so
 // whatever a crash leaves undone, the next worker does.
+
+type Waker = Pick<Backend, 'ledger' | 'temporal'>;
 
 /** Enough to keep Temporal busy, and few enough that their workflows stay in the worker's cache. */
 const MAX_AWAKE = 16;
@@ -39,28 +40,29 @@ export async function wakeItems(
  * Wakes as many of the sleepers as there is room for. Each calls this again when it is done, so the line moves as fast
  * as the workers do, and a reviewer's decision never waits behind thousands of tasks.
  */
-export async function wakeNext(temporal: TemporalClient, ledger: Ledger, job: Job): Promise<void> {
+export async function wakeNext({ ledger, temporal }: Waker, job: Job): Promise<void> {
   const limits: Record<Errand, number> = {
     hearing: MAX_AWAKE,
     asking: MAX_AWAKE + Math.min(job.spec.concurrency, MAX_ASKING),
   };
-  if ((await nextInLine(ledger.read, job, limits)).length === 0) return;
+  if ((await nextInLine(ledger.read, job.key, limits)).length === 0) return;
+  const client = await temporal();
   const items = await ledger.write(async (db) => {
-    const next = await nextInLine(db, job, limits);
+    const next = await nextInLine(db, job.key, limits);
     await setOwed(db, next, 'awake');
     return next;
   });
-  await wakeItems(temporal, job, items).catch(async (error) => {
+  await wakeItems(client, job, items).catch(async (error) => {
     await ledger.write((db) => setOwed(db, items, 'asleep'));
     throw error;
   });
 }
 
 /** Gets the line moving, though those at its head have been paused or lost, or their waker has died. */
-export async function wakeOwed({ ledger, temporal }: Backend, job: Job): Promise<void> {
-  if (!(await hasOwed(ledger.read, job))) return;
-  await wakeItems(await temporal(), job, await awakeItems(ledger.read, job));
-  await wakeNext(await temporal(), ledger, job);
+export async function wakeOwed(waker: Waker, job: Job): Promise<void> {
+  const awake = await awakeItems(waker.ledger.read, job.key);
+  if (awake.length > 0) await wakeItems(await waker.temporal(), job, awake);
+  await wakeNext(waker, job);
 }
 
 /** Starts a pass over the job's pending items, or joins the one that is open. */

@@ -3,6 +3,7 @@ import type { Client as TemporalClient } from '@temporalio/client';
 import { pagesOfItems } from '../ledger/items.js';
 import { deleteJob, type Job, pauseJob } from '../ledger/jobs.js';
 import { eraseDeleted } from '../ledger/ledger.js';
+import { dropHearing } from '../ledger/owed.js';
 import { sessionIdsOf } from '../ledger/sessions.js';
 import { passWorkflowId, queueWorkflowId, sessionWorkflowId, workflowPrefix } from '../protocol/ids.js';
 import type { Backend } from './backend.js';
@@ -16,7 +17,10 @@ const STALLED_MS = 30_000;
 export async function purge(backend: Backend, job: Job): Promise<void> {
   const { ledger } = backend;
   const temporal = await backend.temporal();
-  await ledger.write((db) => pauseJob(db, job.key, { code: 'requested', message: 'It is being purged.' }));
+  await ledger.write(async (db) => {
+    await pauseJob(db, job.key, { code: 'requested', message: 'It is being purged.' });
+    await dropHearing(db, job.key);
+  });
 
   // Listing lags behind, and does not find workflows whose ids their users chose, so the known ids are asked for too.
   const known = new Set([passWorkflowId(job, job.taskVersion), queueWorkflowId(job)]);

@@ -58,7 +58,7 @@ export async function retry(backend: Backend, job: Job, options: RetryOptions = 
   }
   if (count > 0) {
     await ledger.write((db) => unpauseJob(db, job.key));
-    await wakeOwed(backend, { ...job, pause: null });
+    await wakeOwed(backend, job);
   }
   return count;
 }

@@ -1,13 +1,42 @@
-import { fileOf } from '../core/item.js';
+import type { Decision, DecisionOutcome, DraftCheck } from '../core/decision.js';
+import { type FileRef, fileOf } from '../core/item.js';
+import type { Json } from '../core/json.js';
 import { type Item, readFile, readInput, requireItem } from '../ledger/items.js';
 import { type Job, requireJob } from '../ledger/jobs.js';
 import { setClaim, waitingGroups, waitingItems } from '../ledger/reviews.js';
 import type { Db } from '../ledger/tables.js';
+import type { TaskRef } from '../task/load.js';
 import type { Backend } from './backend.js';
-import { checkDecision, decide, decideGroup, undo } from './decide.js';
+import { checkDecision, decide, undo } from './decide.js';
+import { decideGroup, undoGroup } from './decide-group.js';
 import { claimOf, detailOf } from './detail.js';
-import type { ClaimOptions, Reviews } from './review-api.js';
-import type { WaitingItem } from './views.js';
+import type { ClaimOptions, GroupDecision, GroupKey, GroupOutcome, GroupUndo, SeenGroup, Undo } from './review-api.js';
+import type { ItemDetail, ReviewGroup, WaitingItem } from './views.js';
+
+/** All that the review page does. An unknown job or item, or a malformed decision, is a `UsageError`. */
+export interface Reviews {
+  /** The items that wait, in the order that they joined the job. `after` is the id of the last item of the page before. */
+  list(job: string, options?: { group?: GroupKey; after?: string; limit?: number }): Promise<WaitingItem[]>;
+  /** The items that wait by rule and field, largest group first. */
+  groups(job: string): Promise<ReviewGroup[]>;
+  /** Claims the next item that nobody else holds. It lets go of `after`, starts past it, and wraps around. */
+  next(job: string, options: ClaimOptions & { group?: GroupKey; after?: string }): Promise<ItemDetail | null>;
+  /** Claims a waiting item unless someone else holds it. The result's `claim` says who does. */
+  claim(job: string, id: string, options: ClaimOptions): Promise<ItemDetail>;
+  release(job: string, id: string, options: { by: string }): Promise<void>;
+  /** Judges a value as an approval would, and records nothing. Without `task` it loads the file that the job remembers. */
+  check(job: string, id: string, value: Json, options?: { task?: TaskRef }): Promise<DraftCheck>;
+  /** Resolves once the decision is applied or refused. A worker must be running. */
+  decide(job: string, id: string, decision: Decision): Promise<DecisionOutcome>;
+  /** Rejects or retries every item of a group, apart from those that others have claimed. Retries wait for a worker. */
+  decideGroup(job: string, group: SeenGroup, decision: GroupDecision): Promise<GroupOutcome>;
+  /** Takes the last decision back, and the item waits again. `revision` is the one that the decision made. */
+  undo(job: string, id: string, options: Undo): Promise<DecisionOutcome>;
+  /** Takes a group's decision back, for each item that has not changed since. */
+  undoGroup(job: string, options: GroupUndo): Promise<GroupOutcome>;
+  /** The image or PDF of an item, if it has one. */
+  file(job: string, id: string): Promise<(FileRef & { data: Uint8Array }) | null>;
+}
 
 const CLAIM_MS = 5 * 60_000;
 
@@ -22,7 +51,10 @@ export function reviewsOf(backend: Backend): Reviews {
       return (await waitingItems(read, job.key, { group, limit, after: last?.seq })).map(waitingView);
     },
 
-    groups: async (name) => waitingGroups(read, (await requireJob(read, name)).key),
+    async groups(name) {
+      const groups = await waitingGroups(read, (await requireJob(read, name)).key);
+      return groups.map((group) => ({ ...group, latest: new Date(group.latest).toISOString() }));
+    },
 
     async next(name, { group, after, ...claim }) {
       const job = await requireJob(read, name);
@@ -47,11 +79,21 @@ export function reviewsOf(backend: Backend): Reviews {
       await ledger.write((db) => release(db, job, id, reviewer(options)));
     },
 
+    async check(name, id, value, { task } = {}) {
+      const job = await requireJob(read, name);
+      const input = await readInput(read, await requireItem(read, job, id));
+      const [{ taskOf }, { checkDraft }] = await Promise.all([import('./setup.js'), import('../task/judge.js')]);
+      const { fitsSchema, issues } = await checkDraft((await taskOf(job, task)).task, value, input);
+      return { fitsSchema, issues };
+    },
+
     decide: async (name, id, decision) => decide(backend, await requireJob(read, name), id, decision),
 
     decideGroup: async (name, group, decision) => decideGroup(backend, await requireJob(read, name), group, decision),
 
     undo: async (name, id, options) => undo(backend, await requireJob(read, name), id, options),
+
+    undoGroup: async (name, options) => undoGroup(backend, await requireJob(read, name), options),
 
     async file(name, id) {
       const job = await requireJob(read, name);

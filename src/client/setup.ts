@@ -42,11 +42,15 @@ export async function checkReadyToCall(task: Task, settings: Settings): Promise<
   if (isModelTask(applied)) await resolveRoutes(applied);
 }
 
+/** The task that is given, or else the one in the file that the job remembers. */
+export async function taskOf(job: Job, task: TaskRef | null = job.taskPath): Promise<LoadedTask> {
+  if (!task) throw new UsageError(`Job "${job.name}" did not come from a task file, so this needs its task as "task".`);
+  return loadTask(task);
+}
+
 /** The job under other settings, with the same version of its task. */
-export async function changeSettings(job: Job, changes: Settings, task: TaskRef | null = job.taskPath): Promise<Job> {
-  if (!task)
-    throw new UsageError(`Job "${job.name}" did not come from a task file, so changing its settings needs the task.`);
-  const loaded = await loadTask(task);
+export async function changeSettings(job: Job, changes: Settings, task?: TaskRef): Promise<Job> {
+  const loaded = await taskOf(job, task);
   const setup = setupOf(loaded, job, changes);
   if (setup.taskVersion !== job.taskVersion) throw taskChanged(job, loaded);
   return { ...job, ...setup };

@@ -76,7 +76,7 @@ export async function submit(
       await setSample(db, job.key, sample);
       await unpauseJob(db, job.key);
     });
-    await wakeOwed(backend, { ...job, pause: null });
+    await wakeOwed(backend, job);
     return submissionOf(name, survey);
   } finally {
     await input.close();

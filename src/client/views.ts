@@ -90,6 +90,8 @@ export interface ReviewGroup {
   /** Such as `lines[].price`; empty for the answer as a whole. */
   field: string;
   count: number;
+  /** When the last of them began to wait. */
+  latest: string;
 }
 
 export interface ItemDetail extends ResultRow {

@@ -1,6 +1,6 @@
 import { type SelectQueryBuilder, sql } from 'kysely';
 import { atRevision, type Item, type Revision } from './items.js';
-import { holdsLoneItems, type Job } from './jobs.js';
+import { findJob, holdsLoneItems } from './jobs.js';
 import { type Db, OWED, type Tables } from './tables.js';
 
 // An item is owed from the change that its workflow must act on until the workflow has done so.
@@ -10,10 +10,8 @@ export type Errand = 'hearing' | 'asking';
 
 export type OwedItem = Revision & Pick<Item, 'workflowId'>;
 
-/** What the workflows of a job's items may do now. */
-export function errandsOf({ pause }: Job): Errand[] {
-  return pause && holdsLoneItems(pause) ? ['hearing'] : ['hearing', 'asking'];
-}
+/** SQLite uses the partial index only if a query repeats its condition literally. */
+const IS_OWED = sql<boolean>`owed > 0`;
 
 /** Whether any item has an open workflow of its own, or is owed one. */
 export async function hasLoneItems(db: Db, job: string): Promise<boolean> {
@@ -22,23 +20,23 @@ export async function hasLoneItems(db: Db, job: string): Promise<boolean> {
 }
 
 /** Whether any workflow has work that it may do now. */
-export function hasOwed(db: Db, job: Job): Promise<boolean> {
-  return exists(owed(db, job.key, errandsOf(job)));
+export async function hasOwed(db: Db, job: string): Promise<boolean> {
+  return exists(owed(db, job, await errandsOf(db, job)));
 }
 
 export function countHearing(db: Db, job: string): Promise<number> {
   return count(owed(db, job, ['hearing']));
 }
 
-export function awakeItems(db: Db, job: Job): Promise<OwedItem[]> {
-  return list(owed(db, job.key, errandsOf(job)).where('owed', '=', OWED.awake));
+export async function awakeItems(db: Db, job: string): Promise<OwedItem[]> {
+  return list(owed(db, job, await errandsOf(db, job)).where('owed', '=', OWED.awake));
 }
 
 /** The sleepers that are next in line, as many as keep each errand within its limit. */
-export async function nextInLine(db: Db, job: Job, limits: Record<Errand, number>): Promise<OwedItem[]> {
+export async function nextInLine(db: Db, job: string, limits: Record<Errand, number>): Promise<OwedItem[]> {
   const next: OwedItem[] = [];
-  for (const errand of errandsOf(job)) {
-    const line = owed(db, job.key, [errand]);
+  for (const errand of await errandsOf(db, job)) {
+    const line = owed(db, job, [errand]);
     // Items that users start themselves take no place, or a steady stream of them would stop the line.
     const room = limits[errand] - (await count(line.where('owed', '=', OWED.awake).where('revision', '>', 1)));
     if (room > 0)
@@ -49,14 +47,25 @@ export async function nextInLine(db: Db, job: Job, limits: Record<Errand, number
 
 /** Leaves alone an item that has changed since, or whose workflow has acted. */
 export async function setOwed(db: Db, items: readonly Revision[], state: keyof typeof OWED): Promise<void> {
-  for (const item of items) await atRevision(db, item).where('owed', '>', 0).set({ owed: OWED[state] }).execute();
+  for (const item of items) await atRevision(db, item).where(IS_OWED).set({ owed: OWED[state] }).execute();
+}
+
+/** For a job that is being purged, whose workflows must not be started while they are deleted. */
+export async function dropHearing(db: Db, job: string): Promise<void> {
+  const hearing = db.updateTable('items').where('job', '=', job).where(IS_OWED).where('status', '!=', 'pending');
+  await hearing.set({ owed: OWED.no }).execute();
+}
+
+/** What the workflows of a job's items may do now. */
+async function errandsOf(db: Db, key: string): Promise<Errand[]> {
+  const pause = (await findJob(db, { key }))?.pause;
+  return pause && holdsLoneItems(pause) ? ['hearing'] : ['hearing', 'asking'];
 }
 
 type Items = SelectQueryBuilder<Tables, 'items', object>;
 
 function owed(db: Db, job: string, errands: readonly Errand[]): Items {
-  // SQLite uses the partial index only if the query repeats its condition literally.
-  const all = db.selectFrom('items').where('job', '=', job).where(sql<boolean>`owed > 0`);
+  const all = db.selectFrom('items').where('job', '=', job).where(IS_OWED);
   return errands.length > 1 ? all : all.where('status', errands[0] === 'asking' ? '=' : '!=', 'pending');
 }
 

@@ -6,16 +6,19 @@ export interface WaitingFilter {
   group?: Group;
   /** Only items that came later in the job than the one with this `seq`. */
   after?: number;
+  /** Only items that have waited since this time or before. */
+  until?: number;
   /** Leaves out items that anyone else has claimed. */
   freeFor?: string;
   limit?: number;
 }
 
 export async function waitingItems(db: Db, job: string, filter: WaitingFilter = {}): Promise<Item[]> {
-  const { group, after, freeFor, limit } = filter;
+  const { group, after, until, freeFor, limit } = filter;
   let query = waiting(db, job).selectAll().orderBy('seq');
   if (group) query = query.where('review_group', '=', encode({ rule: group.rule, field: group.field }));
   if (after !== undefined) query = query.where('seq', '>', after);
+  if (until !== undefined) query = query.where('updated_at', '<=', until);
   if (freeFor !== undefined)
     query = query.where((eb) => eb.or([eb('claimed_until', '<=', Date.now()), eb('claimed_by', '=', encode(freeFor))]));
   if (limit !== undefined) query = query.limit(limit);
@@ -30,15 +33,15 @@ export async function countWaiting(db: Db, job: string): Promise<number> {
   ).count;
 }
 
-/** Largest first. */
-export async function waitingGroups(db: Db, job: string): Promise<(Group & { count: number })[]> {
+/** Largest first. `latest` is when the last of its items began to wait. */
+export async function waitingGroups(db: Db, job: string): Promise<(Group & { count: number; latest: number })[]> {
   const rows = await waiting(db, job)
-    .select((eb) => ['review_group', eb.fn.countAll<number>().as('count')])
+    .select((eb) => ['review_group', eb.fn.countAll<number>().as('count'), eb.fn.max('updated_at').as('latest')])
     .groupBy('review_group')
     .orderBy('count', 'desc')
     .orderBy('review_group')
     .execute();
-  return rows.map((row) => ({ ...(decode(row.review_group) as Group), count: row.count }));
+  return rows.map(({ review_group, count, latest }) => ({ ...(decode(review_group) as Group), count, latest }));
 }
 
 /** A claim is advice to other reviewers. It is no part of the revision, which alone settles a race. */

@@ -115,16 +115,13 @@ export interface Activities {
   /** Calls the model for each request, unless the ledger has the reply already. */
   'amends.invoke'(scope: Scope, requests: InvokeRequest[]): Promise<Answer<ReplySummary>[]>;
   'amends.validate'(scope: Scope, attempts: AttemptRef[]): Promise<Answer<VerdictSummary>[]>;
-  /** Records how rounds ended, and gives each item that needs review a workflow of its own. */
+  /** Records how rounds ended, and puts each item that needs review in line for a workflow of its own. */
   'amends.settle'(scope: Scope, settlements: Settlement[]): Promise<void>;
 
   'amends.admit'(item: NewItem): Promise<ItemAddress>;
-  /** Reads the item, and tells the review queue of a change. `queued` says whether the queue may know of it. */
+  /** Reads the item, tells the queue of a change, and wakes the next in line. `queued`: the queue may know of it. */
   'amends.syncItem'(address: ItemAddress, queued: boolean): Promise<ItemState | null>;
-  'amends.decide'(
-    address: ItemAddress,
-    decision: Decision & { revision: number; decisionId: string },
-  ): Promise<DecisionOutcome>;
+  'amends.decide'(address: ItemAddress, decision: Decision & { decisionId: string }): Promise<DecisionOutcome>;
   /** Closes an open item with no decision. */
   'amends.close'(address: ItemAddress, revision: number, cause: 'deadline' | 'cancelled'): Promise<void>;
   'amends.nextTurn'(address: SessionAddress): Promise<DueTurn | null>;

@@ -134,6 +134,16 @@ describe('decisions', () => {
     });
   });
 
+  test('a client checks a draft by the task, and records nothing', async () => {
+    const { job, review, server, show } = await waiting(1);
+    const check = (value) => review.check(job, 'r1', value, { task: totalsTask(server) });
+    expect(await check({ total: 1 })).toEqual({ fitsSchema: true, issues: [] });
+    expect(await check({ total: 9 })).toMatchObject({ fitsSchema: true, issues: [{ rule: 'isPrinted' }] });
+    expect(await check({})).toMatchObject({ fitsSchema: false });
+    await expect(review.check(job, 'r1', {})).rejects.toThrow('did not come from a task file');
+    expect(await show('r1')).toMatchObject({ revision: 2, decisions: [] });
+  });
+
   test('an item whose workflow was terminated can still be decided', async () => {
     const { job, review } = await waiting(1);
     await (await handles(job, 'r1')).item.terminate();
@@ -145,7 +155,7 @@ describe('decisions', () => {
       call.feedback?.includes('Look again') ? right(call) : numberOf(call) === 4 ? {} : wrong(call);
     const { job, review } = await waiting(4, {}, answer);
     const [group, other] = await review.groups(job);
-    expect([group, other]).toEqual([
+    expect([group, other]).toMatchObject([
       { rule: 'isPrinted', field: 'total', count: 3 },
       { rule: 'schema', field: 'total', count: 1 },
     ]);
@@ -225,14 +235,14 @@ test('the queue rolls over without losing a signal, and its state stays bounded'
     args: [{ job: 'none', rolloverAt: 20 }],
   });
 
+  const event = (n) => ({ id: `r${n}`, revision: 2, waiting: n, at: n, notifyEveryMs: null });
   const sender = async (first) => {
-    for (let n = first; n <= 200; n += 4)
-      await queue.signal('enqueue', { id: `r${n}`, revision: 2, waiting: n, at: n, notifyEveryMs: null });
+    for (let n = first; n <= 200; n += 4) await queue.signal('enqueue', event(n), event(n + 200));
   };
   await Promise.all([1, 2, 3, 4].map(sender));
-  await queue.signal('enqueue', 'malformed');
+  await queue.signal('enqueue', 'malformed', event(401));
 
   const state = await queue.query('queue');
-  expect([state.count, state.received.enqueue, state.latest.length]).toEqual([200, 200, 20]);
+  expect([state.count, state.received.enqueue, state.latest.length]).toEqual([401, 401, 20]);
   await until(async () => (await queue.describe()).runId !== queue.firstExecutionRunId);
 });

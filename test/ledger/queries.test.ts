@@ -241,7 +241,9 @@ onBothDatabases((place) => {
       });
 
     expect(await countWaiting(read, JOB)).toBe(2);
-    expect(await waitingGroups(read, JOB)).toEqual([{ rule: 'sum', field: 'lines[]', count: 2 }]);
+    expect(await waitingGroups(read, JOB)).toEqual([
+      { rule: 'sum', field: 'lines[]', count: 2, latest: expect.any(Number) },
+    ]);
     expect(await countHearing(read, JOB)).toBe(2);
     expect(await figuresOf(read, JOB, 0)).toMatchObject({ passedAtAttempt: [0, 1], flagged: 1, lately: { count: 3 } });
 

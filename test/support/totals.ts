@@ -59,6 +59,7 @@ export function sharedWorker(options = {}) {
   const dataDir = mkdtempSync(join(tmpdir(), 'amends-test-'));
   let jobs = 0;
   const shared = {
+    dataDir,
     worker: undefined,
     client: undefined,
     events: [],

@@ -181,7 +181,7 @@ it('shows markup in a source, a reply, an id and a name as text', async () => {
   expect(await page.locator('body script, body img:not([src="icon.svg"]), pre b').count()).toBe(0);
 });
 
-it('rejects a group once that is confirmed, apart from what a colleague has open', async () => {
+it('rejects a group apart from what a colleague has open, takes that back, and retries it', async () => {
   const job = await desk.run([row('a', 'total'), row('b', 'total'), row('c', 'total'), row('d', 'shop')]);
   await desk.client.review.claim(job, 'b', { by: 'Reviewer 2' });
   const page = await open('Reviewer 1', { job, rule: 'linesAddUp', field: 'total' });
@@ -189,6 +189,16 @@ it('rejects a group once that is confirmed, apart from what a colleague has open
   await answerDialog(page, 'r', 'Wrong till');
   await see(page, 'Rejected 2 items. Left 1');
   expect((await desk.client.review.list(job)).map(({ id }) => id)).toEqual(['b', 'd']);
+
+  await page.keyboard.press('u');
+  await see(page, 'Took back 2 items');
+  await see(page, '3 items wait');
+  await answerDialog(page, 't', 'Add the lines up');
+  await see(page, 'Retrying 2 items');
+  await see(page, '1 item waits');
+  await expect
+    .poll(() => desk.client.show(job, 'c'), { timeout: 90_000 })
+    .toMatchObject({ status: 'accepted', hint: 'Add the lines up' });
 });
 
 it('edits lists, long enums, optional objects and raw JSON', async () => {

@@ -37,7 +37,7 @@ describe('the API', () => {
     const api = (path, body) => send(`/api/jobs/${job}${path}`, { body });
 
     expect((await api('')).json.counts).toMatchObject({ accepted: 1, in_review: 3 });
-    expect((await api('/groups')).json).toEqual([
+    expect((await api('/groups')).json).toMatchObject([
       { rule: 'linesAddUp', field: 'total', count: 2 },
       { rule: 'grounded', field: 'shop', count: 1 },
     ]);

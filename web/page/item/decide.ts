@@ -2,9 +2,9 @@ import { useRef } from 'preact/hooks';
 import type { GroupKey } from '../../../src/client/review-api.js';
 import type { ItemDetail } from '../../../src/client/views.js';
 import type { Decision, Refusal } from '../../../src/core/decision.js';
-import { api, Unreachable } from '../state/api.js';
+import { api, newDecisionId, Unreachable } from '../state/api.js';
 import { tell, warn } from '../state/notice.js';
-import { openNext, recordDecided } from '../state/queue.js';
+import { openNext, recordDecided, undo } from '../state/queue.js';
 import { visit } from '../state/route.js';
 import { DEEDS } from '../ui/format.js';
 import type { Draft } from './draft.js';
@@ -31,7 +31,7 @@ export function useDecide({ item, draft, group, refresh }: DecideOptions): (choi
   return async (choice) => {
     const from = visit.value;
     const content = JSON.stringify(choice);
-    const decisionId = unanswered.get(content) ?? crypto.getRandomValues(new Uint32Array(4)).join('-');
+    const decisionId = unanswered.get(content) ?? newDecisionId();
     unanswered.set(content, decisionId);
     const outcome = await api.decide(item, { ...choice, revision, decisionId }).catch((error: unknown) => {
       throw error instanceof Unreachable
@@ -44,7 +44,7 @@ export function useDecide({ item, draft, group, refresh }: DecideOptions): (choi
       refresh();
       return warn(wordsFor(outcome.refusal));
     }
-    recordDecided({ job, id, group, revision: outcome.revision });
+    recordDecided(() => undo({ job, id, group, revision: outcome.revision }));
     if (choice.action === 'approve') draft.forget();
     tell(`${DONE[choice.action]} ${id}`, { undoable: true });
     if (visit.value === from && !(await openNext(job, group, id).catch(() => false))) refresh();

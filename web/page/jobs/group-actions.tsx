@@ -1,9 +1,12 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import type { GroupDecision, GroupOutcome } from '../../../src/client/review-api.js';
 import type { ReviewGroup } from '../../../src/client/views.js';
 import { count } from '../../../src/core/text.js';
-import { api } from '../state/api.js';
+import { api, newDecisionId } from '../state/api.js';
 import { tell } from '../state/notice.js';
+import { recordDecided } from '../state/queue.js';
+import { go } from '../state/route.js';
 import { Action } from '../ui/action.js';
 import { Ask } from '../ui/ask.js';
 import { groupName, number } from '../ui/format.js';
@@ -14,33 +17,46 @@ interface GroupActionsProps {
   onDone(): void;
 }
 
+/** A decision that waits to be confirmed. It is about the group as it was when the reviewer was asked. */
+interface Question {
+  action: GroupDecision['action'];
+  seen: ReviewGroup;
+  decisionId: string;
+}
+
 export function GroupActions({ job, group, onDone }: GroupActionsProps): JSX.Element {
-  const [asking, setAsking] = useState<'retry' | 'reject'>();
-  const items = count(group.count, 'item');
+  const [asking, setAsking] = useState<Question>();
+  const items = count((asking?.seen ?? group).count, 'item');
+  const ask = (action: Question['action']): void => setAsking({ action, seen: group, decisionId: newDecisionId() });
   const close = (): void => setAsking(undefined);
 
-  async function decide(decision: Parameters<typeof api.decideGroup>[2], verb: string): Promise<void> {
-    const { applied, refused, claimed } = await api.decideGroup(job, group, decision);
-    const held = claimed > 0 ? ` Left ${number(claimed)} that others have open.` : '';
-    const gone = refused > 0 ? ` ${number(refused)} had been decided already.` : '';
-    tell(`${verb} ${count(applied, 'item')}.${held}${gone}`);
+  async function decide({ seen, ...decision }: Question, words: Pick<GroupDecision, 'hint' | 'reason'>): Promise<void> {
+    const outcome = await api.decideGroup(job, seen, { ...decision, ...words });
+    const undoable = outcome.applied > 0;
+    if (undoable) recordDecided(() => takeBack(decision.decisionId));
+    tell(wordsFor(decision.action === 'retry' ? 'Retrying' : 'Rejected', outcome), { undoable });
     onDone();
+  }
+
+  async function takeBack(decisionId: string): Promise<void> {
+    tell(wordsFor('Took back', await api.undoGroup(job, decisionId)));
+    go({ job, group });
   }
 
   return (
     <>
-      <Action keys={['t']} onPress={() => setAsking('retry')}>
+      <Action keys={['t']} onPress={() => ask('retry')}>
         Retry all
       </Action>
-      <Action keys={['r']} onPress={() => setAsking('reject')}>
+      <Action keys={['r']} onPress={() => ask('reject')}>
         Reject all
       </Action>
-      {asking === 'retry' && (
+      {asking?.action === 'retry' && (
         <Ask
           title={`Retry ${items}?`}
           label="Hint for the model"
           confirm={`Retry ${items}`}
-          onConfirm={(hint) => decide({ action: 'retry', hint }, 'Retrying')}
+          onConfirm={(hint) => decide(asking, { hint })}
           onClose={close}
         >
           <p>
@@ -49,22 +65,28 @@ export function GroupActions({ job, group, onDone }: GroupActionsProps): JSX.Ele
           </p>
         </Ask>
       )}
-      {asking === 'reject' && (
+      {asking?.action === 'reject' && (
         <Ask
           title={`Reject ${items}?`}
           label="Reason for rejecting"
           confirm={`Reject ${items}`}
           required
           danger
-          onConfirm={(reason) => decide({ action: 'reject', reason }, 'Rejected')}
+          onConfirm={(reason) => decide(asking, { reason })}
           onClose={close}
         >
           <p>
-            Each item under <b>{groupName(group)}</b> ends with no value, and can be taken back only one at a time.
-            Items that others have open are left alone.
+            Each item under <b>{groupName(group)}</b> ends with no value. You can take that back. Items that others have
+            open are left alone.
           </p>
         </Ask>
       )}
     </>
   );
+}
+
+function wordsFor(verb: string, { applied, refused, claimed }: GroupOutcome): string {
+  const held = claimed > 0 ? ` Left ${number(claimed)} that others have open.` : '';
+  const gone = refused > 0 ? ` Left ${number(refused)} that had changed in the meantime.` : '';
+  return `${verb} ${count(applied, 'item')}.${held}${gone}`;
 }

@@ -16,11 +16,11 @@ import { WaitingList } from './waiting-list.js';
 
 const PAGE_SIZE = 50;
 
+const isSame = (a: GroupKey, b: GroupKey): boolean => a.rule === b.rule && a.field === b.field;
+
 /** How many items wait in `group`, or in all of them. */
 export function waitingIn(groups: readonly ReviewGroup[], group?: GroupKey): number {
-  return groups
-    .filter(({ rule, field }) => !group || (rule === group.rule && field === group.field))
-    .reduce((sum, each) => sum + each.count, 0);
+  return groups.filter((each) => !group || isSame(each, group)).reduce((sum, each) => sum + each.count, 0);
 }
 
 export function QueueScreen({ job, group }: { job: string; group: GroupKey | undefined }): JSX.Element {
@@ -41,6 +41,7 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
     );
 
   const waiting = waitingIn(groups, group);
+  const chosen = groups.find((each) => group && isSame(each, group));
   const page = items.slice(0, PAGE_SIZE);
   const turnTo = (next: string[]): void => {
     setCursors(next);
@@ -64,7 +65,7 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
         <section class="card">
           <header>
             <h2>{count(waiting, 'item waits', 'items wait')}</h2>
-            {group && <GroupActions job={job} group={{ ...group, count: waiting }} onDone={() => turnTo([])} />}
+            {chosen && !page[0]?.audit && <GroupActions job={job} group={chosen} onDone={() => turnTo([])} />}
             <Action look="primary" keys={['n']} onPress={() => startReviewing(job, group)}>
               Start reviewing
             </Action>

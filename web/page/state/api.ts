@@ -1,4 +1,4 @@
-import type { GroupKey, Reviews } from '../../../src/client/review-api.js';
+import type { GroupDecision, GroupKey, GroupOutcome, SeenGroup } from '../../../src/client/review-api.js';
 import type { ItemDetail, JobStatus, ReviewGroup, WaitingItem } from '../../../src/client/views.js';
 import type { Decision, DecisionOutcome, DraftCheck } from '../../../src/core/decision.js';
 import type { Json } from '../../../src/core/json.js';
@@ -6,7 +6,6 @@ import { queryOf } from './route.js';
 import { connection, currentToken, reviewer } from './session.js';
 
 export type ItemKey = Pick<ItemDetail, 'job' | 'id'>;
-type GroupDecision = Omit<Parameters<Reviews['decideGroup']>[2], 'by'>;
 
 const REFUSED = 409;
 /** What a proxy answers while the server behind it is down. */
@@ -41,6 +40,11 @@ async function call<Result>(...request: Parameters<typeof send>): Promise<Result
 const ofJob = (job: string, rest = ''): string => `jobs/${encodeURIComponent(job)}${rest}`;
 const ofItem = ({ job, id }: ItemKey, rest: string): string => ofJob(job, `/item/${rest}?${queryOf({ id })}`);
 
+/** Not `randomUUID`, which a page on plain HTTP lacks. */
+export function newDecisionId(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join('-');
+}
+
 /** The review API, in the name of the present reviewer. */
 export const api = {
   jobs: () => call<JobStatus[]>('jobs'),
@@ -49,8 +53,9 @@ export const api = {
     call<WaitingItem[]>(ofJob(job, `/waiting?${queryOf(query)}`)),
   next: (job: string, group?: GroupKey, after?: string) =>
     call<ItemDetail | null>(ofJob(job, '/next'), { group, after }),
-  decideGroup: (job: string, group: GroupKey, decision: GroupDecision): ReturnType<Reviews['decideGroup']> =>
-    call(ofJob(job, '/decide-group'), { group, ...decision }),
+  decideGroup: (job: string, group: SeenGroup, decision: Omit<GroupDecision, 'by'>) =>
+    call<GroupOutcome>(ofJob(job, '/decide-group'), { group, ...decision }),
+  undoGroup: (job: string, of: string) => call<GroupOutcome>(ofJob(job, '/undo-group'), { of }),
   claim: (item: ItemKey) => call<ItemDetail>(ofItem(item, 'claim'), {}),
   // It is also sent as the tab closes.
   release: (item: ItemKey, by: string) => call(ofItem(item, 'release'), { by }, { keepalive: true }),

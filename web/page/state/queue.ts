@@ -1,6 +1,6 @@
 import type { GroupKey } from '../../../src/client/review-api.js';
 import type { ItemDetail } from '../../../src/client/views.js';
-import { api, type ItemKey } from './api.js';
+import { api, type ItemKey, Unreachable } from './api.js';
 import { tell, warn } from './notice.js';
 import { go, visit } from './route.js';
 
@@ -10,7 +10,8 @@ export interface Decided extends ItemKey {
   group: GroupKey | undefined;
 }
 
-const decided: Decided[] = [];
+/** How to take back each decision of this tab. */
+const decided: (() => Promise<void>)[] = [];
 let handedOver: ItemDetail | undefined;
 
 /** Claims the next free item and shows it, or else shows the queue. Resolves to whether there was another. */
@@ -35,8 +36,8 @@ export function takeHandedOver({ job, id }: ItemKey): ItemDetail | undefined {
   return item?.job === job && item.id === id ? item : undefined;
 }
 
-export function recordDecided(decision: Decided): void {
-  decided.push(decision);
+export function recordDecided(takeBack: () => Promise<void>): void {
+  decided.push(takeBack);
 }
 
 export async function undo({ job, id, revision, group }: Decided): Promise<void> {
@@ -50,8 +51,8 @@ export async function undo({ job, id, revision, group }: Decided): Promise<void>
 export async function undoLast(): Promise<void> {
   const last = decided.pop();
   if (!last) return tell('There is no decision to take back.');
-  await undo(last).catch((error: unknown) => {
-    decided.push(last);
+  await last().catch((error: unknown) => {
+    if (error instanceof Unreachable) decided.push(last);
     warn(error);
   });
 }

@@ -1,0 +1,179 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../src/client/index.js';
+import { findItem, transition } from '../../src/ledger/items.js';
+import { findJob } from '../../src/ledger/jobs.js';
+import { open } from '../ledger/support.js';
+import { modelServer, project, until } from '../support/cli.js';
+import { callsByRow, right, rows, sharedWorker, taskFile, totalsTask, wrong } from '../support/totals.js';
+
+// More items than are woken at once.
+
+const shared = sharedWorker();
+const GROUP = { rule: 'isPrinted', field: 'total' };
+const ALL_TO_REVIEW = { maxAttempts: 1, pauseWhen: { exhausted: 1 } };
+
+async function handlesOf(client, job) {
+  const { workflow } = await client.temporal();
+  const ids = (await client.review.list(job)).map(({ workflowId }) => workflowId);
+  return {
+    items: ids.map((id) => workflow.getHandle(id)),
+    queue: workflow.getHandle(ids[0].replace(/item\/\d+$/, 'reviews')),
+  };
+}
+
+/** Changes an item as `recheck` does, and leaves it at the back of a line that does not move. */
+async function changeUnheard(name, id, status) {
+  const ledger = await open({ dataDir: shared.dataDir });
+  await ledger.write(async (db) => {
+    const item = await findItem(db, (await findJob(db, { name })).key, { id });
+    await transition(db, item, 'test', { status, issues: item.issues, owed: 'asleep' });
+  });
+}
+
+test('a run that is killed while items wait for their workflows leaves none without one', async () => {
+  const server = await modelServer({ answer: wrong });
+  const { start, json, dataDir } = project({
+    'task.ts': taskFile('maxAttempts: 1, pauseWhen: { exhausted: 1 }'),
+    'rows.jsonl': rows(250),
+  });
+  const run = ['run', 'task.ts', 'rows.jsonl', '--job', 'many', ...server.flags];
+  const killed = start(run);
+  await killed.said(/review workflows to update|Results:/);
+  killed.kill();
+  await killed.exited;
+  expect((await json(...run)).counts.in_review).toBe(250);
+
+  const client = await connect({ dataDir });
+  onTestFinished(() => client.close());
+  const { items } = await handlesOf(client, 'many');
+  const states = await Promise.all(items.map(async (item) => (await item.describe()).status.name));
+  expect(states).toEqual(Array(250).fill('RUNNING'));
+  expect(server.calls).toHaveLength(250);
+});
+
+test('the queue hears of each arrival and departure, in signals that they share', async () => {
+  const { job } = await shared.run(totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW), rows(40));
+  const { items, queue } = await handlesOf(shared.client, job);
+  const { events } = await queue.fetchHistory();
+  const signals = events.flatMap((event) => event.workflowExecutionSignaledEventAttributes ?? []);
+  expect(signals.flatMap(({ input }) => input.payloads)).toHaveLength(40);
+  expect(signals.length).toBeLessThan(40);
+
+  const decision = { action: 'reject', by: 'ana', reason: 'Wrong till' };
+  expect(await shared.client.review.decideGroup(job, GROUP, decision)).toEqual({ applied: 40, refused: 0, claimed: 0 });
+  expect((await shared.client.show(job, 'r40')).decisions).toMatchObject([{ ...decision, revision: 2, applied: true }]);
+  for (const item of items) expect(await item.result()).toMatchObject({ status: 'rejected', decidedBy: 'ana' });
+  const { count, latest, received } = await queue.query('queue');
+  expect([count, latest, received.enqueue]).toEqual([0, [], 40]);
+  expect(received.resolved).toBeGreaterThanOrEqual(40);
+});
+
+test('a group is retried a few items at a time, and one still in line can be taken back and decided', async () => {
+  const gate = {};
+  const opened = new Promise((open) => Object.assign(gate, { open }));
+  const server = await modelServer({
+    answer: (call) => (call.feedback ? opened.then(() => right(call)) : wrong(call)),
+  });
+  onTestFinished(gate.open);
+  const { job } = await shared.run(totalsTask(server, { ...ALL_TO_REVIEW, concurrency: 2 }), rows(30));
+  const { review } = shared.client;
+  const { items } = await handlesOf(shared.client, job);
+  const asking = async () =>
+    (await Promise.all(items.map((item) => item.query('conversation')))).filter(({ status }) => status === 'pending');
+
+  await review.decideGroup(job, GROUP, { action: 'retry', by: 'ana', hint: 'Look again.' });
+  await until(async () => (await asking()).length >= 18);
+  await review.undo(job, 'r30', { by: 'ana' });
+  expect(await review.decide(job, 'r30', { action: 'reject', by: 'ben' })).toMatchObject({ applied: true });
+  expect(await asking()).toHaveLength(18);
+
+  gate.open();
+  expect((await shared.finish(job)).status.counts).toMatchObject({ accepted: 29, rejected: 1 });
+  expect(callsByRow(server)).toEqual(Object.fromEntries(rows(30).map(({ id }) => [id, id === 'r30' ? 1 : 2])));
+});
+
+test('of a group decision and single ones that race with it, one applies to each item', async () => {
+  const { job } = await shared.run(totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW), rows(6));
+  const { review } = shared.client;
+  const approve = (n) =>
+    review.decide(job, `r${n}`, { action: 'approve', by: 'ben', revision: 2, value: { total: n } });
+  const singles = [1, 2, 3, 4, 5, 6].map(approve);
+  await Promise.race(singles);
+  const group = await review.decideGroup(job, GROUP, { action: 'reject', by: 'ana' });
+
+  const lost = (await Promise.all(singles)).filter(({ applied }) => !applied);
+  expect(lost.map(({ refusal }) => refusal.winner.by)).toEqual(Array(group.applied).fill('ana'));
+  expect((await shared.finish(job)).status.counts).toMatchObject({ rejected: lost.length, approved: 6 - lost.length });
+});
+
+test('a group decision applies once, to the items that its reviewer saw, and can be taken back', async () => {
+  const server = await modelServer({ answer: wrong });
+  const task = totalsTask(server, ALL_TO_REVIEW);
+  const { job } = await shared.run(task, rows(3));
+  const { review } = shared.client;
+  const [seen] = await review.groups(job);
+  await shared.run(task, rows(4), { job });
+
+  const retry = { action: 'retry', by: 'ana', decisionId: 'again' };
+  expect(await review.decideGroup(job, seen, retry)).toMatchObject({ applied: 3 });
+  expect((await shared.finish(job)).status.counts.in_review).toBe(4);
+  expect(await review.decideGroup(job, seen, retry)).toMatchObject({ applied: 3 });
+  expect(await review.decideGroup(job, seen, { ...retry, decisionId: 'stale' })).toMatchObject({ applied: 0 });
+  await shared.finish(job);
+  expect(callsByRow(server)).toEqual({ r1: 2, r2: 2, r3: 2, r4: 1 });
+
+  await review.decideGroup(job, GROUP, { action: 'reject', by: 'ana', decisionId: 'slip' });
+  await review.undo(job, 'r1', { by: 'ben' });
+  await review.decide(job, 'r1', { action: 'approve', by: 'ben', value: { total: 1 } });
+  expect(await review.undoGroup(job, { of: 'slip', by: 'ana' })).toEqual({ applied: 3, refused: 1, claimed: 0 });
+  expect((await shared.finish(job)).status.counts).toMatchObject({ approved: 1, in_review: 3 });
+  expect(await review.groups(job)).toMatchObject([{ ...GROUP, count: 3 }]);
+  await expect(review.undoGroup(job, { of: 'none', by: 'ana' })).rejects.toThrow('no decision with the id "none"');
+});
+
+test('audits cannot be decided as a group, which would count answers that nobody saw as wrong', async () => {
+  const { job } = await shared.run(totalsTask(await modelServer({ answer: right }), { review: { audit: 1 } }), rows(2));
+  const [group] = await shared.client.review.groups(job);
+  const deciding = shared.client.review.decideGroup(job, group, { action: 'reject', by: 'ana' });
+  await expect(deciding).rejects.toThrow('Audits are decided one at a time');
+  expect((await shared.client.status(job)).audit).toMatchObject({ waiting: 2, checked: 0 });
+});
+
+test('a signal with no revision is about the present one, though the workflow has yet to hear of it', async () => {
+  const { job } = await shared.run(totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW), rows(1));
+  const { items } = await handlesOf(shared.client, job);
+  await changeUnheard(job, 'r1', 'in_review');
+  await items[0].signal('decide', { action: 'reject', by: 'ana' });
+  const decision = await until(async () => (await shared.client.show(job, 'r1')).decisions[0]);
+  expect(decision).toMatchObject({ applied: true, revision: 3 });
+});
+
+test('a second workflow that reads a closed item leaves the first its wake-up', async () => {
+  const task = totalsTask(await modelServer({ answer: wrong }), { ...ALL_TO_REVIEW, name: 'alone' });
+  await shared.worker.submit(task, rows(1), { job: 'unrelated' });
+  await shared.worker.serveTask(task);
+  const item = { task: 'alone', id: 'x', input: { text: 'Total 1' } };
+  const first = await shared.client.startItem(item);
+  const { workflow } = await shared.client.temporal();
+  await until(async () => (await workflow.getHandle(first.workflowId).query('conversation'))?.status === 'in_review');
+
+  await changeUnheard('alone', 'x', 'rejected');
+  const { taskQueue } = await workflow.getHandle(first.workflowId).describe();
+  const second = await workflow.execute('item', { workflowId: 'second', taskQueue, args: [item] });
+  expect([second.status, (await first.result()).status]).toEqual(['rejected', 'rejected']);
+});
+
+test('purging a job whose items wait in line leaves no workflow', async () => {
+  const task = totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW);
+  const job = await shared.submit(task, rows(150));
+  const asked = new AbortController();
+  const running = shared.worker.runJob(job, { signal: asked.signal });
+  for await (const _ of shared.client.follow(job));
+  asked.abort();
+  await running;
+  const { items } = await handlesOf(shared.client, job);
+
+  await shared.client.purge(job);
+  const fates = await Promise.all(items.map((item) => item.describe().catch(({ name }) => name)));
+  expect(fates).toEqual(Array(150).fill('WorkflowNotFoundError'));
+});
