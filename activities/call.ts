@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ProviderFault } from '../src/core/fault.js';
 import { finishOf, type Reply } from '../src/core/reply.js';
 import { dollars } from '../src/core/text.js';
 import { findAttempt } from '../src/ledger/attempts.js';
 import { abandonCall, isInFlight } from '../src/ledger/calls.js';
+import { sleep } from '../src/resilience/wait.js';
 import type { Work } from './batch.js';
 import { Halt } from './runner.js';
 
@@ -12,6 +12,10 @@ export interface Route {
   id: string;
   simulated?: boolean;
   warmsCache?: boolean;
+  prepare(): Promise<Prepared>;
+}
+
+interface Prepared {
   worstCaseUsd(): number;
   /** One request. Rejects with a `ProviderFault`. */
   send(): Promise<Reply>;
@@ -25,13 +29,19 @@ export interface Call {
   itemBudgetUsd?: number;
 }
 
+/** What ends the wait for a claim. */
+interface Waiting {
+  signal: AbortSignal;
+  isHeld(): boolean;
+}
+
 /** A reply on its way into the ledger. The next call need not wait for it, and so claims in the same commit. */
 interface Sent {
   recorded: Promise<Reply>;
 }
 
-/** The reply is another worker's to get, or is in the ledger already. */
-class MadeElsewhere extends Error {}
+/** The reply is another worker's to get or is in the ledger already, or the model was put on hold before the claim came. */
+class NotSent extends Error {}
 
 const POLL_MS = 200;
 
@@ -40,10 +50,10 @@ export async function makeCall(work: Work, call: Call): Promise<Reply> {
   const { runner, runtime, key } = work;
   const signal = runner.signal(work.lone);
   // The ledger tells workers apart, but not one worker's flights for two revisions of an item.
-  const send = (route: Route): Promise<Sent> => {
-    if (runtime.sending.has(work.idempotencyKey)) throw new MadeElsewhere();
+  const send = (route: Route, isHeld: () => boolean): Promise<Sent> => {
+    if (runtime.sending.has(work.idempotencyKey)) throw new NotSent();
     runtime.sending.add(work.idempotencyKey);
-    const sent = sendOnce(work, call, route, signal);
+    const sent = sendOnce(work, call, route, { signal, isHeld });
     const over = (): boolean => runtime.sending.delete(work.idempotencyKey);
     sent.then(({ recorded }) => recorded).then(over, over);
     return sent;
@@ -52,12 +62,12 @@ export async function makeCall(work: Work, call: Call): Promise<Reply> {
     try {
       return await (await runner.dispatcher.dispatch(call.routes, send, { tokens: call.tokens, signal })).recorded;
     } catch (error) {
-      if (!(error instanceof MadeElsewhere)) throw error;
+      if (!(error instanceof NotSent)) throw error;
     }
     for (;;) {
       const attempt = await findAttempt(runtime.ledger.read, key);
       if (attempt) return attempt.reply;
-      await wait(POLL_MS, signal);
+      await sleep(POLL_MS, signal);
       if (!(await isInFlight(runtime.ledger.read, key))) break;
     }
   }
@@ -70,9 +80,10 @@ export async function record(work: Work, reply: Reply, { durationMs = 0, simulat
   return first ? reply : ((await findAttempt(runtime.ledger.read, key))?.reply ?? reply);
 }
 
-async function sendOnce(work: Work, call: Call, route: Route, signal: AbortSignal): Promise<Sent> {
+async function sendOnce(work: Work, call: Call, route: Route, waiting: Waiting): Promise<Sent> {
   const { runtime, job, item, key } = work;
-  await claim(work, call, route, signal);
+  const prepared = await route.prepare();
+  await claim(work, call, prepared, waiting);
 
   const startedAt = Date.now();
   const about = {
@@ -86,7 +97,7 @@ async function sendOnce(work: Work, call: Call, route: Route, signal: AbortSigna
   } as const;
   let reply: Reply;
   try {
-    reply = await route.send();
+    reply = await prepared.send();
   } catch (error) {
     const fault = error instanceof ProviderFault ? error : undefined;
     runtime.emit({ ...about, outcome: fault?.code ?? 'task_error', failed: true, durationMs: Date.now() - startedAt });
@@ -100,36 +111,41 @@ async function sendOnce(work: Work, call: Call, route: Route, signal: AbortSigna
 }
 
 /** Waits until the ledger gives this worker the call, with its worst case reserved. */
-async function claim(work: Work, { itemBudgetUsd }: Call, route: Route, signal: AbortSignal): Promise<void> {
+async function claim(
+  work: Work,
+  { itemBudgetUsd }: Call,
+  prepared: Prepared,
+  { signal, isHeld }: Waiting,
+): Promise<void> {
   const { runtime, job, item, key, lone } = work;
-  const { budgetUsd, concurrency } = job.spec;
-  const reservedUsd = budgetUsd === null && itemBudgetUsd === undefined ? 0 : route.worstCaseUsd();
+  const isPriced = job.spec.budgetUsd !== null || itemBudgetUsd !== undefined;
+  const reservedUsd = isPriced ? prepared.worstCaseUsd() : null;
+  if (itemBudgetUsd !== undefined) checkItemBudget(work, itemBudgetUsd, reservedUsd ?? 0);
 
-  const spentUsd = work.attempts.reduce(
-    (sum, each) => sum + (each.round === key.round ? (each.costUsd ?? reservedUsd) : 0),
-    0,
-  );
-  if (itemBudgetUsd !== undefined && spentUsd + reservedUsd > itemBudgetUsd) {
-    const message = `The item has cost ${dollars(spentUsd)} and another call could cost ${dollars(reservedUsd)}, which is over its cap of ${dollars(itemBudgetUsd)}.`;
-    throw new ProviderFault(message, { scope: 'item', code: 'item_budget' });
-  }
-
-  const request = { ...key, revision: item.revision, worker: runtime.id, reservedUsd, concurrency, budgetUsd, lone };
+  const request = { ...key, revision: item.revision, worker: runtime.id, reservedUsd, lone };
   for (let waitMs = 10; ; waitMs = Math.min(waitMs * 2, POLL_MS)) {
     signal.throwIfAborted();
     const admission = await work.runner.journal.begin(request);
     if (admission === 'go') return;
     if (admission === 'stopped') throw new Halt('stopped');
-    if (admission === 'recorded' || admission === 'taken') throw new MadeElsewhere();
+    if (admission === 'unpriced') throw new Halt(null);
+    if (admission === 'recorded' || admission === 'taken') throw new NotSent();
     if (admission === 'over_budget') {
+      const { budgetUsd } = ((await runtime.job({ job: job.key })) ?? job).spec;
       const message = `The budget of ${dollars(budgetUsd)} is reached: the next call could cost up to ${dollars(reservedUsd)}, which is more than is left. Raise --budget to go on.`;
       await runtime.pause(job, { code: 'budget', message });
       throw new Halt('stopped');
     }
-    await wait(waitMs * (0.5 + Math.random()), signal);
+    await sleep(waitMs * (0.5 + Math.random()), signal);
+    if (isHeld()) throw new NotSent();
   }
 }
 
-function wait(ms: number, signal: AbortSignal): Promise<void> {
-  return sleep(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
+function checkItemBudget({ attempts, key }: Work, capUsd: number, worstCaseUsd: number): void {
+  const spentUsd = attempts
+    .filter(({ round }) => round === key.round)
+    .reduce((sum, { costUsd }) => sum + (costUsd ?? worstCaseUsd), 0);
+  if (spentUsd + worstCaseUsd <= capUsd) return;
+  const message = `The item has cost ${dollars(spentUsd)} and another call could cost ${dollars(worstCaseUsd)}, which is over its cap of ${dollars(capUsd)}.`;
+  throw new ProviderFault(message, { scope: 'item', code: 'item_budget' });
 }

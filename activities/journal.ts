@@ -7,6 +7,9 @@ interface Page {
   written: Promise<{ firsts: boolean[]; admissions: Admission[] }>;
 }
 
+/** Keeps a statement within both databases' limits on parameters. */
+const MAX_ENTRIES = 500;
+
 /** One job's way into the ledger for calls. The replies and claims that gather before a commit share its statements. */
 export class Journal {
   #open: Page | undefined;
@@ -27,7 +30,7 @@ export class Journal {
   }
 
   #page(): Page {
-    if (this.#open) return this.#open;
+    if (this.#open && this.#open.recordings.length + this.#open.claims.length < MAX_ENTRIES) return this.#open;
     const close = (): void => {
       if (this.#open === page) this.#open = undefined;
     };

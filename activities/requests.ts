@@ -1,5 +1,7 @@
 import type { ModelRequest, PromptPart } from '../src/core/conversation.js';
+import { UsageError } from '../src/core/errors.js';
 import { Failure } from '../src/core/failures.js';
+import { ProviderFault } from '../src/core/fault.js';
 import { fileOf } from '../src/core/item.js';
 import { assertJson, type Json } from '../src/core/json.js';
 import type { Reply } from '../src/core/reply.js';
@@ -10,7 +12,7 @@ import { estimateInputTokens, type Model } from '../src/models/model.js';
 import type { InvokeRequest } from '../src/protocol/activities.js';
 import { isSession, type ModelTask, type StageTask } from '../src/task/definition.js';
 import { contextOf, judgeInvoked, taskError } from '../src/task/judge.js';
-import { buildRequest, type Correction } from '../src/task/model-task.js';
+import { buildRequest, type Correction, withAttachments } from '../src/task/model-task.js';
 import { forgivingRow } from '../src/task/prompt.js';
 import { invokeStage, matchesRetryOn, nextRequest } from '../src/task/stages.js';
 import type { Work } from './batch.js';
@@ -21,18 +23,30 @@ import { stepRequest } from './session-steps.js';
 /** The call of a model, with the conversation that the workflow named filled in from the ledger. */
 export async function modelCall(work: Work, task: ModelTask, step: InvokeRequest): Promise<Call> {
   const { runner, item, attempts } = work;
-  const routes = await runner.routes(item.overrides);
+  // A worker takes lanes only if it can call the job's own models, but a retry may have named another. An item's own
+  // workflow may have come to a review page's worker, and is left for one that has the key.
+  const routes = await runner.routes(item.overrides).catch((error) => {
+    if (work.lone || !(error instanceof UsageError)) throw error;
+    throw new ProviderFault(error.message, { scope: 'job', code: 'bad_setting' });
+  });
   const request = await (isSession(task) ? stepRequest(work, task, step) : itemRequest(work, task, step));
   request.origin = { id: item.id, attempt: attempts.length + 1 };
+  // Four calls wait for each one in flight, so a scan is read only when its call is due.
+  const whole = async (): Promise<ModelRequest> => withAttachments(request, await attachmentsOf(work));
   return {
     routes: (routes[Math.min(step.model, routes.length - 1)] as Model[]).map((model) => ({
       id: model.id,
       simulated: model.simulated,
       warmsCache: model.warmsCache,
-      worstCaseUsd: () => model.worstCaseUsd(request) ?? Number.POSITIVE_INFINITY,
-      send: async () => ({ kind: 'model', ...(await model.generate(request)) }),
+      async prepare() {
+        const ready = await whole();
+        return {
+          worstCaseUsd: () => model.worstCaseUsd(ready) ?? Number.POSITIVE_INFINITY,
+          send: async () => ({ kind: 'model', ...(await model.generate(ready)) }),
+        };
+      },
     })),
-    tokens: task.tokensPerMinute && estimateInputTokens(request) + request.maxOutputTokens,
+    tokens: task.tokensPerMinute && estimateInputTokens(await whole()) + request.maxOutputTokens,
     itemBudgetUsd: task.itemBudget,
   };
 }
@@ -49,8 +63,7 @@ async function itemRequest(work: Work, task: ModelTask, step: InvokeRequest): Pr
     .at(-1);
   const hint = item.hint === null ? undefined : { text: item.hint, about: reviewed };
 
-  const attachments = await attachmentsOf(work);
-  return buildRequest(task, work.input, { step, corrections, attachments, hint }).catch((error) => {
+  return buildRequest(task, work.input, { step, corrections, hint }).catch((error) => {
     throw new TaskThrew('prompt', error);
   });
 }
@@ -76,7 +89,7 @@ export async function stageCall(work: Work, task: StageTask): Promise<Call> {
       return { kind: 'none', judgement: taskError('invoke', error), spendsAttempt: true };
     }
   }
-  return { routes: [{ id: task.name, worstCaseUsd: () => 0, send }] };
+  return { routes: [{ id: task.name, prepare: async () => ({ worstCaseUsd: () => 0, send }) }] };
 }
 
 async function firstRequest({ input, item }: Work, task: StageTask): Promise<Json> {

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { bookPace } from '../src/ledger/calls.js';
 import type { Item } from '../src/ledger/items.js';
 import { holdsLoneItems, type Job } from '../src/ledger/jobs.js';
@@ -36,7 +35,7 @@ export class Runner {
   readonly version: string;
   readonly dispatcher: Dispatcher;
   readonly #routes = new Map<string, Promise<Model[][]>>();
-  readonly #waits = { lane: newController(), lone: newController() };
+  readonly #waits = { lane: new AbortController(), lone: new AbortController() };
 
   constructor(
     readonly job: Job,
@@ -78,9 +77,10 @@ export class Runner {
   /** Calls off the calls that wait their turn, as far as the job's pause concerns them. */
   heed(job: Pick<Job, 'pause'> | undefined): void {
     if (job && !job.pause) return;
-    for (const kind of !job?.pause || holdsLoneItems(job.pause) ? (['lane', 'lone'] as const) : (['lane'] as const)) {
+    const holdsAll = !job?.pause || holdsLoneItems(job.pause);
+    for (const kind of holdsAll ? (['lane', 'lone'] as const) : (['lane'] as const)) {
       this.#waits[kind].abort(new Halt('stopped'));
-      this.#waits[kind] = newController();
+      this.#waits[kind] = new AbortController();
     }
   }
 
@@ -88,10 +88,4 @@ export class Runner {
   retire(): void {
     for (const waits of Object.values(this.#waits)) waits.abort(new Halt(null));
   }
-}
-
-function newController(): AbortController {
-  const controller = new AbortController();
-  setMaxListeners(0, controller.signal);
-  return controller;
 }

@@ -69,7 +69,9 @@ export async function lane(input: LaneInput): Promise<void> {
   }
 
   // A rollover waits for nothing. Calls in flight go on in the worker, and the next run's `invoke` joins them.
-  const interrupted = condition(() => failure !== undefined || rolloverAsked || historyIsLong(input.rolloverAt));
+  const isLong = (): boolean =>
+    historyIsLong(input.rolloverAt, { catchingUp: input.open?.some((each) => open.has(each)) });
+  const interrupted = condition(() => failure !== undefined || rolloverAsked || isLong());
   if ((await Promise.race([work(), interrupted])) === 'done') return;
   if (failure) throw failure.error;
   await continueAsNew<typeof lane>({ ...input, after, open: withinLimit(open) });

@@ -3,8 +3,12 @@ import { workflowInfo } from '@temporalio/workflow';
 /** Short histories replay quickly, which is what a restart waits for. */
 const MAX_EVENTS = 1000;
 const MAX_BYTES = 2_000_000;
+/** Temporal ends a workflow at 50 MB. */
+const MAX_BYTES_CATCHING_UP = 20_000_000;
 
-export function historyIsLong(maxEvents = MAX_EVENTS): boolean {
+/** A run that is `catchingUp` is reading back what the run before it had. Cut short, the next would only read it again. */
+export function historyIsLong(maxEvents = MAX_EVENTS, { catchingUp = false } = {}): boolean {
   const { historyLength, historySize, continueAsNewSuggested } = workflowInfo();
-  return continueAsNewSuggested || historyLength >= maxEvents || historySize >= MAX_BYTES;
+  if (historyLength >= maxEvents) return true;
+  return catchingUp ? historySize >= MAX_BYTES_CATCHING_UP : continueAsNewSuggested || historySize >= MAX_BYTES;
 }

@@ -1,4 +1,4 @@
-import { type ModelRequest, NO_USAGE, type PromptPart, type ToolSpec, textOf } from '../core/conversation.js';
+import { NO_USAGE, type PromptPart, type ToolSpec, textOf } from '../core/conversation.js';
 import { type FileRef, fileOf } from '../core/item.js';
 import type { Json, JsonSchema } from '../core/json.js';
 import { nextStep } from '../core/policy.js';
@@ -8,7 +8,7 @@ import { estimateInputTokens, type Model } from '../models/model.js';
 import { sampleOf } from '../models/simulated/sample.js';
 import { isModelTask, type ModelTask, type StageTask } from '../task/definition.js';
 import { loadTask, type TaskRef } from '../task/load.js';
-import { buildRequest, resolveRoutes } from '../task/model-task.js';
+import { buildRequest, resolveRoutes, withAttachments } from '../task/model-task.js';
 import { forgivingRow } from '../task/prompt.js';
 import { applySettings, policyOf } from '../task/settings.js';
 import { roundUsd } from './results.js';
@@ -112,7 +112,7 @@ async function rehearseModel(task: ModelTask, schema: JsonSchema): Promise<Rehea
       const data = file && (await readFile?.());
       const attachments: PromptPart[] =
         file && data ? [{ type: 'file', mediaType: file.mediaType, name: file.name, data }] : [];
-      const request: ModelRequest = await buildRequest(task, row, { step, attachments });
+      const request = withAttachments(await buildRequest(task, row, { step }), attachments);
       shared ??= model.preview(request);
       const tokens = estimateInputTokens({ ...request, instructions: shared.system, schema: shared.nativeSchema });
       inputTokens += tokens;

@@ -22,7 +22,8 @@ export abstract class Failure extends Error {
 
   constructor(message: string, options: FailureOptions = {}) {
     super(message, options);
-    this.path = options.path ?? [];
+    // Task files are not type-checked when they are loaded, and `path: 'total'` is an easy slip.
+    this.path = [options.path ?? []].flat().map((key) => (typeof key === 'number' ? key : String(key)));
     this.metadata = options.metadata ?? {};
   }
 }

@@ -8,10 +8,8 @@ export interface CallClaim extends AttemptKey {
   /** The revision of the item that the caller works on. */
   revision: number;
   worker: string;
-  /** The most that the call can cost, or 0 when there is no budget. */
-  reservedUsd: number;
-  concurrency: number;
-  budgetUsd: number | null;
+  /** The most that the call can cost. Null if the caller knows of no budget. */
+  reservedUsd: number | null;
   /** Whether the item has a workflow of its own. */
   lone: boolean;
 }
@@ -20,20 +18,16 @@ export interface CallClaim extends AttemptKey {
  * - `go`: the call is this worker's, and its cost is reserved.
  * - `recorded`: its reply is here already. `taken`: another worker is making it.
  * - `wait`: calls in flight hold the room or the money that it needs. `over_budget`: it would not fit even without them.
+ * - `unpriced`: the job has been given a budget, so the claim must say what it can cost.
  * - `stopped`: the job is paused or gone, or the item has moved on.
  */
-export type Admission = 'go' | 'recorded' | 'taken' | 'wait' | 'over_budget' | 'stopped';
-
-/** Keeps a statement within both databases' limits on parameters. */
-const MAX_ROWS = 500;
+export type Admission = 'go' | 'recorded' | 'taken' | 'wait' | 'over_budget' | 'unpriced' | 'stopped';
 
 /**
  * Every call passes here first, so the journal, pauses, concurrency and the budget hold across all workers.
  * The claims are of one job, and are taken in order.
  */
 export async function beginCalls(db: Db, claims: readonly CallClaim[]): Promise<Admission[]> {
-  if (claims.length > MAX_ROWS)
-    return [...(await beginCalls(db, claims.slice(0, MAX_ROWS))), ...(await beginCalls(db, claims.slice(MAX_ROWS)))];
   const job = claims[0]?.job;
   if (job === undefined) return [];
   const seqs = claims.map(({ seq }) => seq);
@@ -41,6 +35,7 @@ export async function beginCalls(db: Db, claims: readonly CallClaim[]): Promise<
     .selectFrom('jobs')
     .select([
       'pause',
+      'spec',
       'spent_usd',
       sql<number>`(select count(*) from calls where job = ${job})`.as('flying'),
       sql<number>`(select coalesce(sum(reserved_usd), 0) from calls where job = ${job})`.as('reserved'),
@@ -59,10 +54,12 @@ export async function beginCalls(db: Db, claims: readonly CallClaim[]): Promise<
   const recorded = await recordedAmong(db, job, seqs);
   const holders = await claimsAmong(db, job, seqs);
   const pause = decode(now.pause);
+  const { budgetUsd, concurrency } = decode(now.spec);
   const granted: Tables['calls'][] = [];
 
   const admissions = claims.map((claim): Admission => {
-    const { seq, round, number, worker, reservedUsd, budgetUsd } = claim;
+    const { seq, round, number, worker } = claim;
+    const reservedUsd = claim.reservedUsd ?? 0;
     const holder = holders.get(nameOf(claim))?.worker;
     if (recorded.has(nameOf(claim))) return 'recorded';
     // An earlier try of this write made the claim, and only the call's end will drop it.
@@ -70,9 +67,10 @@ export async function beginCalls(db: Db, claims: readonly CallClaim[]): Promise<
     if (revisions.get(seq) !== claim.revision) return 'stopped';
     if (holder !== undefined) return 'taken';
     if (pause && (!claim.lone || holdsLoneItems(pause))) return 'stopped';
+    if (budgetUsd !== null && claim.reservedUsd === null) return 'unpriced';
     if (budgetUsd !== null && now.spent_usd + reservedUsd > budgetUsd) return 'over_budget';
     if (budgetUsd !== null && now.spent_usd + now.reserved + reservedUsd > budgetUsd) return 'wait';
-    if (now.flying + granted.length >= claim.concurrency) return 'wait';
+    if (now.flying + granted.length >= concurrency) return 'wait';
 
     const call = { job, seq, round, number, worker, reserved_usd: reservedUsd };
     granted.push(call);
@@ -100,11 +98,6 @@ export interface Recording extends AttemptKey {
  * the result says which of these were.
  */
 export async function recordReplies(db: Db, recordings: readonly Recording[]): Promise<boolean[]> {
-  if (recordings.length > MAX_ROWS)
-    return [
-      ...(await recordReplies(db, recordings.slice(0, MAX_ROWS))),
-      ...(await recordReplies(db, recordings.slice(MAX_ROWS))),
-    ];
   const job = recordings[0]?.job;
   if (job === undefined) return [];
   const seqs = recordings.map(({ seq }) => seq);

@@ -33,6 +33,9 @@ export interface Route {
   warmsCache?: boolean;
 }
 
+/** Makes one call. If it has to wait first, `isHeld` says whether the model has since been put on hold. */
+export type Send<R, T> = (route: R, isHeld: () => boolean) => Promise<T>;
+
 export interface DispatchOptions {
   /** What the call counts against `tokensPerMinute`. */
   tokens?: number;
@@ -80,7 +83,7 @@ export class Dispatcher {
    */
   async dispatch<R extends Route, T>(
     routes: readonly R[],
-    send: (route: R) => Promise<T>,
+    send: Send<R, T>,
     { tokens, signal }: DispatchOptions = {},
   ): Promise<T> {
     if (routes.length === 0) throw new TypeError('A request needs at least one route.');
@@ -145,7 +148,7 @@ export class Dispatcher {
   async #send<R extends Route, T>(
     request: Request<R>,
     { route, gate, probe, permit, slot }: Admission<R>,
-    send: (route: R) => Promise<T>,
+    send: Send<R, T>,
   ): Promise<{ reply: T } | undefined> {
     const report = probe ?? gate.breaker.enter();
     const isProbe = gate.breaker.state !== 'closed';
@@ -160,7 +163,7 @@ export class Dispatcher {
     gate.sending(tries);
     let fault: ProviderFault;
     try {
-      const reply = await send(route);
+      const reply = await send(route, () => gate.limiter.heldMs > 0 || (!isProbe && gate.breaker.state !== 'closed'));
       gate.succeeded(tries);
       report('up');
       permit.succeeded();

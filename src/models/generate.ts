@@ -3,6 +3,7 @@ import { type ModelReply, type ModelRequest, NO_USAGE, type ReplyPart } from '..
 import { ProviderFault } from '../core/fault.js';
 import { valueAt } from '../core/json.js';
 import { messageOf } from '../core/text.js';
+import { MAX_TIMER_MS, onAbort, unlessAborted } from '../resilience/wait.js';
 import { classify } from './classify.js';
 import type { PriceList } from './prices.js';
 import { endingOf, partsOf, usageOf } from './reply.js';
@@ -13,9 +14,6 @@ export interface Target extends Addressee {
   prices: PriceList | undefined;
   timeoutMs: number;
 }
-
-/** The longest delay that a timer can hold. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Makes one call, and turns whatever comes of it into a reply or a `ProviderFault`. */
 export async function generate(target: Target, request: ModelRequest, signal?: AbortSignal): Promise<ModelReply> {
@@ -45,7 +43,6 @@ async function send(
   signal?: AbortSignal,
 ): Promise<LanguageModelV3GenerateResult> {
   const controller = new AbortController();
-  const abort = (): void => controller.abort(signal?.reason);
   const timer = setTimeout(
     () => {
       const details = { scope: 'transient', code: 'timeout', maybeBilled: true } as const;
@@ -53,16 +50,16 @@ async function send(
     },
     Math.min(target.timeoutMs, MAX_TIMER_MS),
   );
-  signal?.addEventListener('abort', abort);
+  const stopListening = onAbort(signal, () => controller.abort(signal?.reason));
   try {
     // A user's own model may ignore the signal, so the wait ends here whatever the model does.
-    return await new Promise((resolve, reject) => {
-      controller.signal.addEventListener('abort', () => reject(controller.signal.reason));
-      target.sdk.doGenerate({ ...call, abortSignal: controller.signal }).then(resolve, reject);
-    });
+    return await unlessAborted(
+      () => target.sdk.doGenerate({ ...call, abortSignal: controller.signal }),
+      controller.signal,
+    );
   } finally {
     clearTimeout(timer);
-    signal?.removeEventListener('abort', abort);
+    stopListening();
   }
 }
 

@@ -40,11 +40,15 @@ export function endingOf({ finishReason }: LanguageModelV3GenerateResult, parts:
 export function usageOf({ inputTokens, outputTokens, raw }: LanguageModelV3Usage): Usage | undefined {
   if (!inputTokens.total && !outputTokens.total) return undefined;
   return {
-    inputTokens: inputTokens.total ?? 0,
-    outputTokens: outputTokens.total ?? 0,
-    cachedInputTokens: inputTokens.cacheRead ?? 0,
-    cacheWriteTokens:
-      inputTokens.cacheWrite ?? (Number(valueAt(raw, ['prompt_tokens_details', 'cache_write_tokens'])) || 0),
-    reasoningTokens: outputTokens.reasoning ?? 0,
+    inputTokens: whole(inputTokens.total),
+    outputTokens: whole(outputTokens.total),
+    cachedInputTokens: whole(inputTokens.cacheRead),
+    cacheWriteTokens: whole(inputTokens.cacheWrite ?? valueAt(raw, ['prompt_tokens_details', 'cache_write_tokens'])),
+    reasoningTokens: whole(outputTokens.reasoning),
   };
+}
+
+/** Some gateways estimate their counts. One that the ledger's columns refused would keep a paid reply out of it. */
+function whole(tokens: unknown): number {
+  return Math.min(Math.max(0, Math.round(Number(tokens)) || 0), 2 ** 31 - 1);
 }

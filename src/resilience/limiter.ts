@@ -1,6 +1,8 @@
 import { Throttle } from './throttle.js';
 import { MAX_TIMER_MS, sleep, waitFor } from './wait.js';
 
+type Pace = 'requests' | 'tokens';
+
 export interface LimiterOptions {
   /** Calls in flight. Default: no limit. */
   concurrency?: number;
@@ -11,7 +13,7 @@ export interface LimiterOptions {
   /** The first call goes alone, until it succeeds or for this long. */
   firstAloneMs?: number;
   /** Books `costMs` on one of the two paces, and gives the time until that booking starts. Default: in memory. */
-  book?(pace: 'requests' | 'tokens', costMs: number): number | Promise<number>;
+  book?(pace: Pace, costMs: number): number | Promise<number>;
 }
 
 export interface Turn {
@@ -31,6 +33,8 @@ export interface Permit {
 
 /** A timer that fires late may be made up for by this much, so that a busy process still keeps the pace. */
 const CATCH_UP_MS = 50;
+/** A turn that is booked cannot be given back, so a call that is called off wastes it. Few are booked ahead. */
+const MAX_AWAITED_MS = 1000;
 
 /** Lets calls go in order of arrival, evenly paced, and no more of them at once than allowed. */
 export class Limiter {
@@ -40,6 +44,8 @@ export class Limiter {
   readonly #arrivals = new Set<() => void>();
   readonly #bookedUntil = { requests: 0, tokens: 0 };
   #active = 0;
+  /** The cost of the calls that have been let through, and now wait for the turns that they book. */
+  #awaitedMs = 0;
   #nextAt = 0;
   #heldUntil = 0;
   #aloneUntil: number | undefined;
@@ -60,14 +66,20 @@ export class Limiter {
   }
 
   async acquire({ tokens = 0, resend = false, signal }: Turn = {}): Promise<Permit> {
-    await this.#queue(resend ? this.#resends : this.#arrivals, signal);
-    try {
-      // Booking only after admission keeps the bookings ahead of the clock no more than the calls in flight.
-      const waitMs = await this.#book(tokens);
-      if (waitMs > 0) await sleep(waitMs, signal);
-    } catch (error) {
-      this.#release();
-      throw error;
+    const costs = this.#costsOf(tokens);
+    const costMs = Math.ceil(Math.max(costs.requests, costs.tokens));
+    await this.#queue(resend ? this.#resends : this.#arrivals, costMs, signal);
+    if (costMs > 0) {
+      try {
+        const waitMs = Math.max(await this.#book('requests', costs.requests), await this.#book('tokens', costs.tokens));
+        if (waitMs > 0) await sleep(waitMs, signal);
+      } catch (error) {
+        this.#active--;
+        throw error;
+      } finally {
+        this.#awaitedMs -= costMs;
+        this.#admit();
+      }
     }
     if (this.heldMs === 0) return this.#permit();
     this.#release();
@@ -96,20 +108,24 @@ export class Limiter {
     this.#admit();
   }
 
-  #queue(line: Set<() => void>, signal: AbortSignal | undefined): Promise<void> {
+  #queue(line: Set<() => void>, costMs: number, signal: AbortSignal | undefined): Promise<void> {
     return waitFor((resolve) => {
       if (this.#resends.size + this.#arrivals.size === 0) this.#nextAt = Math.max(this.#nextAt, performance.now());
-      line.add(resolve);
+      const admitted = (): void => {
+        this.#awaitedMs += costMs;
+        resolve();
+      };
+      line.add(admitted);
       this.#admit();
       // A waiter that is no longer in line was admitted, and its promise has already resolved.
-      return () => void (line.delete(resolve) && queueMicrotask(() => this.#admit()));
+      return () => void (line.delete(admitted) && queueMicrotask(() => this.#admit()));
     }, signal);
   }
 
   #admit(): void {
     clearTimeout(this.#timer);
     const { concurrency = Number.POSITIVE_INFINITY, firstAloneMs = 0 } = this.#options;
-    while (this.#active < Math.min(concurrency, this.#throttle.concurrency)) {
+    while (this.#active < Math.min(concurrency, this.#throttle.concurrency) && this.#awaitedMs < MAX_AWAITED_MS) {
       const line = this.#resends.size > 0 ? this.#resends : this.#arrivals;
       const [next] = line;
       if (!next) return;
@@ -127,14 +143,18 @@ export class Limiter {
     }
   }
 
-  async #book(tokens: number): Promise<number> {
-    const { requestsPerMinute, tokensPerMinute, book = (pace, costMs) => this.#bookHere(pace, costMs) } = this.#options;
-    const forRequest = requestsPerMinute ? await book('requests', 60_000 / requestsPerMinute) : 0;
-    const forTokens = tokensPerMinute && tokens > 0 ? await book('tokens', (60_000 * tokens) / tokensPerMinute) : 0;
-    return Math.max(forRequest, forTokens);
+  /** How much of each configured pace a call takes up. */
+  #costsOf(tokens: number): Record<Pace, number> {
+    const { requestsPerMinute, tokensPerMinute } = this.#options;
+    return {
+      requests: requestsPerMinute ? 60_000 / requestsPerMinute : 0,
+      tokens: tokensPerMinute ? (60_000 * tokens) / tokensPerMinute : 0,
+    };
   }
 
-  #bookHere(pace: 'requests' | 'tokens', costMs: number): number {
+  #book(pace: Pace, costMs: number): number | Promise<number> {
+    if (costMs === 0) return 0;
+    if (this.#options.book) return this.#options.book(pace, costMs);
     const now = performance.now();
     const startsAt = Math.max(now, this.#bookedUntil[pace]);
     this.#bookedUntil[pace] = startsAt + costMs;

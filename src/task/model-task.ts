@@ -68,14 +68,13 @@ export function protectionOf(task: Task): Protection {
 export interface RequestParts {
   step: Step;
   corrections?: readonly Correction[];
-  attachments?: readonly PromptPart[];
   /** A reviewer's hint, and the answer from the round before that it is about. */
   hint?: { text: string; about?: Correction };
 }
 
 /** The request for one attempt: the prompt, then each bad reply with its correction. */
 export async function buildRequest(task: ModelTask, row: Row, parts: RequestParts): Promise<ModelRequest> {
-  const { step, corrections = [], attachments = [], hint } = parts;
+  const { step, corrections = [], hint } = parts;
   const schema = schemaOf(task).json;
   const tool = toolOf(task);
   const advice = hint && `A reviewer adds: ${hint.text}`;
@@ -84,7 +83,7 @@ export async function buildRequest(task: ModelTask, row: Row, parts: RequestPart
   return {
     instructions: task.instructions,
     messages: [
-      { role: 'user', parts: [{ type: 'text', text: prompt }, ...attachments] },
+      { role: 'user', parts: [{ type: 'text', text: prompt }] },
       ...[...reviewed, ...corrections.slice(-MAX_CORRECTIONS)].flatMap(turnsOf),
     ],
     ...(tool ? { tools: [{ ...tool, schema }], requiredTool: tool.name } : { schema }),
@@ -94,6 +93,13 @@ export async function buildRequest(task: ModelTask, row: Row, parts: RequestPart
     temperature: task.temperature,
     providerOptions: task.providerOptions,
   };
+}
+
+/** The request with these files after its prompt. */
+export function withAttachments(request: ModelRequest, attachments: readonly PromptPart[]): ModelRequest {
+  const [prompt, ...rest] = request.messages;
+  if (attachments.length === 0 || prompt?.role !== 'user') return request;
+  return { ...request, messages: [{ ...prompt, parts: [...prompt.parts, ...attachments] }, ...rest] };
 }
 
 export interface ModelVerdict<Value> extends Verdict {

@@ -27,6 +27,20 @@ test('1,000 calls in flight at once are each made once', async () => {
   expect(asked(server)).toEqual(eachOnce(1100));
 });
 
+test('lanes that hold more long replies than a rollover allows still get on', async () => {
+  const verdicts = gate();
+  const server = await modelServer({ answer: () => ({ id: '字'.repeat(2100) }) });
+  const worker = await startWorker();
+  const task = taskFor(server, { concurrency: 250, validators: [() => verdicts.opened] });
+  const running = runJob(worker, task, rows(1000));
+  await server.waitForCalls(1000);
+  verdicts.open();
+
+  expect((await running).counts.accepted).toBe(1000);
+  const { count } = await (await worker.client.temporal()).workflow.count('WorkflowType = "lane"');
+  expect(count).toBeLessThan(12);
+});
+
 test('5 MB documents and replies go through feedback, review and results whole', async () => {
   const FIVE_MB = 5 * 2 ** 20;
   const documentOf = (id) => `${id} `.padEnd(FIVE_MB, 'Words, and more words. ');

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { NeedsReview } from '../../src/index.js';
 import { modelServer, until } from '../support/cli.js';
 import { right, rows, sharedWorker, totalsTask, wrong } from '../support/totals.js';
 
@@ -10,6 +11,27 @@ test("a key in an error of the task's own code is masked before it is stored", a
   const { results } = await shared.run(totalsTask(server, { validators: { judge } }), rows(1));
   expect(results[0].issues[0].message).toBe('judge threw: 401 Incorrect API key provided: [redacted]');
   expect(JSON.stringify([results, shared.events])).not.toContain('planted');
+});
+
+test('a path that is one key, and token counts that are not whole, are taken for what they mean', async () => {
+  const usage = { inputTokens: 12.5, outputTokens: 2 ** 40 };
+  const server = await modelServer({ respond: (call) => ({ value: right(call), usage }) });
+  const isLarge = () => new NeedsReview('Large.', { path: 'total' });
+  const { results } = await shared.run(totalsTask(server, { validators: { isLarge } }), rows(1));
+  expect(results[0]).toMatchObject({
+    issues: [{ path: ['total'] }],
+    usage: { inputTokens: 13, outputTokens: 2 ** 31 - 1 },
+  });
+});
+
+test('a retry with a model that the worker cannot call pauses the job, and says why', async () => {
+  const { job } = await shared.run(
+    totalsTask(await modelServer({ answer: wrong }), { maxAttempts: 1, onExhausted: 'fail' }),
+    rows(1),
+  );
+  await shared.client.retry(job, { model: 'nowhere/model' });
+  const { status } = await shared.finish(job);
+  expect(status).toMatchObject({ pause: { message: expect.stringContaining('nowhere') }, counts: { pending: 1 } });
 });
 
 test('the same rows in another order give results in that order', async () => {

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { gate } from '../chaos/support.js';
 import { modelServer, project, until } from '../support/cli.js';
 import { numberOf, right, rows, sharedWorker, taskFile, totalsTask, wrong } from '../support/totals.js';
 
@@ -89,4 +90,18 @@ test('an API key, though the provider echoes it, reaches no history, ledger, res
   const everything = [paused.stdout, paused.stderr, done.stdout, done.stderr, ...stored].join('\n');
   expect(everything).toContain('Refused');
   expect(everything.includes(key)).toBe(false);
+});
+
+test('a budget that is set while calls wait their turn holds for them', async () => {
+  const replies = gate();
+  const server = await modelServer({ respond: (call) => replies.opened.then(() => ({ value: right(call), usage })) });
+  const task = (more) => totalsTask(server, { ...PRICED, concurrency: 1, ...more });
+  const job = await shared.submit(task(), rows(10));
+  const running = shared.finish(job);
+  await server.waitForCalls(1);
+  await shared.submit(task({ budget: 0.02 }), rows(10), { job });
+  replies.open();
+
+  const { status } = await running;
+  expect([status.pause?.code, server.calls.length]).toEqual(['budget', 1]);
 });

@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { findItem, transition } from '../../src/ledger/items.js';
 import { findJob } from '../../src/ledger/jobs.js';
+import { gate } from '../chaos/support.js';
 import { open } from '../ledger/support.js';
 import { modelServer, project, until } from '../support/cli.js';
 import { callsByRow, right, rows, sharedWorker, taskFile, totalsTask, wrong } from '../support/totals.js';
@@ -69,12 +70,11 @@ test('the queue hears of each arrival and departure, in signals that they share'
 });
 
 test('a group is retried a few items at a time, and one still in line can be taken back and decided', async () => {
-  const gate = {};
-  const opened = new Promise((open) => Object.assign(gate, { open }));
+  const retries = gate();
   const server = await modelServer({
-    answer: (call) => (call.feedback ? opened.then(() => right(call)) : wrong(call)),
+    answer: (call) => (call.feedback ? retries.opened.then(() => right(call)) : wrong(call)),
   });
-  onTestFinished(gate.open);
+  onTestFinished(retries.open);
   const { job } = await shared.run(totalsTask(server, { ...ALL_TO_REVIEW, concurrency: 2 }), rows(30));
   const { review } = shared.client;
   const { items } = await handlesOf(shared.client, job);
@@ -87,7 +87,7 @@ test('a group is retried a few items at a time, and one still in line can be tak
   expect(await review.decide(job, 'r30', { action: 'reject', by: 'ben' })).toMatchObject({ applied: true });
   expect(await asking()).toHaveLength(18);
 
-  gate.open();
+  retries.open();
   expect((await shared.finish(job)).status.counts).toMatchObject({ accepted: 29, rejected: 1 });
   expect(callsByRow(server)).toEqual(Object.fromEntries(rows(30).map(({ id }) => [id, id === 'r30' ? 1 : 2])));
 });

@@ -45,9 +45,9 @@ function stopClock() {
 
 onBothDatabases((place) => {
   /** The job as two workers see it, each through connections of its own. */
-  async function twoWorkers(ids) {
+  async function twoWorkers(ids, limits) {
     const options = await place();
-    const first = await withJob(options, ids);
+    const first = await withJob(options, ids, limits);
     const other = await open(options);
     return { ...first, runOther: (query, ...args) => other.write((db) => query(db, ...args)) };
   }
@@ -97,12 +97,12 @@ onBothDatabases((place) => {
 
   test.for([
     ['concurrency', { concurrency: 5 }],
-    ['budget', { budgetUsd: 1.25, reservedUsd: 0.25 }],
+    ['budget', { budgetUsd: 1.25 }],
   ])('admits no more calls than the %s allows, over all workers', async ([, limits]) => {
     const ids = Array.from({ length: 12 }, (_, n) => String(n));
-    const { run, runOther } = await twoWorkers(ids);
+    const { run, runOther } = await twoWorkers(ids, limits);
     const admissions = await Promise.all(
-      ids.map((_, n) => (n % 2 ? run : runOther)(beginCall, claim(n + 1, `w${n % 2}`, limits))),
+      ids.map((_, n) => (n % 2 ? run : runOther)(beginCall, claim(n + 1, `w${n % 2}`, { reservedUsd: 0.25 }))),
     );
     expect(admissions.toSorted()).toEqual([...Array(5).fill('go'), ...Array(7).fill('wait')]);
   });
@@ -119,8 +119,8 @@ onBothDatabases((place) => {
   });
 
   test('takes a batch of claims in order within the limits, and a batch of replies once each', async () => {
-    const { run, job } = await withJob(await place());
-    const limits = { budgetUsd: 1, reservedUsd: 0.4 };
+    const { run, job } = await withJob(await place(), undefined, { budgetUsd: 1 });
+    const limits = { reservedUsd: 0.4 };
     const claims = [claim(1, 'w', limits), claim(1, 'other', limits), claim(2, 'w', limits), claim(3, 'w', limits)];
     expect(await run(beginCalls, claims)).toEqual(['go', 'taken', 'go', 'wait']);
 
@@ -128,16 +128,16 @@ onBothDatabases((place) => {
     const recording = { ...claims[0], reply, durationMs: 1, simulated: false };
     expect(await run(recordReplies, [recording, recording])).toEqual([true, false]);
     expect(await job()).toMatchObject({ spentUsd: 0.4 });
-    expect(await run(beginCalls, [claim(1, 'w'), claim(2, 'other'), claim(3, 'w', { concurrency: 1 })])).toEqual([
+    expect(await run(beginCalls, [claim(1, 'w'), claim(2, 'other'), claim(3, 'w', { reservedUsd: null })])).toEqual([
       'recorded',
       'taken',
-      'wait',
+      'unpriced',
     ]);
   });
 
   test('counts the reservation of a lost call as spent, and frees that of a refused one', async () => {
-    const { run, job } = await withJob(await place());
-    const limits = { budgetUsd: 1, reservedUsd: 0.5 };
+    const { run, job } = await withJob(await place(), undefined, { budgetUsd: 1 });
+    const limits = { reservedUsd: 0.5 };
     for (const maybeBilled of [false, true, true]) {
       expect(await run(beginCall, claim(1, 'w', limits))).toBe('go');
       await run(abandonCall, claim(1, 'w'), maybeBilled);

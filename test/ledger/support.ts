@@ -34,12 +34,18 @@ export async function open(options) {
 export const JOB = 'job-key';
 
 /** A ledger with one job, whose items have these ids. */
-export async function withJob(options, ids = ['a', 'b', 'c']) {
+export async function withJob(options, ids = ['a', 'b', 'c'], limits = {}) {
   const ledger = await open(options);
   await ledger.write(async (db) => {
     await saveJob(db, {
       ...{ key: JOB, ledger: ledger.key, name: 'receipts', reviewQueue: 'reviews' },
-      ...{ taskName: 'receipts', taskVersion: 'v1', taskPath: null, settings: {}, spec: {} },
+      ...{
+        taskName: 'receipts',
+        taskVersion: 'v1',
+        taskPath: null,
+        settings: {},
+        spec: { concurrency: 100, budgetUsd: null, ...limits },
+      },
     });
     await addItems(
       db,
@@ -53,10 +59,10 @@ export async function withJob(options, ids = ['a', 'b', 'c']) {
 
 export const attempt = (seq, number = 1) => ({ job: JOB, seq, round: 1, number });
 
-export const claim = (seq, worker, limits = {}) => ({
+export const claim = (seq, worker, more = {}) => ({
   ...attempt(seq),
-  ...{ revision: 1, worker, reservedUsd: 0, concurrency: 100, budgetUsd: null, lone: false },
-  ...limits,
+  ...{ revision: 1, worker, reservedUsd: 0, lone: false },
+  ...more,
 });
 
 export const recording = (seq, worker, text, costUsd = 0) => ({

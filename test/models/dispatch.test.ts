@@ -56,6 +56,32 @@ test('paces requests and tokens evenly', async () => {
   expect(times.map((time) => time - times[0])).toEqual([0, 500, 1000]);
 });
 
+test('calls that are called off give up no more than the next turn', async () => {
+  const dispatcher = new Dispatcher({ concurrency: 32, requestsPerMinute: 3 });
+  const stop = new AbortController();
+  setTimeout(() => stop.abort(), 1000);
+  expect((await job({ items: 32, dispatcher, each: { signal: stop.signal } })).times).toEqual([0]);
+  expect((await job({ items: 2, dispatcher })).times).toEqual([40_000, 60_000]);
+});
+
+test('a slow book does not slow a fast pace', async () => {
+  let freeAt = 0;
+  const book = async (_name, costMs) => {
+    await delay(50);
+    freeAt = Math.max(freeAt, now()) + costMs;
+    return freeAt - costMs - now();
+  };
+  const { times } = await job({ items: 500, concurrency: 200, requestsPerMinute: 6000, book });
+  expect(times.at(-1) - times[0]).toBe(4990);
+});
+
+test('a call that has yet to go out is told when its model is on hold', async () => {
+  const dispatcher = new Dispatcher({ concurrency: 4 });
+  const told = dispatcher.dispatch(MAIN, async (_route, isHeld) => [isHeld(), await delay(20).then(isHeld)]);
+  await job({ dispatcher, provider: ({ number }) => number === 1 && fault('rate_limit', { retryAfterMs: 500 }) });
+  expect(await told).toEqual([false, true]);
+});
+
 test('waits as long as a shared book says', async () => {
   const book = vi.fn(async () => 70);
   expect((await job({ requestsPerMinute: 600, book })).times).toEqual([70]);
