@@ -18,6 +18,11 @@ export function addReview(program: Command): void {
   addPageFlags(review).option('--task <file>', "the task's file, if it has moved").action(action(serve));
   addReviewList(review);
   addDecisions(review);
+
+  // Commander hands a command's options down, but those of the page mean nothing to these.
+  const inherited = [...review.options.filter(({ long }) => long === '--task'), ...program.options];
+  for (const command of review.commands)
+    command.configureHelp({ showGlobalOptions: true, visibleGlobalOptions: () => inherited });
 }
 
 function serve(flags: Globals & PageFlags & { task?: string }): Promise<void> {

@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { afterEach, expect, test, vi } from 'vitest';
 import { openInput } from '../../src/files/input.js';
 import { scratch } from '../support/scratch.js';
-import { fileOf, folderOf, recordsOf, rowsOf, usageError } from './support.js';
+import { fileOf, folderOf, PDF, recordsOf, rowsOf, usageError } from './support.js';
 
 afterEach(() => {
   vi.restoreAllMocks();
@@ -13,15 +13,6 @@ afterEach(() => {
 });
 
 const PNG = Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex');
-const PDF = `%PDF-1.4
-1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
-2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
-3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]/Contents 4 0 R
-/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>> endobj
-4 0 obj <</Length 56>> stream
-BT /F 12 Tf 20 99 Td (Shop) Tj 0 -20 Td (Total 9) Tj ET
-endstream endobj
-trailer <</Root 1 0 R>>`;
 
 test('a folder gives a row for each visible file, in the order of their paths', async () => {
   const folder = folderOf({

@@ -33,3 +33,13 @@ export async function rowsOf(path, options) {
 }
 
 export const usageError = (pattern) => ({ name: 'UsageError', message: expect.stringMatching(pattern) });
+
+export const PDF = `%PDF-1.4
+1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
+2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
+3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]/Contents 4 0 R
+/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>> endobj
+4 0 obj <</Length 56>> stream
+BT /F 12 Tf 20 99 Td (Shop) Tj 0 -20 Td (Total 9) Tj ET
+endstream endobj
+trailer <</Root 1 0 R>>`;

@@ -2,7 +2,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeEach, expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
+import { NeedsReview } from '../../src/index.js';
 import { simulated } from '../../src/testing.js';
+import { PDF } from '../files/support.js';
 import { scratch } from '../support/scratch.js';
 import { hasBrowser, launchBrowser, NO_BROWSER, signIn } from './browser.js';
 import { PIXEL, useDesk } from './desk.js';
@@ -35,7 +37,7 @@ const see = (page, words) => page.getByText(words).first().waitFor();
 const field = (page, name) => page.getByLabel(name, { exact: true });
 
 async function atItem(page, id) {
-  await page.getByRole('heading', { name: id, exact: true }).waitFor();
+  await page.getByRole('heading', { name: id, exact: true, level: 1 }).waitFor();
   await page.locator('.answer > header .tag:is(.good, .bad)').waitFor();
 }
 
@@ -233,6 +235,63 @@ it('edits lists, long enums, optional objects and raw JSON', async () => {
   await page.keyboard.press('Control+Enter');
   await see(page, /^Approved a$/);
   expect((await desk.client.show(job, 'a')).value).toEqual(value);
+});
+
+it('sums a job up, goes through its groups by key, and fits a narrow screen', async () => {
+  const plans = ['right', 'right', 'second', 'total', 'total', 'shop'];
+  const job = await desk.run(
+    plans.map((plan, at) => row(`receipt-${at}`, plan)),
+    { budget: 5 },
+  );
+  const page = await open('Reviewer 1', {});
+  await page.setViewportSize({ width: 380, height: 700 });
+  await page.emulateMedia({ colorScheme: 'dark' });
+  const overflow = () => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+
+  const card = page.getByRole('article', { name: job, exact: true });
+  await card.getByText('linesAddUp').waitFor();
+  expect(await card.locator('.bars li').allTextContents()).toEqual([
+    'Attempt 1266.7%',
+    'Attempt 2133.3%',
+    'linesAddUp total2',
+    'grounded shop1',
+  ]);
+  expect(await card.locator('.figures').textContent()).toMatch(/^Settled50%3 of 6Spend.*\$0\.0\d+of a \$5\.00 budget$/);
+  expect(await overflow()).toBe(0);
+
+  await page.goto(page.url().replace(/#.*|$/, `#job=${job}`));
+  for (const waiting of ['3 items wait', '2 items wait']) {
+    await see(page, waiting);
+    await page.keyboard.press('g');
+  }
+  await see(page, '1 item waits');
+  expect(await overflow()).toBe(0);
+  await page.keyboard.press('n');
+  await atItem(page, 'receipt-5');
+  expect([await overflow(), await page.locator('h1').evaluate((h1) => h1.scrollWidth - h1.clientWidth)]).toEqual([
+    0, 0,
+  ]);
+});
+
+it('shows a PDF, and why a task asked for a person', async () => {
+  const folder = scratch();
+  writeFileSync(join(folder, 'scan.pdf'), PDF);
+  const isScan = () => new NeedsReview('Scans need a look.');
+  const job = await desk.run(folder, { validators: { isScan } });
+  const page = await open('Reviewer 1', { job, id: 'scan.pdf' });
+  await page.locator('.banner', { hasText: 'Scans need a look.' }).waitFor();
+  await page.locator('iframe[title="scan.pdf"][src^="blob:"]').waitFor();
+  await atItem(page, 'scan.pdf');
+  await page.keyboard.press('a');
+  await see(page, 'Approved scan.pdf');
+});
+
+it('warns of a value that was perhaps bent to pass', async () => {
+  const bent = { ...RIGHT, lines: RIGHT.lines.slice(1), total: 39.8 };
+  const model = simulated({ plan: [{ value: { ...bent, total: 47.6 } }, { value: bent }] });
+  const job = await desk.run([row('a', 'right')], { model });
+  const page = await open('Reviewer 1', { job, id: 'a' });
+  await page.locator('.banner', { hasText: /Perhaps bent.*from 47\.6 to 39\.8/ }).waitFor();
 });
 
 it('shows an image, and counts an audit', async () => {

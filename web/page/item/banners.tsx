@@ -35,6 +35,13 @@ export function Banners(props: BannersProps): JSX.Element {
           rejection counts as an error.
         </p>
       )}
+      {/* A request for a person is no fault of the answer, so the form does not show it. */}
+      {item.draft && item.history.at(-1)?.verdict === 'review' && (
+        <div class="banner">
+          <b>The task asks for a person.</b>
+          <Issues issues={item.issues} />
+        </div>
+      )}
       {unanswered.length > 0 && (
         <div class="banner warn">
           <b>No attempt gave an answer to start from.</b>

@@ -4,9 +4,10 @@ import type { GroupKey } from '../../../src/client/review-api.js';
 import type { ReviewGroup } from '../../../src/client/views.js';
 import { count } from '../../../src/core/text.js';
 import { api } from '../state/api.js';
+import { useKeys } from '../state/keys.js';
 import { usePoll } from '../state/poll.js';
 import { startReviewing } from '../state/queue.js';
-import { linkTo } from '../state/route.js';
+import { go, linkTo } from '../state/route.js';
 import { Action } from '../ui/action.js';
 import { Empty, Loading } from '../ui/empty.js';
 import { number } from '../ui/format.js';
@@ -29,9 +30,11 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
   const { data, error, refresh } = usePoll(() =>
     Promise.all([api.groups(job), api.waiting(job, { ...group, after: cursors.at(-1), limit: PAGE_SIZE + 1 })]),
   );
+  const [groups = [], items = []] = data ?? [];
+  const place = groups.findIndex((each) => group && isSame(each, group));
+  useKeys(data ? ['g'] : [], () => go({ job, group: groups[place + 1] }));
   if (!data) return <Loading what="the queue" error={error} />;
 
-  const [groups, items] = data;
   if (groups.length === 0)
     return (
       <Empty title="Nothing waits for review">
@@ -41,7 +44,7 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
     );
 
   const waiting = waitingIn(groups, group);
-  const chosen = groups.find((each) => group && isSame(each, group));
+  const chosen = groups[place];
   const page = items.slice(0, PAGE_SIZE);
   const turnTo = (next: string[]): void => {
     setCursors(next);
@@ -60,7 +63,9 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
         })}
       </nav>
       {waiting === 0 ? (
-        <Empty title="This group is done">Choose another to carry on.</Empty>
+        <Empty title="This group is done">
+          Choose another, or press <kbd>G</kbd> for the largest.
+        </Empty>
       ) : (
         <section class="card">
           <header>

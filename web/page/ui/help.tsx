@@ -21,6 +21,7 @@ const SECTIONS: Record<string, [keys: string, does: string][]> = {
   Move: [
     ['N', 'Start, or open the next item'],
     ['S', 'Skip this item'],
+    ['G', 'Next group of the queue'],
     ['↑ ↓', 'Scroll the source'],
     ['Z', 'Zoom the image'],
     ['P', 'Previous screen'],
