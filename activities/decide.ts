@@ -24,13 +24,12 @@ type Ruling = { change: Change; value?: Json; overrode?: readonly Issue[] } | { 
 export async function decide(
   runtime: Runtime,
   address: ItemAddress,
-  sent: Decision & { decisionId: string },
+  decision: Decision & { revision: number; decisionId: string },
 ): Promise<DecisionOutcome> {
   const { ledger } = runtime;
   const job = await runtime.job(address);
   const seen = job && (await findItem(ledger.read, job.key, address));
   if (!job || !seen) throw ApplicationFailure.nonRetryable('The job of this item has been purged.', 'Purged');
-  const decision = { ...sent, revision: sent.revision ?? seen.revision };
   // Validators may be slow, so they run before the transaction, which then makes sure that nothing has moved.
   const ruling = await rule(runtime, job, seen, decision);
 

@@ -4,8 +4,8 @@ import { cancellationSignal } from '@temporalio/activity';
 const LINGER_MS = 250;
 
 /**
- * The results of a batch, with null for those that are still unfinished when it is time to answer. One that fails is
- * null too, until it is asked about apart from the rest, so that it holds none of them up.
+ * The results of a batch, with null for those that are still unfinished when it is time to answer. So is one that
+ * fails, unless no other has an answer: it must not take their answers down with it.
  */
 export function gather<T>(flights: readonly Promise<T | null>[]): Promise<(T | null)[]> {
   const results: (T | null)[] = flights.map(() => null);

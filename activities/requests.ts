@@ -27,11 +27,13 @@ export async function modelCall(work: Work, task: ModelTask, step: InvokeRequest
   // workflow may have come to a review page's worker, and is left for one that has the key.
   const routes = await runner.routes(item.overrides).catch((error) => {
     if (work.lone || !(error instanceof UsageError)) throw error;
-    throw new ProviderFault(error.message, { scope: 'job', code: 'bad_setting' });
+    const { name } = work.job;
+    const wayOut = `To name another model, run "amends cancel ${name}", then "amends retry ${name} --status cancelled --model …".`;
+    throw new ProviderFault(`${error.message} ${wayOut}`, { scope: 'job', code: 'bad_setting' });
   });
   const request = await (isSession(task) ? stepRequest(work, task, step) : itemRequest(work, task, step));
   request.origin = { id: item.id, attempt: attempts.length + 1 };
-  // Four calls wait for each one in flight, so a scan is read only when its call is due.
+  // Four calls wait for each one in flight, so a scan is not kept in memory while its call waits.
   const whole = async (): Promise<ModelRequest> => withAttachments(request, await attachmentsOf(work));
   return {
     routes: (routes[Math.min(step.model, routes.length - 1)] as Model[]).map((model) => ({

@@ -38,8 +38,9 @@ export class ProgressLine {
   }
 
   setSyncing(items: number): void {
-    this.#syncing ||= items >= MANY_WORKFLOWS;
-    if (this.#syncing) this.#write(`All is recorded · ${count(items, 'review workflow')} to update · Ctrl-C is safe`);
+    if (!this.#syncing && items < MANY_WORKFLOWS) return;
+    if (!this.#syncing) [this.#syncing, this.#loggedAt] = [true, 0];
+    this.#write(`All is recorded · ${count(items, 'review workflow')} to update · Ctrl-C is safe`);
   }
 
   #show(): void {

@@ -14,13 +14,12 @@ import type { Json } from '../src/core/json.js';
 import type { Settings } from '../src/core/settings.js';
 import { messageOf } from '../src/core/text.js';
 import { usesCluster } from '../src/engine/cluster.js';
-import { hasDue, readInput, requireItem } from '../src/ledger/items.js';
+import { hasDue, requireItem } from '../src/ledger/items.js';
 import { holdsLoneItems, type Job, requireJob } from '../src/ledger/jobs.js';
 import { countHearing, hasOwed } from '../src/ledger/owed.js';
 import { queueWorkflowId, reviewTaskQueue } from '../src/protocol/ids.js';
 import { flushUpdate } from '../src/protocol/workflows.js';
 import type { Task } from '../src/task/definition.js';
-import { checkDraft } from '../src/task/judge.js';
 import { loadTask, type TaskRef } from '../src/task/load.js';
 import { mergeSettings } from '../src/task/settings.js';
 import type { Health, Monitor } from './operations/monitor.js';
@@ -154,8 +153,8 @@ export class Worker {
         await this.#adoptTaskOf(job);
         if ((await this.#supervisor.tend(job)) || (await this.#isAsking(job))) continue;
         if (!(await hasOwed(read, job.key))) break;
-        if (isNews('syncing', TELL_EVERY_MS))
-          this.#runtime.emit({ type: 'syncing', job: name, items: await countHearing(read, job.key) });
+        const items = isNews('syncing', TELL_EVERY_MS) ? await countHearing(read, job.key) : 0;
+        if (items > 0) this.#runtime.emit({ type: 'syncing', job: name, items });
       } catch (error) {
         // The ledger or Temporal is away for a while. The supervisor says so, and the job goes on when they are back.
         if (error instanceof UsageError) throw error;
@@ -194,11 +193,8 @@ export class Worker {
 
   /** Checks a reviewer's value by the task's real schema and validators, and records nothing. */
   async checkDraft(name: string, id: string, value: Json): Promise<DraftCheck> {
-    const { read } = this.#backend.ledger;
-    const job = await requireJob(read, name);
-    const input = await readInput(read, await requireItem(read, job, id));
-    const { fitsSchema, issues } = await checkDraft(await this.#runtime.tasks.current(job), value, input);
-    return { fitsSchema, issues };
+    const task = await this.#runtime.tasks.current(await requireJob(this.#backend.ledger.read, name));
+    return this.client.review.check(name, id, value, { task });
   }
 
   /** Throws a `UsageError` unless this worker has the task, keys and prices to make a job's calls under these settings. */

@@ -5,6 +5,7 @@ import {
   condition,
   continueAsNew,
   isCancellation,
+  patched,
   setHandler,
   uuid4,
 } from '@temporalio/workflow';
@@ -36,12 +37,19 @@ export async function item(input: NewItem | ItemAddress): Promise<ItemResult> {
   const isNew = !isRecord(input) || 'task' in input || !('seq' in input);
   const address = isNew ? await activities['amends.admit'](input as NewItem) : (input as ItemAddress);
   const rounds = durableRounds({ job: address.job });
-  /** Whether the ledger has moved past `state`. */
+  /** Whether the ledger has moved past `state`, and whether it is being read to catch up. */
   let outdated = true;
+  let syncing = false;
 
   async function decide(decision: Decision): Promise<DecisionOutcome> {
+    if (decision.revision === undefined) {
+      // The ledger may hold a change that is still in line to be heard.
+      if (state?.status === 'in_review' && patched('sync-before-deciding')) outdated = true;
+      await condition(() => !outdated && !syncing);
+    }
     const outcome = await activities['amends.decide'](address, {
       ...decision,
+      revision: decision.revision ?? state?.revision ?? 0,
       decisionId: decision.decisionId ?? uuid4(),
     });
     if (outcome.applied) outdated = true;
@@ -61,12 +69,13 @@ export async function item(input: NewItem | ItemAddress): Promise<ItemResult> {
 
   async function sync(): Promise<[ItemState, OpenItem]> {
     const queued = state ? state.status === 'in_review' : !isNew;
-    outdated = false;
+    [outdated, syncing] = [false, true];
     const latest = await activities['amends.syncItem'](address, queued);
     if (!latest) throw ApplicationFailure.nonRetryable('The job of this item has been purged.', 'Purged');
     const { seq, revision, round, status, history } = latest;
     state = latest;
     open = { item: { seq, revision, round }, history: status === 'pending' ? [] : history };
+    syncing = false;
     return [state, open];
   }
 

@@ -9,6 +9,9 @@ import { conversationOf, durableRounds } from './round.js';
 /** The most history that a rollover or a query carries, in characters of up to three bytes. */
 const MAX_CARRIED = 250_000;
 
+/** So few open items, read back from the ledger, cannot fill a history. */
+const FEW = 64;
+
 /** Carries a sliding window of a job's items through the loop. */
 export async function lane(input: LaneInput): Promise<void> {
   const scope = { job: input.job, version: input.version };
@@ -69,8 +72,8 @@ export async function lane(input: LaneInput): Promise<void> {
   }
 
   // A rollover waits for nothing. Calls in flight go on in the worker, and the next run's `invoke` joins them.
-  const isLong = (): boolean =>
-    historyIsLong(input.rolloverAt, { catchingUp: input.open?.some((each) => open.has(each)) });
+  const inherited = (): number => input.open?.filter((each) => open.has(each)).length ?? 0;
+  const isLong = (): boolean => historyIsLong(input.rolloverAt, { catchingUp: inherited() > FEW });
   const interrupted = condition(() => failure !== undefined || rolloverAsked || isLong());
   if ((await Promise.race([work(), interrupted])) === 'done') return;
   if (failure) throw failure.error;

@@ -33,37 +33,35 @@ export async function decideGroup(
   const seen = await waitingItems(read, job.key, { group, until });
   if (seen.some(({ audit }) => audit === 'waiting'))
     throw new UsageError('Audits are decided one at a time, as each decision counts towards the error rate.');
-  const doneBefore = new Set((await decidedUnder(read, job.key, decisionId)).map(({ seq }) => seq));
-  const rest = seen.filter(({ seq }) => !doneBefore.has(seq));
-
-  const outcome = await changeAll(backend, job, rest, async (db, item) => {
+  return changeAll(backend, job, decisionId, seen, async (db, item) => {
     if (item.claim && item.claim.by !== by) return 'claimed';
     await transition(db, item, `decide/${item.revision}`, { ...declined(job, item, decision), owed: 'asleep' });
     await recordDecision(db, item, { ...decision, revision: item.revision, applied: true });
     return 'applied';
   });
-  return { ...outcome, applied: doneBefore.size + outcome.applied };
 }
 
 export async function undoGroup(backend: Backend, job: Job, { of, by, reason }: GroupUndo): Promise<GroupOutcome> {
-  const undo = checkUndo(job, { by, reason });
+  const undo = { ...checkUndo(job, { by, reason }), decisionId: `undo/${of}` };
   const decided = await decidedUnder(backend.ledger.read, job.key, of);
   if (decided.length === 0) throw new UsageError(`Job "${job.name}" has no decision with the id "${of}".`);
-  return changeAll(backend, job, decided, async (db, item) =>
+  return changeAll(backend, job, undo.decisionId, decided, async (db, item) =>
     (await takeBack(db, job, item, undo, 'asleep')).applied ? 'applied' : 'refused',
   );
 }
 
-/** Offers `change` each item that still stands at the given revision, and counts what came of it. */
+/** Offers `change` each item that still stands at the given revision, and counts what came of it, in earlier tries too. */
 async function changeAll(
   backend: Backend,
   job: Job,
+  decisionId: string,
   items: readonly Revision[],
   change: (db: Db, item: Item) => Promise<keyof GroupOutcome>,
 ): Promise<GroupOutcome> {
-  const outcome: GroupOutcome = { applied: 0, refused: 0, claimed: 0 };
-  for (let at = 0; at < items.length; at += ITEMS_A_COMMIT) {
-    const page = items.slice(at, at + ITEMS_A_COMMIT);
+  const done = new Set((await decidedUnder(backend.ledger.read, job.key, decisionId)).map(({ seq }) => seq));
+  const outcome: GroupOutcome = { applied: done.size, refused: 0, claimed: 0 };
+  for (const rest = items.filter(({ seq }) => !done.has(seq)); rest.length > 0; ) {
+    const page = rest.splice(0, ITEMS_A_COMMIT);
     const seqs = page.map(({ seq }) => seq);
     const fates = await backend.ledger.write(async (db) => {
       const standing = await findItems(db, job.key, seqs);
@@ -76,6 +74,7 @@ async function changeAll(
     });
     for (const fate of fates) outcome[fate]++;
   }
-  await wakeNext(backend, job);
+  // The decisions stand though Temporal is away. A worker sweeps up what is owed.
+  await wakeNext(backend, job).catch(() => {});
   return outcome;
 }

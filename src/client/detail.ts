@@ -31,6 +31,7 @@ export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail
     audit,
     claim: claimOf(item),
     deadline: deadline === null ? null : new Date(deadline).toISOString(),
+    session: job.spec.policy.session === true,
     simulated: job.simulated,
   };
 }

@@ -48,7 +48,9 @@ export function reviewsOf(backend: Backend): Reviews {
     async list(name, { group, after, limit } = {}) {
       const job = await requireJob(read, name);
       const last = after === undefined ? undefined : await requireItem(read, job, after);
-      return (await waitingItems(read, job.key, { group, limit, after: last?.seq })).map(waitingView);
+      return (await waitingItems(read, job.key, { group, limit, after: last?.seq })).map((item) =>
+        waitingView(job, item),
+      );
     },
 
     async groups(name) {
@@ -123,7 +125,7 @@ function reviewer({ by }: { by: string }): string {
   return checkDecision({ action: 'reject', by }).by;
 }
 
-function waitingView(item: Item): WaitingItem {
+function waitingView(job: Job, item: Item): WaitingItem {
   const { id, revision, workflowId, issues, audit, updatedAt } = item;
   const since = new Date(updatedAt).toISOString();
   return {
@@ -133,6 +135,7 @@ function waitingView(item: Item): WaitingItem {
     workflowId,
     issues,
     audit: audit === 'waiting',
+    session: job.spec.policy.session === true,
     claim: claimOf(item),
     since,
   };

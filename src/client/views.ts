@@ -81,6 +81,8 @@ export interface WaitingItem {
   issues: readonly Issue[];
   /** It passed its checks, and was drawn for audit. */
   audit: boolean;
+  /** It is a session's held tool call. Its turn goes on with the decision, which cannot be taken back. */
+  session: boolean;
   claim: Claim | null;
   since: string;
 }
@@ -111,5 +113,7 @@ export interface ItemDetail extends ResultRow {
   audit: 'waiting' | 'right' | 'wrong' | null;
   claim: Claim | null;
   deadline: string | null;
+  /** It is a session's turn. That goes on with a decision, which cannot be taken back. */
+  session: boolean;
   simulated: boolean;
 }

@@ -121,7 +121,10 @@ export interface Activities {
   'amends.admit'(item: NewItem): Promise<ItemAddress>;
   /** Reads the item, tells the queue of a change, and wakes the next in line. `queued`: the queue may know of it. */
   'amends.syncItem'(address: ItemAddress, queued: boolean): Promise<ItemState | null>;
-  'amends.decide'(address: ItemAddress, decision: Decision & { decisionId: string }): Promise<DecisionOutcome>;
+  'amends.decide'(
+    address: ItemAddress,
+    decision: Decision & { revision: number; decisionId: string },
+  ): Promise<DecisionOutcome>;
   /** Closes an open item with no decision. */
   'amends.close'(address: ItemAddress, revision: number, cause: 'deadline' | 'cancelled'): Promise<void>;
   'amends.nextTurn'(address: SessionAddress): Promise<DueTurn | null>;

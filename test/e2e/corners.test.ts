@@ -32,6 +32,10 @@ test('a retry with a model that the worker cannot call pauses the job, and says 
   await shared.client.retry(job, { model: 'nowhere/model' });
   const { status } = await shared.finish(job);
   expect(status).toMatchObject({ pause: { message: expect.stringContaining('nowhere') }, counts: { pending: 1 } });
+
+  await shared.client.cancel(job);
+  await shared.client.retry(job, { status: ['cancelled'], model: 'simulated' });
+  expect((await shared.finish(job)).results[0]).toMatchObject({ status: 'accepted', attempts: 2 });
 });
 
 test('the same rows in another order give results in that order', async () => {

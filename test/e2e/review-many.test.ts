@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
+import { RetryableFailure } from '../../src/index.js';
 import { findItem, transition } from '../../src/ledger/items.js';
 import { findJob } from '../../src/ledger/jobs.js';
 import { gate } from '../chaos/support.js';
@@ -39,7 +40,7 @@ test('a run that is killed while items wait for their workflows leaves none with
   });
   const run = ['run', 'task.ts', 'rows.jsonl', '--job', 'many', ...server.flags];
   const killed = start(run);
-  await killed.said(/review workflows to update|Results:/);
+  await killed.said(/review workflows to update/);
   killed.kill();
   await killed.exited;
   expect((await json(...run)).counts.in_review).toBe(250);
@@ -79,7 +80,7 @@ test('a group is retried a few items at a time, and one still in line can be tak
   const { review } = shared.client;
   const { items } = await handlesOf(shared.client, job);
   const asking = async () =>
-    (await Promise.all(items.map((item) => item.query('conversation')))).filter(({ status }) => status === 'pending');
+    (await Promise.all(items.map((item) => item.query('conversation')))).filter((each) => each?.status === 'pending');
 
   await review.decideGroup(job, GROUP, { action: 'retry', by: 'ana', hint: 'Look again.' });
   await until(async () => (await asking()).length >= 18);
@@ -92,18 +93,21 @@ test('a group is retried a few items at a time, and one still in line can be tak
   expect(callsByRow(server)).toEqual(Object.fromEntries(rows(30).map(({ id }) => [id, id === 'r30' ? 1 : 2])));
 });
 
-test('of a group decision and single ones that race with it, one applies to each item', async () => {
-  const { job } = await shared.run(totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW), rows(6));
+test('an approval that is being checked loses to a group decision, and is told whose', async () => {
+  const [begun, checked] = [gate(), gate()];
+  const isRight = ({ total }) => {
+    if (total < 0) throw new RetryableFailure('Wrong.');
+    begun.open();
+    return checked.opened;
+  };
+  const task = totalsTask(await modelServer({ answer: wrong }), { ...ALL_TO_REVIEW, validators: { isRight } });
+  const { job } = await shared.run(task, rows(1));
   const { review } = shared.client;
-  const approve = (n) =>
-    review.decide(job, `r${n}`, { action: 'approve', by: 'ben', revision: 2, value: { total: n } });
-  const singles = [1, 2, 3, 4, 5, 6].map(approve);
-  await Promise.race(singles);
-  const group = await review.decideGroup(job, GROUP, { action: 'reject', by: 'ana' });
-
-  const lost = (await Promise.all(singles)).filter(({ applied }) => !applied);
-  expect(lost.map(({ refusal }) => refusal.winner.by)).toEqual(Array(group.applied).fill('ana'));
-  expect((await shared.finish(job)).status.counts).toMatchObject({ rejected: lost.length, approved: 6 - lost.length });
+  const approval = review.decide(job, 'r1', { action: 'approve', by: 'ben', value: { total: 1 } });
+  await begun.opened;
+  await review.decideGroup(job, { rule: 'isRight', field: '' }, { action: 'reject', by: 'ana' });
+  checked.open();
+  expect(await approval).toMatchObject({ applied: false, status: 'rejected', refusal: { winner: { by: 'ana' } } });
 });
 
 test('a group decision applies once, to the items that its reviewer saw, and can be taken back', async () => {
@@ -125,6 +129,7 @@ test('a group decision applies once, to the items that its reviewer saw, and can
   await review.decideGroup(job, GROUP, { action: 'reject', by: 'ana', decisionId: 'slip' });
   await review.undo(job, 'r1', { by: 'ben' });
   await review.decide(job, 'r1', { action: 'approve', by: 'ben', value: { total: 1 } });
+  expect(await review.undoGroup(job, { of: 'slip', by: 'ana' })).toEqual({ applied: 3, refused: 1, claimed: 0 });
   expect(await review.undoGroup(job, { of: 'slip', by: 'ana' })).toEqual({ applied: 3, refused: 1, claimed: 0 });
   expect((await shared.finish(job)).status.counts).toMatchObject({ approved: 1, in_review: 3 });
   expect(await review.groups(job)).toMatchObject([{ ...GROUP, count: 3 }]);

@@ -177,7 +177,7 @@ describe('a held call', () => {
       state: { items: ['a'] },
       issues: [{ rule: 'pay', message: 'Over 100.' }],
     });
-    expect((await shared.client.review.list('shop')).map(({ id }) => id)).toEqual(['held:1']);
+    expect(await shared.client.review.list('shop')).toMatchObject([{ id: 'held:1', session: true }]);
     expect((await shared.client.show('shop', 'held:1')).draft.value).toEqual({ amount: 500 });
     expect((await send('held', [calls(add('c'))], { turnId: 'next' })).status).toBe('queued');
 
@@ -190,7 +190,7 @@ describe('a held call', () => {
     await expect(shared.client.review.undo('shop', 'held:1', { by: 'reviewer' })).rejects.toThrow('is a session');
   });
 
-  test('takes one decision each: by signal, by rejection, by a hint, and after the tool has run', async () => {
+  test('takes one decision each: by signal, by rejection of its group, by a hint, and after the tool has run', async () => {
     const plan = [calls(pay(13), pay(101)), calls(pay(102), pay(7))];
     const heldFor = (message) =>
       until(async () => {
@@ -203,7 +203,8 @@ describe('a held call', () => {
       .getHandle(workflowId)
       .signal('decide', { action: 'approve', by: 'signal' });
     await heldFor('Over 100.');
-    await decide('each:1', { action: 'reject', reason: 'Too dear.' });
+    const [group] = await shared.client.review.groups('shop');
+    await shared.client.review.decideGroup('shop', group, { action: 'reject', by: 'reviewer', reason: 'Too dear.' });
     await heldFor('Over 100.');
     await decide('each:1', { action: 'retry', hint: 'Pay 7.' });
     await heldFor('Check this: Paid 7.');

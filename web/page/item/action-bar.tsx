@@ -9,6 +9,7 @@ import { usePoll } from '../state/poll.js';
 import { openNext } from '../state/queue.js';
 import { Action } from '../ui/action.js';
 import { Ask } from '../ui/ask.js';
+import { TURN_GOES_ON } from '../ui/format.js';
 import { Issues } from '../ui/tags.js';
 import { focusFirstFault } from './answer.js';
 import type { Check } from './check.js';
@@ -82,7 +83,7 @@ export function ActionBar(props: DecideOptions & { check: Check; open: boolean }
           onConfirm={(reason) => decide({ action: 'reject', reason })}
           onClose={close}
         >
-          <p>It ends with no value. You can take that back.</p>
+          <p>{item.session ? TURN_GOES_ON : 'It ends with no value. You can take that back.'}</p>
         </Ask>
       )}
       {asking === 'retry' && (
@@ -93,7 +94,9 @@ export function ActionBar(props: DecideOptions & { check: Check; open: boolean }
           onConfirm={(hint) => decide({ action: 'retry', hint })}
           onClose={close}
         >
-          <p>The item gets a new round of attempts, and comes back here if none passes.</p>
+          <p>
+            {item.session ? TURN_GOES_ON : 'The item gets a new round of attempts, and comes back here if none passes.'}
+          </p>
         </Ask>
       )}
     </footer>

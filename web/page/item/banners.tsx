@@ -70,7 +70,7 @@ function MovedOn({ item, seen, draft, group, lookAgain }: BannersProps): JSX.Ele
           {draft.edited && <span> Your edits are kept below.</span>}
           {item.status === 'approved' && <Changes from={draft.value} to={item.value} />}
         </div>
-        {undoable && <Action onPress={() => undo({ ...item, group })}>Take it back</Action>}
+        {undoable && !item.session && <Action onPress={() => undo({ ...item, group })}>Take it back</Action>}
         {item.status === 'in_review' && <Action onPress={lookAgain}>Show the latest</Action>}
       </div>
       <Flags item={item} />

@@ -44,9 +44,9 @@ export function useDecide({ item, draft, group, refresh }: DecideOptions): (choi
       refresh();
       return warn(wordsFor(outcome.refusal));
     }
-    recordDecided(() => undo({ job, id, group, revision: outcome.revision }));
+    if (!item.session) recordDecided(() => undo({ job, id, group, revision: outcome.revision }));
     if (choice.action === 'approve') draft.forget();
-    tell(`${DONE[choice.action]} ${id}`, { undoable: true });
+    tell(`${DONE[choice.action]} ${id}`, { undoable: !item.session });
     if (visit.value === from && !(await openNext(job, group, id).catch(() => false))) refresh();
   };
 }

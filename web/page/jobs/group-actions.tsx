@@ -9,11 +9,12 @@ import { recordDecided } from '../state/queue.js';
 import { go } from '../state/route.js';
 import { Action } from '../ui/action.js';
 import { Ask } from '../ui/ask.js';
-import { groupName, number } from '../ui/format.js';
+import { groupName, number, TURN_GOES_ON } from '../ui/format.js';
 
 interface GroupActionsProps {
   job: string;
   group: ReviewGroup;
+  session: boolean;
   onDone(): void;
 }
 
@@ -24,7 +25,7 @@ interface Question {
   decisionId: string;
 }
 
-export function GroupActions({ job, group, onDone }: GroupActionsProps): JSX.Element {
+export function GroupActions({ job, group, session, onDone }: GroupActionsProps): JSX.Element {
   const [asking, setAsking] = useState<Question>();
   const items = count((asking?.seen ?? group).count, 'item');
   const ask = (action: Question['action']): void => setAsking({ action, seen: group, decisionId: newDecisionId() });
@@ -32,7 +33,7 @@ export function GroupActions({ job, group, onDone }: GroupActionsProps): JSX.Ele
 
   async function decide({ seen, ...decision }: Question, words: Pick<GroupDecision, 'hint' | 'reason'>): Promise<void> {
     const outcome = await api.decideGroup(job, seen, { ...decision, ...words });
-    const undoable = outcome.applied > 0;
+    const undoable = outcome.applied > 0 && !session;
     if (undoable) recordDecided(() => takeBack(decision.decisionId));
     tell(wordsFor(decision.action === 'retry' ? 'Retrying' : 'Rejected', outcome), { undoable });
     onDone();
@@ -42,6 +43,13 @@ export function GroupActions({ job, group, onDone }: GroupActionsProps): JSX.Ele
     tell(wordsFor('Took back', await api.undoGroup(job, decisionId)));
     go({ job, group });
   }
+
+  const explain = (fate: string): JSX.Element => (
+    <p>
+      Each item under <b>{groupName(group)}</b> {session ? `is a tool call. ${TURN_GOES_ON}` : fate} Items that others
+      have open are left alone.
+    </p>
+  );
 
   return (
     <>
@@ -59,10 +67,7 @@ export function GroupActions({ job, group, onDone }: GroupActionsProps): JSX.Ele
           onConfirm={(hint) => decide(asking, { hint })}
           onClose={close}
         >
-          <p>
-            Each item under <b>{groupName(group)}</b> gets a new round of attempts, which costs model calls. Items that
-            others have open are left alone.
-          </p>
+          {explain('gets a new round of attempts, which costs model calls.')}
         </Ask>
       )}
       {asking?.action === 'reject' && (
@@ -75,10 +80,7 @@ export function GroupActions({ job, group, onDone }: GroupActionsProps): JSX.Ele
           onConfirm={(reason) => decide(asking, { reason })}
           onClose={close}
         >
-          <p>
-            Each item under <b>{groupName(group)}</b> ends with no value. You can take that back. Items that others have
-            open are left alone.
-          </p>
+          {explain('ends with no value. You can take that back.')}
         </Ask>
       )}
     </>

@@ -46,6 +46,7 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
   const waiting = waitingIn(groups, group);
   const chosen = groups[place];
   const page = items.slice(0, PAGE_SIZE);
+  const [first] = page;
   const turnTo = (next: string[]): void => {
     setCursors(next);
     refresh();
@@ -70,7 +71,9 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
         <section class="card">
           <header>
             <h2>{count(waiting, 'item waits', 'items wait')}</h2>
-            {chosen && !page[0]?.audit && <GroupActions job={job} group={chosen} onDone={() => turnTo([])} />}
+            {chosen && first && !first.audit && (
+              <GroupActions job={job} group={chosen} session={first.session} onDone={() => turnTo([])} />
+            )}
             <Action look="primary" keys={['n']} onPress={() => startReviewing(job, group)}>
               Start reviewing
             </Action>

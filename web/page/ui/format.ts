@@ -58,3 +58,7 @@ export function relativeTime(time: string): string {
 export function groupName({ rule, field }: GroupKey): string {
   return field ? `${rule} on ${field}` : rule;
 }
+
+/** What rejecting or retrying means for a session's held tool call. */
+export const TURN_GOES_ON =
+  'The model is given your words as the result of its call, and goes on. That cannot be taken back.';
