@@ -1,25 +1,32 @@
-import { condition, continueAsNew, setHandler } from '@temporalio/workflow';
+import { condition, continueAsNew, patched, setHandler } from '@temporalio/workflow';
 import type { Policy } from '../src/core/policy.js';
 import type { LanePage } from '../src/protocol/activities.js';
 import { conversationsQuery, type LaneInput, type OpenItem, rolloverSignal } from '../src/protocol/workflows.js';
 import { activities } from './activities.js';
 import { historyIsLong } from './rollover.js';
 import { conversationOf, durableRounds } from './round.js';
+import { Traffic } from './traffic.js';
 
 /** The most history that a rollover or a query carries, in characters of up to three bytes. */
 const MAX_CARRIED = 250_000;
 
 /** So few open items, read back from the ledger, cannot fill a history. */
 const FEW = 64;
+/** A replay goes through each of a run's items again, and must fit well within the lane's workflow task timeout. */
+const MAX_ITEMS_A_RUN = 2000;
+const HALT_MS = 500;
 
 /** Carries a sliding window of a job's items through the loop. */
 export async function lane(input: LaneInput): Promise<void> {
   const scope = { job: input.job, version: input.version };
-  const rounds = durableRounds(scope);
+  const orderly = patched('orderly-rollover');
+  const traffic = new Traffic();
+  const rounds = durableRounds(scope, traffic);
   const open = new Set<OpenItem>(input.open);
   let after = input.after ?? 0;
   /** How many of them are in the loop. One that is being settled makes room, so that batches stay whole. */
   let asking = 0;
+  let closed = 0;
   let rolloverAsked = false;
   let failure: { error: unknown } | undefined;
 
@@ -43,13 +50,14 @@ export async function lane(input: LaneInput): Promise<void> {
       asking--;
       if (settlement) await rounds.settle(settlement);
       open.delete(each);
+      closed++;
     } catch (error) {
       failure = { error };
     }
   }
 
   const pageAfter = (seq: number): Promise<LanePage | null> =>
-    activities['amends.nextItems'](scope, { lane: input.lane, lanes: input.lanes, after: seq });
+    traffic.start(() => activities['amends.nextItems'](scope, { lane: input.lane, lanes: input.lanes, after: seq }));
 
   async function work(): Promise<'done'> {
     let page = await pageAfter(after);
@@ -71,11 +79,14 @@ export async function lane(input: LaneInput): Promise<void> {
     return 'done';
   }
 
-  // A rollover waits for nothing. Calls in flight go on in the worker, and the next run's `invoke` joins them.
   const inherited = (): number => input.open?.filter((each) => open.has(each)).length ?? 0;
-  const isLong = (): boolean => historyIsLong(input.rolloverAt, { catchingUp: inherited() > FEW });
+  const isLong = (): boolean =>
+    (orderly && closed >= MAX_ITEMS_A_RUN) || historyIsLong(input.rolloverAt, { catchingUp: inherited() > FEW });
   const interrupted = condition(() => failure !== undefined || rolloverAsked || isLong());
   if ((await Promise.race([work(), interrupted])) === 'done') return;
+  // An activity that ends during the last workflow task fails that task, and the whole run is replayed. So they get a
+  // moment to end first. Slow calls go on in the worker, and the next run's `invoke` joins them.
+  if (orderly && !rolloverAsked) await traffic.halt(HALT_MS);
   if (failure) throw failure.error;
   await continueAsNew<typeof lane>({ ...input, after, open: withinLimit(open) });
 }

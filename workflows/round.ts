@@ -12,6 +12,7 @@ import type {
 import type { OpenItem, Turn } from '../src/protocol/workflows.js';
 import { activities } from './activities.js';
 import { batched } from './batched.js';
+import { Traffic } from './traffic.js';
 
 /** The job is paused, or the item has moved on. */
 class Stopped extends Error {}
@@ -26,12 +27,16 @@ export interface Rounds {
 }
 
 /** The one loop with activities as its effects, shared by all the items of a workflow. */
-export function durableRounds(scope: Scope): Rounds {
-  const invoke = batched((requests: InvokeRequest[]) => activities['amends.invoke'](scope, requests));
-  const validate = batched((attempts: AttemptRef[]) => activities['amends.validate'](scope, attempts));
-  const runTool = batched((steps: AttemptRef[]) => activities['amends.runTool'](scope, steps));
+export function durableRounds(scope: Scope, traffic = new Traffic()): Rounds {
+  const invoke = batched((requests: InvokeRequest[]) =>
+    traffic.start(() => activities['amends.invoke'](scope, requests)),
+  );
+  const validate = batched((attempts: AttemptRef[]) =>
+    traffic.start(() => activities['amends.validate'](scope, attempts)),
+  );
+  const runTool = batched((steps: AttemptRef[]) => traffic.start(() => activities['amends.runTool'](scope, steps)));
   const settle = batched(async (settlements: Settlement[]) => {
-    await activities['amends.settle'](scope, settlements);
+    await traffic.start(() => activities['amends.settle'](scope, settlements));
     return settlements.map(() => true);
   });
 

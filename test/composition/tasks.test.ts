@@ -182,6 +182,13 @@ test('a validator that hangs on one item holds up no other item, and no rollover
   expect(raw.workflowExecutionInfo.firstRunId).not.toBe(raw.workflowExecutionInfo.execution.runId);
   expect((await counts()).pending).toBe(1);
 
+  // Its first run gave the activities that were under way their moment, and did not wait for the one that hangs.
+  const { events } = await workflow.getHandle(lane.workflowId, raw.workflowExecutionInfo.firstRunId).fetchHistory();
+  const howMany = (kind) => events.filter((event) => event[`${kind}EventAttributes`]).length;
+  expect(
+    howMany('timerFired') + Number(howMany('activityTaskScheduled') === howMany('activityTaskCompleted')),
+  ).toBeGreaterThan(0);
+
   release();
   expect((await results)[0]).toMatchObject({ status: 'accepted', attempts: 2 });
   expect(hangs).toBe(1);
