@@ -11,17 +11,18 @@ export function* nothingBoughtTwice(evidence: Evidence): Generator<string> {
   for (const mark of new Set([...seenRecorded, ...calls.flatMap(({ quotes }) => quotes)]))
     if (!recordedAt.has(mark)) yield `The reply ${mark} was recorded once, and is not in the ledger now.`;
 
-  const lostByLife = new Map<number, number>();
+  const lostTogether = new Map<string, number>();
   for (const [call, repeat] of repeatsIn(calls)) {
     const question = `Attempt ${call.attempt} of item ${call.id}`;
     if (recordedAt.has(call.mark)) yield `${question} was bought again, though its reply ${call.mark} is recorded.`;
-    else if (repeat.life !== call.life) lostByLife.set(call.life, (lostByLife.get(call.life) ?? 0) + 1);
-    else if (!mayHaveTimedOut(evidence, call, repeat))
+    else if (repeat.life !== call.life) {
+      const cause = `Start ${call.life} of the worker${freezeOver(evidence, call)}`;
+      lostTogether.set(cause, (lostTogether.get(cause) ?? 0) + 1);
+    } else if (!mayHaveTimedOut(evidence, call, repeat))
       yield `${question} was bought again, with no crash or timeout to explain the loss of ${call.mark}.`;
   }
-  for (const [life, lost] of lostByLife)
-    if (lost > CONCURRENCY)
-      yield `Start ${life} of the worker lost ${lost} replies, with only ${CONCURRENCY} in flight.`;
+  for (const [cause, lost] of lostTogether)
+    if (lost > CONCURRENCY) yield `${cause} lost ${lost} replies, with only ${CONCURRENCY} in flight.`;
 }
 
 /** Each call that was given a reply, with the next call that asked the same question. */
@@ -33,6 +34,12 @@ export function* repeatsIn(calls: readonly Call[]): Generator<[Call, Call]> {
     if (before?.mark) yield [before, call];
     latest.set(question, call);
   }
+}
+
+/** Names the freeze in which a call timed out, if any. A kill may come before its repeat, and lose as many again. */
+function freezeOver({ freezes }: Evidence, { at }: Call): string {
+  const index = freezes.findIndex(({ from, to }) => from < at + CALL_TIMEOUT_MS / 2 && to > at + CALL_TIMEOUT_MS / 2);
+  return index < 0 ? '' : `, in freeze ${index + 1},`;
 }
 
 /** The worker's clock for a call starts before the server sees it, so half of the timeout is allowed for that. */

@@ -121,6 +121,16 @@ test.for([
   expect(violationsIn(run)).toContainEqual({ check, message: expect.stringMatching(message) });
 });
 
+test('replies that timed out in a freeze are not put down to the kill that follows it', () => {
+  const run = soundRun();
+  loseTooMany(run);
+  run.calls[0].at = -10_000;
+  const losses = (freezes) =>
+    violationsIn({ ...run, freezes }).filter(({ message }) => /lost \d+ replies/.test(message));
+  expect(losses([{ from: -9990, to: -5000 }])).toEqual([]);
+  expect(losses([{ from: -9990, to: -9700 }])).toHaveLength(1);
+});
+
 test('the seed settles the faults, and they hold the kills that were asked for', () => {
   const plan = planFaults(7, 20, 'postgres');
   expect(plan).toEqual(planFaults(7, 20, 'postgres'));
