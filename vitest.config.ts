@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
@@ -16,6 +17,8 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
+    // The default leaves a core free, which on two cores is half the machine.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     // Only a hang reaches these limits: tests wait on events, and many start a real Temporal server.
     testTimeout: 180_000,
     hookTimeout: 180_000,
