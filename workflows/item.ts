@@ -40,12 +40,15 @@ export async function item(input: NewItem | ItemAddress): Promise<ItemResult> {
   /** Whether the ledger has moved past `state`, and whether it is being read to catch up. */
   let outdated = true;
   let syncing = false;
+  let asking = false;
 
   async function decide(decision: Decision): Promise<DecisionOutcome> {
     if (decision.revision === undefined) {
+      const strict = patched('sync-before-deciding');
       // The ledger may hold a change that is still in line to be heard.
-      if (state?.status === 'in_review' && patched('sync-before-deciding')) outdated = true;
-      await condition(() => !outdated && !syncing);
+      if (strict && state?.status === 'in_review') outdated = true;
+      // It must not wait a round out, or it would apply to an answer that nobody has seen.
+      await condition(() => (strict && asking) || (!outdated && !syncing));
     }
     const outcome = await activities['amends.decide'](address, {
       ...decision,
@@ -80,7 +83,9 @@ export async function item(input: NewItem | ItemAddress): Promise<ItemResult> {
   }
 
   async function askModel(current: OpenItem, { policy }: ItemState): Promise<void> {
+    asking = true;
     const settlement = await rounds.run(current, policy);
+    asking = false;
     if (!settlement) await condition(() => outdated, LOOK_AGAIN_WHEN_PAUSED);
     outdated = true;
     if (settlement) await rounds.settle(settlement);

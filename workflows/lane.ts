@@ -81,7 +81,8 @@ export async function lane(input: LaneInput): Promise<void> {
 
   const inherited = (): number => input.open?.filter((each) => open.has(each)).length ?? 0;
   const isLong = (): boolean =>
-    (orderly && closed >= MAX_ITEMS_A_RUN) || historyIsLong(input.rolloverAt, { catchingUp: inherited() > FEW });
+    (orderly && closed >= MAX_ITEMS_A_RUN) ||
+    historyIsLong(input.rolloverAt, { catchingUp: orderly && inherited() > FEW });
   const interrupted = condition(() => failure !== undefined || rolloverAsked || isLong());
   if ((await Promise.race([work(), interrupted])) === 'done') return;
   // An activity that ends during the last workflow task fails that task, and the whole run is replayed. So they get a

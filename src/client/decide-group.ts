@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import type { DecisionRecord, Refusal } from '../core/decision.js';
 import { UsageError } from '../core/errors.js';
-import { decidedUnder, recordDecision } from '../ledger/decisions.js';
+import { recordDecision, recordsUnder } from '../ledger/decisions.js';
 import { declined } from '../ledger/endings.js';
-import { findItems, type Item, type Revision, transition } from '../ledger/items.js';
+import { findItems, type Item, type ItemKey, type Revision, transition } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
 import { waitingItems } from '../ledger/reviews.js';
 import type { Db } from '../ledger/tables.js';
@@ -27,25 +28,37 @@ export async function decideGroup(
   if (action === 'approve')
     throw new UsageError('A group can be retried or rejected. Values are approved one at a time.');
   const decision = { action, by, reason, hint, decisionId };
-  const until = group.latest === undefined ? undefined : Date.parse(group.latest);
+  const earlier = await recordsUnder(read, job.key, decisionId);
+  // A repeat finishes a decision that was cut short, and takes in nothing that has arrived since.
+  const latest = group.latest ?? earlier[0]?.at;
+  const until = latest === undefined ? undefined : Date.parse(latest);
   if (Number.isNaN(until)) throw new UsageError('The "latest" of a group must be the time that its listing gave.');
 
   const seen = await waitingItems(read, job.key, { group, until });
   if (seen.some(({ audit }) => audit === 'waiting'))
     throw new UsageError('Audits are decided one at a time, as each decision counts towards the error rate.');
-  return changeAll(backend, job, decisionId, seen, async (db, item) => {
-    if (item.claim && item.claim.by !== by) return 'claimed';
-    await transition(db, item, `decide/${item.revision}`, { ...declined(job, item, decision), owed: 'asleep' });
-    await recordDecision(db, item, { ...decision, revision: item.revision, applied: true });
+  return changeAll(backend, job, earlier, seen, async (db, item) => {
+    const { claim, revision } = item;
+    if (claim && claim.by !== by) {
+      const refusal: Refusal = { code: 'claimed', message: `${claim.by} had it open, so its group went without it.` };
+      await recordDecision(db, item, { ...decision, revision, applied: false, refusal });
+      return 'claimed';
+    }
+    await transition(db, item, `decide/${revision}`, { ...declined(job, item, decision), owed: 'asleep' });
+    await recordDecision(db, item, { ...decision, revision, applied: true });
     return 'applied';
   });
 }
 
 export async function undoGroup(backend: Backend, job: Job, { of, by, reason }: GroupUndo): Promise<GroupOutcome> {
   const undo = { ...checkUndo(job, { by, reason }), decisionId: `undo/${of}` };
-  const decided = await decidedUnder(backend.ledger.read, job.key, of);
-  if (decided.length === 0) throw new UsageError(`Job "${job.name}" has no decision with the id "${of}".`);
-  return changeAll(backend, job, undo.decisionId, decided, async (db, item) =>
+  const { read } = backend.ledger;
+  const records = await recordsUnder(read, job.key, of);
+  if (records.length === 0) throw new UsageError(`Job "${job.name}" has no decision with the id "${of}".`);
+  const decided = records.flatMap(({ applied, job, seq, revision }) =>
+    applied ? { job, seq, revision: revision + 1 } : [],
+  );
+  return changeAll(backend, job, await recordsUnder(read, job.key, undo.decisionId), decided, async (db, item) =>
     (await takeBack(db, job, item, undo, 'asleep')).applied ? 'applied' : 'refused',
   );
 }
@@ -54,12 +67,13 @@ export async function undoGroup(backend: Backend, job: Job, { of, by, reason }: 
 async function changeAll(
   backend: Backend,
   job: Job,
-  decisionId: string,
+  earlier: readonly (ItemKey & DecisionRecord)[],
   items: readonly Revision[],
   change: (db: Db, item: Item) => Promise<keyof GroupOutcome>,
 ): Promise<GroupOutcome> {
-  const done = new Set((await decidedUnder(backend.ledger.read, job.key, decisionId)).map(({ seq }) => seq));
-  const outcome: GroupOutcome = { applied: done.size, refused: 0, claimed: 0 };
+  const outcome: GroupOutcome = { applied: 0, refused: 0, claimed: 0 };
+  for (const { applied } of earlier) outcome[applied ? 'applied' : 'claimed']++;
+  const done = new Set(earlier.map(({ seq }) => seq));
   for (const rest = items.filter(({ seq }) => !done.has(seq)); rest.length > 0; ) {
     const page = rest.splice(0, ITEMS_A_COMMIT);
     const seqs = page.map(({ seq }) => seq);
@@ -74,7 +88,6 @@ async function changeAll(
     });
     for (const fate of fates) outcome[fate]++;
   }
-  // The decisions stand though Temporal is away. A worker sweeps up what is owed.
-  await wakeNext(backend, job).catch(() => {});
+  await wakeNext(backend, job);
   return outcome;
 }

@@ -35,9 +35,9 @@ export interface DecisionRecord extends Omit<Decision, 'action'> {
 export interface Refusal {
   /**
    * `stale`: the item has moved on. `schema`: the value does not fit. `rules`: it breaks rules and has no reason.
-   * `no_task`: the task's code is not at hand to check it.
+   * `no_task`: the task's code is not at hand to check it. `claimed`: a group's decision found it open on another screen.
    */
-  code: 'stale' | 'schema' | 'rules' | 'no_task';
+  code: 'stale' | 'schema' | 'rules' | 'no_task' | 'claimed';
   message: string;
   issues?: readonly Issue[];
   /** The decision that got there first. */

@@ -1,5 +1,5 @@
 import type { DecisionOutcome, DecisionRecord, Refusal } from '../core/decision.js';
-import type { Item, ItemKey, Revision } from './items.js';
+import type { Item, ItemKey } from './items.js';
 import { type Db, decode, encode } from './tables.js';
 
 /** The decisions on record for an item, oldest first. Those that its workflow refused are among them. */
@@ -8,14 +8,11 @@ export async function decisionsOf(db: Db, { job, seq }: ItemKey): Promise<Decisi
   return (await query.orderBy('ordinal').execute()).map(({ record }) => decode(record));
 }
 
-/** The items that a decision with this id changed, each at the revision that it made. */
-export async function decidedUnder(db: Db, job: string, decisionId: string): Promise<Revision[]> {
+/** What is on record under one decision's id, for each item that it reached. */
+export async function recordsUnder(db: Db, job: string, decisionId: string): Promise<(ItemKey & DecisionRecord)[]> {
   const query = db.selectFrom('decisions').select(['seq', 'record']).where('job', '=', job);
   const rows = await query.where('decision_id', '=', encode(decisionId)).orderBy('seq').execute();
-  return rows.flatMap(({ seq, record }) => {
-    const { applied, revision } = decode(record);
-    return applied ? { job, seq, revision: revision + 1 } : [];
-  });
+  return rows.map(({ seq, record }) => ({ job, seq, ...decode(record) }));
 }
 
 export async function recordDecision(db: Db, item: ItemKey, record: Omit<DecisionRecord, 'at'>): Promise<void> {

@@ -136,6 +136,21 @@ test('a group decision applies once, to the items that its reviewer saw, and can
   await expect(review.undoGroup(job, { of: 'none', by: 'ana' })).rejects.toThrow('no decision with the id "none"');
 });
 
+test('a repeated group decision takes neither an item that was claimed, nor one that has come since', async () => {
+  const task = totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW);
+  const { job } = await shared.run(task, rows(2));
+  const { review } = shared.client;
+  const reject = () => review.decideGroup(job, GROUP, { action: 'reject', by: 'ana', decisionId: 'once' });
+  await review.claim(job, 'r2', { by: 'ben' });
+  expect(await reject()).toEqual({ applied: 1, refused: 0, claimed: 1 });
+
+  await review.release(job, 'r2', { by: 'ben' });
+  await shared.run(task, rows(3), { job });
+  expect(await reject()).toEqual({ applied: 1, refused: 0, claimed: 1 });
+  expect((await review.list(job)).map(({ id }) => id)).toEqual(['r2', 'r3']);
+  expect(await review.undoGroup(job, { of: 'once', by: 'ana' })).toEqual({ applied: 1, refused: 0, claimed: 0 });
+});
+
 test('audits cannot be decided as a group, which would count answers that nobody saw as wrong', async () => {
   const { job } = await shared.run(totalsTask(await modelServer({ answer: right }), { review: { audit: 1 } }), rows(2));
   const [group] = await shared.client.review.groups(job);
@@ -151,6 +166,24 @@ test('a signal with no revision is about the present one, though the workflow ha
   await items[0].signal('decide', { action: 'reject', by: 'ana' });
   const decision = await until(async () => (await shared.client.show(job, 'r1')).decisions[0]);
   expect(decision).toMatchObject({ applied: true, revision: 3 });
+});
+
+test('a decision with no revision that comes during a round is refused, and not kept for its answer', async () => {
+  const round = gate();
+  const server = await modelServer({
+    answer: (call) => (call.feedback ? round.opened.then(() => wrong(call)) : wrong(call)),
+  });
+  onTestFinished(round.open);
+  const { job } = await shared.run(totalsTask(server, ALL_TO_REVIEW), rows(1));
+  const [item] = (await handlesOf(shared.client, job)).items;
+  await item.signal('decide', { action: 'retry', by: 'ana', hint: 'Look again.' });
+  await server.waitForCalls(2);
+
+  await item.signal('sync');
+  const outcome = await item.executeUpdate('decide', { args: [{ action: 'reject', by: 'ben' }] });
+  expect(outcome).toMatchObject({ applied: false, refusal: { winner: { by: 'ana' } } });
+  round.open();
+  expect((await shared.finish(job)).status.counts.in_review).toBe(1);
 });
 
 test('a second workflow that reads a closed item leaves the first its wake-up', async () => {

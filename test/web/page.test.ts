@@ -90,6 +90,10 @@ it('takes a whole review by keyboard', async () => {
   await atItem(page, 'reject');
   await answerDialog(page, 'r', 'Not a receipt');
   await atItem(page, 'retry');
+  const history = page.getByRole('region', { name: 'History' });
+  expect(await history.locator('.changes').allTextContents()).toEqual(['lines[3].amount 27.5 → 21.8']);
+  expect(await history.locator('.feedback').first().textContent()).toContain('add up to 53.60, not 47.60');
+  expect(await page.locator('.date', { has: field(page, 'date') }).textContent()).toBe('14 March 2025');
   await answerDialog(page, 't', 'Read the last line again');
 
   await atItem(page, 'skip');
@@ -201,6 +205,17 @@ it('rejects a group apart from what a colleague has open, takes that back, and r
   await expect
     .poll(() => desk.client.show(job, 'c'), { timeout: 90_000 })
     .toMatchObject({ status: 'accepted', hint: 'Add the lines up' });
+});
+
+it('takes back a group decision whose answer was lost on the way', async () => {
+  const job = await desk.run([row('a', 'total'), row('b', 'total')]);
+  const page = await open('Reviewer 1', { job, rule: 'linesAddUp', field: 'total' });
+  await see(page, '2 items wait');
+  await page.route('**/decide-group', (route) => route.fetch().then(() => route.abort()));
+  await Promise.all([page.waitForEvent('requestfailed'), answerDialog(page, 'r', 'Wrong till')]);
+  await see(page, 'Nothing waits for review');
+  await page.keyboard.press('u');
+  await see(page, 'Took back 2 items');
 });
 
 it('edits lists, long enums, optional objects and raw JSON', async () => {

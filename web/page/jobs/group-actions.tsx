@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { GroupDecision, GroupOutcome } from '../../../src/client/review-api.js';
 import type { ReviewGroup } from '../../../src/client/views.js';
 import { count } from '../../../src/core/text.js';
@@ -27,16 +27,26 @@ interface Question {
 
 export function GroupActions({ job, group, session, onDone }: GroupActionsProps): JSX.Element {
   const [asking, setAsking] = useState<Question>();
+  const recorded = useRef<string>();
   const items = count((asking?.seen ?? group).count, 'item');
   const ask = (action: Question['action']): void => setAsking({ action, seen: group, decisionId: newDecisionId() });
   const close = (): void => setAsking(undefined);
 
   async function decide({ seen, ...decision }: Question, words: Pick<GroupDecision, 'hint' | 'reason'>): Promise<void> {
-    const outcome = await api.decideGroup(job, seen, { ...decision, ...words });
+    const outcome = await api.decideGroup(job, seen, { ...decision, ...words }).catch((error: unknown) => {
+      // It may have reached some of the items, or all.
+      offerUndo(decision.decisionId);
+      throw error;
+    });
     const undoable = outcome.applied > 0 && !session;
-    if (undoable) recordDecided(() => takeBack(decision.decisionId));
+    if (undoable) offerUndo(decision.decisionId);
     tell(wordsFor(decision.action === 'retry' ? 'Retrying' : 'Rejected', outcome), { undoable });
     onDone();
+  }
+
+  function offerUndo(decisionId: string): void {
+    if (!session && recorded.current !== decisionId) recordDecided(() => takeBack(decisionId));
+    recorded.current = decisionId;
   }
 
   async function takeBack(decisionId: string): Promise<void> {

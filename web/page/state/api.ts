@@ -11,7 +11,10 @@ const REFUSED = 409;
 /** What a proxy answers while the server behind it is down. */
 const GATEWAY_ERRORS = [502, 503, 504];
 
-export class Unreachable extends Error {
+/** The request was sound, so it may work another time. */
+export class ServerFault extends Error {}
+
+export class Unreachable extends ServerFault {
   constructor() {
     super('The server is not answering.');
   }
@@ -30,7 +33,8 @@ async function send(path: string, body?: object, init?: RequestInit): Promise<Re
   connection.set(response.status === 401 ? 'unauthorized' : 'online');
   if (response.ok || response.status === REFUSED) return response;
   const { error } = await response.json().catch(() => ({}));
-  throw new Error(error ?? `The server answered with status ${response.status}.`);
+  const message = error ?? `The server answered with status ${response.status}.`;
+  throw response.status >= 500 ? new ServerFault(message) : new Error(message);
 }
 
 async function call<Result>(...request: Parameters<typeof send>): Promise<Result> {

@@ -1,6 +1,6 @@
 import type { GroupKey } from '../../../src/client/review-api.js';
 import type { ItemDetail } from '../../../src/client/views.js';
-import { api, type ItemKey, Unreachable } from './api.js';
+import { api, type ItemKey, ServerFault } from './api.js';
 import { tell, warn } from './notice.js';
 import { go, visit } from './route.js';
 
@@ -52,7 +52,7 @@ export async function undoLast(): Promise<void> {
   const last = decided.pop();
   if (!last) return tell('There is no decision to take back.');
   await last().catch((error: unknown) => {
-    if (error instanceof Unreachable) decided.push(last);
+    if (error instanceof ServerFault) decided.push(last);
     warn(error);
   });
 }

@@ -1,0 +1,22 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { statusOf } from '../../src/client/status.js';
+import { transition } from '../../src/ledger/items.js';
+import { findJob } from '../../src/ledger/jobs.js';
+import { scratch } from '../support/scratch.js';
+import { JOB, withJob } from './support.js';
+
+test("the time left goes by the last minute's pace, and is unknown when nothing moves", async () => {
+  const { read, run } = await withJob({ dataDir: scratch() }, [...'abcdefghij']);
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => vi.useRealTimers());
+  const secondsLeft = async () => (await statusOf(read, await findJob(read, { key: JOB }))).secondsLeft;
+  async function settle(seq, thenWaitSeconds) {
+    await run(transition, { job: JOB, seq, revision: 1 }, 'op', { status: 'accepted' });
+    vi.advanceTimersByTime(thenWaitSeconds * 1000);
+  }
+
+  await settle(1, 600);
+  expect(await secondsLeft()).toBeNull();
+  for (const seq of [2, 3, 4]) await settle(seq, 10);
+  expect(await secondsLeft()).toBe(60);
+});
