@@ -56,8 +56,8 @@ export const review: Measure = {
     strictEqual(`${[approved, accepted, rejected]}`, `${[2 * reviews, retried, size - retried]}`);
 
     return [
-      ...figuresOf(idle, `${digits(size)} waiting`, true),
-      ...figuresOf(busy, 'while workflows are still being started', false),
+      ...figuresOf(idle, `${digits(size)} waiting`),
+      ...figuresOf(busy, 'while workflows are still being started'),
       { label: "Worker's peak memory", value: workerPeak() / 2 ** 20, unit: 'MB', target: { under: 600 } },
       { label: 'Until all rows wait', value: secondsBetween(command.startedAt, recordedAt), unit: 's' },
       { label: 'Until all have their workflows', value: secondsBetween(command.startedAt, syncedAt), unit: 's' },
@@ -105,13 +105,13 @@ async function verifyQueue(client: Client, rows: number, decided: number): Promi
   ok(received.enqueue >= count && received.resolved >= decided, `The queue heard ${JSON.stringify(received)}.`);
 }
 
-function figuresOf(timings: Timings, when: string, withTargets: boolean): Figure[] {
+function figuresOf(timings: Timings, when: string): Figure[] {
   return Object.entries(STEPS).flatMap(([step, { label, target }]) => {
     const sorted = timings[step as keyof Timings].toSorted((a, b) => a - b);
     const at = (share: number): number => sorted[Math.ceil(share * sorted.length) - 1] ?? Number.NaN;
     return [
       { label: `${label}, ${when}: median`, value: at(0.5), unit: 'ms' },
-      { label: `${label}, ${when}: 95th percentile`, value: at(0.95), unit: 'ms', ...(withTargets && { target }) },
+      { label: `${label}, ${when}: 95th percentile`, value: at(0.95), unit: 'ms', target },
       { label: `${label}, ${when}: worst`, value: at(1), unit: 'ms' },
     ];
   });

@@ -2,6 +2,8 @@ import type { Client as TemporalClient, WorkflowHandle } from '@temporalio/clien
 import { hasDue, type Item } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
 import { awakeItems, type Errand, nextInLine, setOwed } from '../ledger/owed.js';
+import { hasClaims } from '../ledger/reviews.js';
+import type { Db } from '../ledger/tables.js';
 import type { ItemAddress } from '../protocol/activities.js';
 import { bulkTaskQueue, itemWorkflowId, passWorkflowId } from '../protocol/ids.js';
 import { type JobInput, rolloverSignal, syncSignal } from '../protocol/workflows.js';
@@ -15,6 +17,8 @@ type Waker = Pick<Backend, 'ledger' | 'temporal'>;
 
 /** Enough to keep Temporal busy, and few enough that their workflows stay in the worker's cache. */
 const MAX_AWAKE = 16;
+/** A decision queues behind the tasks of those that are awake, so they make way while someone is reviewing. */
+const MAX_AWAKE_BESIDE_REVIEWERS = 2;
 /** Each holds one of a worker's activity slots, and decisions need some too. */
 const MAX_ASKING = 500;
 
@@ -41,10 +45,7 @@ export async function wakeItems(
  * as the workers do, and a reviewer's decision never waits behind thousands of tasks.
  */
 export async function wakeNext({ ledger, temporal }: Waker, job: Job): Promise<void> {
-  const limits: Record<Errand, number> = {
-    hearing: MAX_AWAKE,
-    asking: MAX_AWAKE + Math.min(job.spec.concurrency, MAX_ASKING),
-  };
+  const limits = await placesFor(ledger.read, job);
   if ((await nextInLine(ledger.read, job.key, limits)).length === 0) return;
   const client = await temporal();
   const items = await ledger.write(async (db) => {
@@ -56,6 +57,14 @@ export async function wakeNext({ ledger, temporal }: Waker, job: Job): Promise<v
     await ledger.write((db) => setOwed(db, items, 'asleep'));
     throw error;
   });
+}
+
+/** How many of the job's workflows may be awake at once. */
+export async function placesFor(db: Db, job: Job): Promise<Record<Errand, number>> {
+  return {
+    hearing: (await hasClaims(db, job.key)) ? MAX_AWAKE_BESIDE_REVIEWERS : MAX_AWAKE,
+    asking: MAX_AWAKE + Math.min(job.spec.concurrency, MAX_ASKING),
+  };
 }
 
 /** Gets the line moving, though those at its head have been paused or lost, or their waker has died. */

@@ -1,4 +1,4 @@
-import type { SelectQueryBuilder } from 'kysely';
+import { type SelectQueryBuilder, sql } from 'kysely';
 import { type Item, type ItemKey, toItem } from './items.js';
 import { type Db, decode, encode, type Group, type Tables } from './tables.js';
 
@@ -52,6 +52,14 @@ export async function setClaim(db: Db, { job, seq }: ItemKey, claim: Item['claim
     .where('job', '=', job)
     .where('seq', '=', seq)
     .execute();
+}
+
+/** Whether a reviewer has any of the job's items open. */
+export async function hasClaims(db: Db, job: string): Promise<boolean> {
+  // SQLite uses the partial index only if a query repeats its condition literally.
+  const claimed = db.selectFrom('items').where('job', '=', job).where(sql<boolean>`claimed_until > 0`);
+  const live = claimed.where('claimed_until', '>', Date.now());
+  return (await live.select('seq').limit(1).executeTakeFirst()) !== undefined;
 }
 
 function waiting(db: Db, job: string): SelectQueryBuilder<Tables, 'items', object> {

@@ -1,9 +1,11 @@
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
+import { placesFor } from '../../src/client/owed.js';
 import { addItems } from '../../src/ledger/intake.js';
 import { transition } from '../../src/ledger/items.js';
 import { pauseJob } from '../../src/ledger/jobs.js';
 import { awakeItems, countHearing, dropHearing, hasOwed, nextInLine, setOwed } from '../../src/ledger/owed.js';
+import { setClaim } from '../../src/ledger/reviews.js';
 import { JOB, onBothDatabases, open, withJob } from './support.js';
 
 const LIMITS = { hearing: 2, asking: 1 };
@@ -56,11 +58,23 @@ onBothDatabases((place) => {
     expect(await hasOwed(read, JOB)).toBe(false);
   });
 
+  test('the line makes way while a reviewer has an item open, until the claim expires or the item is decided', async () => {
+    const { read, run, job } = await withLine(await place());
+    const item = { job: JOB, seq: 1, revision: 2 };
+    const places = async () => (await placesFor(read, await job())).hearing;
+    await run(setClaim, item, { by: 'ana', until: Date.now() - 1 });
+    expect(await places()).toBe(16);
+    await run(setClaim, item, { by: 'ana', until: Date.now() + 3_600_000 });
+    expect(await places()).toBe(2);
+    await run(transition, item, 'op', { status: 'rejected' });
+    expect(await places()).toBe(16);
+  });
+
   test('what a ledger of format 1 owed is in line', async () => {
     const options = await place();
     const { run } = await withLine(options);
     await run(async (db) => {
-      await sql`drop index items_owed`.execute(db);
+      for (const index of ['items_owed', 'items_claimed']) await sql`drop index ${sql.id(index)}`.execute(db);
       await sql`create index items_owed on items (job, owed, seq) where owed = 1`.execute(db);
       await sql`update meta set value = '1' where name = 'format'`.execute(db);
     });

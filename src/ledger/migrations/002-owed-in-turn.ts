@@ -5,4 +5,5 @@ import type { Db } from '../tables.js';
 export async function owedInTurn(db: Db): Promise<void> {
   await sql`drop index items_owed`.execute(db);
   await sql`create index items_owed on items (job, owed, status, seq) where owed > 0`.execute(db);
+  await sql`create index items_claimed on items (job, claimed_until) where claimed_until > 0`.execute(db);
 }
