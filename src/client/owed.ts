@@ -2,7 +2,7 @@ import type { Client as TemporalClient, WorkflowHandle } from '@temporalio/clien
 import { hasDue, type Item } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
 import { awakeItems, type Errand, nextInLine, setOwed } from '../ledger/owed.js';
-import { hasClaims } from '../ledger/reviews.js';
+import { claimedSince } from '../ledger/reviews.js';
 import type { Db } from '../ledger/tables.js';
 import type { ItemAddress } from '../protocol/activities.js';
 import { bulkTaskQueue, itemWorkflowId, passWorkflowId } from '../protocol/ids.js';
@@ -19,6 +19,8 @@ type Waker = Pick<Backend, 'ledger' | 'temporal'>;
 const MAX_AWAKE = 16;
 /** A decision queues behind the tasks of those that are awake, so they make way while someone is reviewing. */
 const MAX_AWAKE_BESIDE_REVIEWERS = 2;
+/** A reviewer holds no claim between two items, and all that woke in that gap would be ahead of the next decision. */
+const BETWEEN_ITEMS_MS = 10_000;
 /** Each holds one of a worker's activity slots, and decisions need some too. */
 const MAX_ASKING = 500;
 
@@ -61,8 +63,9 @@ export async function wakeNext({ ledger, temporal }: Waker, job: Job): Promise<v
 
 /** How many of the job's workflows may be awake at once. */
 export async function placesFor(db: Db, job: Job): Promise<Record<Errand, number>> {
+  const reviewing = await claimedSince(db, job.key, Date.now() - BETWEEN_ITEMS_MS);
   return {
-    hearing: (await hasClaims(db, job.key)) ? MAX_AWAKE_BESIDE_REVIEWERS : MAX_AWAKE,
+    hearing: reviewing ? MAX_AWAKE_BESIDE_REVIEWERS : MAX_AWAKE,
     asking: MAX_AWAKE + Math.min(job.spec.concurrency, MAX_ASKING),
   };
 }

@@ -117,6 +117,7 @@ export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' 
  */
 export async function transition(db: Db, from: Revision, operation: string, change: Change): Promise<boolean> {
   const { status, value, issues = [], flags = [], decidedBy, hint, overrides, owed } = change;
+  const now = Date.now();
   const columns: Updateable<Tables['items']> = {
     status,
     revision: from.revision + 1,
@@ -128,8 +129,7 @@ export async function transition(db: Db, from: Revision, operation: string, chan
     decided_by: decidedBy ? encode(decidedBy) : null,
     review_group: status === 'in_review' ? encode(groupOf(issues)) : null,
     claimed_by: null,
-    claimed_until: 0,
-    updated_at: Date.now(),
+    updated_at: now,
     round: change.round,
     first_round: change.firstRound,
     workflow_id: change.workflowId,
@@ -139,7 +139,9 @@ export async function transition(db: Db, from: Revision, operation: string, chan
     overrides: overrides && encode(overrides),
     audit: change.audit,
   };
-  return (await atRevision(db, from).set(columns).executeTakeFirstOrThrow()).numUpdatedRows > 0n;
+  const claimEnd = sql<number>`case when claimed_until > ${now} then ${now} else claimed_until end`;
+  const update = atRevision(db, from).set(columns).set({ claimed_until: claimEnd });
+  return (await update.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
 }
 
 /** Notes that another version of the task came to the same outcome. That is no change, so the revision stays. */

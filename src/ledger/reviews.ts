@@ -20,7 +20,13 @@ export async function waitingItems(db: Db, job: string, filter: WaitingFilter = 
   if (after !== undefined) query = query.where('seq', '>', after);
   if (until !== undefined) query = query.where('updated_at', '<=', until);
   if (freeFor !== undefined)
-    query = query.where((eb) => eb.or([eb('claimed_until', '<=', Date.now()), eb('claimed_by', '=', encode(freeFor))]));
+    query = query.where((eb) =>
+      eb.or([
+        eb('claimed_by', 'is', null),
+        eb('claimed_until', '<=', Date.now()),
+        eb('claimed_by', '=', encode(freeFor)),
+      ]),
+    );
   if (limit !== undefined) query = query.limit(limit);
   return (await query.execute()).map(toItem);
 }
@@ -48,18 +54,18 @@ export async function waitingGroups(db: Db, job: string): Promise<(Group & { cou
 export async function setClaim(db: Db, { job, seq }: ItemKey, claim: Item['claim']): Promise<void> {
   await db
     .updateTable('items')
-    .set({ claimed_by: claim && encode(claim.by), claimed_until: claim?.until ?? 0 })
+    .set({ claimed_by: claim && encode(claim.by), claimed_until: claim?.until ?? Date.now() })
     .where('job', '=', job)
     .where('seq', '=', seq)
     .execute();
 }
 
-/** Whether a reviewer has any of the job's items open. */
-export async function hasClaims(db: Db, job: string): Promise<boolean> {
+/** Whether a reviewer has had any of the job's items open since this time. */
+export async function claimedSince(db: Db, job: string, time: number): Promise<boolean> {
   // SQLite uses the partial index only if a query repeats its condition literally.
   const claimed = db.selectFrom('items').where('job', '=', job).where(sql<boolean>`claimed_until > 0`);
-  const live = claimed.where('claimed_until', '>', Date.now());
-  return (await live.select('seq').limit(1).executeTakeFirst()) !== undefined;
+  const recent = claimed.where('claimed_until', '>', time);
+  return (await recent.select('seq').limit(1).executeTakeFirst()) !== undefined;
 }
 
 function waiting(db: Db, job: string): SelectQueryBuilder<Tables, 'items', object> {

@@ -106,6 +106,7 @@ export interface Tables {
     review_group: Optional<Encoded<Group>>;
     audit: Optional<'waiting' | 'right' | 'wrong'>;
     claimed_by: Optional<Encoded<string>>;
+    /** When the item's last claim ends or ended; 0 if it has had none. */
     claimed_until: Generated<number>;
     updated_at: number;
   };

@@ -1,11 +1,11 @@
 import { sql } from 'kysely';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { placesFor } from '../../src/client/owed.js';
 import { addItems } from '../../src/ledger/intake.js';
-import { transition } from '../../src/ledger/items.js';
+import { findItem, transition } from '../../src/ledger/items.js';
 import { pauseJob } from '../../src/ledger/jobs.js';
 import { awakeItems, countHearing, dropHearing, hasOwed, nextInLine, setOwed } from '../../src/ledger/owed.js';
-import { setClaim } from '../../src/ledger/reviews.js';
+import { setClaim, waitingItems } from '../../src/ledger/reviews.js';
 import { JOB, onBothDatabases, open, withJob } from './support.js';
 
 const LIMITS = { hearing: 2, asking: 1 };
@@ -58,16 +58,34 @@ onBothDatabases((place) => {
     expect(await hasOwed(read, JOB)).toBe(false);
   });
 
-  test('the line makes way while a reviewer has an item open, until the claim expires or the item is decided', async () => {
+  test.for([
+    ['is decided', (run, item) => run(transition, item, 'op', { status: 'rejected' })],
+    ['is let go', (run, item) => run(setClaim, item, null)],
+    ['expires', () => vi.setSystemTime(Date.now() + 60_000)],
+  ])('the line makes way for a claim, until ten seconds after it %s', async ([, end]) => {
     const { read, run, job } = await withLine(await place());
+    vi.setSystemTime(Date.now());
+    onTestFinished(() => vi.useRealTimers());
     const item = { job: JOB, seq: 1, revision: 2 };
-    const places = async () => (await placesFor(read, await job())).hearing;
-    await run(setClaim, item, { by: 'ana', until: Date.now() - 1 });
-    expect(await places()).toBe(16);
-    await run(setClaim, item, { by: 'ana', until: Date.now() + 3_600_000 });
-    expect(await places()).toBe(2);
-    await run(transition, item, 'op', { status: 'rejected' });
-    expect(await places()).toBe(16);
+    const placesAfter = async (ms) => {
+      vi.setSystemTime(Date.now() + ms);
+      return (await placesFor(read, await job())).hearing;
+    };
+    expect(await placesAfter(0)).toBe(16);
+    await run(setClaim, item, { by: 'ana', until: Date.now() + 60_000 });
+    expect(await placesAfter(0)).toBe(2);
+    await end(run, item);
+    expect((await findItem(read, JOB, item)).claim).toBeNull();
+    expect(await placesAfter(9_999)).toBe(2);
+    expect(await placesAfter(1)).toBe(16);
+  });
+
+  test('an item that was let go is free at once, even by a clock that is behind', async () => {
+    const { read, run } = await withLine(await place());
+    await run(setClaim, { job: JOB, seq: 1 }, null);
+    vi.setSystemTime(Date.now() - 60_000);
+    onTestFinished(() => vi.useRealTimers());
+    expect(await waitingItems(read, JOB, { freeFor: 'ana', limit: 1 })).toMatchObject([{ seq: 1, claim: null }]);
   });
 
   test('what a ledger of format 1 owed is in line', async () => {
