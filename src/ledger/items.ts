@@ -5,6 +5,7 @@ import { formatPath, type Json } from '../core/json.js';
 import type { Settings } from '../core/settings.js';
 import type { Issue } from '../core/verdict.js';
 import type { Job } from './jobs.js';
+import { exists } from './selection.js';
 import { type Db, decode, encode, type Group, OWED, type Tables } from './tables.js';
 
 export interface ItemKey {
@@ -168,9 +169,9 @@ export function itemsForLane(
 }
 
 /** Whether any item is still to be asked about: by a lane, or by a workflow of its own. */
-export async function hasDue(db: Db, job: Job, by: 'lane' | 'anyone'): Promise<boolean> {
-  const due = db.selectFrom('items').select('seq').where(isDue(job)).limit(1);
-  return (await (by === 'lane' ? due.where('workflow_id', 'is', null) : due).executeTakeFirst()) !== undefined;
+export function hasDue(db: Db, job: Job, by: 'lane' | 'anyone'): Promise<boolean> {
+  const due = db.selectFrom('items').where(isDue(job));
+  return exists(by === 'lane' ? due.where('workflow_id', 'is', null) : due);
 }
 
 export async function countByStatus(db: Db, job: string): Promise<Record<Status, number>> {

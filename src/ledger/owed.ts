@@ -1,7 +1,8 @@
-import { type SelectQueryBuilder, sql } from 'kysely';
+import { sql } from 'kysely';
 import { atRevision, type Item, type Revision } from './items.js';
 import { findJob, holdsLoneItems } from './jobs.js';
-import { type Db, OWED, type Tables } from './tables.js';
+import { count, exists, type Items } from './selection.js';
+import { type Db, OWED } from './tables.js';
 
 // An item is owed from the change that its workflow must act on until the workflow has done so.
 
@@ -62,19 +63,9 @@ async function errandsOf(db: Db, key: string): Promise<Errand[]> {
   return pause && holdsLoneItems(pause) ? ['hearing'] : ['hearing', 'asking'];
 }
 
-type Items = SelectQueryBuilder<Tables, 'items', object>;
-
 function owed(db: Db, job: string, errands: readonly Errand[]): Items {
   const all = db.selectFrom('items').where('job', '=', job).where(IS_OWED);
   return errands.length > 1 ? all : all.where('status', errands[0] === 'asking' ? '=' : '!=', 'pending');
-}
-
-async function exists(items: Items): Promise<boolean> {
-  return (await items.select('seq').limit(1).executeTakeFirst()) !== undefined;
-}
-
-async function count(items: Items): Promise<number> {
-  return (await items.select((eb) => eb.fn.countAll<number>().as('count')).executeTakeFirstOrThrow()).count;
 }
 
 function list(items: Items): Promise<OwedItem[]> {

@@ -1,6 +1,7 @@
-import { type SelectQueryBuilder, sql } from 'kysely';
+import { sql } from 'kysely';
 import { type Item, type ItemKey, toItem } from './items.js';
-import { type Db, decode, encode, type Group, type Tables } from './tables.js';
+import { count, exists, type Items } from './selection.js';
+import { type Db, decode, encode, type Group } from './tables.js';
 
 export interface WaitingFilter {
   group?: Group;
@@ -31,12 +32,8 @@ export async function waitingItems(db: Db, job: string, filter: WaitingFilter = 
   return (await query.execute()).map(toItem);
 }
 
-export async function countWaiting(db: Db, job: string): Promise<number> {
-  return (
-    await waiting(db, job)
-      .select((eb) => eb.fn.countAll<number>().as('count'))
-      .executeTakeFirstOrThrow()
-  ).count;
+export function countWaiting(db: Db, job: string): Promise<number> {
+  return count(waiting(db, job));
 }
 
 /** Largest first. `latest` is when the last of its items began to wait. */
@@ -61,13 +58,12 @@ export async function setClaim(db: Db, { job, seq }: ItemKey, claim: Item['claim
 }
 
 /** Whether a reviewer has had any of the job's items open since this time. */
-export async function claimedSince(db: Db, job: string, time: number): Promise<boolean> {
+export function claimedSince(db: Db, job: string, time: number): Promise<boolean> {
   // SQLite uses the partial index only if a query repeats its condition literally.
   const claimed = db.selectFrom('items').where('job', '=', job).where(sql<boolean>`claimed_until > 0`);
-  const recent = claimed.where('claimed_until', '>', time);
-  return (await recent.select('seq').limit(1).executeTakeFirst()) !== undefined;
+  return exists(claimed.where('claimed_until', '>', time));
 }
 
-function waiting(db: Db, job: string): SelectQueryBuilder<Tables, 'items', object> {
+function waiting(db: Db, job: string): Items {
   return db.selectFrom('items').where('job', '=', job).where('status', '=', 'in_review');
 }
