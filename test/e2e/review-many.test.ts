@@ -36,21 +36,21 @@ test('a run that is killed while items wait for their workflows leaves none with
   const server = await modelServer({ answer: wrong });
   const { start, json, dataDir } = project({
     'task.ts': taskFile('maxAttempts: 1, pauseWhen: { exhausted: 1 }'),
-    'rows.jsonl': rows(160),
+    'rows.jsonl': rows(250),
   });
   const run = ['run', 'task.ts', 'rows.jsonl', '--job', 'many', ...server.flags];
   const killed = start(run);
   await killed.said(/review workflows to update/);
   killed.kill();
   await killed.exited;
-  expect((await json(...run)).counts.in_review).toBe(160);
+  expect((await json(...run)).counts.in_review).toBe(250);
 
   const client = await connect({ dataDir });
   onTestFinished(() => client.close());
   const { items } = await handlesOf(client, 'many');
   const states = await Promise.all(items.map(async (item) => (await item.describe()).status.name));
-  expect(states).toEqual(Array(160).fill('RUNNING'));
-  expect(server.calls).toHaveLength(160);
+  expect(states).toEqual(Array(250).fill('RUNNING'));
+  expect(server.calls).toHaveLength(250);
 });
 
 test('the queue hears of each arrival and departure, in signals that they share', async () => {
@@ -203,7 +203,7 @@ test('a second workflow that reads a closed item leaves the first its wake-up', 
 
 test('purging a job whose items wait in line leaves no workflow', async () => {
   const task = totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW);
-  const job = await shared.submit(task, rows(80));
+  const job = await shared.submit(task, rows(150));
   const asked = new AbortController();
   const running = shared.worker.runJob(job, { signal: asked.signal });
   for await (const _ of shared.client.follow(job));
@@ -213,5 +213,5 @@ test('purging a job whose items wait in line leaves no workflow', async () => {
 
   await shared.client.purge(job);
   const fates = await Promise.all(items.map((item) => item.describe().catch(({ name }) => name)));
-  expect(fates).toEqual(Array(80).fill('WorkflowNotFoundError'));
+  expect(fates).toEqual(Array(150).fill('WorkflowNotFoundError'));
 });
