@@ -4,6 +4,9 @@ import { defineConfig } from 'vitest/config';
 
 const source = (file: string): string => fileURLToPath(new URL(`src/${file}`, import.meta.url));
 
+/** Tests that need no Temporal server, no PostgreSQL and no browser. All the others are system tests. */
+const UNIT = ['test/{core,files,inline,models,reading,resilience,task,unit}/**/*.test.ts'];
+
 export default defineConfig({
   // The examples import the package by its name.
   resolve: {
@@ -15,12 +18,22 @@ export default defineConfig({
     ],
   },
   test: {
-    include: ['test/**/*.test.ts'],
-    globalSetup: 'test/support/global-setup.ts',
     // The default leaves a core free, which on two cores is half the machine.
     maxWorkers: Math.max(2, availableParallelism() - 1),
-    // Only a hang reaches these limits: tests wait on events, and many start a real Temporal server.
+    // Only a hang reaches these limits, since tests wait on events.
     testTimeout: 180_000,
     hookTimeout: 180_000,
+    projects: [
+      { extends: true, test: { name: 'unit', include: UNIT } },
+      {
+        extends: true,
+        test: {
+          name: 'system',
+          include: ['test/**/*.test.ts'],
+          exclude: UNIT,
+          globalSetup: 'test/support/global-setup.ts',
+        },
+      },
+    ],
   },
 });

@@ -15,7 +15,7 @@ export async function plainLoop(trial: Trial): Promise<Program> {
 export async function dbos(trial: Trial): Promise<Program> {
   const postgres = await startPostgres();
   trial.defer(() => postgres.stop());
-  return launchPeer(trial, 'dbos.mjs', await postgres.createDatabase());
+  return launchPeer(trial, 'dbos.mjs', postgres.url);
 }
 
 export async function bullmq(trial: Trial): Promise<Program> {

@@ -5,6 +5,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { Server } from '../../src/engine/server.js';
 import { modelServer, project } from '../support/cli.js';
+import { ownEngine } from '../support/engine.js';
 import { accepted, asked, ECHO, eachOnce, echo, gate, rows } from './support.js';
 
 const RUN = ['run', 'task.json', 'rows.jsonl'];
@@ -12,6 +13,7 @@ const projectOf = (count) => project({ 'task.json': ECHO, 'rows.jsonl': rows(cou
 const hasBytes = (path) => statSync(path, { throwIfNoEntry: false })?.size > 0;
 
 test('kills during the very first start leave a folder that the same command can use', async () => {
+  ownEngine();
   const server = await modelServer({ answer: echo });
   const app = projectOf(5);
   const moments = [
@@ -33,6 +35,7 @@ test('kills during the very first start leave a folder that the same command can
 });
 
 test('two runs of one job at once share its calls and its limit, and both finish', async () => {
+  ownEngine();
   const replies = gate();
   let [flying, most] = [0, 0];
   const server = await modelServer({

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { connect } from '../../src/client/client.js';
 import { defineTask, RetryableFailure } from '../../src/index.js';
 import { modelServer, until } from '../support/cli.js';
+import { ownEngine } from '../support/engine.js';
 import { scratch } from '../support/scratch.js';
 import { accepted, asked, ECHO, eachOnce, echo, gate, resultsOf, rows, startWorker } from './support.js';
 
@@ -69,6 +70,7 @@ test('5 MB documents and replies go through feedback, review and results whole',
 });
 
 test('results are read, and reviews decided, after Temporal has deleted the workflows or lost its database', async () => {
+  ownEngine();
   const wrongTwice = ({ prompt }) => (['row-2', 'row-3'].includes(prompt) ? ['bad_json'] : []);
   const server = await modelServer({ answer: echo, plan: wrongTwice });
   const [dataDir, task] = [scratch(), taskFor(server, { maxAttempts: 1 })];

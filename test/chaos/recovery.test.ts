@@ -8,6 +8,7 @@ import { beginCalls } from '../../src/ledger/calls.js';
 import { buryDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
 import { claim, withJob } from '../ledger/support.js';
 import { modelServer } from '../support/cli.js';
+import { ownEngine } from '../support/engine.js';
 import { scratch } from '../support/scratch.js';
 import { asked, ECHO, eachOnce, echo, gate, rows, startWorker } from './support.js';
 
@@ -27,6 +28,7 @@ test('the claim of a worker that is not on the list lasts for one lease', async 
 });
 
 test('a worker outlives an engine that cannot start, one that is restarting, and a poller that stops', async () => {
+  ownEngine();
   const replies = gate();
   const server = await modelServer({ answer: echo, respond: () => replies.opened });
   const dataDir = scratch();

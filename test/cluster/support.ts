@@ -1,12 +1,8 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, onTestFinished } from 'vitest';
+import { onTestFinished } from 'vitest';
 import { connect } from '../../src/client/client.js';
-import { acquireEngine } from '../../src/engine/engine.js';
-import { sharedPostgres } from '../ledger/support.js';
 import { modelServer, project } from '../support/cli.js';
-import { hasPostgres, NO_POSTGRES } from '../support/postgres.js';
+import { createDatabase, hasPostgres, NO_POSTGRES } from '../support/postgres.js';
 
 export const rows = (count, text = 'Receipt') =>
   Array.from({ length: count }, (_, n) => ({ id: `r${n}`, text: `${text} ${n}` }));
@@ -26,25 +22,15 @@ export const taskFor = ({ url }, changes = {}) => ({
 export const keyOf = (name) => `secret-key-of-${name}`;
 export const callerOf = ({ headers }) => headers.authorization.replace(`Bearer ${keyOf('')}`, '');
 
-/** One Temporal server and one PostgreSQL for the calling file. Each test gets a ledger and a folder of its own. */
+/** The shared Temporal server and PostgreSQL. Each test gets a ledger and a folder of its own. */
 export function sharedCluster() {
-  const postgres = sharedPostgres();
-  const engineDir = mkdtempSync(join(tmpdir(), 'amends-cluster-'));
-  let engine;
-  afterAll(async () => {
-    await (await engine)?.release();
-    rmSync(engineDir, { recursive: true, force: true, maxRetries: 3 });
-  });
-
   return async (context, script = {}, { env = {}, payloadCodecs } = {}) => {
     context.skip(!hasPostgres, NO_POSTGRES);
-    engine ??= acquireEngine({ dataDir: engineDir });
-    const ledgerUrl = await (await postgres()).createDatabase();
-    const address = (await engine).connection.address;
+    const ledgerUrl = await createDatabase();
     const server = await modelServer(script);
-    const shared = { TEMPORAL_ADDRESS: address, AMENDS_LEDGER_URL: ledgerUrl, ...env };
+    const shared = { AMENDS_LEDGER_URL: ledgerUrl, ...env };
     const folder = project({ 'task.json': taskFor(server) }, shared);
-    const client = await connect({ dataDir: engineDir, ledgerUrl, payloadCodecs });
+    const client = await connect({ dataDir: folder.dataDir, ledgerUrl, payloadCodecs });
     onTestFinished(() => client.close());
     const task = join(folder.dir, 'task.json');
 

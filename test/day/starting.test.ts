@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createProgram } from '../../cli/program.js';
 import { project } from '../support/cli.js';
+import { ownEngine } from '../support/engine.js';
 
 test('init writes a task that runs at once, says that it is simulated, and overwrites nothing', async () => {
   const user = project();
@@ -44,6 +45,7 @@ test.each([
 });
 
 test('doctor finds a sound set-up sound, names keys without showing them, and leaves nothing behind', async () => {
+  ownEngine();
   const user = project({ '.env': 'OPENAI_API_KEY=made-up-for-the-test\n' });
   const { code, stdout, stderr } = await user.amends('doctor');
   expect([code, stdout.match(/^\w+ +\w+/gm).map((line) => line.split(/ +/).join(' '))]).toEqual([
@@ -56,6 +58,7 @@ test('doctor finds a sound set-up sound, names keys without showing them, and le
 });
 
 test('doctor names every problem at once, each with its remedy', async () => {
+  ownEngine();
   const task = { name: 'notes', model: 'anthropic/claude-haiku-4-5', prompt: '{{text}}', schema: { type: 'string' } };
   const user = project(
     { 'task.json': task, 'ledger.db': 'This is no database. '.repeat(100) },

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { isRunning, modelServer, project, until } from '../support/cli.js';
+import { ownEngine } from '../support/engine.js';
 import { callsByRow, numberOf, right, rows, taskFile, wrong } from '../support/totals.js';
 
 /** Answers `answered` calls, and holds the rest until `open` is called. */
@@ -24,6 +25,7 @@ async function gatedServer(answered, answer = right) {
 test.each(['the command', 'the command and Temporal'])(
   'after kill -9 of %s, only the calls in flight are repeated',
   async (victims) => {
+    ownEngine();
     const attemptsOf = (number) => (number === 1 ? 3 : number % 4 === 0 ? 2 : 1);
     const answer = (call) =>
       numberOf(call) === 1 || call.attempt < attemptsOf(numberOf(call)) ? wrong(call) : right(call);
@@ -62,6 +64,7 @@ test.each(['the command', 'the command and Temporal'])(
 );
 
 test('the first Ctrl-C lets calls in flight finish, so that none is repeated', async () => {
+  ownEngine();
   const server = await gatedServer(10);
   const folder = project({ 'task.ts': taskFile(), 'rows.jsonl': rows(40) });
   const args = ['run', 'task.ts', 'rows.jsonl', ...server.flags, '--concurrency', '4'];
@@ -81,6 +84,7 @@ test('the first Ctrl-C lets calls in flight finish, so that none is repeated', a
 });
 
 test('the second Ctrl-C exits at once, and leaves no server behind', async () => {
+  ownEngine();
   const server = await gatedServer(0);
   const folder = project({ 'task.ts': taskFile(), 'rows.jsonl': rows(3) });
   const command = folder.start(['run', 'task.ts', 'rows.jsonl', ...server.flags]);

@@ -2,9 +2,11 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { modelServer, project } from '../support/cli.js';
+import { ownEngine } from '../support/engine.js';
 import { needShared, readJsonLines } from '../support/shared-data.js';
 
 test('the example runs with no key, and running it again is harmless', async () => {
+  ownEngine();
   const { dir, amends, json, enginePid } = project();
   cpSync('examples/receipts', dir, { recursive: true });
 

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
@@ -60,14 +60,13 @@ test("Temporal's own CLI can decide, a malformed signal harms nothing, and run -
   const run = folder.start(['run', 'task.ts', 'rows.jsonl', ...server.flags, '--wait', '--json']);
   await run.said(/Review page: http.*Waiting for decisions on 1 item/s);
   const [{ workflowId }] = await folder.json('review', 'list', 'totals');
-  const { port } = JSON.parse(readFileSync(join(folder.dataDir, 'engine', 'server.json'), 'utf8'));
   const program = await ensureTemporal();
   const signal = (...input) =>
     promisify(execFile)(program, [
       'workflow',
       'signal',
       '--address',
-      `127.0.0.1:${port}`,
+      process.env.TEMPORAL_ADDRESS,
       '-w',
       workflowId,
       '--name',

@@ -6,6 +6,7 @@ import { Client, Connection } from '@temporalio/client';
 import { onTestFinished, vi } from 'vitest';
 import { acquireEngine } from '../../src/engine/engine.js';
 import { kill, processesWith } from '../../src/engine/processes.js';
+import { ownEngine } from '../support/engine.js';
 import { scratch } from '../support/scratch.js';
 
 export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 5 });
@@ -21,6 +22,7 @@ export const serversOf = (dataDir) =>
  * a test may end, or fail, before another lease adopts it.
  */
 export function engineScratch() {
+  ownEngine();
   const dir = scratch();
   onTestFinished(() => {
     const labelled = processesWith(JSON.stringify(dir + sep).slice(1, -1));

@@ -9,11 +9,9 @@ import { UsageError } from '../../src/core/errors.js';
 import { freePorts } from '../../src/engine/loopback.js';
 import { countByStatus, transition } from '../../src/ledger/items.js';
 import { openLedger } from '../../src/ledger/ledger.js';
-import { hasPostgres, NO_POSTGRES } from '../support/postgres.js';
+import { createDatabase, hasPostgres, NO_POSTGRES, startPostgres } from '../support/postgres.js';
 import { scratch } from '../support/scratch.js';
-import { JOB, onBothDatabases, open, sharedPostgres, withJob } from './support.js';
-
-const postgres = sharedPostgres();
+import { JOB, onBothDatabases, open, withJob } from './support.js';
 
 async function query(url, text) {
   const client = new pg.Client(url);
@@ -54,11 +52,11 @@ onBothDatabases((place) => {
     await expect(openLedger(options)).rejects.toThrow(/format 999, from a newer Amends/);
     expect(await stateOf(options)).toEqual(before);
   });
-}, postgres);
+});
 
 describe('PostgreSQL alone', () => {
   beforeEach((context) => context.skip(!hasPostgres, NO_POSTGRES));
-  const place = async () => ({ dataDir: scratch(), url: await (await postgres()).createDatabase() });
+  const place = async () => ({ dataDir: scratch(), url: await createDatabase() });
 
   test("shares a database with an application's tables of the same names", async () => {
     const options = await place();
@@ -84,10 +82,12 @@ describe('PostgreSQL alone', () => {
   });
 
   test('goes on after the server crashes, with all that was committed', async () => {
-    const { read, run } = await withJob(await place());
+    const postgres = await startPostgres();
+    onTestFinished(() => postgres.stop());
+    const { read, run } = await withJob({ dataDir: scratch(), url: postgres.url });
     const accept = (seq) => run(transition, { job: JOB, seq, revision: 1 }, 'op', { status: 'accepted' });
     await accept(1);
-    await (await postgres()).restart();
+    await postgres.restart();
     await accept(2);
     expect(await countByStatus(read, JOB)).toMatchObject({ accepted: 2, pending: 1 });
   });

@@ -1,27 +1,17 @@
-import { afterAll, beforeEach, describe, onTestFinished } from 'vitest';
+import { beforeEach, describe, onTestFinished } from 'vitest';
 import { NO_USAGE } from '../../src/core/conversation.js';
 import { addItems } from '../../src/ledger/intake.js';
 import { findJob, saveJob } from '../../src/ledger/jobs.js';
 import { openLedger } from '../../src/ledger/ledger.js';
-import { hasPostgres, NO_POSTGRES, startPostgres } from '../support/postgres.js';
+import { createDatabase, hasPostgres, NO_POSTGRES } from '../support/postgres.js';
 import { scratch } from '../support/scratch.js';
 
-/** One PostgreSQL server for the calling file, started by the first test that wants it. */
-export function sharedPostgres() {
-  let server;
-  afterAll(async () => (await server)?.stop());
-  return () => {
-    server ??= startPostgres();
-    return server;
-  };
-}
-
 /** Declares the same tests for each database. `place` gives the options of a ledger that does not exist yet. */
-export function onBothDatabases(declare, postgres = sharedPostgres()) {
+export function onBothDatabases(declare) {
   describe('SQLite', () => declare(async () => ({ dataDir: scratch() })));
   describe('PostgreSQL', () => {
     beforeEach((context) => context.skip(!hasPostgres, NO_POSTGRES));
-    declare(async () => ({ dataDir: scratch(), url: await (await postgres()).createDatabase() }));
+    declare(async () => ({ dataDir: scratch(), url: await createDatabase() }));
   });
 }
 

@@ -1,3 +1,4 @@
+import { ownEngine } from '../support/engine.js';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
@@ -46,6 +47,7 @@ describe.each(releases)('release %s', (release) => {
   });
 
   test('its data directory opens whole: results stand, pending items finish, and waiting ones are decided', async () => {
+  ownEngine();
     const server = await modelServer({ answer: right });
     const { dataDir, json, results } = project({
       'task.json': readFileSync('test/release/task.json'),

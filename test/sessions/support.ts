@@ -21,7 +21,7 @@ export function byTurn(plans) {
 export const toolResults = ({ messages }) =>
   messages.filter(({ role }) => role === 'tool').map(({ content }) => content);
 
-/** One engine, worker and simulated model's server for all the tests of a file. */
+/** One worker and simulated model's server for all the tests of a file. */
 export function sharedWorker(serverOptions, optionsFor = () => ({})) {
   const shared = {};
   beforeAll(async () => {

@@ -11,10 +11,11 @@ import { readJsonLines } from './shared-data.js';
 
 export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
-/** No key, cluster or ledger of the person who runs the tests may reach a command under test. */
-const cleanEnv = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^(npm_|TEMPORAL_|AMENDS_LEDGER)|_(API_KEY|BASE_URL)$/.test(name)),
-);
+/** No key or ledger of the person who runs the tests may reach a command under test. */
+const cleanEnv = () =>
+  Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^(npm_|AMENDS_LEDGER)|_(API_KEY|BASE_URL)$/.test(name)),
+  );
 
 /** A user's folder, in which the built CLI runs. All that it starts is ended with the calling test. */
 export function project(files = {}, projectEnv = {}) {
@@ -29,7 +30,7 @@ export function project(files = {}, projectEnv = {}) {
   };
 
   function start(args, { env = {}, input = '' } = {}) {
-    const child = spawn(process.execPath, [CLI, ...args], { cwd: dir, env: { ...cleanEnv, ...projectEnv, ...env } });
+    const child = spawn(process.execPath, [CLI, ...args], { cwd: dir, env: { ...cleanEnv(), ...projectEnv, ...env } });
     const output = { stdout: '', stderr: '' };
     const changes = new EventEmitter();
     for (const name of ['stdout', 'stderr'])

@@ -1,4 +1,5 @@
 import { execFile, execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
@@ -29,6 +30,16 @@ function unprivilegedUser() {
   return { uid: id('-u'), gid: id('-g') };
 }
 
+/** The URL of a new, empty database, on the server that the system tests share. */
+export async function createDatabase() {
+  const serverUrl = process.env.TEST_POSTGRES_URL as string;
+  const name = `test_${randomBytes(6).toString('hex')}`;
+  const client = new pg.Client(serverUrl);
+  await client.connect();
+  await client.query(`CREATE DATABASE ${name}`).finally(() => client.end());
+  return new URL(name, serverUrl).href;
+}
+
 /** A real, throwaway PostgreSQL server on a free loopback port. The caller stops it. */
 export async function startPostgres() {
   if (!programs) throw new Error(NO_POSTGRES);
@@ -39,7 +50,6 @@ export async function startPostgres() {
   const run = (name: string, ...args: string[]) =>
     promisify(execFile)(join(programs, name + EXE), args, { cwd: home, ...user });
   const control = (...args: string[]) => run('pg_ctl', '--pgdata=data', '--log=log', '--wait', ...args);
-  const urlOf = (database: string) => `postgres://amends@${LOOPBACK}:${port}/${database}`;
 
   await run(
     'initdb',
@@ -52,18 +62,9 @@ export async function startPostgres() {
   );
   await control('start', '-o', `-h ${LOOPBACK} -p ${port} -c unix_socket_directories= -c max_connections=200`);
 
-  let databases = 0;
+  const url = `postgres://amends@${LOOPBACK}:${port}/postgres`;
   return {
-    url: urlOf('postgres'),
-
-    /** The URL of a new, empty database. */
-    async createDatabase() {
-      const name = `test_${++databases}`;
-      const client = new pg.Client(urlOf('postgres'));
-      await client.connect();
-      await client.query(`CREATE DATABASE ${name}`).finally(() => client.end());
-      return urlOf(name);
-    },
+    url,
 
     /** As after a crash: connections break, and committed data stays. Resolves when it is back on the same port. */
     async restart() {

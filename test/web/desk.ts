@@ -13,7 +13,7 @@ export const PIXEL = Buffer.from(
   'base64',
 );
 
-/** A real engine, worker and review server on one data directory, for the calling test file. */
+/** A real worker and review server on one data directory, for the calling test file. */
 export function useDesk() {
   const tasks = [];
   let dataDir;
@@ -49,7 +49,7 @@ export function useDesk() {
       return task.name;
     },
 
-    /** Stops the server, the worker and the engine, and starts them again on the same port. */
+    /** Stops the server and the worker, and starts them again on the same port. */
     async restart(meanwhile) {
       await close();
       await meanwhile().finally(() => open({ port: desk.server.port }));
