@@ -16,7 +16,7 @@ export interface ProgramOptions {
 /** The path of the `temporal` program: by `AMENDS_TEMPORAL_PATH`, on PATH, or in the cache. Installs nothing. */
 export async function findTemporal({ env = process.env }: ProgramOptions = {}): Promise<string | undefined> {
   const setting = env.AMENDS_TEMPORAL_PATH;
-  if (!setting) return [...onPath(PROGRAM, env), join(cacheDir(env), PROGRAM)].find(isProgram);
+  if (!setting) return findOnPath(PROGRAM, env) ?? [join(cacheDir(env), PROGRAM)].find(isProgram);
   if (isProgram(setting)) return resolve(setting);
   throw new UsageError(
     `AMENDS_TEMPORAL_PATH is ${setting}, which is not a program. Point it at the temporal program, or unset it.`,
@@ -28,20 +28,21 @@ export async function ensureTemporal(options: ProgramOptions = {}): Promise<stri
   const { env = process.env, log, downloadUrl = env.AMENDS_TEMPORAL_URL } = options;
   const found = await findTemporal(options);
   if (found) return found;
-  const condaClients = CONDA_CLIENTS.flatMap((name) => onPath(name, env).find(isProgram) ?? []);
+  const condaClients = CONDA_CLIENTS.flatMap((name) => findOnPath(name, env) ?? []);
   return install({ cacheDir: cacheDir(env), condaClients, downloadUrl, env, log });
 }
 
-function cacheDir(env: NodeJS.ProcessEnv): string {
+/** Where Amends keeps what it downloads. */
+export function cacheDir(env: NodeJS.ProcessEnv = process.env): string {
   if (env.AMENDS_CACHE_DIR) return resolve(env.AMENDS_CACHE_DIR);
   if (process.platform === 'win32') return join(env.LOCALAPPDATA || join(homedir(), 'AppData', 'Local'), 'amends');
   if (process.platform === 'darwin') return join(homedir(), 'Library', 'Caches', 'amends');
   return join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'amends');
 }
 
-function onPath(name: string, env: NodeJS.ProcessEnv): string[] {
+export function findOnPath(name: string, env: NodeJS.ProcessEnv = process.env): string | undefined {
   const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
-  return folders.map((folder) => resolve(folder, name));
+  return folders.map((folder) => resolve(folder, name)).find(isProgram);
 }
 
 function isProgram(path: string): boolean {
