@@ -10,6 +10,7 @@ import { Halt } from './runner.js';
 /** One way to get an attempt's reply. */
 export interface Route {
   id: string;
+  address?: string;
   simulated?: boolean;
   warmsCache?: boolean;
   prepare(): Promise<Prepared>;

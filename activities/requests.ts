@@ -38,6 +38,7 @@ export async function modelCall(work: Work, task: ModelTask, step: InvokeRequest
   return {
     routes: (routes[Math.min(step.model, routes.length - 1)] as Model[]).map((model) => ({
       id: model.id,
+      address: model.address,
       simulated: model.simulated,
       warmsCache: model.warmsCache,
       async prepare() {

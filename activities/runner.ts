@@ -1,7 +1,7 @@
-import { bookPace } from '../src/ledger/calls.js';
 import type { Item } from '../src/ledger/items.js';
 import { holdsLoneItems, type Job } from '../src/ledger/jobs.js';
 import type { Ledger } from '../src/ledger/ledger.js';
+import { bookPace } from '../src/ledger/paces.js';
 import { Dispatcher } from '../src/models/dispatch.js';
 import type { Model } from '../src/models/model.js';
 import { compileTask } from '../src/task/define.js';
@@ -42,13 +42,13 @@ export class Runner {
     readonly source: Task,
     readonly journal: Journal,
     ledger: Ledger,
-    emit: Listener,
+    private readonly emit: Listener,
   ) {
     this.task = applySettings(source, job.settings);
     this.version = compileTask(source).version;
     this.dispatcher = new Dispatcher({
       ...protectionOf(this.task),
-      book: (name, costMs) => ledger.write((db) => bookPace(db, job.key, name, costMs)),
+      book: (name, costMs) => ledger.write((db) => bookPace(db, name, costMs)),
       onTrouble: (message) => emit({ type: 'trouble', job: job.name, message }),
     });
   }
@@ -64,6 +64,7 @@ export class Runner {
     if (!routes) {
       routes = resolveRoutes(
         applySettings(this.source, mergeSettings(this.source, this.job.settings, overrides ?? {})) as ModelTask,
+        { onWarning: (message) => this.emit({ type: 'warning', message }) },
       );
       this.#routes.set(key, routes);
     }

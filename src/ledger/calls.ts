@@ -152,24 +152,6 @@ export async function abandonCall(db: Db, claim: AttemptKey & { worker: string }
     .execute();
 }
 
-/** Books `costMs` on a pace that all workers share, and returns how long the caller must wait for its turn. */
-export async function bookPace(db: Db, job: string, name: string, costMs: number): Promise<number> {
-  const pace = await db
-    .selectFrom('paces')
-    .select('free_at')
-    .where('job', '=', job)
-    .where('name', '=', name)
-    .executeTakeFirst();
-  const now = Date.now();
-  const turn = Math.max(now, pace?.free_at ?? 0);
-  await db
-    .insertInto('paces')
-    .values({ job, name, free_at: turn + costMs })
-    .onConflict((conflict) => conflict.columns(['job', 'name']).doUpdateSet({ free_at: turn + costMs }))
-    .execute();
-  return turn - now;
-}
-
 function rowOf({ job, seq, round, number, reply, durationMs }: Recording): Insertable<Tables['attempts']> {
   const usage = reply.kind === 'model' ? reply.usage : undefined;
   const counted = finishOf(reply) !== 'none';

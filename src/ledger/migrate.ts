@@ -3,12 +3,13 @@ import { sql } from 'kysely';
 import { UsageError } from '../core/errors.js';
 import { initial } from './migrations/001-initial.js';
 import { owedInTurn } from './migrations/002-owed-in-turn.js';
+import { sharedPaces } from './migrations/003-shared-paces.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
 
 /** A ledger's format is the number of these that it has had. Append only: released ones never change. */
-const MIGRATIONS = [initial, owedInTurn];
+const MIGRATIONS = [initial, owedInTurn, sharedPaces];
 
 export function newKey(): string {
   return randomBytes(5).toString('hex');

@@ -143,7 +143,7 @@ export interface Tables {
   };
   tool_entries: ItemKey & { ordinal: number; entry: Encoded<ToolEntry> };
   /** When each rate limit next has room. */
-  paces: { job: string; name: string; free_at: number };
+  paces: { name: string; free_at: number };
 }
 
 export type Db = Kysely<Tables>;

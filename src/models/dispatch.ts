@@ -20,7 +20,7 @@ export interface Protection {
 export interface DispatcherOptions extends Protection {
   /**
    * Books `costMs` on the named pace and resolves to the ms to wait. Default: in memory. The ledger supplies
-   * one, so that configured limits hold across workers.
+   * one, so that configured limits hold across jobs and workers.
    */
   book?(key: string, costMs: number): Promise<number>;
   /** Given a line for the progress display when provider trouble begins, and undefined when it ends. */
@@ -29,6 +29,8 @@ export interface DispatcherOptions extends Protection {
 
 export interface Route {
   id: string;
+  /** The server's host and port. Models of one name on different servers have separate rate limits. */
+  address?: string;
   /** The provider caches a prompt only once it has answered it, so the first call goes alone. */
   warmsCache?: boolean;
 }
@@ -215,16 +217,18 @@ export class Dispatcher {
     return Math.max(1, ...gates.map(leftOf));
   }
 
-  #gate({ id, warmsCache }: Route): Gate {
+  #gate({ id, address, warmsCache }: Route): Gate {
     let gate = this.#gates.get(id);
     if (gate) return gate;
     const { concurrency, requestsPerMinute, tokensPerMinute, circuitBreaker, book } = this.#options;
+    // `openai/x` and `openai-chat/x` are one model to the server.
+    const model = address ? address + id.slice(id.indexOf('/')) : id;
     const limits = {
       concurrency,
       requestsPerMinute,
       tokensPerMinute,
       firstAloneMs: warmsCache ? CACHE_WARM_UP_MS : 0,
-      book: book && ((pace: string, costMs: number) => book(`${pace}:${id}`, costMs)),
+      book: book && ((pace: string, costMs: number) => book(`${pace}:${model}`, costMs)),
     };
     gate = new Gate(id, limits, circuitBreaker);
     this.#gates.set(id, gate);

@@ -31,11 +31,15 @@ export interface ModelOptions {
   structuredOutput?: boolean;
   /** Skips the check for an API key, for a model that will be previewed and priced but not called. */
   keyless?: boolean;
+  /** Told once of each setting that is not sent. Default: `process.emitWarning`. */
+  onWarning?(message: string): void;
 }
 
 export interface Model {
   /** Such as `openai/gpt-5-mini` or `simulated`. */
   readonly id: string;
+  /** The server's host and port, where they are known. */
+  readonly address?: string;
   readonly simulated: boolean;
   /** Whether one call should go ahead of the rest to write the prompt cache. */
   readonly warmsCache: boolean;
@@ -78,6 +82,7 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
   };
   return {
     id,
+    address: connection.address,
     simulated: id === SIMULATED,
     warmsCache: connection.dialect.cacheMark !== undefined,
     generate: (request, signal) => generate(target, request, signal),

@@ -18,6 +18,8 @@ export const SIMULATED = 'simulated';
 export interface Connection {
   sdk: LanguageModelV3;
   dialect: Dialect;
+  /** The server's host and port. */
+  address?: string;
   /** The provider's id in the price table. Absent where a model's name says nothing about its price. */
   pricedAs?: string;
   /** What must never appear in a message. */
@@ -135,7 +137,13 @@ export async function connect(name: ModelName, options: { baseUrl?: string; keyl
   const baseURL = baseUrlOf(name, options.baseUrl);
   const apiKey = options.keyless ? '' : keyOf(name);
   const sdk = await provider.load(model, { baseURL, apiKey, fetch: await patientFetch(new URL(baseURL)) });
-  return { sdk, dialect: provider.dialect(model), pricedAs: provider.pricedAs, secrets: async () => [apiKey] };
+  return {
+    sdk,
+    dialect: provider.dialect(model),
+    address: new URL(baseURL).host,
+    pricedAs: provider.pricedAs,
+    secrets: async () => [apiKey],
+  };
 }
 
 /** The connection for a model object that the user made. */

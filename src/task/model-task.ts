@@ -13,7 +13,7 @@ import type { Step } from '../core/policy.js';
 import { replyText } from '../core/reply.js';
 import { type Issue, retryVerdict, runValidators, type Verdict, verdictOf } from '../core/verdict.js';
 import type { Protection } from '../models/dispatch.js';
-import { type Model, type ModelSpec, modelId, resolveModel } from '../models/model.js';
+import { type Model, type ModelOptions, type ModelSpec, modelId, resolveModel } from '../models/model.js';
 import { readAnswer } from './answer.js';
 import { compileTask, shortHash } from './define.js';
 import type { ModelTask, Task, ValidatorContext } from './definition.js';
@@ -32,7 +32,10 @@ export interface Correction {
 const MAX_CORRECTIONS = 3;
 
 /** For each of a task's models, that model and then its stand-ins. Throws a `UsageError` for a missing key or price. */
-export async function resolveRoutes(task: ModelTask, options: { keyless?: boolean } = {}): Promise<Model[][]> {
+export async function resolveRoutes(
+  task: ModelTask,
+  options: Pick<ModelOptions, 'keyless' | 'onWarning'> = {},
+): Promise<Model[][]> {
   const resolve = async (spec: ModelSpec): Promise<Model> => {
     const model = await resolveModel(spec, {
       // The URL belongs to the first model's provider. Another provider's key must not be sent there.

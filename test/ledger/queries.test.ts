@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { replyText } from '../../src/core/reply.js';
 import { findAttempt, saveJudgement, totalsByItem } from '../../src/ledger/attempts.js';
-import { abandonCall, beginCalls, bookPace, recordReplies } from '../../src/ledger/calls.js';
+import { abandonCall, beginCalls, recordReplies } from '../../src/ledger/calls.js';
 import { decisionsOf, recordDecision } from '../../src/ledger/decisions.js';
 import { figuresOf } from '../../src/ledger/figures.js';
 import { addFile, addItems, reorder } from '../../src/ledger/intake.js';
@@ -17,6 +17,7 @@ import {
 } from '../../src/ledger/items.js';
 import { deleteJob, listJobs, pauseJob, setSample } from '../../src/ledger/jobs.js';
 import { countHearing } from '../../src/ledger/owed.js';
+import { bookPace } from '../../src/ledger/paces.js';
 import { countWaiting, setClaim, waitingGroups, waitingItems } from '../../src/ledger/reviews.js';
 import { buryDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
 import { attempt, claim, JOB, onBothDatabases, open, recording, withJob } from './support.js';
@@ -179,11 +180,11 @@ onBothDatabases((place) => {
   test('gives workers turns on one pace, and saves up no idle time', async () => {
     const { run, runOther } = await twoWorkers();
     const pass = stopClock();
-    const waits = await Promise.all([run, runOther, run].map((by) => by(bookPace, JOB, 'requests', 100.5)));
+    const waits = await Promise.all([run, runOther, run].map((by) => by(bookPace, 'requests', 100.5)));
     expect(waits.toSorted((a, b) => a - b)).toEqual([0, 100.5, 201]);
-    expect(await run(bookPace, JOB, 'tokens', 100)).toBe(0);
+    expect(await run(bookPace, 'tokens', 100)).toBe(0);
     pass(60_000);
-    expect([await run(bookPace, JOB, 'requests', 100), await run(bookPace, JOB, 'requests', 100)]).toEqual([0, 100]);
+    expect([await run(bookPace, 'requests', 100), await run(bookPace, 'requests', 100)]).toEqual([0, 100]);
   });
 
   test('buries a dead process at once, and a silent one only after listening for a whole lease', async () => {
