@@ -1,9 +1,9 @@
 import { UsageError } from '../core/errors.js';
 import { cellOf, foldColumn, type Row } from '../core/item.js';
 import { formatPath, isRecord, type Json, type JsonObject, type JsonSchema } from '../core/json.js';
+import { Shape } from '../core/json-schema.js';
 import { acceptedValue } from '../core/reply.js';
 import { clip } from '../core/text.js';
-import { propertiesOf } from '../models/schema-refs.js';
 import { dateKeysOf } from '../task/grounding/dates.js';
 import { readingsOf } from '../task/grounding/numbers.js';
 import { listColumns, lookUp } from '../task/prompt.js';
@@ -52,7 +52,7 @@ export class AccuracyTally {
     readonly column: string,
     schema: JsonSchema | null,
   ) {
-    this.#asked = propertiesOf(schema ?? {}).map(([name]) => name);
+    this.#asked = new Shape(schema ?? {}).keys;
   }
 
   add({ item, attempts, input = {} }: History): void {

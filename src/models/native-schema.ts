@@ -1,6 +1,6 @@
 import type { Adaptation } from '../core/conversation.js';
 import { isRecord, type JsonSchema } from '../core/json.js';
-import { branchesOf, propertiesOf, requiredOf, resolveRef, typesOf } from './schema-refs.js';
+import { branchesOf, propertiesOf, requiredOf, resolveRef } from '../core/json-schema.js';
 
 /** The part of JSON Schema that a provider's structured output takes. */
 export interface SchemaRules {
@@ -56,7 +56,7 @@ export const ANTHROPIC_SCHEMAS: SchemaRules = {
   formats: [...FORMATS, 'uri'],
   objectRoot: true,
   // The API takes 24 optional fields, but above 10 its provider package gives up on native output.
-  limits: { nodes: 5000, optionals: 10, unions: 16 },
+  limits: { nodes: 5000, depth: 100, optionals: 10, unions: 16 },
 };
 
 export const GOOGLE_SCHEMAS: SchemaRules = {
@@ -114,7 +114,7 @@ class Reduction {
 
   run(): NativeSchema | undefined {
     try {
-      const reduced = this.reduce(this.root, 1, [this.root]);
+      const reduced = this.reduce(this.root, 1, []);
       const wrapped = this.rules.objectRoot && reduced.type !== 'object';
       if (wrapped) this.count('depth', 1);
       const schema = {
@@ -139,33 +139,25 @@ class Reduction {
   }
 
   private reduce(node: unknown, depth: number, ancestors: JsonSchema[]): JsonSchema {
-    if (!isRecord(node) || INEXPRESSIBLE.some((keyword) => keyword in node)) throw new Inexpressible();
-    this.count('nodes', 1);
+    if (!isRecord(node)) throw new Inexpressible();
+    const target = resolveRef(node.$ref, this.root) ?? node;
+    if (!isRecord(target)) throw new Inexpressible();
+    if (ancestors.includes(target)) return this.define(target);
     this.count('depth', Math.max(0, depth - this.tally.depth));
 
-    const { $ref, allOf, ...rest } = node;
-    if (typeof $ref === 'string') {
-      const target = resolveRef(this.root, $ref);
-      if (!target) throw new Inexpressible();
-      if (ancestors.includes(target)) return this.define(target);
-      return this.reduce(extend(target, { ...rest, ...(allOf ? { allOf } : {}) }), depth, [...ancestors, target]);
-    }
-    if (Array.isArray(allOf)) {
-      if (allOf.length !== 1 || !isRecord(allOf[0])) throw new Inexpressible();
-      return this.reduce(extend(allOf[0], rest), depth, ancestors);
-    }
+    const reduceBranch = (branch: JsonSchema): JsonSchema => this.branch(branch, depth, [...ancestors, target]);
+    const [only = {}, ...others] = branchesOf(node, this.root);
+    if (others.length === 0) return reduceBranch(only);
+    this.count('unions', 1);
+    // A union's description is said once, and not in each branch.
+    const { description, title: _title, ...union } = node;
+    return { anyOf: branchesOf(union, this.root).map(reduceBranch), ...(description ? { description } : {}) };
+  }
 
-    const types = typesOf(node);
-    const branches = branchesOf(node) ?? (types.length > 1 ? types.map((type) => narrow(node, type)) : undefined);
-    if (branches) {
-      if (branchesOf(node) && (node.properties || node.items)) throw new Inexpressible();
-      this.count('unions', 1);
-      const anyOf = branches.map((branch) => this.reduce(branch, depth, ancestors));
-      return { anyOf, ...(node.description ? { description: node.description } : {}) };
-    }
-
-    const [type] = types;
-    if (!type) throw new Inexpressible();
+  private branch(node: JsonSchema, depth: number, ancestors: JsonSchema[]): JsonSchema {
+    const { type } = node;
+    if (typeof type !== 'string' || INEXPRESSIBLE.some((keyword) => keyword in node)) throw new Inexpressible();
+    this.count('nodes', 1);
     const reduced = { type, ...this.constraints(node, type) };
     if (type === 'array') return { ...reduced, items: this.reduce(node.items, depth + 1, ancestors) };
     return type === 'object' ? { ...reduced, ...this.fields(node, depth, ancestors) } : reduced;
@@ -177,13 +169,13 @@ class Reduction {
     if (!name) {
       name = `node${this.names.size + 1}`;
       this.names.set(target, name);
-      this.definitions[name] = this.reduce(target, 1, [target]);
+      this.definitions[name] = this.reduce(target, 1, []);
     }
     return { $ref: `#/$defs/${name}` };
   }
 
   private fields(node: JsonSchema, depth: number, ancestors: JsonSchema[]): JsonSchema {
-    const fields = propertiesOf(node);
+    const fields = Object.entries(propertiesOf(node));
     const names = fields.map(([name]) => name);
     const required = requiredOf(node);
     // Providers close every object, so a map could only ever come back empty.
@@ -226,22 +218,6 @@ class Reduction {
     if (keyword === 'pattern' && /\(\?<?[=!]|\\[1-9bBkpP]/.test(String(value))) return false;
     return this.rules.constraints.includes(keyword);
   }
-}
-
-/** A schema with the keywords that stood beside the reference to it. */
-function extend(base: JsonSchema, beside: JsonSchema): JsonSchema {
-  if (['properties', 'required', 'items', 'allOf'].some((keyword) => keyword in base && keyword in beside))
-    throw new Inexpressible();
-  return { ...base, ...beside };
-}
-
-/** One of the types of a schema that has several. */
-function narrow({ description, enum: values, ...node }: JsonSchema, type: string): JsonSchema {
-  if (!Array.isArray(values)) return { ...node, type };
-  const kind = type === 'integer' ? 'number' : type;
-  const fitting = values.filter((value) => typesOf({ const: value })[0] === kind);
-  if (fitting.length === 0) throw new Inexpressible();
-  return { ...node, type, enum: fitting };
 }
 
 function nullable(schema: JsonSchema): JsonSchema {

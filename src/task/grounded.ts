@@ -2,7 +2,7 @@ import { UsageError } from '../core/errors.js';
 import { RetryableFailure } from '../core/failures.js';
 import { cellOf, foldColumn, type Row, type Span } from '../core/item.js';
 import { canonicalJson, isRecord, type Json, type JsonSchema, leaves, type Path, valueAt } from '../core/json.js';
-import { Shape } from '../core/reading/shape.js';
+import { Shape } from '../core/json-schema.js';
 import { clip } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
 import { Source } from './grounding/source.js';

@@ -4,7 +4,7 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import { UsageError } from '../core/errors.js';
 import { canonicalJson, isRecord, type Json, type JsonSchema, type Path, valueAt } from '../core/json.js';
-import { pointerSteps } from '../core/reading/shape.js';
+import { pointerSteps } from '../core/json-schema.js';
 import type { Issue } from '../core/verdict.js';
 import type { Schema } from './schema.js';
 import * as say from './schema-wording.js';

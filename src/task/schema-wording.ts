@@ -1,4 +1,4 @@
-import { typeOf } from '../core/reading/shape.js';
+import { typeOf } from '../core/json-schema.js';
 import { clip, count } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
 

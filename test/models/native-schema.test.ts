@@ -4,7 +4,7 @@ import { sampleOf } from '../../src/models/simulated/sample.js';
 import { fits, SCHEMAS } from './schemas.js';
 import { sent } from './stub-provider.js';
 
-const NOWHERE = ['map', 'tuple', 'loose', 'anything', 'intersection'];
+const NOWHERE = ['map', 'tuple', 'loose', 'anything'];
 const PROVIDERS = [
   ['openai/gpt-5-mini', OPENAI_SCHEMAS, NOWHERE],
   ['anthropic/claude-sonnet-4-5', ANTHROPIC_SCHEMAS, [...NOWHERE, 'tree', 'chain', 'optionals', 'nullables']],

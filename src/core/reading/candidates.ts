@@ -1,19 +1,19 @@
+import type { Shape } from '../json-schema.js';
 import { type Draft, Numeral } from './draft.js';
 import { parseWhole } from './parser.js';
-import { type Candidate, scan, type Wreck } from './scan.js';
-import type { Shape } from './shape.js';
+import { type BrokenJson, type Candidate, scan } from './scan.js';
 
 /** What in a reply may be meant as the answer, in order. */
-export interface Offers {
+export interface Candidates {
   candidates: Candidate[];
-  wrecks: Wreck[];
-  endsInThought: boolean;
+  broken: BrokenJson[];
+  endsInThinking: boolean;
 }
 
 const FENCED = /```(?:[\w ]{0,20}\r?\n)?([^`]*)```/g;
 
 /** Finds the values in `text` that could answer to `shape`, which the provider may have put under `wrappedIn`. */
-export function findOffers(text: string, shape: Shape, wrappedIn?: string): Offers {
+export function findCandidates(text: string, shape: Shape, wrappedIn?: string): Candidates {
   const unwrap = (candidate: Candidate): Candidate => {
     const { draft, conflict } = candidate;
     const inner = wrappedIn !== undefined && draft instanceof Map ? draft.get(wrappedIn) : undefined;
@@ -24,21 +24,21 @@ export function findOffers(text: string, shape: Shape, wrappedIn?: string): Offe
   const whole = parseWhole(text);
   if (whole) {
     const candidates = isSchemaEcho(whole.draft, shape) ? [] : [unwrap({ ...whole, start: 0, inline: false })];
-    return { candidates, wrecks: [], endsInThought: false };
+    return { candidates, broken: [], endsInThinking: false };
   }
 
-  const { spoken, endsInThought, ...found } = scan(text);
+  const { visible, endsInThinking, ...found } = scan(text);
   const answers = found.candidates.filter(({ draft }) => !isSchemaEcho(draft, shape));
-  const wrecks = found.wrecks.filter((wreck) => wreck.endsEarly || isAttempt(wreck, shape, wrappedIn));
-  let candidates = answers.map(unwrap).filter((candidate) => !isAside(candidate, shape));
-  if (candidates.length === 0 && wrecks.length === 0) candidates = scalarsIn(spoken.trim(), shape);
+  const broken = found.broken.filter((json) => json.endsEarly || looksLikeAnswer(json, shape, wrappedIn));
+  let candidates = answers.map(unwrap).filter((candidate) => !belongsToProse(candidate, shape));
+  if (candidates.length === 0 && broken.length === 0) candidates = scalarsIn(visible.trim(), shape);
 
   const repairs = [
-    spoken.length < text.length && 'removed thinking',
+    visible.length < text.length && 'removed thinking',
     answers.length < found.candidates.length && 'removed an echo of the schema',
   ].filter((repair) => repair !== false);
   for (const candidate of candidates) candidate.repairs.unshift(...repairs);
-  return { candidates, wrecks, endsInThought };
+  return { candidates, broken, endsInThinking };
 }
 
 /** What was taken off from around the value at `start` to `end`. */
@@ -65,7 +65,7 @@ function isSchemaEcho(draft: Draft, shape: Shape): boolean {
 }
 
 /** A bracket that belongs to the prose: a citation, a checkbox, or an object about something else. */
-function isAside({ draft, inline }: Candidate, shape: Shape): boolean {
+function belongsToProse({ draft, inline }: Candidate, shape: Shape): boolean {
   if (Array.isArray(draft))
     return inline && (!shape.admits('array') || (draft.length < 2 && draft.every((item) => item instanceof Numeral)));
   if (!(draft instanceof Map)) return false;
@@ -74,7 +74,7 @@ function isAside({ draft, inline }: Candidate, shape: Shape): boolean {
   return declared.length > 0 && !declared.some((key) => draft.has(key));
 }
 
-function isAttempt({ keys }: Wreck, shape: Shape, wrappedIn: string | undefined): boolean {
+function looksLikeAnswer({ keys }: BrokenJson, shape: Shape, wrappedIn: string | undefined): boolean {
   if (!keys) return shape.admits('array');
   if (wrappedIn !== undefined && keys.includes(wrappedIn)) return true;
   const declared = shape.keys;

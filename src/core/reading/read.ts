@@ -1,10 +1,10 @@
 import type { Adaptation } from '../conversation.js';
 import { canonicalJson, isRecord, type Json, type JsonSchema, type Path } from '../json.js';
+import { Shape, typeOf } from '../json-schema.js';
 import type { Issue } from '../verdict.js';
-import { findOffers, wrappingOf } from './candidates.js';
-import type { Candidate, Wreck } from './scan.js';
-import { settle } from './settle.js';
-import { Shape, typeOf } from './shape.js';
+import { findCandidates, wrappingOf } from './candidates.js';
+import { fromDraft } from './from-draft.js';
+import type { BrokenJson, Candidate } from './scan.js';
 
 export type Checked<Value> = { value: Value } | { issues: Issue[] };
 
@@ -19,7 +19,7 @@ export type Reading<Value> = { repairs: string[] } & (
   | { answer?: Json; issues: Issue[] }
 );
 
-type Judged<Value> = { candidate: Candidate; reading: Reading<Value> & { answer: Json } };
+type CheckedCandidate<Value> = { candidate: Candidate; reading: Reading<Value> & { answer: Json } };
 
 export const ASK_FOR_JSON = 'Reply with one JSON value that fits the schema, and nothing else.';
 
@@ -30,22 +30,22 @@ export async function readText<Value>(
   adapted: Adaptation = {},
 ): Promise<Reading<Value>> {
   const shape = new Shape(schema.json);
-  const { candidates, wrecks, endsInThought } = findOffers(text, shape, adapted.wrappedIn);
-  const judged: Judged<Value>[] = [];
+  const { candidates, broken, endsInThinking } = findCandidates(text, shape, adapted.wrappedIn);
+  const checked: CheckedCandidate<Value>[] = [];
   for (const candidate of candidates)
-    judged.push({ candidate, reading: await judge(candidate, schema, shape, adapted) });
+    checked.push({ candidate, reading: await checkCandidate(candidate, schema, shape, adapted) });
 
   // Prose often quotes a list in passing, which is no rival to one that is set apart.
-  const setApart = judged.some(({ candidate }) => !candidate.inline && Array.isArray(candidate.draft));
-  const offered = judged.filter(({ candidate }) => !(setApart && candidate.inline && Array.isArray(candidate.draft)));
+  const setApart = checked.some(({ candidate }) => !candidate.inline && Array.isArray(candidate.draft));
+  const offered = checked.filter(({ candidate }) => !(setApart && candidate.inline && Array.isArray(candidate.draft)));
   const fitting = offered.filter(({ reading }) => 'value' in reading);
   const best = fitting.at(-1) ?? closest(offered, shape);
-  const lastWreck = wrecks.at(-1);
+  const lastBroken = broken.at(-1);
 
-  if (endsInThought || lastWreck?.endsEarly)
+  if (endsInThinking || lastBroken?.endsEarly)
     return refusal(cutOff('The reply ends before its JSON does.'), best?.reading);
-  if (!best) return refusal(lastWreck ? unreadable(lastWreck, text) : noJson(text));
-  if (lastWreck && lastWreck.start > best.candidate.start) return refusal(unreadable(lastWreck, text), best.reading);
+  if (!best) return refusal(lastBroken ? unreadable(lastBroken, text) : noJson(text));
+  if (lastBroken && lastBroken.start > best.candidate.start) return refusal(unreadable(lastBroken, text), best.reading);
 
   const { candidate, reading } = best;
   const repairs = [...wrappingOf(text, candidate), ...reading.repairs];
@@ -58,22 +58,22 @@ export async function readText<Value>(
 }
 
 /** Checks a candidate as it was written, and only if that fails with its types converted. */
-async function judge<Value>(
+async function checkCandidate<Value>(
   { draft, repairs, conflict }: Candidate,
   schema: Checker<Value>,
   shape: Shape,
   { nullForAbsent = false }: Adaptation,
-): Promise<Judged<Value>['reading']> {
+): Promise<CheckedCandidate<Value>['reading']> {
   const check = async (answer: Json, issues: Issue[]): Promise<Checked<Value>> =>
     // The copy keeps `answer` as read, whatever the schema's own code or a validator does to the value.
     issues.length > 0 ? { issues } : schema.check(JSON.parse(JSON.stringify(answer)) as Json);
 
-  const plain = settle(draft, shape, { convert: false, nullForAbsent });
+  const plain = fromDraft(draft, shape, { convert: false, nullForAbsent });
   if (conflict) return { answer: plain.answer, repairs, issues: [twoAnswers(conflict)] };
   const checked = await check(plain.answer, plain.issues);
   if ('value' in checked) return { answer: plain.answer, repairs, ...checked };
 
-  const { answer, conversions, issues } = settle(draft, shape, { convert: true, nullForAbsent });
+  const { answer, conversions, issues } = fromDraft(draft, shape, { convert: true, nullForAbsent });
   return {
     answer,
     repairs: [...repairs, ...conversions],
@@ -82,15 +82,18 @@ async function judge<Value>(
 }
 
 /** Of candidates that all fail, the one most likely meant as the answer: of the right type, and then the longest. */
-function closest<Value>(judged: readonly Judged<Value>[], shape: Shape): Judged<Value> | undefined {
-  const ofRightType = judged.filter(({ reading }) => shape.admits(typeOf(reading.answer)));
-  const size = ({ candidate }: Judged<Value>): number => candidate.end - candidate.start;
-  const pool = ofRightType.length > 0 ? ofRightType : judged;
+function closest<Value>(
+  checked: readonly CheckedCandidate<Value>[],
+  shape: Shape,
+): CheckedCandidate<Value> | undefined {
+  const ofRightType = checked.filter(({ reading }) => shape.admits(typeOf(reading.answer)));
+  const size = ({ candidate }: CheckedCandidate<Value>): number => candidate.end - candidate.start;
+  const pool = ofRightType.length > 0 ? ofRightType : checked;
   return pool.reduce((best, each) => (best && size(best) > size(each) ? best : each), pool[0]);
 }
 
 /** Whether something that follows the answer takes it back, though it does not fit the schema itself. */
-function revises<Value>({ candidate, reading: { answer: later } }: Judged<Value>, answer: Json): boolean {
+function revises<Value>({ candidate, reading: { answer: later } }: CheckedCandidate<Value>, answer: Json): boolean {
   if (!isRecord(later) || !isRecord(answer)) return !candidate.inline && typeOf(later) === typeOf(answer);
   const shared = Object.keys(later).filter((key) => Object.hasOwn(answer, key));
   return shared.some((key) => canonicalJson(later[key]) !== canonicalJson(answer[key]));
@@ -114,7 +117,7 @@ function noJson(text: string): Issue {
   return { rule: 'no_json', path: [], message, feedback: ASK_FOR_JSON };
 }
 
-function unreadable({ problem, start, at }: Wreck, text: string): Issue {
+function unreadable({ problem, start, at }: BrokenJson, text: string): Issue {
   const near = text.slice(Math.max(start, at - 30), at + 30).replace(/\s+/g, ' ');
   const whole = near.replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, '');
   return {

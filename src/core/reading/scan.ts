@@ -9,7 +9,7 @@ export interface Candidate extends Parsed {
 }
 
 /** JSON that could not be read. */
-export interface Wreck {
+export interface BrokenJson {
   start: number;
   /** Its outermost keys as far as it was read, or undefined for an array. */
   keys: string[] | undefined;
@@ -20,10 +20,10 @@ export interface Wreck {
 
 export interface Scan {
   candidates: Candidate[];
-  wrecks: Wreck[];
+  broken: BrokenJson[];
   /** The reply without its thinking. */
-  spoken: string;
-  endsInThought: boolean;
+  visible: string;
+  endsInThinking: boolean;
 }
 
 const THOUGHT = '(think|thinking|thought|reasoning|scratchpad)';
@@ -40,29 +40,29 @@ const MAX_REREADS = 16;
 
 /** Finds the outermost objects and arrays in text. A part of a broken value is never offered as a value. */
 export function scan(text: string): Scan {
-  const found: Scan = { candidates: [], wrecks: [], spoken: '', endsInThought: false };
+  const found: Scan = { candidates: [], broken: [], visible: '', endsInThinking: false };
   let allowance = MAX_REREADS * text.length;
-  let spokenFrom = 0;
+  let visibleFrom = 0;
   let at = 0;
 
   for (let mark = search(LANDMARK, text, at); mark; mark = search(LANDMARK, text, at)) {
     const { 1: tag, 2: strayEnd, index: start } = mark;
     if (strayEnd) {
       // Some chat templates open the thinking block in the prompt, so that all before its end was thought.
-      Object.assign(found, { candidates: [], wrecks: [], spoken: '' });
-      at = spokenFrom = start + mark[0].length;
+      Object.assign(found, { candidates: [], broken: [], visible: '' });
+      at = visibleFrom = start + mark[0].length;
     } else if (tag) {
       const close = search(new RegExp(`</${tag}>`, 'gi'), text, start);
-      found.spoken += text.slice(spokenFrom, start);
-      found.endsInThought = !close;
-      at = spokenFrom = close ? close.index + close[0].length : text.length;
+      found.visible += text.slice(visibleFrom, start);
+      found.endsInThinking = !close;
+      at = visibleFrom = close ? close.index + close[0].length : text.length;
     } else {
       const { next, wasted } = readBracket(text, start, found);
       allowance -= wasted;
       at = allowance < 0 ? Math.max(next, start + wasted) : next;
     }
   }
-  found.spoken += text.slice(spokenFrom);
+  found.visible += text.slice(visibleFrom);
   return found;
 }
 
@@ -86,9 +86,9 @@ function readBracket(text: string, start: number, found: Scan): { next: number; 
   const dangles = ranOut && (!inline || found.candidates.length === 0) && matchAt(DANGLING, text, start) !== undefined;
   if (!parser.sawJson && !opensLikeJson && !dangles) return { next: start + 1, wasted: at - start };
 
-  const end = endOfWreck(text, start, inline);
+  const end = endOfBrokenJson(text, start, inline);
   const keys = text[start] === '{' ? parser.keys : undefined;
-  found.wrecks.push({ start, keys, problem, at, endsEarly: ranOut && end === undefined });
+  found.broken.push({ start, keys, problem, at, endsEarly: ranOut && end === undefined });
   return { next: end ?? text.length, wasted: at - start };
 }
 
@@ -102,7 +102,7 @@ function refuseIfClosedTooSoon(result: Parsed | Unreadable, text: string): Parse
 const STRUCTURE = /(?<!\\)"(?:[^"\\\n]|\\.){0,2000}"|[{}[\]]|\n[ \t]*```|\n[ \t\r]*(?=\n)|<\/think>/g;
 
 /** Where broken JSON ends, if it does: at the bracket that balances its first, at a fence, or with its paragraph. */
-function endOfWreck(text: string, start: number, inline: boolean): number | undefined {
+function endOfBrokenJson(text: string, start: number, inline: boolean): number | undefined {
   let depth = 0;
   for (let mark = search(STRUCTURE, text, start); mark; mark = search(STRUCTURE, text, STRUCTURE.lastIndex)) {
     const [token] = mark;

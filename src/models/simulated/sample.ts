@@ -1,6 +1,6 @@
 import RandExp from 'randexp';
 import { isRecord, type Json, type JsonSchema } from '../../core/json.js';
-import { branchesOf, propertiesOf, requiredOf, resolveRef, typesOf } from '../schema-refs.js';
+import { branchesOf, propertiesOf, requiredOf } from '../../core/json-schema.js';
 
 /** From this depth on only what is required is filled in, which ends a recursive schema. */
 const SPARSE_DEPTH = 4;
@@ -26,12 +26,10 @@ export function sampleOf(root: JsonSchema): Json {
   /** `nth` tells an array's items apart, for `uniqueItems`. */
   function sample(node: unknown, depth: number, nth: number): Json {
     if (depth > MAX_DEPTH) return null;
-    const schema = flatten(root, node, depth >= SPARSE_DEPTH);
+    const schema = chooseBranch(branchesOf(node, root), depth >= SPARSE_DEPTH);
     if ('const' in schema) return schema.const as Json;
     if (Array.isArray(schema.enum)) return schema.enum[nth % schema.enum.length];
-    const types = typesOf(schema);
-    const type =
-      depth >= SPARSE_DEPTH && types.includes('null') ? 'null' : (types.find((each) => each !== 'null') ?? types[0]);
+    const { type } = schema;
     if (type === 'object') return sampleObject(schema, depth, nth);
     if (type === 'array') return sampleArray(schema, depth);
     if (type === 'number' || type === 'integer') return sampleNumber(schema, type === 'integer', nth);
@@ -40,7 +38,7 @@ export function sampleOf(root: JsonSchema): Json {
   }
 
   function sampleObject(schema: JsonSchema, depth: number, nth: number): Json {
-    const declared = new Map(propertiesOf(schema));
+    const declared = new Map(Object.entries(propertiesOf(schema)));
     const names = new Set(requiredOf(schema));
     const least = Number(schema.minProperties ?? 0);
     const most = depth < SPARSE_DEPTH ? Number(schema.maxProperties ?? Number.POSITIVE_INFINITY) : least;
@@ -68,25 +66,12 @@ export function sampleOf(root: JsonSchema): Json {
   return sample(root, 0, 0);
 }
 
-/** One plain schema in place of references, intersections and unions. `sparse` picks the branch that ends soonest. */
-export function flatten(root: JsonSchema, node: unknown, sparse = false, hops = 0): JsonSchema {
-  if (!isRecord(node) || hops > MAX_DEPTH) return {};
-  const { $ref, allOf, anyOf, oneOf, ...own } = node;
-  const parts = [typeof $ref === 'string' && resolveRef(root, $ref), ...[allOf].flat()]
-    .filter(isRecord)
-    .map((part) => flatten(root, part, sparse, hops + 1));
-  const branches = (branchesOf(node) ?? []).map((branch) => flatten(root, branch, sparse, hops + 1));
+/** A branch that is not null or, if `sparse`, the one that ends soonest. */
+function chooseBranch(branches: JsonSchema[], sparse: boolean): JsonSchema {
   const rank = (branch: JsonSchema): number =>
     sparse ? JSON.stringify(branch).split('"$ref"').length : Number(branch.type === 'null');
-  return [...parts, ...branches.sort((a, b) => rank(a) - rank(b)).slice(0, 1)].reduce(intersect, own);
-}
-
-function intersect(a: JsonSchema, b: JsonSchema): JsonSchema {
-  if (!a.properties && !b.properties && !a.required) return { ...a, ...b };
-  const fields = new Map(propertiesOf(a));
-  for (const [name, field] of propertiesOf(b))
-    fields.set(name, fields.has(name) ? { allOf: [fields.get(name), field] } : field);
-  return { ...a, ...b, properties: Object.fromEntries(fields), required: [...requiredOf(a), ...requiredOf(b)] };
+  const isNull = (branch: JsonSchema): boolean => sparse && branch.type === 'null';
+  return branches.find(isNull) ?? branches.toSorted((a, b) => rank(a) - rank(b))[0] ?? {};
 }
 
 function sampleNumber(schema: JsonSchema, whole: boolean, nth: number): number {

@@ -1,6 +1,5 @@
 import { isRecord, type Json, type JsonSchema, type Path } from '../../core/json.js';
-import { propertiesOf, requiredOf, typesOf } from '../schema-refs.js';
-import { flatten } from './sample.js';
+import { requiredOf, Shape } from '../../core/json-schema.js';
 
 export type Flaw = 'wrong_label' | 'missing_field' | 'wrong_type';
 
@@ -15,7 +14,7 @@ interface Place {
  * differs from one attempt to the next where it can, as an item that repeats a wrong answer is stopped early.
  */
 export function spoil(value: Json, schema: JsonSchema, flaw: Flaw, attempt: number): Json {
-  const places = [...placesIn(value, schema, schema, [], false)];
+  const places = [...placesIn(value, new Shape(schema), [], false)];
   const label = places.find((place) => place.schema.enum) ?? places.find((place) => 'const' in place.schema);
   if (flaw === 'wrong_label' && label) return replace(value, label.path, `no_such_label_${attempt}`);
 
@@ -23,20 +22,19 @@ export function spoil(value: Json, schema: JsonSchema, flaw: Flaw, attempt: numb
   const missing = required[(attempt - 1) % required.length];
   if (flaw === 'missing_field' && missing) return replace(value, missing.path, undefined);
 
-  const typed = places.find(({ schema }) => typesOf(schema).some((type) => type !== 'object' && type !== 'array'));
+  const typed = places.find(({ schema }) => schema.type && schema.type !== 'object' && schema.type !== 'array');
   // Neither of these can be converted to the right type, so that the reader cannot repair it.
   return typed ? replace(value, typed.path, { wrong_type: attempt }) : attempt;
 }
 
-function* placesIn(value: Json, root: JsonSchema, node: unknown, path: Path, required: boolean): Generator<Place> {
-  const schema = flatten(root, node);
+function* placesIn(value: Json, shape: Shape, path: Path, required: boolean): Generator<Place> {
+  const schema = shape.branches.find(({ type }) => type !== 'null') ?? {};
   yield { path, schema, required };
   if (Array.isArray(value)) {
-    for (const [at, item] of value.entries()) yield* placesIn(item, root, schema.items, [...path, at], false);
+    for (const [at, item] of value.entries()) yield* placesIn(item, shape.at(at), [...path, at], false);
   } else if (isRecord(value)) {
-    const fields = new Map(propertiesOf(schema));
     for (const [name, field] of Object.entries(value))
-      yield* placesIn(field, root, fields.get(name), [...path, name], requiredOf(schema).includes(name));
+      yield* placesIn(field, shape.at(name), [...path, name], requiredOf(schema).includes(name));
   }
 }
 

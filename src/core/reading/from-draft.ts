@@ -1,17 +1,17 @@
 import { formatPath, type Json, type Path } from '../json.js';
+import type { Shape } from '../json-schema.js';
 import { clip } from '../text.js';
 import type { Issue } from '../verdict.js';
 import { type Draft, MAX_DEPTH, Numeral } from './draft.js';
 import { parseWhole } from './parser.js';
-import type { Shape } from './shape.js';
 
-export interface SettleOptions {
+export interface DraftOptions {
   /** Whether to give values the type that the schema wants, where nothing is lost by it. */
   convert: boolean;
   nullForAbsent: boolean;
 }
 
-export interface Settled {
+export interface DraftResult {
   answer: Json;
   conversions: string[];
   /** Numbers that `answer` holds only roughly. */
@@ -22,7 +22,7 @@ export interface Settled {
 const MAX_NOTED_CONVERSIONS = 20;
 
 /** Turns a draft into JSON. */
-export function settle(root: Draft, rootShape: Shape, options: SettleOptions): Settled {
+export function fromDraft(root: Draft, rootShape: Shape, options: DraftOptions): DraftResult {
   const conversions: string[] = [];
   const issues: Issue[] = [];
 
