@@ -1,12 +1,14 @@
 import { execFile } from 'node:child_process';
-import { createWriteStream, existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
+import { createHash } from 'node:crypto';
+import { createReadStream, createWriteStream, existsSync } from 'node:fs';
+import { mkdir, mkdtemp, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { UsageError } from '../core/errors.js';
 import { messageOf } from '../core/text.js';
 import { withLock } from './lock.js';
+import { archiveUrl, CONDA_PACKAGE, TEMPORAL_VERSION } from './release.js';
 
 const WINDOWS = process.platform === 'win32';
 const EXE = WINDOWS ? '.exe' : '';
@@ -26,9 +28,9 @@ interface InstallOptions {
   log?(message: string): void;
 }
 
-interface Source {
+interface Supplier {
   name: string;
-  /** Leaves the program at `PROGRAM` in the given empty folder. */
+  /** Leaves the program, verified, at `PROGRAM` in the given empty folder. */
   fetchInto(folder: string): Promise<void>;
 }
 
@@ -41,12 +43,12 @@ export async function install(options: InstallOptions): Promise<string> {
     await withLock(join(cacheDir, 'install.lock'), async () => {
       if (existsSync(target)) return;
       const failures: string[] = [];
-      for (const source of sources(options)) {
-        log?.(`Installing Temporal from ${source.name} into ${cacheDir}. This happens once.`);
+      for (const supplier of suppliers(options)) {
+        log?.(`Installing Temporal ${TEMPORAL_VERSION} from ${supplier.name} into ${cacheDir}. This happens once.`);
         try {
-          return await installFrom(source, options);
+          return await installFrom(supplier, options);
         } catch (error) {
-          failures.push(`${source.name}: ${messageOf(error)}`);
+          failures.push(`${supplier.name}: ${messageOf(error)}`);
         }
       }
       throw new Error(failures.join('\n  '));
@@ -63,10 +65,10 @@ export async function install(options: InstallOptions): Promise<string> {
   }
 }
 
-async function installFrom(source: Source, { cacheDir, env }: InstallOptions): Promise<void> {
+async function installFrom(supplier: Supplier, { cacheDir, env }: InstallOptions): Promise<void> {
   const folder = await mkdtemp(join(cacheDir, STAGING));
   try {
-    await source.fetchInto(folder);
+    await supplier.fetchInto(folder);
     await run(join(folder, PROGRAM), ['--version'], env);
     await rename(join(folder, PROGRAM), join(cacheDir, PROGRAM));
   } finally {
@@ -76,8 +78,8 @@ async function installFrom(source: Source, { cacheDir, env }: InstallOptions): P
   }
 }
 
-function sources({ condaClients, downloadUrl, env }: InstallOptions): Source[] {
-  const url = downloadUrl || officialUrl();
+function suppliers({ condaClients, downloadUrl, env }: InstallOptions): Supplier[] {
+  const url = downloadUrl || archiveUrl();
   return [
     ...condaClients.map((client) => ({
       name: `conda-forge (${basename(client)})`,
@@ -87,29 +89,38 @@ function sources({ condaClients, downloadUrl, env }: InstallOptions): Source[] {
   ];
 }
 
-function officialUrl(): string {
-  const platform = WINDOWS ? 'windows' : process.platform;
-  const arch = process.arch === 'x64' ? 'amd64' : process.arch;
-  return `https://temporal.download/cli/archive/latest?platform=${platform}&arch=${arch}`;
-}
-
 async function fromConda(client: string, folder: string, env: NodeJS.ProcessEnv): Promise<void> {
   const prefix = join(folder, 'prefix');
   await run(
     client,
-    ['create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', 'temporalio-cli'],
+    ['create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', CONDA_PACKAGE.spec],
     env,
   );
   const program = ['bin', 'Library/bin', 'Scripts'].map((bin) => join(prefix, bin, PROGRAM)).find(existsSync);
   if (!program) throw new Error(`the package holds no ${PROGRAM}`);
+  // On any platform, the conda client has checked the package against the channel's index.
+  if (CONDA_PACKAGE.sha256) await verify(program, CONDA_PACKAGE.sha256, 'the one that is pinned');
   // It is one self-contained file, so it needs nothing else from the prefix.
   await rename(program, join(folder, PROGRAM));
 }
 
 async function fromArchive(url: string, folder: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const archive = await download(url, join(folder, 'archive'));
+  if (env.AMENDS_TEMPORAL_SHA256) await verify(archive, env.AMENDS_TEMPORAL_SHA256, 'AMENDS_TEMPORAL_SHA256');
+  else {
+    const list = await download(new URL('checksums.txt', url), join(folder, 'checksums')).catch((error) => {
+      throw new Error(`no checksums.txt is beside the archive (${messageOf(error)}). Set AMENDS_TEMPORAL_SHA256.`);
+    });
+    await verify(archive, await readFile(list, 'utf8'), 'in checksums.txt');
+  }
+  // The Windows archive is a zip, which that system's own tar reads and Git's, often first on PATH, does not.
+  const tar = WINDOWS ? join(env.SystemRoot ?? 'C:\\Windows', 'System32', 'tar.exe') : 'tar';
+  await run(tar, ['-xf', archive, '-C', folder, PROGRAM], env);
+}
+
+async function download(url: string | URL, path: string): Promise<string> {
   const { EnvHttpProxyAgent, interceptors, request } = await import('undici');
   const agent = new EnvHttpProxyAgent({ headersTimeout: SILENCE_TIMEOUT_MS, bodyTimeout: SILENCE_TIMEOUT_MS });
-  const archive = join(folder, 'archive');
   try {
     const dispatcher = agent.compose(interceptors.redirect({ maxRedirections: 5 }));
     const { statusCode, body } = await request(url, { dispatcher });
@@ -117,13 +128,20 @@ async function fromArchive(url: string, folder: string, env: NodeJS.ProcessEnv):
       await body.dump();
       throw new Error(`HTTP ${statusCode}`);
     }
-    await pipeline(body, createWriteStream(archive));
+    await pipeline(body, createWriteStream(path));
+    return path;
   } finally {
     await agent.destroy();
   }
-  // The Windows archive is a zip, which that system's own tar reads and Git's, often first on PATH, does not.
-  const tar = WINDOWS ? join(env.SystemRoot ?? 'C:\\Windows', 'System32', 'tar.exe') : 'tar';
-  await run(tar, ['-xf', archive, '-C', folder, PROGRAM], env);
+}
+
+/** Throws unless the file's SHA-256 is among `checksums`. */
+async function verify(path: string, checksums: string, expected: string): Promise<void> {
+  const hash = createHash('sha256');
+  await pipeline(createReadStream(path), hash);
+  const sha256 = hash.digest('hex');
+  if (!checksums.toLowerCase().includes(sha256))
+    throw new Error(`its SHA-256 checksum, ${sha256}, is not ${expected}. It was not run.`);
 }
 
 async function run(program: string, args: string[], env: NodeJS.ProcessEnv): Promise<void> {

@@ -13,7 +13,10 @@ export interface ProgramOptions {
   downloadUrl?: string;
 }
 
-/** The path of the `temporal` program: by `AMENDS_TEMPORAL_PATH`, on PATH, or in the cache. Installs nothing. */
+/**
+ * The path of the `temporal` program: by `AMENDS_TEMPORAL_PATH`, on PATH, or in the cache. Installs nothing. A program
+ * that is there is never replaced by the pinned one, which might not open the databases that it made.
+ */
 export async function findTemporal({ env = process.env }: ProgramOptions = {}): Promise<string | undefined> {
   const setting = env.AMENDS_TEMPORAL_PATH;
   if (!setting) return findOnPath(PROGRAM, env) ?? [join(cacheDir(env), PROGRAM)].find(isProgram);

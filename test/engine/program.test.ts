@@ -1,11 +1,13 @@
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { delimiter, dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { UsageError } from '../../src/core/errors.js';
 import { ensureTemporal, findTemporal } from '../../src/engine/engine.js';
+import { CONDA_PACKAGE } from '../../src/engine/release.js';
 import { scratch } from '../support/scratch.js';
 
 function script(path, body = 'echo temporal version') {
@@ -28,11 +30,14 @@ function archiveOf(body) {
   return execFileSync('tar', ['-czf', '-', '-C', folder, 'temporal']);
 }
 
-/** Serves `archive` behind a redirect, as the official download does. */
-async function downloadSite(archive, status = 200) {
+const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
+
+/** Serves `archive` behind a redirect and its checksum beside it, as Temporal's release page does. */
+async function downloadSite(archive, { status = 200, checksum = sha256(archive) } = {}) {
   const site = { downloads: 0, url: '' };
   const server = createServer((request, response) => {
     if (request.url === '/latest') return response.writeHead(302, { location: '/archive' }).end();
+    if (request.url === '/checksums.txt') return response.writeHead(checksum ? 200 : 404).end(`${checksum}  latest\n`);
     site.downloads++;
     response.writeHead(status).end(archive);
   });
@@ -60,15 +65,26 @@ describe.skipIf(process.platform === 'win32')('the temporal program', () => {
     await expect(findTemporal({ env: { ...env, AMENDS_TEMPORAL_PATH: decoy } })).rejects.toThrow(/is not a program/);
   });
 
-  test('comes from conda-forge alone when there is a conda client', async () => {
-    const { bin, cache, env } = machine();
-    const site = await downloadSite(archiveOf());
-    const packaged = script(join(scratch(), 'temporal'), 'echo from conda');
+  test.runIf(CONDA_PACKAGE.sha256)('is not run when conda gives another program than the pinned one', async () => {
+    const { bin, env } = machine();
+    const site = await downloadSite('', { status: 503 });
+    const packaged = script(join(scratch(), 'temporal'), `echo > ${bin}/ran`);
     script(join(bin, 'mamba'), `echo "$@" > ${bin}/args; mkdir -p "$5/bin"; cp ${packaged} "$5/bin"`);
-    expect(await ensureTemporal({ env, downloadUrl: site.url })).toBe(join(cache, 'temporal'));
-    expect(readFileSync(join(cache, 'temporal'), 'utf8')).toContain('from conda');
-    expect(readFileSync(join(bin, 'args'), 'utf8')).toContain('--override-channels -c conda-forge temporalio-cli');
-    expect(site.downloads).toBe(0);
+    await expect(ensureTemporal({ env, downloadUrl: site.url })).rejects.toThrow(/is not the one that is pinned/);
+    expect(readFileSync(join(bin, 'args'), 'utf8')).toContain(
+      '--override-channels -c conda-forge temporalio-cli=1.7.0',
+    );
+    expect(existsSync(join(bin, 'ran'))).toBe(false);
+  });
+
+  test("is verified by the user's checksum in place of the mirror's", async () => {
+    const { cache, env } = machine();
+    const archive = archiveOf();
+    const { url } = await downloadSite(archive);
+    const installBy = (checksum) =>
+      ensureTemporal({ env: { ...env, AMENDS_TEMPORAL_SHA256: checksum }, downloadUrl: url });
+    await expect(installBy(sha256('another'))).rejects.toThrow(/is not AMENDS_TEMPORAL_SHA256/);
+    expect(await installBy(sha256(archive).toUpperCase())).toBe(join(cache, 'temporal'));
   });
 
   test('is downloaded once when commands race, and clears what a killed install left', async () => {
@@ -82,8 +98,10 @@ describe.skipIf(process.platform === 'win32')('the temporal program', () => {
   });
 
   test.for([
-    ['is refused', () => downloadSite('', 503), /HTTP 503/],
+    ['is refused', () => downloadSite('', { status: 503 }), /HTTP 503/],
     ['is cut short', () => downloadSite(archiveOf().subarray(0, 60)), /tar/],
+    ['is not the one listed', () => downloadSite(archiveOf(), { checksum: sha256('another') }), /not in checksums.txt/],
+    ['has no checksum', () => downloadSite(archiveOf(), { checksum: null }), /Set AMENDS_TEMPORAL_SHA256/],
     ['does not run', () => downloadSite(archiveOf('echo wrong system >&2; exit 1')), /wrong system/],
   ])('is not installed when the download %s, and the error says what to do', async ([, serve, reason]) => {
     const { bin, cache, env } = machine();
