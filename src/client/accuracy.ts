@@ -1,11 +1,10 @@
+import { agrees, fieldOf, isBlank } from '../core/agreement.js';
 import { UsageError } from '../core/errors.js';
-import { cellOf, foldColumn, type Row } from '../core/item.js';
-import { formatPath, isRecord, type Json, type JsonObject, type JsonSchema } from '../core/json.js';
+import { foldColumn, type Row } from '../core/item.js';
+import { formatPath, isRecord, type Json, type JsonSchema } from '../core/json.js';
 import { Shape } from '../core/json-schema.js';
 import { acceptedValue } from '../core/reply.js';
 import { clip } from '../core/text.js';
-import { dateKeysOf } from '../task/grounding/dates.js';
-import { readingsOf } from '../task/grounding/numbers.js';
 import { listColumns, lookUp } from '../task/prompt.js';
 import { type History, isFinished } from './histories.js';
 
@@ -127,51 +126,10 @@ export function parseGold(cell: Json): Json {
   }
 }
 
-/** Whether an answer says the same as the gold, which is often text where the answer is typed. */
-export function agrees(gold: Json | undefined, answer: Json | undefined): boolean {
-  if (isBlank(gold) || isBlank(answer)) return isBlank(gold) && isBlank(answer);
-  if (Array.isArray(gold))
-    return Array.isArray(answer) && gold.length === answer.length && gold.every((each, at) => agrees(each, answer[at]));
-  if (isRecord(gold)) return Object.entries(gold).every(([name, each]) => agrees(each, fieldOf(answer, name)));
-  if (typeof answer === 'object') return false;
-
-  const [a = '', b = ''] = [gold, answer].map((each) => String(each).normalize('NFKC').trim().replace(/\s+/g, ' '));
-  if (a.toLowerCase() === b.toLowerCase()) return true;
-  // Two strings of bare digits are codes, in which a leading zero counts.
-  const areAmounts = typeof gold === 'number' || typeof answer === 'number' || /\d\.\d/.test(`${a} ${b}`);
-  const units = new Set([a, b].map((text) => text.replace(/[-\d.,' ]/g, '')).filter(Boolean));
-  const [amounts, others] = [amountsOf(gold, a), amountsOf(answer, b)];
-  if (areAmounts && units.size < 2 && amounts.some((amount) => others.includes(amount))) return true;
-  if (![a, b].some((text) => /^\d{4}-\d\d-\d\d$/.test(text))) return false;
-  const dates = dateKeysOf(b);
-  return dateKeysOf(a).some((date) => dates.includes(date));
-}
-
-const AMOUNT = /^(-?)(?:\p{Sc}|[A-Z]{2,3})? ?(-?)(\d[\d.,' ]*?|\.\d+) ?(?:\p{Sc}|[A-Z]{3})?$/u;
-
-function amountsOf(value: Json | undefined, text: string): number[] {
-  if (typeof value === 'number') return [value];
-  const [, minus, laterMinus, digits] = AMOUNT.exec(text) ?? [];
-  // "1.250" may be a thousand and more, but an answer that says so is likelier wrong than German.
-  return digits
-    ? readingsOf(digits)
-        .slice(0, 1)
-        .map((amount) => (minus || laterMinus ? -amount : amount))
-    : [];
-}
-
 /** A list is one field. */
 function* fieldsOf(gold: Json, path: string[] = []): Generator<[string[], Json]> {
   if (!isRecord(gold)) yield [path, gold];
   else for (const [name, part] of Object.entries(gold)) yield* fieldsOf(part, [...path, name]);
-}
-
-function fieldOf(value: Json | undefined, name: string): Json {
-  return (isRecord(value) ? cellOf(value as JsonObject, name) : null) ?? null;
-}
-
-function isBlank(value: Json | undefined): boolean {
-  return value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
 }
 
 function noAccuracy(): FieldAccuracy {

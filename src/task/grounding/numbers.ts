@@ -1,19 +1,9 @@
+import { readingsOf } from '../../core/numbers.js';
 import type { Range } from './words.js';
 
 const DIGITS = /(?:(?<![\p{L}\d.,])\.)?\d+(?:[.,'’]\d+){0,12}/gu;
 const SPACED_DIGITS = /(?<![\d.,])\d{1,3}(?:[ \u00a0\u202f]\d{3}){1,6}(?:[.,]\d+)?(?!\d)/g;
-const POINT_DECIMAL = /^(?:\d*|[1-9]\d{0,2}(?:[,'’\s]\d{2,3})*[,'’\s]\d{3})(?:\.\d+)?$/;
-const COMMA_DECIMAL = /^(?:\d+|[1-9]\d{0,2}(?:[.'’\s]\d{3})+)(?:,\d+)?$/;
 const MINUS_BEFORE = /(?<![\d-])[-−–] ?(?:\p{Sc}|[A-Z]{2,3})? ?$/u;
-
-/** The numbers that digits may stand for: "1,234" has two readings, and "1,2,3" none. */
-export function readingsOf(digits: string): number[] {
-  if (digits.replace(/\D/g, '').length > 15) return String(Number(digits)) === digits ? [Number(digits)] : [];
-  const readings: number[] = [];
-  if (POINT_DECIMAL.test(digits)) readings.push(Number(digits.replace(/[^\d.]/g, '')));
-  if (COMMA_DECIMAL.test(digits)) readings.push(Number(digits.replace(/[^\d,]/g, '').replace(',', '.')));
-  return readings;
-}
 
 /** Where each number first stands. A negative one is there without its sign too, as a discount is often asked for. */
 export function indexNumbers(text: string): Map<number, Range> {

@@ -1,5 +1,7 @@
-import { dateKeysOf, indexDates } from './dates.js';
-import { indexNumbers, readingsOf } from './numbers.js';
+import { dateKeysOf } from '../../core/dates.js';
+import { readingsOf } from '../../core/numbers.js';
+import { indexDates } from './dates.js';
+import { indexNumbers } from './numbers.js';
 import { indexWords, type Range } from './words.js';
 
 const AMOUNT = /^(-?)(\p{Sc}|[A-Z]{2,3})? ?(-?)(\d[\d.,'’ ]{0,30}?) ?(\p{Sc}|[A-Z]{2,3}|%)?$/u;

@@ -1,0 +1,57 @@
+const LOCALES = ['en', 'de', 'es', 'fr', 'it', 'nl', 'pt'];
+
+const YEAR = String.raw`(?<year>\d{4}|\d{2})`;
+const DAY = String.raw`(?<day>\d{1,2})(?:st|nd|rd|th|er)?`;
+const MONTH = String.raw`(?<month>\p{L}{3,10})`;
+const GAP = String.raw`(?:[\s,./-]{0,3}|\s(?:of|de)\s)`;
+const MARK = ' ?[/.-] ?';
+
+/** Each way to write a date. Where the order is in doubt, as in 03/04/2018, every reading counts. */
+const FORMS = [
+  String.raw`(?<day>\d{1,2})${MARK}(?<month>\d{1,2})${MARK}${YEAR}`,
+  String.raw`(?<month>\d{1,2})${MARK}(?<day>\d{1,2})${MARK}${YEAR}`,
+  String.raw`${YEAR} ?[/.年-] ?(?<month>\d{1,2}) ?[/.月-] ?(?<day>\d{1,2})日?`,
+  String.raw`(?<year>(?:19|20)\d\d)(?<month>\d\d)(?<day>\d\d)`,
+  `${DAY}${GAP}${MONTH}${GAP}${YEAR}`,
+  String.raw`\b${MONTH}${GAP}${DAY}[\s,./-]{1,3}${YEAR}`,
+];
+
+let monthNames: [name: string, month: number][] | undefined;
+
+/** The month that a number, a name or the start of a name stands for. */
+function monthOf(word: string): number | undefined {
+  if (/^\d/.test(word)) return Number(word);
+  monthNames ??= LOCALES.flatMap((locale) => {
+    const { format } = new Intl.DateTimeFormat(locale, { month: 'long', timeZone: 'UTC' });
+    return Array.from({ length: 12 }, (_, at): [string, number] => [format(Date.UTC(2000, at)).toLowerCase(), at + 1]);
+  });
+  const start = word.toLowerCase();
+  return monthNames.find(([name]) => name.startsWith(start))?.[1];
+}
+
+/** Every reading of every date in the text, with the year as it is printed. */
+export function* datesIn(text: string): Generator<{ year: string; monthAndDay: string; start: number; end: number }> {
+  for (const form of FORMS) {
+    // Looking ahead lets matches overlap. A time may follow with no space, as scanners often leave it.
+    const pattern = new RegExp(String.raw`(?<!\d)(?=(?<printed>${form})(?:\d\d:\d\d|(?!\d)))`, 'giu');
+    for (const { groups = {}, index: start } of text.matchAll(pattern)) {
+      const { printed = '', year = '', month: word = '', day = '' } = groups;
+      const month = monthOf(word) ?? 0;
+      if (month < 1 || month > 12 || Number(day) < 1 || Number(day) > 31) continue;
+      yield { year, monthAndDay: `${month}-${Number(day)}`, start, end: start + printed.length };
+    }
+  }
+}
+
+/** The ways to read `value` as one date, each with the years that would agree with it. Empty if it is no date. */
+export function dateKeysOf(value: string): string[] {
+  if (value.length > 40) return [];
+  const whole = [...datesIn(value)].filter(({ start, end }) => end - start === value.length);
+  return whole.flatMap(({ year, monthAndDay }) => {
+    const years =
+      year.length === 4
+        ? [year, ...(/^(?:19|20)/.test(year) ? [year.slice(2)] : [])]
+        : [year, `20${year}`, `19${year}`];
+    return years.map((each) => `${each}-${monthAndDay}`);
+  });
+}
