@@ -6,6 +6,7 @@ import { type DecisionOutcome, type DraftCheck, parseDecision } from '../src/cor
 import { UsageError } from '../src/core/errors.js';
 import type { Json } from '../src/core/json.js';
 import { bodyOf, queryOf } from './request.js';
+import { provedName } from './sign-in.js';
 
 export interface Backend {
   client: Client;
@@ -50,6 +51,7 @@ const INERT_TYPE = /^(application\/pdf|image\/(png|jpeg|gif|webp|heic))$/;
 export function createApi({ client, checkDraft }: Backend): Hono {
   const { review } = client;
   return new Hono()
+    .post('/sign-in', (c) => c.json({ name: provedName(c) }))
     .get('/jobs', async (c) => c.json(await client.jobs()))
     .get('/jobs/:job', async (c) => c.json(await client.status(jobOf(c))))
     .get('/jobs/:job/groups', async (c) => c.json(await review.groups(jobOf(c))))

@@ -1,4 +1,3 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import { isIP } from 'node:net';
 import type { MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
@@ -53,22 +52,12 @@ export function requireOwnAddress({ hostname, everywhere, publicUrl }: Addresses
     if (!names.has(name) && !(everywhere && isIP(name.replace(/^\[|\]$/g, ''))))
       throw new HTTPException(403, { message: `This server is not known as "${host}". Name it with --public-url.` });
 
-    const origin = c.req.header('Origin');
+    // The page's own script and styles must load from any origin, or it could not show this refusal.
+    const origin = c.req.path.startsWith('/assets/') ? undefined : c.req.header('Origin');
     if (origin !== undefined && origin !== `http://${host}` && origin !== publicUrl?.origin)
       throw new HTTPException(403, {
         message: `Requests from ${origin} are refused. If that is this page's address, name it with --public-url.`,
       });
     return next();
-  };
-}
-
-export function requireToken(token: string): MiddlewareHandler {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  const expected = digest(token);
-  return (c, next) => {
-    const given = /^Bearer +(\S+)$/i.exec(c.req.header('Authorization') ?? '')?.[1] ?? '';
-    if (timingSafeEqual(digest(given), expected)) return next();
-    c.header('WWW-Authenticate', 'Bearer');
-    throw new HTTPException(401, { message: 'Send the token of the review link as "Authorization: Bearer <token>".' });
   };
 }

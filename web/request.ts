@@ -2,7 +2,9 @@ import type { Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { z } from 'zod';
 import { UsageError } from '../src/core/errors.js';
-import { formatPath, type Path } from '../src/core/json.js';
+import { parseExactJson } from '../src/core/exact-json.js';
+import { formatPath, isRecord, type Path } from '../src/core/json.js';
+import { provedName } from './sign-in.js';
 
 const MAX_BODY_BYTES = 1024 * 1024;
 
@@ -10,12 +12,15 @@ export function queryOf<Query>(c: Context, schema: z.ZodType<Query>): Query {
   return parse(schema, c.req.query());
 }
 
+/** Where the reviewer's name is proved, it is the body's `by`, whatever was sent. */
 export async function bodyOf<Body>(c: Context, schema: z.ZodType<Body>): Promise<Body> {
   const text = await readBody(c);
   try {
-    return parse(schema, JSON.parse(text));
+    const body = parseExactJson(text, { roundFractions: true });
+    const by = provedName(c);
+    return parse(schema, by !== null && isRecord(body) ? { ...body, by } : body);
   } catch (cause) {
-    throw cause instanceof SyntaxError ? new UsageError('The body must be JSON.', { cause }) : cause;
+    throw cause instanceof SyntaxError ? new UsageError(`The body must be JSON. ${cause.message}.`, { cause }) : cause;
   }
 }
 

@@ -2,9 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
 import { UsageError } from '../src/core/errors.js';
 import { messageOf } from '../src/core/text.js';
 import type { Backend } from './api.js';
+import { createApp } from './app.js';
+import { requireOwnAddress } from './guards.js';
+import { signInByToken } from './sign-in.js';
 
 export interface ServeOptions extends Backend {
   /** The built page, `dist/page`. */
@@ -38,8 +42,8 @@ export async function serveReviews(options: ServeOptions): Promise<ReviewServer>
   const everywhere = host === '0.0.0.0' || host === '::';
   const hostname = everywhere ? LOOPBACK : isIPv6(host) ? `[${host}]` : host.toLowerCase();
 
-  const [{ getRequestListener }, { createApp }] = await Promise.all([import('@hono/node-server'), import('./app.js')]);
-  const app = createApp({ ...options, token, addresses: { hostname, everywhere, publicUrl } });
+  const guard = requireOwnAddress({ hostname, everywhere, publicUrl });
+  const app = createApp({ ...options, guard, signIn: signInByToken(token) });
   // The worker shares this process, and its providers need the real Request and Response.
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   const port = await listen(server, host, options.port ?? 0);

@@ -36,7 +36,7 @@ ${sectionsOf(report).map(section)}
   return String(page);
 }
 
-function overview({ total, counts, passedAtAttempt: [atFirst = 0], retries, costUsd }: Report): Html {
+function overview({ total, counts, passedAtAttempt: [atFirst = 0], retries, costUsd, audit }: Report): Html {
   const finished = total - counts.pending - counts.cancelled;
   const shareOf = (items: number): string => (finished > 0 ? percent(items / finished) : '–');
   const tiles = [
@@ -44,6 +44,7 @@ function overview({ total, counts, passedAtAttempt: [atFirst = 0], retries, cost
     [shareOf(atFirst), 'at the first attempt'],
     [figure(retries.gained), 'gained by retries'],
     [dollars(costUsd), 'cost'],
+    ...(audit ? [auditTile(audit)] : []),
   ];
   const present = STATUSES.filter((status) => counts[status] > 0);
   return html`<section>
@@ -51,6 +52,12 @@ function overview({ total, counts, passedAtAttempt: [atFirst = 0], retries, cost
   <div class="stack">${present.map((status) => html`<i class="${status}" style="flex: ${counts[status]}"></i>`)}</div>
   <p class="legend">${present.map((status) => html`<span><i class="${status}"></i>${figure(counts[status])} ${status.replace('_', ' ')}</span>`)}</p>
 </section>`;
+}
+
+function auditTile({ checked, wrong, waiting, errorRate, interval }: NonNullable<Report['audit']>): string[] {
+  if (errorRate === null || !interval) return ['–', `audit error rate: ${figure(waiting)} to check`];
+  const range = interval.map((end) => percent(end)).join(' to ');
+  return [percent(errorRate), `audit error rate: ${figure(wrong)} of ${figure(checked)} wrong, 95% interval ${range}`];
 }
 
 function section({ title, table, histogram, notes }: Section): Html {
@@ -66,16 +73,16 @@ function barTable({ head: [subject, ...head], rows, legend = [], showsFailures }
   const keys = legend.map((label, at) => html`<span><i class="${toneOf(at, legend)}"></i>${label}</span>`);
   return html`<div class="scroll"><table class="${showsFailures && 'failures'}">
     <tr><th>${subject}</th><th class="legend">${keys}</th>${head.map((name) => html`<th>${name}</th>`)}</tr>
-    ${rows.map(barRow)}
+    ${rows.map((row) => barRow(row, head))}
   </table></div>`;
 }
 
-function barRow({ cells: [name, ...cells], bars, detail }: TableRow): Html {
+function barRow({ cells: [name, ...cells], bars, detail }: TableRow, headings: string[]): Html {
   const rects = bars.map(
     (share, at) =>
       html`<rect class="track" y="${at * 12}" width="100%" height="10" rx="3"/><rect class="${toneOf(at, bars)}" y="${at * 12}" width="${percent(share)}" height="10" rx="3"/>`,
   );
-  return html`<tr><td>${name}</td><td><svg aria-hidden="true" width="100%" height="${bars.length * 12 - 2}">${rects}</svg></td>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>
+  return html`<tr><td>${name}</td><td><svg aria-hidden="true" width="100%" height="${bars.length * 12 - 2}">${rects}</svg></td>${cells.map((cell, at) => html`<td data-heading="${headings[at]}">${cell}</td>`)}</tr>
     ${detail && html`<tr class="detail"><td colspan="${cells.length + 2}">${detail}</td></tr>`}`;
 }
 

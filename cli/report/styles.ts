@@ -50,4 +50,16 @@ tr > :nth-child(2) { width: 28%; min-width: 6rem; text-align: left; }
 svg { display: block; }
 text { fill: var(--muted); font-size: 12px; }
 .amount { font-size: 10px; text-anchor: middle; }
+/* A row's figures would not fit on one line, so each stands under its name and bar, with its own heading. */
+@media (width < 720px) {
+  body { margin: 1rem auto; padding: 0 .6rem; }
+  section { padding: .9rem 1rem; }
+  table, tbody { display: block; }
+  tr { display: flex; flex-wrap: wrap; gap: .2rem 1rem; padding: .5rem 0; border-top: 1px solid var(--line); }
+  tr:first-child, tr.detail { padding: 0 0 .4rem; border: 0; }
+  th:not(.legend) { display: none; }
+  th, td { padding: 0; border: 0; text-align: left; white-space: normal; overflow-wrap: anywhere; }
+  tr > :first-child, tr > :nth-child(2) { width: 100%; }
+  td[data-heading]::before { display: block; color: var(--muted); font-size: .75rem; content: attr(data-heading); }
+}
 `;

@@ -14,13 +14,14 @@ export function launchBrowser() {
 }
 
 /** Opens the link as a new reviewer with a browser profile of their own. */
-export async function signIn(browser: Browser, url: string, name: string, options = {}) {
+export async function signIn(browser: Browser, url: string, name?: string, options = {}) {
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
   // Only a hang reaches this, even on a busy machine.
   context.setDefaultTimeout(90_000);
   const page = await context.newPage();
   await page.goto(url);
-  await page.getByLabel('Your name').fill(name);
+  if (name === undefined) return page;
+  await page.getByLabel('Your name').pressSequentially(name);
   await page.keyboard.press('Enter');
   return page;
 }

@@ -5,6 +5,7 @@ import { afterAll, beforeAll } from 'vitest';
 import { distPath } from '../../src/engine/package-root.js';
 import { serveReviews } from '../../web/server.js';
 import { start } from '../../worker/index.js';
+import { createDatabase } from '../support/postgres.js';
 import { receiptsTask } from './receipts.js';
 
 /** A PNG of one pixel. */
@@ -13,21 +14,27 @@ export const PIXEL = Buffer.from(
   'base64',
 );
 
-/** A real worker and review server on one data directory, for the calling test file. */
-export function useDesk() {
+/**
+ * A real worker and review server, for the calling tests. With `postgres`, the ledger is there, and a second worker
+ * shares the work.
+ */
+export function useDesk({ postgres = false } = {}) {
   const tasks = [];
   let dataDir;
+  let ledgerUrl;
   let worker;
+  let second;
 
   async function open(options) {
-    worker = await start({ dataDir, tasks, serve: 'reviews' });
+    worker = await start({ dataDir, ledgerUrl, tasks, serve: 'reviews' });
+    if (postgres) second = await start({ dataDir: join(dataDir, 'second'), ledgerUrl, tasks, serve: 'reviews' });
     desk.client = worker.client;
     desk.server = await desk.serve({ token: 'test-token', ...options });
   }
 
   async function close() {
     await desk.server?.close();
-    await worker?.close();
+    await Promise.all([worker?.close(), second?.close()]);
   }
 
   const desk = {
@@ -45,7 +52,8 @@ export function useDesk() {
       const task = receiptsTask({ name: `receipts-${tasks.length + 1}`, ...overrides });
       tasks.push(task);
       await worker.submit(task, input);
-      await worker.runJob(task.name);
+      await second?.prepare(task.name, { task });
+      await Promise.all([worker.runJob(task.name), second?.runJob(task.name)]);
       return task.name;
     },
 
@@ -56,7 +64,8 @@ export function useDesk() {
     },
   };
 
-  beforeAll(() => {
+  beforeAll(async () => {
+    if (postgres) ledgerUrl = await createDatabase();
     dataDir = mkdtempSync(join(tmpdir(), 'amends-web-'));
     return open({});
   });

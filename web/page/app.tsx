@@ -6,7 +6,7 @@ import { Overview } from './jobs/overview.js';
 import { QueueScreen } from './jobs/queue-screen.js';
 import { useCell } from './state/cell.js';
 import { type Route, visit } from './state/route.js';
-import { connection, reviewer } from './state/session.js';
+import { access, connection, reviewer } from './state/session.js';
 import { Empty } from './ui/empty.js';
 import { Locked } from './ui/locked.js';
 import { Toast } from './ui/toast.js';
@@ -17,19 +17,19 @@ export function App(): JSX.Element {
   const { route, number } = useCell(visit);
   const name = useCell(reviewer);
   const link = useCell(connection);
+  const entry = useCell(access);
   useEffect(() => {
     document.title = [route.id, route.job, 'Amends'].filter(Boolean).join(' · ');
   }, [route]);
 
-  if (link === 'unauthorized') return <Locked />;
+  if (entry.state !== 'granted') return <Locked access={entry} />;
   if (!name) return <Welcome />;
   return (
     <>
-      <TopBar route={route} />
+      <TopBar route={route} nameIsProved={entry.provedName !== null} />
       {link === 'offline' && (
         <p class="offline" role="alert">
-          The server is not answering. Your edits are safe, and this page carries on once <code>amends review</code> is
-          back.
+          The server is not answering. Your edits are safe, and this page carries on once it is back.
         </p>
       )}
       <Screen key={`${number} ${name}`} route={route} />

@@ -1,8 +1,13 @@
 import { render } from 'preact';
 import { App } from './app.js';
+import { listenForKeys } from './state/keys.js';
+import { ignoreDoubleClicks } from './state/presses.js';
 import { followAddress } from './state/route.js';
-import { adoptToken } from './state/session.js';
+import { adoptToken } from './state/sign-in.js';
 
 adoptToken();
 followAddress();
+listenForKeys();
+ignoreDoubleClicks();
+document.body.replaceChildren();
 render(<App />, document.body);

@@ -33,9 +33,3 @@ export function useTypedText(
   const stands = typed !== undefined && JSON.stringify(parse(typed) ?? null) === JSON.stringify(value ?? null);
   return [stands ? typed : write(value), setTyped];
 }
-
-/** Text that is no plain number stays text, for the schema to refuse: `1,250` could mean two amounts. */
-export function parseNumber(text: string): Json | undefined {
-  if (text.trim() === '') return undefined;
-  return /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i.test(text) && Number.isFinite(+text) ? +text : text;
-}

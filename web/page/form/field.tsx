@@ -1,13 +1,16 @@
 import { createContext, type JSX } from 'preact';
-import { useContext } from 'preact/hooks';
+import { useContext, useLayoutEffect, useRef } from 'preact/hooks';
 import { formatPath, type Json, type JsonObject, type JsonSchema, type Path, valueAt } from '../../../src/core/json.js';
 import type { Issue } from '../../../src/core/verdict.js';
 import { Action } from '../ui/action.js';
 import { Issues } from '../ui/tags.js';
-import type { ControlProps } from './control.js';
+import { Blanks, blanksOf, isBlank } from './blanks.js';
+import { type ControlProps, textOf } from './control.js';
+import { enterField, fieldId } from './focus.js';
 import { DateInput, JsonInput, NumberInput, Select, TextInput } from './inputs.js';
 import { Picker } from './picker.js';
-import { blankOf, type Shape, shapeOf } from './shape.js';
+import { blankOf, type Shape, schemaAt, shapeOf, TEXT } from './shape.js';
+import { TypeChoice, useHeldShape } from './union.js';
 
 interface Form {
   schema: JsonSchema | null;
@@ -25,30 +28,40 @@ interface FieldProps extends Omit<ControlProps, 'attributes'> {
   issues: readonly Issue[];
   /** Whether it may be left out. */
   optional?: boolean;
+  /** It is a list's entry, or a key that the schema does not name. */
   removable?: boolean;
   /** It is a cell of a table's row, which shows the issues for it. */
   inRow?: boolean;
 }
 
+interface ShapedProps extends FieldProps {
+  shape: Shape;
+  /** The controls that choose its type or make it blank. */
+  extras: JSX.Element;
+}
+
 const MAX_IN_SELECT = 12;
 const MAX_IN_ROW = 5;
-const INPUTS = { text: TextInput, number: NumberInput, date: DateInput, json: JsonInput };
-
-export function fieldId(path: Path): string {
-  return `field-${encodeURIComponent(JSON.stringify(path))}`;
-}
 
 /** The controls for one part of the answer, with the issues about it. */
 export function Field(props: FieldProps): JSX.Element {
-  const { path, value, onChange, optional, removable } = props;
-  const form = useContext(FormContext);
-  // Where the schema is silent, the first value's type holds, so that clearing a field does not swap its control.
-  const guide = props.schema === undefined ? (valueAt(form.original, path) as Json | undefined) : undefined;
-  const shape = shapeOf(props.schema, typeof guide === 'object' ? value : (guide ?? value), form.schema);
+  const { path, value, optional = false, removable } = props;
+  const { shape, storedType, hold, switchTo } = useHeldShape(props.schema, value, useContext(FormContext).schema);
   const key = path.at(-1);
   const nests = shape.kind === 'object' || shape.kind === 'list';
-  const present = value !== undefined && value !== null;
+  const Parts = nests ? Nested : Leaf;
 
+  function onChange(next: Json | undefined): void {
+    hold(next);
+    props.onChange(next);
+  }
+
+  const extras = (
+    <>
+      <TypeChoice path={path} types={shape.types} type={storedType} onChange={(to) => props.onChange(switchTo(to))} />
+      <Blanks {...{ path, value, onChange }} blanks={blanksOf(shape, value, optional)} tabStop={nests} />
+    </>
+  );
   return (
     <div class={`field ${shape.kind}-field`}>
       {typeof key === 'string' && (
@@ -56,16 +69,9 @@ export function Field(props: FieldProps): JSX.Element {
           {key}
         </label>
       )}
-      <div class="control">
-        {nests ? <Nested {...props} shape={shape} /> : <Leaf {...props} shape={shape} />}
-        {shape.description && !nests && <p class="description">{shape.description}</p>}
-      </div>
-      {(removable || (nests && present && key !== undefined && (optional || shape.nullable))) && (
-        <Action
-          look="quiet"
-          label={`Remove ${formatPath(path)}`}
-          onPress={() => onChange(removable || optional ? undefined : null)}
-        >
+      <Parts {...props} {...{ shape, extras, onChange }} />
+      {removable && (
+        <Action look="quiet" label={`Remove ${formatPath(path)}`} onPress={() => props.onChange(undefined)}>
           ×
         </Action>
       )}
@@ -73,60 +79,92 @@ export function Field(props: FieldProps): JSX.Element {
   );
 }
 
-function Leaf(props: FieldProps & { shape: Exclude<Shape, { kind: 'object' | 'list' }> }): JSX.Element {
-  const { path, value, shape, issues, optional, removable, inRow } = props;
+function Leaf({ path, value, shape, issues, optional = false, inRow, extras, onChange }: ShapedProps): JSX.Element {
   const form = useContext(FormContext);
   const id = fieldId(path);
   const before = JSON.stringify(valueAt(form.original, path));
-  const mayBeLeftOut = optional && !removable;
-  const cleared = shape.nullable ? null : mayBeLeftOut ? undefined : shape.kind === 'text' ? '' : null;
+  const blanks = blanksOf(shape, value, optional);
+  const blank = blanks.findIndex((each) => isBlank(each, value));
+  const [cleared] = blanks.length > 0 ? blanks : [{ value: shape.kind === 'text' ? '' : null }];
   const control: ControlProps = {
     value,
-    onChange: (next) => props.onChange(next === undefined ? cleared : next),
+    onChange: (next) => onChange(next === undefined ? cleared?.value : next),
     attributes: {
       id,
       'aria-label': formatPath(path) || 'Answer',
       'aria-invalid': issues.length > 0,
       'aria-describedby': issues.length > 0 ? `${inRow ? fieldId(path.slice(0, -1)) : id}-issues` : undefined,
-      placeholder: shape.nullable || mayBeLeftOut ? 'None' : undefined,
+      placeholder: blanks[blank]?.state,
       onFocus: () => form.onFocus(path),
     },
   };
-  const Choice = shape.kind === 'choice' && shape.options.length > MAX_IN_SELECT ? Picker : Select;
-  const Input = shape.kind === 'choice' ? undefined : INPUTS[shape.kind];
-  return (
-    <>
-      {shape.kind === 'choice' && <Choice {...control} options={shape.options} />}
-      {Input && <Input {...control} />}
-      {!inRow && <Issues id={`${id}-issues`} issues={issues} depth={path.length} />}
-      {before !== undefined && before !== JSON.stringify(value) && <p class="was clipped">was {before}</p>}
-    </>
-  );
-}
 
-function Nested(props: FieldProps & { shape: Extract<Shape, { kind: 'object' | 'list' }> }): JSX.Element {
-  const { path, value, shape, issues, onChange } = props;
-  const form = useContext(FormContext);
-  // An absent object opens on request only, since a schema may refer to itself.
-  const closed = shape.kind === 'object' && (value ?? null) === null && path.length > 0;
-  const parts = closed ? [] : shape.kind === 'object' ? properties(shape, props) : entries(shape, props);
-  const concerns = (issue: Issue, part: Part): boolean => issue.path[path.length] === part.key;
-  const isCell = ({ schema }: Part): boolean =>
-    ['text', 'number', 'choice', 'date'].includes(shapeOf(schema, undefined, form.schema).kind);
-  const isRow =
-    typeof path.at(-1) === 'number' && shape.kind === 'object' && parts.length <= MAX_IN_ROW && parts.every(isCell);
-
-  function addEntry(): void {
-    if (shape.kind !== 'list') return;
-    const list = (value ?? []) as Json[];
-    onChange([...list, blankOf(shapeOf(shape.prefix[list.length] ?? shape.items, undefined, form.schema))]);
+  function onKeyDown({ key, repeat }: KeyboardEvent): void {
+    if (key === 'Delete' && !repeat && textOf(value) === '' && blanks.length > 0)
+      onChange(blanks[(blank + 1) % blanks.length]?.value);
   }
 
   return (
-    <>
-      {!isRow && (
-        <Issues issues={issues.filter((issue) => !parts.some((part) => concerns(issue, part)))} depth={path.length} />
-      )}
+    <div class="control">
+      {/* biome-ignore lint/a11y/noStaticElementInteractions: it hears the keys of the control within it */}
+      <div class="value" onKeyDown={onKeyDown}>
+        <Input {...control} shape={shape} />
+        {extras}
+      </div>
+      {!inRow && <Issues id={`${id}-issues`} issues={withAdvice(issues, value, shape)} depth={path.length} />}
+      {before !== undefined && before !== JSON.stringify(value) && <p class="was clipped">was {before}</p>}
+      {shape.description && <p class="description">{shape.description}</p>}
+    </div>
+  );
+}
+
+function Input({ shape, ...control }: ControlProps & { shape: Shape }): JSX.Element {
+  if (shape.kind === 'choice') {
+    const Choice = shape.options.length > MAX_IN_SELECT ? Picker : Select;
+    return <Choice {...control} options={shape.options} />;
+  }
+  if (shape.kind === 'number') return <NumberInput {...control} orText={shape.types.includes(TEXT)} />;
+  const Text = shape.kind === 'text' ? TextInput : shape.kind === 'date' ? DateInput : JsonInput;
+  return <Text {...control} />;
+}
+
+/** The schema says of an empty field that it "must be a string", which invites an invented value. */
+function withAdvice(issues: readonly Issue[], value: Json | undefined, { nullable }: Shape): readonly Issue[] {
+  if ((value ?? null) !== null) return issues;
+  const message = `Copy it from the source. If it is not there, ${nullable ? 'set null' : 'reject the item'}.`;
+  return issues.map((issue) => (issue.rule === 'schema' ? { ...issue, message } : issue));
+}
+
+function Nested(props: ShapedProps): JSX.Element {
+  const { path, value, shape, issues, extras, onChange } = props;
+  const form = useContext(FormContext);
+  // An absent object opens on request only, since a schema may refer to itself.
+  const closed = shape.kind === 'object' && (value ?? null) === null && path.length > 0;
+  const parts = closed ? [] : partsOf(props);
+  const concerns = (issue: Issue, part: Part): boolean => issue.path[path.length] === part.key;
+  const ownIssues = issues.filter((issue) => !parts.some((part) => concerns(issue, part)));
+  const isCell = ({ schema }: Part): boolean => {
+    const { kind, types } = shapeOf(schema, undefined, form.schema);
+    return ['text', 'number', 'choice', 'date'].includes(kind) && types.length === 1;
+  };
+  const isRow =
+    typeof path.at(-1) === 'number' && shape.kind === 'object' && parts.length <= MAX_IN_ROW && parts.every(isCell);
+
+  const added = useRef<Path>();
+  useLayoutEffect(() => {
+    if (added.current) enterField(added.current);
+    added.current = undefined;
+  });
+
+  function add(): void {
+    const list = (value ?? []) as Json[];
+    added.current = closed ? path : [...path, list.length];
+    onChange(closed ? {} : [...list, blankOf(shapeOf(schemaAt(shape, list.length), undefined, form.schema))]);
+  }
+
+  return (
+    <div class="control" id={fieldId(path)} tabIndex={-1} data-faulty={ownIssues.length > 0 || undefined}>
+      {!isRow && <Issues issues={ownIssues} depth={path.length} />}
       <div class={isRow ? 'row' : 'parts'}>
         {parts.map((part) => (
           <Field
@@ -134,32 +172,45 @@ function Nested(props: FieldProps & { shape: Extract<Shape, { kind: 'object' | '
             inRow={isRow}
             key={part.key}
             path={[...path, part.key]}
-            issues={issues.filter((i) => concerns(i, part))}
+            issues={issues.filter((issue) => concerns(issue, part))}
           />
         ))}
       </div>
       {isRow && <Issues id={`${fieldId(path)}-issues`} issues={issues} depth={path.length} />}
-      {(closed || shape.kind === 'list') && (
-        <Action label={`Add to ${formatPath(path) || 'the answer'}`} onPress={closed ? () => onChange({}) : addEntry}>
-          + Add
-        </Action>
-      )}
-    </>
+      <div class="more">
+        {(closed || shape.kind === 'list') && (
+          <Action label={`Add to ${formatPath(path) || 'the answer'}`} onPress={add}>
+            + Add
+          </Action>
+        )}
+        {extras}
+      </div>
+    </div>
   );
 }
 
 type Part = Omit<FieldProps, 'path' | 'issues'> & { key: string | number };
 
-/** The schema's keys, then any others that the value has. */
-function properties(shape: Extract<Shape, { kind: 'object' }>, { value, onChange }: FieldProps): Part[] {
+/** A list's entries; or an object's keys in the schema, then any others that the value has. */
+function partsOf({ shape, value, onChange }: ShapedProps): Part[] {
+  if (shape.kind !== 'object') {
+    const list = (value ?? []) as Json[];
+    return list.map((entry, key) => ({
+      key,
+      schema: schemaAt(shape, key),
+      value: entry,
+      removable: true,
+      onChange: (next) => onChange(next === undefined ? list.toSpliced(key, 1) : list.with(key, next)),
+    }));
+  }
   const object = (value ?? {}) as JsonObject;
   return [...new Set([...Object.keys(shape.properties), ...Object.keys(object)])].map((key) => {
     const known = Object.hasOwn(shape.properties, key);
     return {
       key,
-      schema: known ? shape.properties[key] : shape.others || undefined,
+      schema: schemaAt(shape, key),
       value: valueAt(object, [key]) as Json | undefined,
-      optional: !shape.required.includes(key),
+      optional: known && !shape.required.includes(key),
       removable: !known,
       onChange(next) {
         const { [key]: _, ...rest } = object;
@@ -167,15 +218,4 @@ function properties(shape: Extract<Shape, { kind: 'object' }>, { value, onChange
       },
     };
   });
-}
-
-function entries(shape: Extract<Shape, { kind: 'list' }>, { value, onChange }: FieldProps): Part[] {
-  const list = (value ?? []) as Json[];
-  return list.map((entry, key) => ({
-    key,
-    schema: shape.prefix[key] ?? shape.items,
-    value: entry,
-    removable: true,
-    onChange: (next) => onChange(next === undefined ? list.toSpliced(key, 1) : list.with(key, next)),
-  }));
 }

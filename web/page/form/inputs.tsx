@@ -1,6 +1,8 @@
 import type { JSX } from 'preact';
+import { parseExactJson } from '../../../src/core/exact-json.js';
 import type { Json } from '../../../src/core/json.js';
-import { type ControlProps, parseNumber, textOf, useTypedText } from './control.js';
+import { type ControlProps, textOf, useTypedText } from './control.js';
+import { parseNumber } from './numbers.js';
 
 /** A textarea, because an input would drop the line breaks of a value. It grows with its text. */
 export function TextInput({ value, onChange, attributes }: ControlProps): JSX.Element {
@@ -21,18 +23,20 @@ export function TextInput({ value, onChange, attributes }: ControlProps): JSX.El
   );
 }
 
-export function NumberInput({ value, onChange, attributes }: ControlProps): JSX.Element {
-  const [text, setText] = useTypedText(value, parseNumber);
+/** `orText` is for a union that takes text too. */
+export function NumberInput({ value, onChange, attributes, orText }: ControlProps & { orText: boolean }): JSX.Element {
+  const parse = (text: string): Json | undefined => parseNumber(text, { plainOnly: orText });
+  const [text, setText] = useTypedText(value, parse);
   return (
     <input
       {...attributes}
       class="number"
-      inputMode="decimal"
+      inputMode={orText ? 'text' : 'decimal'}
       autocomplete="off"
       value={text}
       onInput={({ currentTarget }) => {
         setText(currentTarget.value);
-        onChange(parseNumber(currentTarget.value));
+        onChange(parse(currentTarget.value));
       }}
     />
   );
@@ -47,7 +51,13 @@ export function DateInput({ value, onChange, attributes }: ControlProps): JSX.El
     onChange(currentTarget.value || undefined);
   return (
     <div class="date">
-      <input {...attributes} placeholder="YYYY-MM-DD" autocomplete="off" value={text} onInput={onInput} />
+      <input
+        {...attributes}
+        placeholder={attributes.placeholder ?? 'YYYY-MM-DD'}
+        autocomplete="off"
+        value={text}
+        onInput={onInput}
+      />
       <input type="date" tabIndex={-1} aria-label="Calendar" value={real ? text : ''} onInput={onInput} />
       {real && <span class="muted">{date.toLocaleDateString('en-GB', { dateStyle: 'long', timeZone: 'UTC' })}</span>}
     </div>
@@ -78,10 +88,10 @@ export function Select({ value, onChange, attributes, options }: ControlProps & 
   );
 }
 
-/** Text that is not JSON stands as a string, so that what is on the screen is always what is checked. */
+/** Text that is not JSON, or that JSON would not keep, stands as a string. So the screen shows what is checked. */
 function parseLoosely(text: string): Json | undefined {
   try {
-    return JSON.parse(text);
+    return parseExactJson(text);
   } catch {
     return text || undefined;
   }
@@ -90,16 +100,19 @@ function parseLoosely(text: string): Json | undefined {
 export function JsonInput({ value, onChange, attributes }: ControlProps): JSX.Element {
   const [text, setText] = useTypedText(value, parseLoosely, (each) => JSON.stringify(each, null, 2) ?? '');
   return (
-    <textarea
-      {...attributes}
-      class="code"
-      rows={Math.min(12, text.split('\n').length)}
-      spellcheck={false}
-      value={text}
-      onInput={({ currentTarget }) => {
-        setText(currentTarget.value);
-        onChange(parseLoosely(currentTarget.value));
-      }}
-    />
+    <>
+      <textarea
+        {...attributes}
+        class="code"
+        rows={Math.min(12, text.split('\n').length)}
+        spellcheck={false}
+        value={text}
+        onInput={({ currentTarget }) => {
+          setText(currentTarget.value);
+          onChange(parseLoosely(currentTarget.value));
+        }}
+      />
+      {value === text && <p class="description">Taken as text, not as JSON.</p>}
+    </>
   );
 }

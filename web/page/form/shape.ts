@@ -1,46 +1,76 @@
 import { isRecord, type Json, type JsonObject, type JsonSchema } from '../../../src/core/json.js';
+import { branchesOf, labelsOf, propertiesOf, requiredOf, typeOf } from '../../../src/core/json-schema.js';
 
 /** The control that suits a value. What no other control can show without loss is `json`. */
-export type Shape = { nullable: boolean; description?: string } & (
+export type Control =
   | { kind: 'text' | 'date' | 'number' | 'json' }
   | { kind: 'choice'; options: Json[] }
   | { kind: 'object'; properties: Record<string, unknown>; required: string[]; others: unknown }
-  | { kind: 'list'; prefix: unknown[]; items: unknown }
-);
+  | { kind: 'list'; prefix: unknown[]; items: unknown };
 
-/** Bounds a chain of references that never reaches a type. */
-const MAX_HOPS = 16;
+export type Shape = Control & {
+  nullable: boolean;
+  description?: string;
+  /** The types that a union offers, by name. Any other schema has one. */
+  types: string[];
+  /** Which of `types` the control is for. */
+  type: number;
+};
 
-/** Chooses by the schema and, where that leaves a choice or says nothing, by the value. */
-export function shapeOf(schema: unknown, value: Json | undefined, root: JsonSchema | null): Shape {
-  const all = branchesOf(schema, root, MAX_HOPS);
-  const branches = all.filter((branch) => branch.type !== 'null' && branch.const !== null);
+export const TEXT = 'text';
+
+const TYPE_NAMES: Record<string, string> = { string: TEXT, integer: 'number', boolean: 'true or false', array: 'list' };
+
+/** Chooses by the schema. Among a union's types it takes the `chosen` one, or else the one that fits the value best. */
+export function shapeOf(schema: unknown, value: Json | undefined, root: JsonSchema | null, chosen?: number): Shape {
+  const all = branchesOf(schema, root ?? {});
+  const branches = all.filter((branch) => branch.type !== 'null');
   const description = all.map((branch) => branch.description).find((text) => typeof text === 'string');
-  const common = { nullable: branches.length < all.length, description };
 
-  const options = branches.map(optionsOf);
-  if (options.length > 0 && options.every(Boolean)) {
-    const values = options.flat() as Json[];
-    const nullable = common.nullable || values.includes(null);
-    return { ...common, nullable, kind: 'choice', options: values.filter((option) => option !== null) };
-  }
+  const tags = tagsOf(branches.filter((branch) => branch.properties));
+  const nameOf = (branch: JsonSchema): string => typeName(branch, Object.keys(tags).length > 0);
+  const types = [...new Set(branches.map(nameOf))];
+  const [branch = {}] = branches
+    .filter((each) => chosen === undefined || nameOf(each) === types[chosen])
+    .sort((a, b) => fit(b, value) - fit(a, value));
+  const common = { nullable: branches.length < all.length, description, types, type: types.indexOf(nameOf(branch)) };
+  if (!isChoice(branch)) return { ...common, ...controlOf(branch, value, tags) };
+  return { ...common, kind: 'choice', options: branches.flatMap(labelsOf) as Json[] };
+}
 
-  const branch = branches.toSorted((a, b) => fit(b, value) - fit(a, value))[0] ?? {};
-  const type = branch.type ?? (branch.properties ? 'object' : typeOf(value));
+function controlOf(branch: JsonSchema, value: Json | undefined, tags: Record<string, JsonSchema>): Control {
+  const type = branch.type ?? (value === undefined ? undefined : typeOf(value));
   const blank = value === undefined || value === null;
   const scalar = blank || typeof value !== 'object';
   if (type === 'object' && (blank || isRecord(value))) {
-    const properties = { ...propertiesOf(branch), ...tagsOf(branches) };
+    const properties = { ...propertiesOf(branch), ...(branch.properties ? tags : {}) };
     const others = branch.additionalProperties;
     if (Object.keys(properties).length > 0 || !branch.type)
-      return { ...common, kind: 'object', properties, required: listOf(branch.required) as string[], others };
+      return { kind: 'object', properties, required: requiredOf(branch), others };
   }
   if (type === 'array' && (blank || Array.isArray(value)))
-    return { ...common, kind: 'list', prefix: listOf(branch.prefixItems ?? branch.items), items: branch.items };
-  if (type === 'boolean' && scalar) return { ...common, kind: 'choice', options: [true, false] };
-  if ((type === 'number' || type === 'integer') && scalar) return { ...common, kind: 'number' };
-  if (type === 'string' && scalar) return { ...common, kind: branch.format === 'date' ? 'date' : 'text' };
-  return { ...common, kind: 'json' };
+    return { kind: 'list', prefix: [branch.prefixItems, branch.items].find(Array.isArray) ?? [], items: branch.items };
+  if (type === 'boolean' && scalar) return { kind: 'choice', options: [true, false] };
+  if ((type === 'number' || type === 'integer') && scalar) return { kind: 'number' };
+  if (type === 'string' && scalar) return { kind: branch.format === 'date' ? 'date' : 'text' };
+  return { kind: 'json' };
+}
+
+/** Branches with one name are one type to a reviewer: all literals, say, or objects that a tag tells apart. */
+function typeName(branch: JsonSchema, tagged: boolean): string {
+  if (isChoice(branch)) return 'choice';
+  if (branch.properties) return tagged ? 'object' : `{ ${Object.keys(propertiesOf(branch)).join(', ')} }`;
+  if (branch.format === 'date') return 'date';
+  const { type = 'JSON', items } = branch;
+  const name = TYPE_NAMES[String(type)] ?? String(type);
+  return isRecord(items) && items.type ? `${name} of ${typeName(items, false)}` : name;
+}
+
+/** The schema of one part of an object or a list. */
+export function schemaAt(shape: Shape, key: string | number): unknown {
+  if (shape.kind === 'list') return shape.prefix[Number(key)] ?? shape.items;
+  if (shape.kind !== 'object') return undefined;
+  return Object.hasOwn(shape.properties, key) ? shape.properties[key] : shape.others || undefined;
 }
 
 /** What a new value starts as. It makes up nothing that a reviewer could approve by mistake. */
@@ -48,37 +78,10 @@ export function blankOf({ kind }: Shape): Json {
   return kind === 'object' ? {} : kind === 'list' ? [] : null;
 }
 
-/** The schema as a list of alternatives with one type each. */
-function branchesOf(schema: unknown, root: JsonSchema | null, hops: number): JsonSchema[] {
-  if (!isRecord(schema) || hops === 0) return [{}];
-  const { $ref, allOf, anyOf, oneOf, ...own } = schema;
-  const expand = (part: unknown): JsonSchema[] => branchesOf(part, root, hops - 1);
-  const factors = [
-    ...(typeof $ref === 'string' ? [expand(pointedAt($ref, root))] : []),
-    ...listOf(allOf).map(expand),
-    ...[anyOf, oneOf].filter(Array.isArray).map((choices) => choices.flatMap(expand)),
-    Array.isArray(own.type) ? own.type.map((type) => ({ ...own, type })) : [own],
-  ];
-  return factors.reduce((merged, factor) => merged.flatMap((a) => factor.map((b) => merge(a, b))));
-}
-
-function merge(a: JsonSchema, b: JsonSchema): JsonSchema {
-  if (!a.properties && !b.properties) return { ...a, ...b };
-  const properties = { ...propertiesOf(a), ...propertiesOf(b) };
-  return { ...a, ...b, properties, required: [...listOf(a.required), ...listOf(b.required)] };
-}
-
-function pointedAt(reference: string, root: JsonSchema | null): unknown {
-  const keys = decodeURIComponent(reference).split('/').slice(1);
-  return keys.reduce<unknown>(
-    (part, key) => (part as JsonSchema | undefined)?.[key.replaceAll('~1', '/').replaceAll('~0', '~')],
-    root,
-  );
-}
-
 /** How well a branch of a union describes a value. A matching tag outweighs any number of shared keys. */
 function fit(branch: JsonSchema, value: Json | undefined): number {
-  if ((branch.type === 'integer' ? 'number' : branch.type) !== typeOf(value)) return 0;
+  if (isChoice(branch)) return labelsOf(branch).includes(value) ? 2 : 0;
+  if (value === undefined || (branch.type === 'integer' ? 'number' : branch.type) !== typeOf(value)) return 0;
   if (!isRecord(value)) return 1;
   return Object.entries(propertiesOf(branch))
     .filter(([key]) => Object.hasOwn(value, key))
@@ -96,22 +99,10 @@ function tagsOf(branches: JsonSchema[]): Record<string, JsonSchema> {
 }
 
 function tagOf(schema: unknown): unknown {
-  const options = isRecord(schema) ? optionsOf(schema) : undefined;
-  return options?.length === 1 ? options[0] : undefined;
+  const labels = isRecord(schema) ? labelsOf(schema) : [];
+  return labels.length === 1 ? labels[0] : undefined;
 }
 
-function optionsOf(schema: JsonSchema): unknown[] | undefined {
-  return 'const' in schema ? [schema.const] : Array.isArray(schema.enum) ? schema.enum : undefined;
-}
-
-function propertiesOf(schema: JsonSchema): Record<string, unknown> {
-  return isRecord(schema.properties) ? schema.properties : {};
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
-}
-
-function typeOf(value: Json | undefined): string {
-  return value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+function isChoice(schema: JsonSchema): boolean {
+  return labelsOf(schema).length > 0;
 }

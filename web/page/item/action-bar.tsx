@@ -1,6 +1,9 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
+import type { GroupKey } from '../../../src/client/review-api.js';
+import type { ItemDetail } from '../../../src/client/views.js';
 import { count } from '../../../src/core/text.js';
+import { focusFirstFault } from '../form/focus.js';
 import { waitingIn } from '../jobs/queue-screen.js';
 import { api } from '../state/api.js';
 import { useKeys } from '../state/keys.js';
@@ -11,16 +14,25 @@ import { Action } from '../ui/action.js';
 import { Ask } from '../ui/ask.js';
 import { TURN_GOES_ON } from '../ui/format.js';
 import { Issues } from '../ui/tags.js';
-import { focusFirstFault } from './answer.js';
 import type { Check } from './check.js';
-import { type DecideOptions, useDecide } from './decide.js';
+import type { Deciding } from './decide.js';
+import type { Draft } from './draft.js';
 
-export function ActionBar(props: DecideOptions & { check: Check; open: boolean }): JSX.Element {
-  const { item, draft, check, open, group } = props;
+interface ActionBarProps extends Deciding {
+  item: ItemDetail;
+  draft: Draft;
+  check: Check;
+  open: boolean;
+  group: GroupKey | undefined;
+}
+
+export function ActionBar({ item, draft, check, open, group, saving, decide }: ActionBarProps): JSX.Element {
   const [asking, setAsking] = useState<'override' | 'reject' | 'retry'>();
   const [busy, setBusy] = useState(false);
   const { data: groups } = usePoll(() => api.groups(item.job), { everyMs: 5000 });
-  const decide = useDecide(props);
+  const latest = useRef(draft);
+  latest.current = draft;
+  const subject = JSON.stringify([item.job, item.id]);
   const close = (): void => setAsking(undefined);
   useKeys(['p'], () => history.back());
 
@@ -31,7 +43,9 @@ export function ActionBar(props: DecideOptions & { check: Check; open: boolean }
 
   async function approve(): Promise<void> {
     const verdict = draft.syntaxError ? undefined : await check.settle();
-    if (!verdict?.fitsSchema) {
+    if (latest.current.value !== draft.value || latest.current.text !== draft.text)
+      warn('Not approved: you changed the answer while it was being checked. Approve again when it is right.');
+    else if (!verdict?.fitsSchema) {
       warn('The answer must fit the schema before it can be approved.');
       focusFirstFault();
     } else if (verdict.issues.length > 0) {
@@ -44,11 +58,14 @@ export function ActionBar(props: DecideOptions & { check: Check; open: boolean }
     if (!(await openNext(item.job, group, item.id)) && open) tell('No other item is free.');
   }
 
-  const disabled = busy || !open;
+  const disabled = busy || saving || !open;
   return (
     <footer class="action-bar">
-      <p class="muted">{groups && count(waitingIn(groups, group), 'item waits', 'items wait')}</p>
-      <Action keys={open ? ['s', 'n'] : ['n', 's']} look="quiet" disabled={busy} onPress={alone(skip)}>
+      <p class="muted">
+        {busy && !saving && <span class="working">Working…</span>}{' '}
+        {groups && count(waitingIn(groups, group), 'item waits', 'items wait')}
+      </p>
+      <Action keys={open ? ['s', 'n'] : ['n', 's']} look="quiet" disabled={busy || saving} onPress={alone(skip)}>
         {open ? 'Skip' : 'Next'}
       </Action>
       <Action keys={['t']} disabled={disabled} onPress={() => setAsking('retry')}>
@@ -57,13 +74,14 @@ export function ActionBar(props: DecideOptions & { check: Check; open: boolean }
       <Action keys={['r']} disabled={disabled} onPress={() => setAsking('reject')}>
         Reject
       </Action>
-      <Action keys={['a', 'mod+enter']} look="primary" disabled={disabled} onPress={alone(approve)}>
+      <Action keys={['a', 'mod+enter']} look="primary" decides disabled={disabled} onPress={alone(approve)}>
         Approve
       </Action>
 
       {asking === 'override' && (
         <Ask
           title="Approve against the rules?"
+          subject={subject}
           label="Reason for overriding"
           confirm="Override and approve"
           required
@@ -77,6 +95,7 @@ export function ActionBar(props: DecideOptions & { check: Check; open: boolean }
       {asking === 'reject' && (
         <Ask
           title="Reject this item?"
+          subject={subject}
           label="Reason for rejecting"
           confirm="Reject"
           danger
@@ -89,6 +108,7 @@ export function ActionBar(props: DecideOptions & { check: Check; open: boolean }
       {asking === 'retry' && (
         <Ask
           title="Ask the model again?"
+          subject={subject}
           label="Hint for the model"
           confirm="Retry"
           onConfirm={(hint) => decide({ action: 'retry', hint })}

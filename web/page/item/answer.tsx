@@ -1,14 +1,18 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { ItemDetail } from '../../../src/client/views.js';
+import type { Status } from '../../../src/core/item.js';
 import type { Path } from '../../../src/core/json.js';
 import { count } from '../../../src/core/text.js';
 import { Field, FormContext } from '../form/field.js';
+import { focusFirstFault } from '../form/focus.js';
+import { LabelKeys } from '../form/label-keys.js';
 import { Unreachable } from '../state/api.js';
 import { useKeys } from '../state/keys.js';
 import { Action } from '../ui/action.js';
 import { relativeTime } from '../ui/format.js';
 import { Issues } from '../ui/tags.js';
+import { Changes } from './changes.js';
 import type { Check } from './check.js';
 import type { Draft } from './draft.js';
 
@@ -16,44 +20,48 @@ interface AnswerProps {
   item: ItemDetail;
   draft: Draft;
   check: Check;
-  /** Whether it can still be decided. */
+  /** Whether it can be decided. */
   open: boolean;
+  /** A decision is on its way, so the answer on the screen must stay the one that was sent. */
+  saving: boolean;
   onFocus(path: Path): void;
 }
 
-export function focusFirstFault(): void {
-  const control =
-    document.querySelector<HTMLElement>('.answer [aria-invalid="true"]') ??
-    document.querySelector<HTMLElement>('.answer :is(input, textarea, select)');
-  control?.focus();
-  if (control?.matches('input, textarea:not(.code)')) (control as HTMLInputElement).select();
-}
+const WITH_VALUE: Status[] = ['accepted', 'approved', 'defaulted'];
 
-export function Answer({ item, draft, check, open, onFocus }: AnswerProps): JSX.Element {
+export function Answer({ item, draft, check, open, saving, onFocus }: AnswerProps): JSX.Element {
   const [wantsJson, setWantsJson] = useState(draft.text !== undefined);
   const asJson = wantsJson || draft.syntaxError !== undefined;
-  useKeys(['e'], focusFirstFault);
-  useKeys(['escape'], () => (document.activeElement as HTMLElement | null)?.blur());
+  const locked = !open || saving;
+  const stored = WITH_VALUE.includes(item.status);
+  useKeys(['e'], () => locked || focusFirstFault());
+  useFocusThroughLock(saving);
+
+  if (!stored && item.status !== 'in_review')
+    return (
+      <section class="answer" aria-label="Answer">
+        <header>
+          <h3>No value is stored</h3>
+        </header>
+        <Issues issues={item.issues} />
+        <SetAside draft={draft} />
+      </section>
+    );
 
   return (
     <section class="answer" aria-label="Answer">
       <header>
-        <h3>{draft.edited ? 'Your answer' : 'Answer'}</h3>
-        {open && <Verdict draft={draft} check={check} />}
+        <h3>{stored ? 'Stored value' : draft.edited ? 'Your answer' : 'Answer'}</h3>
+        {open && <Verdict {...{ draft, check, saving }} />}
         {open && item.deadline && (
           <span class="tag warn" title="If nobody has decided by then, the task's policy settles the item.">
             Deadline {relativeTime(item.deadline)}
           </span>
         )}
         <span class="spacer" />
-        {draft.edited && (
-          <Action look="quiet" keys={['x']} onPress={draft.discard}>
-            Discard edits
-          </Action>
-        )}
-        {!draft.edited && draft.restore && (
-          <Action look="quiet" keys={['x']} onPress={draft.restore}>
-            Restore edits
+        {open && (draft.edited || draft.setAside) && (
+          <Action look="quiet" keys={['x']} disabled={saving} onPress={draft.edited ? draft.discard : draft.restore}>
+            {draft.edited ? 'Discard edits' : 'Restore edits'}
           </Action>
         )}
         <Action look="quiet" keys={['j']} disabled={!!draft.syntaxError} onPress={() => setWantsJson(!asJson)}>
@@ -63,7 +71,7 @@ export function Answer({ item, draft, check, open, onFocus }: AnswerProps): JSX.
       {open && check.error && !(check.error instanceof Unreachable) && (
         <p class="banner warn">This answer could not be checked. {check.error.message}</p>
       )}
-      <fieldset disabled={!open && !draft.edited}>
+      <fieldset disabled={locked}>
         {asJson ? (
           <JsonEditor draft={draft} check={check} />
         ) : (
@@ -78,12 +86,35 @@ export function Answer({ item, draft, check, open, onFocus }: AnswerProps): JSX.
           </FormContext.Provider>
         )}
       </fieldset>
+      {!locked && !asJson && <LabelKeys schema={item.schema} value={draft.value} onChange={draft.setValue} />}
+      <SetAside draft={draft} />
     </section>
   );
 }
 
-function Verdict({ draft, check }: Pick<AnswerProps, 'draft' | 'check'>): JSX.Element {
-  const [words, tone] = verdictOf(draft, check);
+/** A disabled field loses the focus. If the decision fails, the reviewer carries on where they were. */
+function useFocusThroughLock(locked: boolean): void {
+  const focused = useRef<Element | null>(null);
+  if (locked) focused.current ??= document.activeElement;
+  useLayoutEffect(() => {
+    if (locked) return;
+    if (focused.current?.matches('fieldset *')) (focused.current as HTMLElement).focus();
+    focused.current = null;
+  }, [locked]);
+}
+
+function SetAside({ draft: { setAside, edited } }: { draft: Draft }): JSX.Element | null {
+  if (!setAside?.outdated || edited) return null;
+  return (
+    <div class="banner warn set-aside">
+      <b>Your earlier edits are kept, but they are not part of this.</b>
+      <Changes from={setAside.from} to={setAside.value} />
+    </div>
+  );
+}
+
+function Verdict({ draft, check, saving }: Pick<AnswerProps, 'draft' | 'check' | 'saving'>): JSX.Element {
+  const [words, tone] = saving ? ['Saving…', 'accent'] : verdictOf(draft, check);
   return (
     <span class={`tag ${tone}`} aria-live="polite">
       {words}
@@ -92,7 +123,7 @@ function Verdict({ draft, check }: Pick<AnswerProps, 'draft' | 'check'>): JSX.El
 }
 
 function verdictOf(draft: Draft, check: Check): [words: string, tone: string] {
-  if (draft.syntaxError) return ['Not JSON', 'bad'];
+  if (draft.syntaxError) return ['Not JSON that can be stored', 'bad'];
   if (!check.current) return [check.error ? 'Not checked' : 'Checking…', ''];
   if (!check.fitsSchema) return ['Does not fit the schema', 'bad'];
   return check.issues.length > 0 ? [count(check.issues.length, 'issue'), 'bad'] : ['Passes every check', 'good'];

@@ -1,26 +1,23 @@
 import type { JSX } from 'preact';
-import type { GroupKey } from '../../../src/client/review-api.js';
 import type { ItemDetail } from '../../../src/client/views.js';
-import { undo } from '../state/queue.js';
 import { reviewer } from '../state/session.js';
+import { takeBack } from '../state/undo.js';
 import { Action } from '../ui/action.js';
 import { DEEDS, relativeTime, STATUS_WORDS } from '../ui/format.js';
 import { Issues } from '../ui/tags.js';
-import { Changes } from './changes.js';
-import type { Draft } from './draft.js';
 
 interface BannersProps {
   item: ItemDetail;
+  /** As the reviewer knows it. */
   seen: ItemDetail;
-  draft: Draft;
-  group: GroupKey | undefined;
-  lookAgain(): void;
+  changed: boolean;
+  acknowledge(): void;
 }
 
 /** What a reviewer should know about an item before spending time on it. */
 export function Banners(props: BannersProps): JSX.Element {
-  const { item, seen } = props;
-  if (item.status !== 'in_review' || item.revision !== seen.revision) return <MovedOn {...props} />;
+  const { item, changed } = props;
+  if (item.status !== 'in_review' || changed) return <MovedOn {...props} />;
   const unanswered = item.draft ? [] : item.issues;
   return (
     <>
@@ -53,13 +50,13 @@ export function Banners(props: BannersProps): JSX.Element {
   );
 }
 
-function MovedOn({ item, seen, draft, group, lookAgain }: BannersProps): JSX.Element {
+function MovedOn({ item, seen, changed, acknowledge }: BannersProps): JSX.Element {
   const last = item.decisions.findLast(({ applied }) => applied);
   const undoable = last?.revision === item.revision - 1 && last.action !== 'undo';
   const news = last && (undoable || last.revision >= seen.revision) ? last : undefined;
   return (
     <>
-      <div class={draft.edited || seen.status === 'in_review' ? 'banner warn moved' : 'banner moved'} role="alert">
+      <div class={changed ? 'banner warn moved' : 'banner moved'} role="alert">
         <div>
           <b>
             {news
@@ -67,11 +64,13 @@ function MovedOn({ item, seen, draft, group, lookAgain }: BannersProps): JSX.Ele
               : `This item is ${STATUS_WORDS[item.status].toLowerCase()}.`}
           </b>
           {news?.reason && <q>{news.reason}</q>}
-          {draft.edited && <span> Your edits are kept below.</span>}
-          {item.status === 'approved' && <Changes from={draft.value} to={item.value} />}
         </div>
-        {undoable && !item.session && <Action onPress={() => undo({ ...item, group })}>Take it back</Action>}
-        {item.status === 'in_review' && <Action onPress={lookAgain}>Show the latest</Action>}
+        {undoable && !item.session && <Action onPress={() => takeBack(item)}>Take it back</Action>}
+        {item.status === 'in_review' && (
+          <Action keys={['l']} onPress={acknowledge}>
+            Review it as it is now
+          </Action>
+        )}
       </div>
       <Flags item={item} />
     </>

@@ -1,7 +1,8 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { ItemDetail } from '../../../src/client/views.js';
 import type { DraftCheck } from '../../../src/core/decision.js';
-import type { Json } from '../../../src/core/json.js';
+import { formatPath, type Json } from '../../../src/core/json.js';
+import { lossyNumbers } from '../form/numbers.js';
 import { api } from '../state/api.js';
 import { useCell } from '../state/cell.js';
 import { connection } from '../state/session.js';
@@ -17,6 +18,8 @@ export interface Check extends DraftCheck {
   error?: Error;
   /** The verdict on the draft as it now stands. */
   settle(): Promise<DraftCheck>;
+  /** Asks again, because the task's rules have changed. */
+  expire(): void;
 }
 
 /** Has the task's own schema and validators judge the draft whenever the reviewer stops typing. */
@@ -33,7 +36,7 @@ export function useCheck(item: ItemDetail, draft: Draft, open: boolean): Check {
     if (!open || current) return;
     let wanted = true;
     const ask = (): Promise<unknown> =>
-      api.check(item, value).then(
+      judge(item, value).then(
         (verdict) => wanted && setLast({ ...verdict, of: value }),
         (error: Error) => wanted && setLast((before) => ({ ...before, error })),
       );
@@ -42,14 +45,24 @@ export function useCheck(item: ItemDetail, draft: Draft, open: boolean): Check {
       wanted = false;
       clearTimeout(timer);
     };
-  }, [value, open, link]);
+  }, [value, current, open, link]);
 
   async function settle(): Promise<DraftCheck> {
     if (current) return last;
-    const verdict = await api.check(item, value);
+    const verdict = await judge(item, value);
     setLast({ ...verdict, of: value });
     return verdict;
   }
 
-  return { ...last, current, error: current ? undefined : last.error, settle };
+  const expire = (): void => setLast((before) => ({ ...before, of: undefined }));
+  return { ...last, current, error: current ? undefined : last.error, settle, expire };
+}
+
+async function judge(item: ItemDetail, value: Json): Promise<DraftCheck> {
+  const verdict = await api.check(item, value);
+  const lossy = lossyNumbers(item.schema ?? undefined, value, item.schema);
+  if (lossy.length === 0) return verdict;
+  const fields = lossy.map(({ path }) => formatPath(path));
+  const others = verdict.issues.filter(({ path }) => !fields.includes(formatPath(path)));
+  return { ...verdict, fitsSchema: false, issues: [...lossy, ...others] };
 }

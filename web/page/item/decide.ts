@@ -1,53 +1,72 @@
-import { useRef } from 'preact/hooks';
-import type { GroupKey } from '../../../src/client/review-api.js';
+import { useRef, useState } from 'preact/hooks';
 import type { ItemDetail } from '../../../src/client/views.js';
-import type { Decision, Refusal } from '../../../src/core/decision.js';
+import type { Decision, DecisionOutcome, Refusal } from '../../../src/core/decision.js';
 import { api, newDecisionId, Unreachable } from '../state/api.js';
+import { stopEditing } from '../state/keys.js';
 import { tell, warn } from '../state/notice.js';
-import { openNext, recordDecided, undo } from '../state/queue.js';
-import { visit } from '../state/route.js';
+import { openNext } from '../state/queue.js';
+import { go, visit } from '../state/route.js';
+import { forgetSent, rememberSent, type Sent, undo } from '../state/undo.js';
 import { DEEDS } from '../ui/format.js';
+import type { Check } from './check.js';
 import type { Draft } from './draft.js';
 
 export type Choice = Omit<Decision, 'by' | 'revision' | 'decisionId'>;
 
-export interface DecideOptions {
-  /** At the revision that the reviewer saw. */
-  item: ItemDetail;
-  draft: Draft;
-  group: GroupKey | undefined;
-  /** Loads the item as it now stands. */
-  refresh(): void;
+export interface Deciding {
+  /** From sending a decision until it has failed, or the next screen has come. */
+  saving: boolean;
+  /** Sends a decision, says how it went, and moves on if it applied. */
+  decide(choice: Choice): Promise<void>;
 }
 
-const DONE = { approve: 'Approved', reject: 'Rejected', retry: 'Retrying' };
+const DONE = { approve: 'Approved', reject: 'Rejected', retry: 'Sent back' };
 
-/** Gives a function that sends a decision, says how it went, and moves on if it applied. */
-export function useDecide({ item, draft, group, refresh }: DecideOptions): (choice: Choice) => Promise<void> {
+/** `refresh` loads the item as it now stands. */
+export function useDecide(item: ItemDetail, draft: Draft, check: Check, refresh: () => void): Deciding {
   const { job, id, revision } = item;
+  const [from] = useState(visit.value);
+  const [saving, setSaving] = useState(false);
   // A decision whose answer was lost is sent again under the same id, so that it cannot lose a race with itself.
   const unanswered = useRef(new Map<string, string>()).current;
 
-  return async (choice) => {
-    const from = visit.value;
+  async function send(choice: Choice): Promise<{ sent: Sent; outcome: DecisionOutcome }> {
     const content = JSON.stringify(choice);
     const decisionId = unanswered.get(content) ?? newDecisionId();
+    const sent = { decisionId, route: { ...from.route, job } };
     unanswered.set(content, decisionId);
+    if (!item.session) rememberSent(sent);
     const outcome = await api.decide(item, { ...choice, revision, decisionId }).catch((error: unknown) => {
       throw error instanceof Unreachable
         ? new Error('The server did not confirm it. Try again once it is back.')
         : error;
     });
     unanswered.delete(content);
+    return { sent, outcome };
+  }
 
+  async function decide(choice: Choice): Promise<void> {
+    const { sent, outcome } = await send(choice);
     if (outcome.refusal) {
+      forgetSent(sent);
+      check.expire();
       refresh();
       return warn(wordsFor(outcome.refusal));
     }
-    if (!item.session) recordDecided(() => undo({ job, id, group, revision: outcome.revision }));
+    stopEditing();
     if (choice.action === 'approve') draft.forget();
-    tell(`${DONE[choice.action]} ${id}`, { undoable: !item.session });
-    if (visit.value === from && !(await openNext(job, group, id).catch(() => false))) refresh();
+    tell(`${DONE[choice.action]} ${id}`, item.session ? undefined : () => undo(sent));
+    if (visit.value !== from) return;
+    const moved = await openNext(job, from.route.group, id).catch(() => false);
+    if (!moved && visit.value === from) go(from.route);
+  }
+
+  return {
+    saving,
+    decide(choice) {
+      setSaving(true);
+      return decide(choice).finally(() => setSaving(false));
+    },
   };
 }
 

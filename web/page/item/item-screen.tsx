@@ -3,31 +3,37 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { GroupKey } from '../../../src/client/review-api.js';
 import type { ItemDetail } from '../../../src/client/views.js';
 import type { Path } from '../../../src/core/json.js';
-import { api, type ItemKey } from '../state/api.js';
+import { Source } from '../source/source.js';
+import { api, type ItemKey, ServerFault } from '../state/api.js';
 import { type Polled, usePoll } from '../state/poll.js';
 import { takeHandedOver } from '../state/queue.js';
 import { reviewer } from '../state/session.js';
-import { Loading } from '../ui/empty.js';
+import { Loading, Stale } from '../ui/empty.js';
 import { ActionBar } from './action-bar.js';
 import { Answer } from './answer.js';
 import { Banners } from './banners.js';
 import { useCheck } from './check.js';
+import { useDecide } from './decide.js';
 import { useDraft } from './draft.js';
 import { History } from './history.js';
-import { Source } from './source.js';
 
 export function ItemScreen({ job, id, group }: ItemKey & { group: GroupKey | undefined }): JSX.Element {
   const { data: item, error, refresh } = useClaim({ job, id });
   const seen = useRef<ItemDetail>();
   if (!item) return <Loading what="this item" error={error} />;
 
-  // A waiting item is never swapped for a later revision under the reviewer's hands; they must ask to see it.
+  // The screen always shows the item as it stands. If it changed while it waited, the reviewer must say that they
+  // have noticed before they can decide it.
   if (seen.current?.status !== 'in_review') seen.current = item;
-  const lookAgain = (): void => {
+  const acknowledge = (): void => {
     seen.current = item;
     refresh();
   };
-  return <Workbench key={seen.current.revision} {...{ item, group, refresh, lookAgain }} seen={seen.current} />;
+  return <Workbench key={versionOf(item)} {...{ item, error, group, refresh, acknowledge }} seen={seen.current} />;
+}
+
+function versionOf({ history, revision }: ItemDetail): string {
+  return `${history[0]?.at} ${revision}`;
 }
 
 /** Holds the item while it is on the screen. Each renewal also brings news of what others have done to it. */
@@ -53,27 +59,33 @@ function useClaim(key: ItemKey): Polled<ItemDetail> {
 interface WorkbenchProps {
   /** As it stands. */
   item: ItemDetail;
-  /** As the reviewer first saw it. Decisions apply to this revision only. */
+  /** As the reviewer knows it. */
   seen: ItemDetail;
+  /** Why the last poll failed. */
+  error: Error | undefined;
   group: GroupKey | undefined;
   refresh(): void;
-  lookAgain(): void;
+  acknowledge(): void;
 }
 
-function Workbench({ item, seen, group, refresh, lookAgain }: WorkbenchProps): JSX.Element {
-  const open = item.status === 'in_review' && item.revision === seen.revision;
-  const draft = useDraft(seen);
-  const check = useCheck(seen, draft, open);
+function Workbench({ item, seen, error, group, refresh, acknowledge }: WorkbenchProps): JSX.Element {
+  const changed = versionOf(item) !== versionOf(seen);
+  const gone = error !== undefined && !(error instanceof ServerFault);
+  const open = item.status === 'in_review' && !changed && !gone;
+  const draft = useDraft(item);
+  const check = useCheck(item, draft, open);
+  const { saving, decide } = useDecide(item, draft, check, refresh);
   const [focus, setFocus] = useState<Path>();
   return (
     <main class="workbench">
-      <Source item={seen} draft={draft} issues={check.issues} focus={focus} />
+      <Source {...{ item, draft, focus }} issues={check.issues} />
       <div class="pane work">
-        <Banners {...{ item, seen, draft, group, lookAgain }} />
-        <Answer item={seen} {...{ draft, check, open }} onFocus={setFocus} />
+        <Stale error={error} />
+        <Banners {...{ item, seen, changed, acknowledge }} />
+        <Answer {...{ item, draft, check, open, saving }} onFocus={setFocus} />
         <History item={item} />
       </div>
-      <ActionBar item={seen} {...{ draft, check, open, group, refresh }} />
+      <ActionBar {...{ item, draft, check, open, group, saving, decide }} />
     </main>
   );
 }

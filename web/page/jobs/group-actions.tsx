@@ -1,15 +1,14 @@
 import type { JSX } from 'preact';
-import { useRef, useState } from 'preact/hooks';
-import type { GroupDecision, GroupOutcome } from '../../../src/client/review-api.js';
+import { useState } from 'preact/hooks';
+import type { GroupDecision } from '../../../src/client/review-api.js';
 import type { ReviewGroup } from '../../../src/client/views.js';
 import { count } from '../../../src/core/text.js';
 import { api, newDecisionId } from '../state/api.js';
 import { tell } from '../state/notice.js';
-import { recordDecided } from '../state/queue.js';
-import { go } from '../state/route.js';
+import { describeOutcome, forgetSent, rememberSent, undo } from '../state/undo.js';
 import { Action } from '../ui/action.js';
 import { Ask } from '../ui/ask.js';
-import { groupName, number, TURN_GOES_ON } from '../ui/format.js';
+import { groupName, TURN_GOES_ON } from '../ui/format.js';
 
 interface GroupActionsProps {
   job: string;
@@ -27,31 +26,20 @@ interface Question {
 
 export function GroupActions({ job, group, session, onDone }: GroupActionsProps): JSX.Element {
   const [asking, setAsking] = useState<Question>();
-  const recorded = useRef<string>();
+  const subject = JSON.stringify([job, group.rule, group.field]);
   const items = count((asking?.seen ?? group).count, 'item');
   const ask = (action: Question['action']): void => setAsking({ action, seen: group, decisionId: newDecisionId() });
   const close = (): void => setAsking(undefined);
 
   async function decide({ seen, ...decision }: Question, words: Pick<GroupDecision, 'hint' | 'reason'>): Promise<void> {
-    const outcome = await api.decideGroup(job, seen, { ...decision, ...words }).catch((error: unknown) => {
-      // It may have reached some of the items, or all.
-      offerUndo(decision.decisionId);
-      throw error;
-    });
+    const sent = { decisionId: decision.decisionId, route: { job, group } };
+    if (!session) rememberSent(sent);
+    const outcome = await api.decideGroup(job, seen, { ...decision, ...words });
     const undoable = outcome.applied > 0 && !session;
-    if (undoable) offerUndo(decision.decisionId);
-    tell(wordsFor(decision.action === 'retry' ? 'Retrying' : 'Rejected', outcome), { undoable });
+    if (!undoable) forgetSent(sent);
+    const verb = decision.action === 'retry' ? 'Retrying' : 'Rejected';
+    tell(describeOutcome(verb, outcome), undoable ? () => undo(sent) : undefined);
     onDone();
-  }
-
-  function offerUndo(decisionId: string): void {
-    if (!session && recorded.current !== decisionId) recordDecided(() => takeBack(decisionId));
-    recorded.current = decisionId;
-  }
-
-  async function takeBack(decisionId: string): Promise<void> {
-    tell(wordsFor('Took back', await api.undoGroup(job, decisionId)));
-    go({ job, group });
   }
 
   const explain = (fate: string): JSX.Element => (
@@ -72,6 +60,7 @@ export function GroupActions({ job, group, session, onDone }: GroupActionsProps)
       {asking?.action === 'retry' && (
         <Ask
           title={`Retry ${items}?`}
+          subject={subject}
           label="Hint for the model"
           confirm={`Retry ${items}`}
           onConfirm={(hint) => decide(asking, { hint })}
@@ -83,6 +72,7 @@ export function GroupActions({ job, group, session, onDone }: GroupActionsProps)
       {asking?.action === 'reject' && (
         <Ask
           title={`Reject ${items}?`}
+          subject={subject}
           label="Reason for rejecting"
           confirm={`Reject ${items}`}
           required
@@ -95,10 +85,4 @@ export function GroupActions({ job, group, session, onDone }: GroupActionsProps)
       )}
     </>
   );
-}
-
-function wordsFor(verb: string, { applied, refused, claimed }: GroupOutcome): string {
-  const held = claimed > 0 ? ` Left ${number(claimed)} that others have open.` : '';
-  const gone = refused > 0 ? ` Left ${number(refused)} that had changed in the meantime.` : '';
-  return `${verb} ${count(applied, 'item')}.${held}${gone}`;
 }

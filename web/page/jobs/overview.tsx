@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { api } from '../state/api.js';
 import { usePoll } from '../state/poll.js';
-import { Empty, Loading } from '../ui/empty.js';
+import { Empty, Loading, Stale } from '../ui/empty.js';
 import { JobCard } from './job-card.js';
 
 export function Overview(): JSX.Element {
@@ -18,6 +18,7 @@ export function Overview(): JSX.Element {
   const firstWithWork = jobs.find(({ counts }) => counts.in_review > 0);
   return (
     <main class="page">
+      <Stale error={error} />
       {jobs.map((status) => (
         <JobCard key={status.job} status={status} hasKey={status === firstWithWork} />
       ))}

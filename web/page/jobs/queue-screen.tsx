@@ -9,7 +9,7 @@ import { usePoll } from '../state/poll.js';
 import { startReviewing } from '../state/queue.js';
 import { go, linkTo } from '../state/route.js';
 import { Action } from '../ui/action.js';
-import { Empty, Loading } from '../ui/empty.js';
+import { Empty, Loading, Stale } from '../ui/empty.js';
 import { number } from '../ui/format.js';
 import { GroupName } from '../ui/tags.js';
 import { GroupActions } from './group-actions.js';
@@ -53,6 +53,7 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
   };
   return (
     <main class="page queue">
+      <Stale error={error} />
       <nav aria-label="Groups">
         {[undefined, ...groups].map((each) => {
           const href = linkTo({ job, group: each });

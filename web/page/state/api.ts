@@ -3,11 +3,14 @@ import type { ItemDetail, JobStatus, ReviewGroup, WaitingItem } from '../../../s
 import type { Decision, DecisionOutcome, DraftCheck } from '../../../src/core/decision.js';
 import type { Json } from '../../../src/core/json.js';
 import { queryOf } from './route.js';
-import { connection, currentToken, reviewer } from './session.js';
+import { access, connection, reviewer } from './session.js';
 
 export type ItemKey = Pick<ItemDetail, 'job' | 'id'>;
 
 const REFUSED = 409;
+const NOT_LET_IN = [401, 403];
+/** How long to wait for an answer. One that runs the task's validators, or changes a whole group, may take minutes. */
+const TIMEOUT_MS = { quick: 15_000, slow: 150_000 };
 /** What a proxy answers while the server behind it is down. */
 const GATEWAY_ERRORS = [502, 503, 504];
 
@@ -20,21 +23,47 @@ export class Unreachable extends ServerFault {
   }
 }
 
-async function send(path: string, body?: object, init?: RequestInit): Promise<Response> {
+/** The server does not let this page in. */
+export class Denied extends ServerFault {
+  constructor(
+    message: string,
+    readonly code: string | undefined,
+  ) {
+    super(message);
+  }
+}
+
+interface SendOptions {
+  slow?: boolean;
+  keepalive?: boolean;
+  /** Default: the one that let this tab in. */
+  token?: string;
+}
+
+async function send(path: string, body?: object, options: SendOptions = {}): Promise<Response> {
+  const granted = access.value.state === 'granted' ? access.value : undefined;
+  const { slow, keepalive, token = granted?.token } = options;
+  // Without a token, the header is left to the sign-in of an application that has mounted the page.
+  const headers = { ...(token && { Authorization: `Bearer ${token}` }), 'Content-Type': 'application/json' };
   const response = await fetch(`api/${path}`, {
-    headers: { Authorization: `Bearer ${currentToken()}`, ...(body && { 'Content-Type': 'application/json' }) },
+    headers,
+    keepalive,
+    signal: AbortSignal.timeout(slow ? TIMEOUT_MS.slow : TIMEOUT_MS.quick),
     ...(body && { method: 'POST', body: JSON.stringify({ by: reviewer.value, ...body }) }),
-    ...init,
   }).catch(() => undefined);
   if (!response || GATEWAY_ERRORS.includes(response.status)) {
     connection.set('offline');
     throw new Unreachable();
   }
-  connection.set(response.status === 401 ? 'unauthorized' : 'online');
+  connection.set('online');
   if (response.ok || response.status === REFUSED) return response;
-  const { error } = await response.json().catch(() => ({}));
+
+  const { error, code } = await response.json().catch(() => ({}));
   const message = error ?? `The server answered with status ${response.status}.`;
-  throw response.status >= 500 ? new ServerFault(message) : new Error(message);
+  if (!NOT_LET_IN.includes(response.status))
+    throw response.status >= 500 ? new ServerFault(message) : new Error(message);
+  if (granted && granted === access.value) access.set({ state: 'unknown' });
+  throw new Denied(message, code);
 }
 
 async function call<Result>(...request: Parameters<typeof send>): Promise<Result> {
@@ -42,11 +71,21 @@ async function call<Result>(...request: Parameters<typeof send>): Promise<Result
 }
 
 const ofJob = (job: string, rest = ''): string => `jobs/${encodeURIComponent(job)}${rest}`;
-const ofItem = ({ job, id }: ItemKey, rest: string): string => ofJob(job, `/item/${rest}?${queryOf({ id })}`);
+/** The page never signals an item's workflow, so none is started for it. */
+const NO_WORKFLOW = 'workflowIds=false';
+const ofItem = ({ job, id }: ItemKey, rest: string): string =>
+  ofJob(job, `/item/${rest}?${queryOf({ id })}&${NO_WORKFLOW}`);
+const SLOW = { slow: true };
 
 /** Not `randomUUID`, which a page on plain HTTP lacks. */
 export function newDecisionId(): string {
   return crypto.getRandomValues(new Uint32Array(4)).join('-');
+}
+
+/** Gives the name that the token proves, if it proves one. */
+export function signInWith(token: string): Promise<{ name: string | null }> {
+  // No header can carry other characters, so such a token is simply wrong.
+  return call('sign-in', {}, { token: token.replace(/[^!-~]/g, '?') });
 }
 
 /** The review API, in the name of the present reviewer. */
@@ -56,15 +95,16 @@ export const api = {
   waiting: (job: string, query: Partial<GroupKey> & { after?: string; limit: number }) =>
     call<WaitingItem[]>(ofJob(job, `/waiting?${queryOf(query)}`)),
   next: (job: string, group?: GroupKey, after?: string) =>
-    call<ItemDetail | null>(ofJob(job, '/next'), { group, after }),
+    call<ItemDetail | null>(ofJob(job, `/next?${NO_WORKFLOW}`), { group, after }),
   decideGroup: (job: string, group: SeenGroup, decision: Omit<GroupDecision, 'by'>) =>
-    call<GroupOutcome>(ofJob(job, '/decide-group'), { group, ...decision }),
-  undoGroup: (job: string, of: string) => call<GroupOutcome>(ofJob(job, '/undo-group'), { of }),
+    call<GroupOutcome>(ofJob(job, '/decide-group'), { group, ...decision }, SLOW),
+  undoDecision: (job: string, of: string) => call<GroupOutcome>(ofJob(job, '/undo-group'), { of }, SLOW),
   claim: (item: ItemKey) => call<ItemDetail>(ofItem(item, 'claim'), {}),
   // It is also sent as the tab closes.
   release: (item: ItemKey, by: string) => call(ofItem(item, 'release'), { by }, { keepalive: true }),
-  check: (item: ItemKey, value: Json) => call<DraftCheck>(ofItem(item, 'check'), { value }),
-  decide: (item: ItemKey, decision: Omit<Decision, 'by'>) => call<DecisionOutcome>(ofItem(item, 'decide'), decision),
+  check: (item: ItemKey, value: Json) => call<DraftCheck>(ofItem(item, 'check'), { value }, SLOW),
+  decide: (item: ItemKey, decision: Omit<Decision, 'by'>) =>
+    call<DecisionOutcome>(ofItem(item, 'decide'), decision, SLOW),
   undo: (item: ItemKey, revision: number) => call<DecisionOutcome>(ofItem(item, 'undo'), { revision }),
-  file: async (item: ItemKey) => (await send(ofItem(item, 'file'))).blob(),
+  file: async (item: ItemKey) => (await send(ofItem(item, 'file'), undefined, SLOW)).blob(),
 };

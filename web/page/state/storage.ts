@@ -1,10 +1,15 @@
+/** `browser` is shared by all tabs, and lasts. `tab` outlives a reload, but not its tab. */
+type Scope = 'browser' | 'tab';
+
 // A browser may refuse storage, or have no room left. The page then works on, and forgets at the next reload.
 const unsaved = new Map<string, unknown>();
 
-export function recall<Value>(key: string): Value | undefined {
+const storageOf = (scope: Scope): Storage => (scope === 'tab' ? sessionStorage : localStorage);
+
+export function recall<Value>(key: string, scope: Scope = 'browser'): Value | undefined {
   if (unsaved.has(key)) return unsaved.get(key) as Value;
   try {
-    const text = localStorage.getItem(`amends.${key}`);
+    const text = storageOf(scope).getItem(`amends.${key}`);
     return text === null ? undefined : JSON.parse(text);
   } catch {
     return undefined;
@@ -12,10 +17,10 @@ export function recall<Value>(key: string): Value | undefined {
 }
 
 /** `undefined` forgets. */
-export function remember(key: string, value: unknown): void {
+export function remember(key: string, value: unknown, scope: Scope = 'browser'): void {
   try {
-    if (value === undefined) localStorage.removeItem(`amends.${key}`);
-    else localStorage.setItem(`amends.${key}`, JSON.stringify(value));
+    if (value === undefined) storageOf(scope).removeItem(`amends.${key}`);
+    else storageOf(scope).setItem(`amends.${key}`, JSON.stringify(value));
     unsaved.delete(key);
   } catch {
     unsaved.set(key, value);

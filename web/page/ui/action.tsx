@@ -1,23 +1,29 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { useKeys } from '../state/keys.js';
+import { type KeyOptions, useKeys } from '../state/keys.js';
 import { warn } from '../state/notice.js';
 
-interface ActionProps {
+interface ActionProps extends KeyOptions {
   /** The keys that press it. The first is shown on it. */
   keys?: readonly string[];
   look?: 'primary' | 'quiet';
   /** For a button whose face is not words. */
   label?: string;
   disabled?: boolean;
+  /** For one of several choices: whether it is the chosen one. */
+  pressed?: boolean;
+  /** Neither a click nor Tab takes the focus to it, so the reviewer's place in the form stays. */
+  keepsFocus?: boolean;
   /** If it rejects, the reviewer is told why. */
   onPress(): unknown;
   children: ComponentChildren;
 }
 
 /** A button and its keys. */
-export function Action({ keys = [], look, label, disabled, onPress, children }: ActionProps): JSX.Element {
+export function Action(props: ActionProps): JSX.Element {
+  const { keys = [], look, label, disabled, pressed, keepsFocus, repeats, decides, onPress, children } = props;
   const press = (): void => void Promise.resolve(onPress()).catch(warn);
-  useKeys(disabled ? [] : keys, press);
+  // A disabled button keeps its keys, so that they do not count as stray typing.
+  useKeys(keys, () => disabled || press(), { repeats, decides });
   return (
     <button
       type="button"
@@ -25,7 +31,11 @@ export function Action({ keys = [], look, label, disabled, onPress, children }: 
       title={label}
       aria-label={label}
       aria-keyshortcuts={keys[0]}
+      aria-pressed={pressed}
+      data-repeats={repeats}
+      tabIndex={keepsFocus ? -1 : undefined}
       disabled={disabled}
+      onMouseDown={(event) => keepsFocus && event.preventDefault()}
       onClick={press}
     >
       {children}

@@ -1,12 +1,15 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { messageOf } from '../../../src/core/text.js';
+import { stopEditing } from '../state/keys.js';
 import { recall, remember } from '../state/storage.js';
 import { Dialog } from './dialog.js';
 
 interface AskProps {
   title: string;
   label: string;
+  /** The item or group that it is about. Unsent text is kept under this, through a reload. */
+  subject: string;
   required?: boolean;
   /** The words on the button. */
   confirm: string;
@@ -18,12 +21,25 @@ interface AskProps {
 }
 
 /** Confirms a decision, and takes the reason or hint that goes with it. */
-export function Ask({ title, label, required, confirm, danger, onConfirm, onClose, children }: AskProps): JSX.Element {
-  const [text, setText] = useState('');
+export function Ask(props: AskProps): JSX.Element {
+  const { title, label, subject, required, confirm, danger, onConfirm, children } = props;
+  const unsentKey = `unsent.${label}.${subject}`;
+  const [text, showText] = useState(recall<string>(unsentKey) ?? '');
   const [busy, setBusy] = useState(false);
   const [problem, setProblem] = useState('');
   const previous = recall<string>(`said.${label}`);
   const ready = !busy && (!required || text.trim() !== '');
+
+  function setText(next: string): void {
+    remember(unsentKey, next || undefined);
+    showText(next);
+  }
+
+  function onClose(): void {
+    remember(unsentKey, undefined);
+    stopEditing();
+    props.onClose();
+  }
 
   async function submit(event: Event): Promise<void> {
     event.preventDefault();
@@ -66,7 +82,7 @@ export function Ask({ title, label, required, confirm, danger, onConfirm, onClos
             {busy ? 'Close' : 'Cancel'} <kbd aria-hidden>Esc</kbd>
           </button>
           <button type="submit" class={danger ? 'danger' : 'primary'} disabled={!ready}>
-            {busy ? 'Working…' : confirm} <kbd aria-hidden>Enter</kbd>
+            {busy ? 'Saving…' : confirm} <kbd aria-hidden>Enter</kbd>
           </button>
         </footer>
       </form>

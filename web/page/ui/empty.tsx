@@ -10,6 +10,16 @@ export function Empty({ title, children }: { title: string; children?: Component
   );
 }
 
+/** Says why the data on the screen is no longer kept fresh. An outage has a banner of its own. */
+export function Stale({ error }: { error: Error | undefined }): JSX.Element | null {
+  if (!error || error instanceof Unreachable) return null;
+  return (
+    <p class="banner bad stale" role="alert">
+      <b>This screen is out of date.</b> {error.message}
+    </p>
+  );
+}
+
 /** Stands in for data that has not come yet, or that could not be had. */
 export function Loading({ what, error }: { what: string; error: Error | undefined }): JSX.Element {
   if (!error || error instanceof Unreachable) return <p class="empty loading">Loading {what}…</p>;

@@ -14,7 +14,9 @@ const SECTIONS: Record<string, [keys: string, does: string][]> = {
   Edit: [
     ['E', 'Edit the first field at fault'],
     ['Tab', 'Next field'],
-    ['Esc', 'Leave the field'],
+    ['Esc', 'Leave the form, to use the letter keys'],
+    ['Delete', 'In an empty field: null, or left out'],
+    ['1 2 3', 'Pick a label'],
     ['J', 'Switch between form and JSON'],
     ['X', 'Discard your edits, or restore them'],
   ],
@@ -22,10 +24,15 @@ const SECTIONS: Record<string, [keys: string, does: string][]> = {
     ['N', 'Start, or open the next item'],
     ['S', 'Skip this item'],
     ['G', 'Next group of the queue'],
-    ['↑ ↓', 'Scroll the source'],
-    ['Z', 'Zoom the image'],
     ['P', 'Previous screen'],
-    ['B', 'Back to the queue, then the jobs'],
+    ['B', 'Back to the list, then the jobs'],
+  ],
+  Source: [
+    ['↑ ↓', 'Scroll the text, or pan a zoomed image'],
+    ['] [', "Next or previous match of the field's value"],
+    ['F3', 'Next match, even from a field'],
+    ['Z + -', 'Zoom the image'],
+    ['O', 'Rotate the image'],
   ],
 };
 

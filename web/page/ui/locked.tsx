@@ -1,18 +1,17 @@
 import type { JSX } from 'preact';
-import { api } from '../state/api.js';
 import { usePoll } from '../state/poll.js';
-import { Empty } from './empty.js';
+import type { Access } from '../state/session.js';
+import { signIn } from '../state/sign-in.js';
+import { Empty, Loading } from './empty.js';
 
-export function Locked(): JSX.Element {
-  // The first request that is let in unlocks the page.
-  usePoll(api.jobs);
+/** Stands until the server lets the tab in, which a new link opened in another tab may bring about. */
+export function Locked({ access }: { access: Access }): JSX.Element {
+  const { error } = usePoll(signIn);
+  if (access.state !== 'refused') return <Loading what="the page" error={error} />;
   return (
     <main class="gate">
       <img src="icon.svg" alt="" />
-      <Empty title="This page needs its link">
-        Open the whole link that <code>amends review</code> printed, with the token at its end. Any edits of yours are
-        kept.
-      </Empty>
+      <Empty title={access.title}>{access.advice} Any edits of yours are kept.</Empty>
     </main>
   );
 }

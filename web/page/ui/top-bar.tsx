@@ -7,7 +7,8 @@ import { Action } from './action.js';
 import { groupName } from './format.js';
 import { Help } from './help.js';
 
-export function TopBar({ route: { job, id, group } }: { route: Route }): JSX.Element {
+export function TopBar({ route, nameIsProved }: { route: Route; nameIsProved: boolean }): JSX.Element {
+  const { job, id, group } = route;
   const [helping, setHelping] = useState(false);
   useKeys(['b'], () => go(id === undefined ? {} : { job, group }));
   return (
@@ -21,9 +22,15 @@ export function TopBar({ route: { job, id, group } }: { route: Route }): JSX.Ele
         {group && <a href={linkTo({ job, group })}>{groupName(group)}</a>}
         {id !== undefined && <h1 title={id}>{id}</h1>}
       </nav>
-      <Action look="quiet" label={`Reviewing as ${reviewer.value}. Change the name`} onPress={() => nameReviewer('')}>
-        <span class="clipped">{reviewer.value}</span>
-      </Action>
+      {nameIsProved ? (
+        <span class="reviewer clipped muted" title={`Reviewing as ${reviewer.value}`}>
+          {reviewer.value}
+        </span>
+      ) : (
+        <Action look="quiet" label={`Reviewing as ${reviewer.value}. Change the name`} onPress={() => nameReviewer('')}>
+          <span class="clipped">{reviewer.value}</span>
+        </Action>
+      )}
       <Action look="quiet" keys={['?']} onPress={() => setHelping(true)}>
         Keys
       </Action>

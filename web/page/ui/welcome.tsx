@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import { stopEditing } from '../state/keys.js';
 import { nameReviewer } from '../state/session.js';
 
 export function Welcome(): JSX.Element {
@@ -8,6 +9,7 @@ export function Welcome(): JSX.Element {
 
   function submit(event: Event): void {
     event.preventDefault();
+    stopEditing();
     nameReviewer(input.current?.value.trim() ?? '');
   }
 

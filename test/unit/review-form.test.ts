@@ -1,8 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { parseNumber } from '../../web/page/form/control.js';
+import { parseExactJson } from '../../src/core/exact-json.js';
+import { lossyNumbers, parseNumber } from '../../web/page/form/numbers.js';
 import { shapeOf } from '../../web/page/form/shape.js';
-import { segmentsOf, spansOf } from '../../web/page/item/highlights.js';
+import { matchesOf, pageOf, segmentsOf, spansOf } from '../../web/page/source/highlights.js';
 
 function shape(type, value) {
   const schema = z.toJSONSchema(type);
@@ -38,6 +39,16 @@ describe('the control for a value', () => {
     });
   });
 
+  it("names a union's types, and gives the control for a chosen one", () => {
+    const schema = z.toJSONSchema(z.union([z.string(), z.int(), z.array(z.string()), z.enum(['n/a']), z.null()]));
+    expect(shapeOf(schema, 'n/a', schema)).toMatchObject({
+      types: ['text', 'number', 'list of text', 'choice'],
+      type: 3,
+      nullable: true,
+    });
+    expect([0, 1, 2].map((type) => shapeOf(schema, undefined, schema, type).kind)).toEqual(['text', 'number', 'list']);
+  });
+
   it('follows references, and survives one that leads nowhere', () => {
     const root = { $defs: { 'a/b': { type: ['integer', 'null'] }, loop: { $ref: '#/$defs/loop' } } };
     expect(shapeOf({ $ref: '#/$defs/a~1b' }, 1, root)).toMatchObject({ kind: 'number', nullable: true });
@@ -50,9 +61,40 @@ describe('the control for a value', () => {
   });
 });
 
-it('reads plain numbers, and leaves anything doubtful as text for the schema to refuse', () => {
-  expect(['12.50', '12.', '-.5', ' 1e3 ', ''].map(parseNumber)).toEqual([12.5, 12, -0.5, 1000, undefined]);
-  for (const text of ['1,250', '0x10', '1e999', '-']) expect(parseNumber(text)).toBe(text);
+describe('a number', () => {
+  it('is read only if it stores what was typed', () => {
+    const typed = ['12.50', '12.', '-.5', ' 1e3 ', '0.1', '9007199254740991', ''];
+    expect(typed.map((text) => parseNumber(text))).toEqual([12.5, 12, -0.5, 1000, 0.1, 2 ** 53 - 1, undefined]);
+    for (const text of [
+      '1,250',
+      '0x10',
+      '1e999',
+      '1e-999',
+      '-',
+      '00123',
+      '-01',
+      '9007199254740993',
+      `0.${'3'.repeat(20)}`,
+    ])
+      expect(parseNumber(text)).toBe(text);
+    for (const code of ['12E45', '+4420']) expect(parseNumber(code, { plainOnly: true })).toBe(code);
+  });
+
+  it('that would lose digits is an issue, unless the field takes text', () => {
+    const schema = z.toJSONSchema(z.object({ ids: z.array(z.int()), ref: z.union([z.string(), z.number()]) }));
+    expect(lossyNumbers(schema, { ids: ['7', '007'], ref: '007' }, schema)).toEqual([
+      { rule: 'schema', path: ['ids', 1], message: 'A number cannot keep leading zeros: it would be stored as 7.' },
+    ]);
+  });
+
+  it('is never rounded in JSON, nor a repeated key dropped', () => {
+    const sound = '{"a\\":": [1.50, -1e21, "9007199254740993"], "b" : {"b": 0}}';
+    expect(parseExactJson(sound)).toEqual(JSON.parse(sound));
+    expect(() => parseExactJson('[9007199254740993]')).toThrow('would be stored as 9007199254740992');
+    expect(() => parseExactJson('{"a": 1, "a": 2}')).toThrow('twice');
+    expect(() => parseExactJson('47.600000000000001')).toThrow('stored as 47.6');
+    expect(parseExactJson('47.600000000000001', { roundFractions: true })).toBe(47.6);
+  });
 });
 
 describe('highlights', () => {
@@ -74,6 +116,16 @@ describe('highlights', () => {
       { path: [0, 'item'], column: 'text', start: 9, end: 16 },
     ];
     expect(spansOf({ text }, found, value, value)).toEqual([{ ...found[0], start: 7, end: 8 }, found[1]]);
+  });
+
+  it('include every match of a field, as typed or as the source spells it, with its page', () => {
+    const input = { text: 'Due 1,250.00\fPage 2: 11250, 1250\fPaid 1,250.00' };
+    const matches = matchesOf(input, ['due'], 1250, { path: ['due'], column: 'text', start: 4, end: 12 });
+    expect(matches.map((span) => [input.text.slice(span.start, span.end), pageOf(input, span)])).toEqual([
+      ['1,250.00', 1],
+      ['1250', 2],
+      ['1,250.00', 3],
+    ]);
   });
 
   it('keep all of the text when they overlap', () => {

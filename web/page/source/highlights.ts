@@ -1,5 +1,7 @@
 import type { Row, Span } from '../../../src/core/item.js';
-import { formatPath, type Json, leaves, valueAt } from '../../../src/core/json.js';
+import { formatPath, type Json, leaves, type Path, valueAt } from '../../../src/core/json.js';
+
+const MAX_MATCHES = 1000;
 
 export interface Segment {
   start: number;
@@ -23,6 +25,31 @@ export function spansOf(input: Row, found: readonly Span[], original: Json, valu
     return [];
   });
   return gatherEntries([...standing, ...typed], input, value);
+}
+
+/** Every place where one field's value stands, in reading order: as it is written, or as the source has it at `found`. */
+export function matchesOf(input: Row, path: Path, leaf: unknown, found: Span | undefined): Span[] {
+  const spelling = found && String(input[found.column]).slice(found.start, found.end);
+  const pattern = patternFor(leaf);
+  // A date or an amount may be spelled otherwise in the source.
+  const patterns = [pattern, spelling && !pattern?.test(spelling) && patternFor(spelling)];
+  return Object.entries(input).flatMap(([column, cell]) => {
+    if (typeof cell !== 'string') return [];
+    const spans = found?.column === column ? [found] : [];
+    for (const each of patterns)
+      for (const { index: start, 0: text } of each ? cell.matchAll(new RegExp(each, `${each.flags}g`)) : []) {
+        if (spans.length === MAX_MATCHES) break;
+        const end = start + text.length;
+        if (!spans.some((span) => span.start < end && start < span.end)) spans.push({ path, column, start, end });
+      }
+    return spans.sort((a, b) => a.start - b.start);
+  });
+}
+
+/** The page that a place is on, from 1. Undefined if its text has no page breaks. */
+export function pageOf(input: Row, { column, start }: Span): number | undefined {
+  const text = String(input[column]);
+  return text.includes('\f') ? text.slice(0, start).split('\f').length : undefined;
 }
 
 /**
@@ -53,7 +80,7 @@ function search(text: string, leaf: Json, from = 0, to?: number): Pick<Span, 'st
   return match ? { start: from + match.index, end: from + match.index + match[0].length } : undefined;
 }
 
-function patternFor(leaf: Json): RegExp | undefined {
+function patternFor(leaf: unknown): RegExp | undefined {
   if (typeof leaf !== 'number' && typeof leaf !== 'string') return undefined;
   const words = String(leaf).trim();
   if (words === '' || words.length > 1000) return undefined;

@@ -1,0 +1,75 @@
+import { afterAll, afterEach, beforeEach, expect } from 'vitest';
+import { hasBrowser, launchBrowser, NO_BROWSER, signIn } from './browser.js';
+
+/** One browser for the calling file. Any uncaught error, or breach of the content security policy, fails the test. */
+export function useBrowser() {
+  let browser;
+  let faults = [];
+  beforeEach(async (context) => {
+    context.skip(!hasBrowser, NO_BROWSER);
+    browser ??= await launchBrowser();
+    faults = [];
+  });
+  afterEach(async () => {
+    for (const context of browser?.contexts() ?? []) await context.close();
+    expect(faults).toEqual([]);
+  });
+  afterAll(() => browser?.close());
+
+  /** Opens a link at a route, in a browser profile of its own. Without a name, the link must prove one. */
+  return async (link, route, name) => {
+    const page = await signIn(browser, `${link}#${new URLSearchParams(route)}`, name);
+    page.on('pageerror', (error) => faults.push(error.message));
+    page.on('console', (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()));
+    return page;
+  };
+}
+
+export const see = (page, words) => page.getByText(words).first().waitFor();
+export const field = (page, name) => page.getByLabel(name, { exact: true });
+export const button = (page, name) => page.getByRole('button', { name, exact: true });
+export const focused = (page) => page.evaluate(() => document.activeElement.ariaLabel);
+
+export async function atItem(page, id) {
+  await page.getByRole('heading', { name: id, exact: true, level: 1 }).waitFor();
+  await page.locator('.answer > header .tag:is(.good, .bad)').waitFor();
+}
+
+export async function press(page, ...keys) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+
+export async function edit(page, text) {
+  await page.keyboard.press('e');
+  await page.keyboard.type(text);
+}
+
+/** Replaces a field's text, key by key. */
+export async function retype(page, name, text) {
+  await field(page, name).click();
+  await page.keyboard.press('Control+a');
+  await page.keyboard.type(text);
+}
+
+export async function answerDialog(page, key, text) {
+  await page.keyboard.press(key);
+  await page.getByRole('dialog').waitFor();
+  await page.keyboard.type(text);
+  await page.keyboard.press('Enter');
+}
+
+/** Stops the page's stopwatch, so that two presses are a double press however busy the machine is. */
+export function stopTime(page) {
+  return page.evaluate(() => {
+    const now = performance.now();
+    performance.now = () => now;
+  });
+}
+
+/** Holds the page's next request to a route. `arrived` resolves to the function that lets it go. */
+export async function holdRequest(page, pattern) {
+  let onArrival;
+  const arrived = new Promise((resolve) => (onArrival = resolve));
+  await page.route(pattern, (route) => onArrival(() => route.continue()), { times: 1 });
+  return { arrived };
+}

@@ -1,0 +1,142 @@
+import type { JSX } from 'preact';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { ItemDetail } from '../../../src/client/views.js';
+import { fileOf, type Row, type Span } from '../../../src/core/item.js';
+import { formatPath, type Json, type Path } from '../../../src/core/json.js';
+import type { Issue } from '../../../src/core/verdict.js';
+import { enterField } from '../form/focus.js';
+import type { Draft } from '../item/draft.js';
+import { useKeys } from '../state/keys.js';
+import { Action } from '../ui/action.js';
+import { number } from '../ui/format.js';
+import { FileView } from './file-view.js';
+import { pageOf, segmentsOf, spansOf } from './highlights.js';
+import { type Place, usePlace } from './place.js';
+
+interface SourceProps {
+  item: ItemDetail;
+  draft: Draft;
+  issues: readonly Issue[];
+  /** The field that the reviewer is at. */
+  focus: Path | undefined;
+}
+
+const SCROLL_PX = 80;
+
+/** The input row, with the answer's values marked in it. */
+export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element {
+  const [input] = useState(item.input);
+  const pane = useRef<HTMLDivElement>(null);
+  const file = fileOf(input);
+  const cells = Object.entries(input).filter(([column, cell]) => !goesWithoutSaying(item, column, cell));
+  const shownRow = useMemo(() => Object.fromEntries(cells), []);
+  const spans = useMemo(() => spansOf(shownRow, item.spans, draft.original, draft.value), [draft.value]);
+  const [opening] = useState(() => openingField(spans, issues));
+  const place = usePlace(shownRow, draft.value, spans, focus ?? opening);
+  const scroll = (key: string): void => pane.current?.scrollBy(0, key === 'arrowup' ? -SCROLL_PX : SCROLL_PX);
+  useKeys(['arrowdown', 'arrowup'], scroll, { repeats: true });
+
+  // Only this pane scrolls: on a narrow screen, scrolling the page would hide the field being typed in.
+  useLayoutEffect(() => {
+    const box = pane.current;
+    const mark = box?.querySelector('mark.active');
+    if (!box || !mark) return;
+    const top = mark.getBoundingClientRect().top - box.getBoundingClientRect().top;
+    if (top < 0 || top > box.clientHeight - 40) box.scrollTop += top - box.clientHeight / 2;
+  }, [place.shown]);
+
+  const marks = { spans, place, faulty: new Set(issues.map(({ path }) => formatPath(path))) };
+  return (
+    <section class="source" aria-label="Source">
+      {file && <FileView item={item} file={file} page={place.shown.span && pageOf(input, place.shown.span)} />}
+      {cells.length > 0 && (
+        <div ref={pane} class="pane">
+          {cells.map(([column, cell]) => (
+            <div key={column} class={isShort(cell) && cells.length > 1 ? 'cell short' : 'cell'}>
+              <h3>{column}</h3>
+              <pre dir="auto" class={isProse(cell) ? 'prose' : undefined}>
+                {typeof cell === 'string' ? marked(cell, column, marks) : JSON.stringify(cell, null, 2)}
+              </pre>
+            </div>
+          ))}
+        </div>
+      )}
+      {cells.length > 0 && <Matches input={input} place={place} />}
+    </section>
+  );
+}
+
+/** The field that the source opens at: the first at fault that has a place, or else the first that has one. */
+function openingField(spans: readonly Span[], issues: readonly Issue[]): Path | undefined {
+  const isFaulty = (span: Span): boolean => issues.some(({ path }) => path.every((key, at) => key === span.path[at]));
+  return (spans.find(isFaulty) ?? spans[0])?.path;
+}
+
+interface Marks {
+  spans: readonly Span[];
+  place: Place;
+  faulty: Set<string>;
+}
+
+function marked(text: string, column: string, { spans: all, place, faulty }: Marks): (JSX.Element | string)[] {
+  const within = [...new Set([...all, ...place.matches])].filter((span) => span.column === column);
+  return segmentsOf(text, within).map(({ start, text, spans }) => {
+    const [first] = spans;
+    if (!first) return text;
+    const fields = spans.map(({ path }) => formatPath(path));
+    const active = spans.some((span) => span === place.current);
+    const classes = [
+      fields.some((field) => faulty.has(field)) && 'faulty',
+      active && 'active',
+      !active && !spans.some((span) => all.includes(span)) && 'other',
+    ];
+    return (
+      // biome-ignore lint/a11y: a short cut for the mouse; the keyboard reaches the same field by Tab
+      <mark
+        key={start}
+        class={classes.filter(Boolean).join(' ')}
+        title={fields.join(', ')}
+        onClick={() => getSelection()?.isCollapsed && enterField(first.path)}
+      >
+        {text}
+      </mark>
+    );
+  });
+}
+
+/** Always there, at one height, so that the text does not move as matches come and go. */
+function Matches({ input, place: { matches, current, shown, step } }: { input: Row; place: Place }): JSX.Element {
+  const page = current && pageOf(input, current);
+  const where = current && `match ${number(matches.indexOf(current) + 1)} of ${number(matches.length)}`;
+  const stepper = { look: 'quiet', disabled: !current, repeats: true, keepsFocus: true } as const;
+  return (
+    <footer class="matches">
+      <p class="muted clipped">
+        {shown.field && <code>{shown.field}</code>} {where ?? (shown.field && 'is not in the text')}
+        {page && `, page ${page}`}
+      </p>
+      <Action {...stepper} keys={['[', 'shift+f3']} label="Previous match" onPress={() => step(-1)}>
+        ‹
+      </Action>
+      <Action {...stepper} keys={[']', 'f3', 'mod+g']} label="Next match" onPress={() => step(1)}>
+        ›
+      </Action>
+    </footer>
+  );
+}
+
+function isShort(cell: Json): boolean {
+  return typeof cell === 'string' ? /^.{0,60}$/.test(cell) : typeof cell !== 'object' || cell === null;
+}
+
+/** Text that is not laid out in columns reads better in a proportional face. */
+function isProse(cell: Json): boolean {
+  return typeof cell === 'string' ? !/ {3}|\t/.test(cell) : isShort(cell);
+}
+
+/** The id is in the top bar, and a file's view stands for the columns that describe it. */
+function goesWithoutSaying({ id, input }: ItemDetail, column: string, cell: Json): boolean {
+  const file = fileOf(input);
+  if (column === 'id') return String(cell) === id;
+  return file !== undefined && (column === 'file' || cell === file.name || cell === '');
+}

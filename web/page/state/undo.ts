@@ -1,0 +1,79 @@
+import type { GroupOutcome } from '../../../src/client/review-api.js';
+import type { ItemDetail } from '../../../src/client/views.js';
+import { count } from '../../../src/core/text.js';
+import { number } from '../ui/format.js';
+import { api, ServerFault } from './api.js';
+import { tell, warn } from './notice.js';
+import { go, type Route, visit } from './route.js';
+import { reviewer } from './session.js';
+import { recall, remember } from './storage.js';
+
+/** A decision that this tab has sent. `route` is where it was made: at an item, or at a group. */
+export interface Sent {
+  decisionId: string;
+  route: Route & { job: string };
+}
+
+const MAX_KEPT = 200;
+
+const storageKey = (): string => `sent.${location.pathname}.${reviewer.value}`;
+const sentSoFar = (): Sent[] => recall<Sent[]>(storageKey(), 'tab') ?? [];
+let undoing = false;
+
+/** Call it before sending: a decision whose answer is lost may have applied all the same. */
+export function rememberSent(sent: Sent): void {
+  forgetSent(sent);
+  remember(storageKey(), [...sentSoFar(), sent].slice(-MAX_KEPT), 'tab');
+}
+
+export function forgetSent({ decisionId }: Sent): void {
+  const others = sentSoFar().filter((each) => each.decisionId !== decisionId);
+  remember(storageKey(), others, 'tab');
+}
+
+/** Takes back this tab's decisions, latest first. */
+export async function undoLast(): Promise<void> {
+  const last = sentSoFar().at(-1);
+  return last ? undo(last) : tell("This tab has no decision to take back. The job's queue lists earlier ones.");
+}
+
+/** Takes back one decision by its id, so that asking twice cannot reach the one before. */
+export async function undo(sent: Sent): Promise<void> {
+  if (undoing) return;
+  undoing = true;
+  const { job, id } = sent.route;
+  try {
+    tell('Taking it back…');
+    const outcome = await api.undoDecision(job, sent.decisionId);
+    forgetSent(sent);
+    if (id !== undefined && outcome.applied === 0)
+      return warn(`Item ${id} has changed since, so nothing was taken back.`);
+    tell(id === undefined ? describeOutcome('Took back', outcome) : waitsAgain(id));
+    go(sent.route);
+  } catch (error) {
+    if (error instanceof ServerFault) return warn('The server did not confirm it. Undo again once it is back.');
+    forgetSent(sent);
+    warn(error);
+  } finally {
+    undoing = false;
+  }
+}
+
+/** Takes back, for this item alone, whichever decision made the revision on the screen. */
+export async function takeBack(item: ItemDetail): Promise<void> {
+  const { route } = visit.value;
+  const { refusal } = await api.undo(item, item.revision);
+  if (refusal) return warn(refusal.message);
+  tell(waitsAgain(item.id));
+  go(route);
+}
+
+function waitsAgain(id: string): string {
+  return `Taken back. Item ${id} waits again.`;
+}
+
+export function describeOutcome(verb: string, { applied, refused, claimed }: GroupOutcome): string {
+  const held = claimed > 0 ? ` Left ${number(claimed)} that others have open.` : '';
+  const gone = refused > 0 ? ` Left ${number(refused)} that had changed in the meantime.` : '';
+  return `${verb} ${count(applied, 'item')}.${held}${gone}`;
+}
