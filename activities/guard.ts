@@ -1,36 +1,78 @@
 import type { Verdict } from '../src/core/verdict.js';
-import { hasDue } from '../src/ledger/items.js';
-import { findJob, saveRecent } from '../src/ledger/jobs.js';
+import { itemsAround } from '../src/ledger/figures.js';
+import { hasDue, type Item } from '../src/ledger/items.js';
+import { findJob, type Job, saveRecent } from '../src/ledger/jobs.js';
 import type { Db, Pause } from '../src/ledger/tables.js';
 
-/** How many of the latest endings each threshold looks at. */
-const WINDOWS = { taskErrors: 20, exhausted: 50 };
+/** A round that has just ended, and the verdict on its last reply. */
+export interface EndedRound {
+  seq: number;
+  round: number;
+  verdict: Verdict;
+}
+
+interface Guard {
+  setting: keyof Job['spec']['pauseWhen'];
+  code: string;
+  flag: string;
+  problem: string;
+  /** How many items its threshold is a share of. */
+  window: number;
+  kind: Verdict['kind'];
+  /** Whether an item that has ended did so in this way. */
+  struck(item: Item): boolean;
+}
+
+const GUARDS: Guard[] = [
+  {
+    setting: 'taskErrors',
+    code: 'task_errors',
+    flag: '--max-task-errors',
+    problem: "The task's code threw",
+    window: 20,
+    kind: 'task_error',
+    struck: ({ issues }) => issues.some(({ rule }) => rule === 'task_error'),
+  },
+  {
+    setting: 'exhausted',
+    code: 'exhausted',
+    flag: '--max-exhausted',
+    problem: 'The attempts ran out',
+    window: 50,
+    kind: 'retry',
+    struck: ({ passedAt }) => passedAt === null,
+  },
+];
+const LONGEST_WINDOW = Math.max(...GUARDS.map(({ window }) => window));
+/** How `jobs.recent` spells each verdict. */
 const MARKS = { task_error: 'e', retry: 'x', pass: '.', review: '.', fail: '.' };
 
 /**
- * Notes the verdicts that a job's rounds ended on. When most end badly, the fault is the task's and not the
- * rows', so it returns a reason to pause before the money is spent and the reviewers are buried.
+ * Notes how a job's rounds ended. When most end badly, the fault is the task's and not the rows', so it returns a
+ * reason to pause before the money is spent and the review queue is flooded.
  */
-export async function watchEndings(db: Db, key: string, verdicts: readonly Verdict[]): Promise<Pause | undefined> {
-  const job = await findJob(db, { key });
-  if (!job || verdicts.length === 0) return undefined;
-  const recent = (job.recent + verdicts.map(({ kind }) => MARKS[kind]).join('')).slice(-WINDOWS.exhausted);
-  if (recent !== job.recent) await saveRecent(db, key, recent);
+export async function watchEndings(db: Db, jobKey: string, ended: readonly EndedRound[]): Promise<Pause | undefined> {
+  const job = await findJob(db, { key: jobKey });
+  if (!job || ended.length === 0) return undefined;
+  const recent = (job.recent + ended.map(({ verdict }) => MARKS[verdict.kind]).join('')).slice(-LONGEST_WINDOW);
+  if (recent !== job.recent) await saveRecent(db, jobKey, recent);
 
-  const alarm = (name: keyof typeof WINDOWS, kind: Verdict['kind']): string | undefined => {
-    const size = WINDOWS[name];
-    const bad = [...recent.slice(-size)].filter((mark) => mark === MARKS[kind]).length;
-    const example = verdicts
-      .findLast((verdict) => verdict.kind === kind)
-      ?.issues.find(({ rule }) => kind === 'retry' || rule === kind);
-    if (!example || recent.length < size || bad <= size * job.spec.pauseWhen[name]) return undefined;
-    return `${bad} of the last ${size} items, such as: ${example.message}`;
-  };
-  const [bugs, exhausted] = [alarm('taskErrors', 'task_error'), alarm('exhausted', 'retry')];
-  if (!(bugs || exhausted) || !(await hasDue(db, job, 'lane'))) return undefined;
+  for (const { setting, code, flag, problem, window, kind, struck } of GUARDS) {
+    const limit = window * job.spec.pauseWhen[setting];
+    const bad = [...recent.slice(-window)].filter((mark) => mark === MARKS[kind]).length;
+    const [earliest] = ended.filter(({ verdict }) => verdict.kind === kind).sort((a, b) => a.seq - b.seq);
+    if (!earliest || recent.length < window || bad <= limit) continue;
 
-  const mend = `Mend the task and run "amends recheck ${job.name} <task> --apply", which costs nothing`;
-  return bugs
-    ? { code: 'task_errors', message: `The task's code threw on ${bugs}\n${mend}; or go on with --max-task-errors 1.` }
-    : { code: 'exhausted', message: `The attempts ran out on ${exhausted}\n${mend}; or go on with --max-exhausted 1.` };
+    // Bad items end in bunches: task errors before the rest, and exhausted items after it. So the share must also
+    // hold among the items that began together, where one that is still pending counts as good.
+    const peers = await itemsAround(db, job, earliest, window);
+    if (peers.filter((item) => item.status !== 'pending' && struck(item)).length <= limit) continue;
+    if (!(await hasDue(db, job, 'lane'))) return undefined;
+
+    const example = earliest.verdict.issues.find(({ rule }) => kind === 'retry' || rule === kind);
+    const mend = `Mend the task and run "amends recheck ${job.name} <task> --apply", which costs nothing`;
+    const message = `${problem} on ${bad} of the last ${window} items, such as: ${example?.message}\n${mend}; or go on with ${flag} 1.`;
+    return { code, message };
+  }
+  return undefined;
 }

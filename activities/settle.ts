@@ -34,8 +34,8 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
       await transition(db, item, `settle/${revision}`, { ...change, ...owner, ...(lone && { owed: 'awake' }) });
       settled.push({ id: item.id, status: change.status as Ending, last });
     }
-    const verdicts = settled.flatMap(({ last }) => last.judgement ?? []);
-    return { settled, alarm: lone ? undefined : await watchEndings(db, job.key, verdicts) };
+    const ended = settled.flatMap(({ last }) => (last.judgement ? { ...last, verdict: last.judgement } : []));
+    return { settled, alarm: lone ? undefined : await watchEndings(db, job.key, ended) };
   });
 
   for (const { id, status } of settled) runtime.emit({ type: 'settled', job: job.name, id, status });

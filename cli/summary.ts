@@ -43,7 +43,8 @@ export function describeJob(status: JobStatus): string[] {
 }
 
 /** The commands that take the job further. */
-export function nextSteps(globals: Globals, { job, counts, state }: JobStatus): string[] {
+export function nextSteps(globals: Globals, { job, counts, state, pause }: JobStatus): string[] {
+  if (pause?.code === 'unfinished') return [];
   const steps = [
     counts.in_review > 0 && [suggest(globals, 'review'), `decide the ${count(counts.in_review, 'item')} in review`],
     counts.failed > 0 && [suggest(globals, 'retry', job, '--status', 'failed'), 'ask again for those that failed'],

@@ -16,6 +16,7 @@ import { messageOf } from '../src/core/text.js';
 import { usesCluster } from '../src/engine/cluster.js';
 import { hasDue, requireItem } from '../src/ledger/items.js';
 import { holdsLoneItems, type Job, requireJob } from '../src/ledger/jobs.js';
+import { operationState } from '../src/ledger/operations.js';
 import { countHearing, hasOwed } from '../src/ledger/owed.js';
 import { queueWorkflowId, reviewTaskQueue } from '../src/protocol/ids.js';
 import { flushUpdate } from '../src/protocol/workflows.js';
@@ -152,6 +153,7 @@ export class Worker {
         job = await requireJob(read, name);
         await this.#adoptTaskOf(job);
         if ((await this.#supervisor.tend(job)) || (await this.#isAsking(job))) continue;
+        if ((await operationState(read, name)).locked) continue;
         if (!(await hasOwed(read, job.key))) break;
         const items = isNews('syncing', TELL_EVERY_MS) ? await countHearing(read, job.key) : 0;
         if (items > 0) this.#runtime.emit({ type: 'syncing', job: name, items });

@@ -24,8 +24,9 @@ function purge(flags: Globals & { yes?: boolean }, job: string): Promise<void> {
     const question = `Remove job "${job}" for good, with the inputs, replies, results and decisions of its ${count(total, 'item')}?`;
     if (!flags.yes && !(await confirm(question)))
       throw new UsageError('Nothing was removed. Answer "yes", or pass --yes.');
-    await client.purge(job);
+    // First, because once the job is gone no second purge could remove it.
     await rm(defaultResultsPath(flags, job), { force: true });
+    await client.purge(job);
     print(
       flags,
       { job, purged: total },

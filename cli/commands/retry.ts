@@ -35,8 +35,7 @@ async function retry(flags: RetryFlags, job: string): Promise<number> {
   const [model, limits] = [modelOf(flags), limitsOf(flags)];
   return workOn(flags, async (worker) => {
     await worker.prepare(job, { task, settings: { ...model, ...limits } });
-    const retried = await worker.client.retry(job, { status, rule, ids, hint, ...model });
-    if (Object.keys(limits).length > 0) await worker.client.resume(job, { ...limits, task });
+    const retried = await worker.client.retry(job, { status, rule, ids, hint, ...model, settings: limits, task });
     note(
       retried > 0
         ? `Asking again for ${count(retried, 'item')}.`

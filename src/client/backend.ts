@@ -22,7 +22,7 @@ export interface ConnectOptions extends StorageOptions {
   payloadCodecs?: PayloadCodec[];
   /** False leaves a missing ledger missing, for a client that only reads. Default true. */
   create?: boolean;
-  /** Told of slow set-up, such as installing the engine. */
+  /** Told of long waits, such as for the engine's install. */
   log?(message: string): void;
 }
 
@@ -30,6 +30,7 @@ export interface ConnectOptions extends StorageOptions {
 export interface Backend {
   readonly ledger: Ledger;
   readonly dataConverter: DataConverter;
+  log?(message: string): void;
   engine(): Promise<Engine>;
   temporal(): Promise<TemporalClient>;
   close(): Promise<void>;
@@ -56,6 +57,7 @@ export async function openBackend(options: ConnectOptions): Promise<Backend> {
   const backend: Backend = {
     ledger,
     dataConverter,
+    log,
     engine() {
       if (closing) return Promise.reject(new UsageError('This client is closed.'));
       engine ??= import('../engine/engine.js')

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Client as TemporalClient } from '@temporalio/client';
 import type { JsonObject } from '../core/json.js';
-import type { Settings } from '../core/settings.js';
 import type { ExportRow } from '../files/export.js';
+import { operateOn, requireWholeJob } from '../jobs/operations.js';
 import { requireItem } from '../ledger/items.js';
 import { type Job, listJobs, requireJob } from '../ledger/jobs.js';
 import type { ItemResult, NewItem } from '../protocol/activities.js';
@@ -10,7 +10,7 @@ import { reviewTaskQueue } from '../protocol/ids.js';
 import type { TaskRef } from '../task/load.js';
 import type { Session } from '../task/session.js';
 import { type Backend, type ConnectOptions, openBackend } from './backend.js';
-import { cancel, pause, resume } from './control.js';
+import { cancel, pause, type ResumeOptions, resume } from './control.js';
 import { detailOf } from './detail.js';
 import type { DryRun } from './dry-run.js';
 import { type Forecast, forecastOf } from './forecast.js';
@@ -106,34 +106,36 @@ export class Client {
 
   /** A row for each input row, in order, streamed. */
   async *results(job: string, options?: ResultOptions): AsyncIterable<ExportRow> {
-    yield* resultsOf(this.#backend.ledger.read, await this.#job(job), options);
+    yield* resultsOf(this.#backend.ledger.read, await this.#wholeJob(job), options);
   }
 
   /** Writes the results in the format of the file's extension, atomically, and returns how many rows. */
   async export(job: string, path: string, options?: ResultOptions): Promise<number> {
-    const found = await this.#job(job);
+    const found = await this.#wholeJob(job);
     const { writeResults } = await import('../files/export.js');
     return writeResults(path, () => resultsOf(this.#backend.ledger.read, found, options));
   }
 
   /** What the whole job will take, going by the items that are done, as after a pilot. Null while none is. */
   async forecast(job: string): Promise<Forecast | null> {
-    return forecastOf(this.#backend.ledger.read, await this.#job(job));
+    return forecastOf(this.#backend.ledger.read, await this.#wholeJob(job));
   }
 
   /** Pass rates, failing rules, the cost and gain of retries, and latency. With `gold`, accuracy too. */
   async report(job: string, options?: ReportOptions): Promise<Report> {
-    return (await import('./report.js')).reportOf(this.#backend.ledger.read, await this.#job(job), options);
+    return (await import('./report.js')).reportOf(this.#backend.ledger.read, await this.#wholeJob(job), options);
   }
 
   /** Judges the stored replies by a changed task, with no model call. Without `apply` it only says what would change. */
   async recheck(job: string, task: TaskRef, options?: { apply?: boolean }): Promise<Recheck> {
-    return (await import('./recheck.js')).recheck(this.#backend, await this.#job(job), task, options);
+    const { recheck } = await import('./recheck.js');
+    if (!options?.apply) return recheck(this.#backend, await this.#job(job), task);
+    return operateOn(this.#backend, job, 'recheck', (found, lock) => recheck(this.#backend, found, task, lock));
   }
 
   /** Asks again for chosen items, and returns how many those are. */
   async retry(job: string, options?: RetryOptions): Promise<number> {
-    return (await import('./retry.js')).retry(this.#backend, await this.#job(job), options);
+    return (await import('./retry.js')).retry(this.#backend, job, options);
   }
 
   /** Calls in flight finish and are recorded; no other begins. */
@@ -142,22 +144,18 @@ export class Client {
   }
 
   /** Lifts a pause. Changing `settings` needs the job's task: `task`, or else the file that the job remembers. */
-  async resume(job: string, options: Settings & { task?: TaskRef } = {}): Promise<void> {
-    const { task, ...settings } = options;
-    const found = await this.#job(job);
-    const changed =
-      Object.keys(options).length > 0 && (await (await import('./setup.js')).changeSettings(found, settings, task));
-    await resume(this.#backend, changed || found);
+  async resume(job: string, options: ResumeOptions = {}): Promise<void> {
+    await resume(this.#backend, job, options);
   }
 
   /** Cancels the pending items, and returns how many. Results and waiting reviews stay. */
   async cancel(job: string): Promise<number> {
-    return cancel(this.#backend, await this.#job(job));
+    return cancel(this.#backend, job);
   }
 
   /** Removes the job's inputs, replies, results and decisions from the ledger and from Temporal, for good. */
   async purge(job: string): Promise<void> {
-    await purge(this.#backend, await this.#job(job));
+    await purge(this.#backend, job);
   }
 
   /** Temporal's own client, for queries and histories. */
@@ -167,6 +165,10 @@ export class Client {
 
   close(): Promise<void> {
     return this.#backend.close();
+  }
+
+  #wholeJob(name: string): Promise<Job> {
+    return requireWholeJob(this.#backend, name);
   }
 
   #job(name: string): Promise<Job> {

@@ -1,7 +1,12 @@
-import { pagesOfItems, transition } from '../ledger/items.js';
+import type { Settings } from '../core/settings.js';
+import { operateOn } from '../jobs/operations.js';
+import { sweep } from '../jobs/sweep.js';
 import { type Job, pauseJob, saveJob, unpauseJob } from '../ledger/jobs.js';
+import type { TaskRef } from '../task/load.js';
 import type { Backend } from './backend.js';
 import { wakeOwed } from './owed.js';
+
+export type ResumeOptions = Settings & { task?: TaskRef };
 
 /** Calls in flight finish and are recorded; no other begins. */
 export async function pause({ ledger }: Backend, job: Job): Promise<void> {
@@ -9,30 +14,25 @@ export async function pause({ ledger }: Backend, job: Job): Promise<void> {
   await ledger.write((db) => pauseJob(db, job.key, { code: 'requested', message }));
 }
 
-/** Lifts a pause, and saves the job's set-up as it is given. */
-export async function resume(backend: Backend, job: Job): Promise<void> {
-  await backend.ledger.write(async (db) => {
-    await saveJob(db, job);
-    await unpauseJob(db, job.key);
+/** Lifts a pause, and changes the settings that are given. */
+export function resume(backend: Backend, jobName: string, options: ResumeOptions): Promise<void> {
+  const { task, ...settings } = options;
+  return operateOn(backend, jobName, 'resume', async (job, lock) => {
+    const changed =
+      Object.keys(options).length > 0 && (await (await import('./setup.js')).changeSettings(job, settings, task));
+    await lock.write(async (db) => {
+      if (changed) await saveJob(db, changed);
+      await unpauseJob(db, job.key);
+    });
+    await wakeOwed(backend, changed || job);
   });
-  await wakeOwed(backend, job);
 }
 
 /** Cancels the pending items. Results and waiting reviews stay. Returns how many it cancelled. */
-export async function cancel(backend: Backend, job: Job): Promise<number> {
-  const { ledger } = backend;
-  await ledger.write(async (db) => {
-    await unpauseJob(db, job.key);
-    await pauseJob(db, job.key, { code: 'cancelled', message: 'It was cancelled.' });
+export function cancel(backend: Backend, jobName: string): Promise<number> {
+  return operateOn(backend, jobName, 'cancel', async (job, lock) => {
+    const cancelled = await sweep(backend.ledger, lock, job, { kind: 'cancel', after: 0 });
+    await wakeOwed(backend, job);
+    return cancelled;
   });
-  let cancelled = 0;
-  for await (const page of pagesOfItems(ledger.read, job.key)) {
-    const pending = page.filter(({ status }) => status === 'pending');
-    const changed = await Promise.all(
-      pending.map((item) => ledger.write((db) => transition(db, item, 'cancel', { status: 'cancelled' }))),
-    );
-    cancelled += changed.filter(Boolean).length;
-  }
-  await wakeOwed(backend, job);
-  return cancelled;
 }

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as TemporalClient } from '@temporalio/client';
+import type { JobLock } from '../jobs/lock.js';
+import { operateOn } from '../jobs/operations.js';
 import { pagesOfItems } from '../ledger/items.js';
 import { deleteJob, type Job, pauseJob } from '../ledger/jobs.js';
 import { eraseDeleted } from '../ledger/ledger.js';
@@ -14,10 +16,19 @@ const GRPC_NOT_FOUND = 5;
 const STALLED_MS = 30_000;
 
 /** Removes all of a job. Temporal goes first, so that a purge that is cut short can be run again. */
-export async function purge(backend: Backend, job: Job): Promise<void> {
+export async function purge(backend: Backend, jobName: string): Promise<void> {
+  await operateOn(backend, jobName, 'purge', async (job, lock) => {
+    await removeWorkflows(backend, job, lock);
+    await lock.write((db) => deleteJob(db, job.key), null);
+  });
+  await eraseDeleted(backend.ledger);
+}
+
+async function removeWorkflows(backend: Backend, job: Job, lock: JobLock): Promise<void> {
   const { ledger } = backend;
   const temporal = await backend.temporal();
-  await ledger.write(async (db) => {
+  await lock.begin({ kind: 'purge' });
+  await lock.write(async (db) => {
     await pauseJob(db, job.key, { code: 'requested', message: 'It is being purged.' });
     await dropHearing(db, job.key);
   });
@@ -34,8 +45,6 @@ export async function purge(backend: Backend, job: Job): Promise<void> {
   await removeAll(temporal, `WorkflowId STARTS_WITH ${JSON.stringify(workflowPrefix(job))}`);
   for (let at = 0; at < foreign.length; at += 100)
     await removeAll(temporal, `WorkflowId IN (${foreign.slice(at, at + 100).map((id) => JSON.stringify(id))})`);
-  await ledger.write((db) => deleteJob(db, job.key));
-  await eraseDeleted(ledger);
 }
 
 /** Deletes every run that the query finds, and waits for them to go. */

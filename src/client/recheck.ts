@@ -3,6 +3,7 @@ import { canonicalJson } from '../core/json.js';
 import { endingOf, mayRetry } from '../core/policy.js';
 import { finishOf, type Judgement } from '../core/reply.js';
 import type { Issue } from '../core/verdict.js';
+import type { JobLock } from '../jobs/lock.js';
 import { attemptsByItem, idempotencyKeyOf, replaceJudgement, type StoredAttempt } from '../ledger/attempts.js';
 import { decisionsOf } from '../ledger/decisions.js';
 import { endOfRound, hasOwnWorkflow, passedAt, reopened, viaOwnWorkflow } from '../ledger/endings.js';
@@ -42,20 +43,17 @@ type Judged = StoredAttempt & { judgement: Judgement };
 const MAX_LISTED = 1000;
 const RECHECKED: readonly Status[] = ['accepted', 'defaulted', 'in_review', 'failed'];
 
-/** Judges a job's stored replies by a task as it is now. It calls no model. */
-export async function recheck(
-  backend: Backend,
-  before: Job,
-  taskRef: TaskRef,
-  { apply = false } = {},
-): Promise<Recheck> {
+/** Judges a job's stored replies by a task as it is now. It calls no model. Given the job's lock, it applies the outcome. */
+export async function recheck(backend: Backend, before: Job, taskRef: TaskRef, lock?: JobLock): Promise<Recheck> {
+  const apply = lock !== undefined;
   const { ledger } = backend;
   const loaded = await loadTask(taskRef);
   const job = { ...before, ...setupOf(loaded, before) };
   for (const each of [before, job]) refuseForSession(each, 'be rechecked');
   if (apply) {
+    await lock.begin({ kind: 'recheck', taskPath: job.taskPath });
     if (job.taskVersion !== before.taskVersion) await abandonPass(backend, before);
-    await ledger.write((db) => saveJob(db, job));
+    await lock.write((db) => saveJob(db, job));
   }
 
   const counts = { checked: 0, released: 0, noLongerPassing: 0, otherwiseChanged: 0, unchanged: 0, decided: 0 };
@@ -74,7 +72,7 @@ export async function recheck(
       const judged = await judgeAgain(ledger.read, loaded.task, job, item, inputs.get(item.seq) as Row, attempts);
       return { item, judged, change: changeFor(job, item, judged, attempts) };
     });
-    const stood = await Promise.all(outcomes.map((outcome) => !apply || ledger.write((db) => keep(db, job, outcome))));
+    const stood = await Promise.all(outcomes.map((outcome) => !apply || lock.write((db) => keep(db, job, outcome))));
 
     for (const [at, { item, change }] of outcomes.entries()) {
       counts.checked++;

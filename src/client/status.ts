@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { wilsonInterval } from '../core/statistics.js';
+import { describeUnfinished } from '../jobs/operations.js';
 import { type Figures, figuresOf } from '../ledger/figures.js';
 import { countByStatus, hasDue } from '../ledger/items.js';
 import { type Job, requireJob } from '../ledger/jobs.js';
+import { operationState } from '../ledger/operations.js';
 import type { Db } from '../ledger/tables.js';
 import { roundUsd } from './results.js';
 import type { JobProgress, JobStatus } from './views.js';
@@ -17,12 +19,15 @@ const PACE_WINDOW_MS = 60_000;
 const MIN_POLL_MS = 200;
 
 export async function progressOf(db: Db, job: Job): Promise<JobProgress> {
+  // Before the counts, so that an operation which ends between the two is not taken for done on a part of them.
+  const { operation, locked } = await operationState(db, job.name);
   const counts = await countByStatus(db, job.key);
-  const state = await stateOf(db, job, counts);
+  const state = operation ? (locked ? 'open' : 'paused') : await stateOf(db, job, counts);
+  const pause = operation ? { code: 'unfinished', message: describeUnfinished(job.name, operation) } : job.pause;
   return {
     job: job.name,
     state,
-    pause: state === 'paused' ? job.pause : null,
+    pause: state === 'paused' ? pause : null,
     total: Object.values(counts).reduce((sum, each) => sum + each),
     counts,
     costUsd: job.unpriced ? null : roundUsd(job.spentUsd - job.lostUsd),

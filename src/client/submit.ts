@@ -1,13 +1,17 @@
+import { createHash } from 'node:crypto';
 import { UsageError } from '../core/errors.js';
 import { fileOf } from '../core/item.js';
 import type { Settings } from '../core/settings.js';
-import type { InputOptions } from '../files/input.js';
+import type { Input, InputOptions } from '../files/input.js';
+import type { JobLock } from '../jobs/lock.js';
+import { describeUnfinished, operate } from '../jobs/operations.js';
 import { reopened } from '../ledger/endings.js';
-import { addFile, addItems, reorder, replaceInput } from '../ledger/intake.js';
-import { findItem, transition } from '../ledger/items.js';
+import { addFile, addItems, knownHashes, reorder, replaceInput } from '../ledger/intake.js';
+import { requireItem, transition } from '../ledger/items.js';
 import { findJob, type Job, type JobSetup, saveJob, setSample, unpauseJob } from '../ledger/jobs.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { newKey } from '../ledger/migrate.js';
+import type { Db, Operation } from '../ledger/tables.js';
 import { reviewTaskQueue } from '../protocol/ids.js';
 import { aName } from '../task/definition-check.js';
 import type { LoadedTask } from '../task/load.js';
@@ -41,6 +45,8 @@ export interface Submission {
   skipped: BrokenRow[];
 }
 
+type Load = Extract<Operation, { kind: 'load' }>;
+
 /** Enters an input into a new job, or into one that has some of it already. Bad input changes nothing. */
 export async function submit(
   backend: Backend,
@@ -49,38 +55,43 @@ export async function submit(
   options: SubmitOptions = {},
 ): Promise<Submission> {
   const { ledger } = backend;
-  const { sample, checkKeys } = options;
-  const { name, before, setup, reading } = await planSubmission(ledger, loaded, options);
-  if (checkKeys) await checkReadyToCall(loaded.task, setup.settings);
+  const { sample, checkKeys, acceptChanges } = options;
+  return operate(backend, jobNameOf(loaded, options), 'load', async (lock) => {
+    const { name, before, setup, reading } = await planSubmission(ledger, loaded, options);
+    if (checkKeys) await checkReadyToCall(loaded.task, setup.settings);
 
-  const input = await openRows(inputRef, loaded.task, reading);
-  try {
-    const survey = await surveyInput(ledger, before, input, reading);
-    if (before && before.taskVersion !== setup.taskVersion) await abandonPass(backend, before);
-    const job = await ledger.write(async (db) => {
+    const input = await openRows(inputRef, loaded.task, reading);
+    try {
+      const survey = await surveyInput(ledger, before, input, reading);
+      if (lock.unfinished?.kind === 'load' && !acceptChanges) checkSameRows(name, lock.unfinished, survey);
+      if (before && before.taskVersion !== setup.taskVersion) await abandonPass(backend, before);
+
+      const load: Load = { kind: 'load', input: input.name, rows: survey.ids.size, ids: hashOfIds(survey.ids) };
       const names = {
         key: newKey(),
         ledger: ledger.key,
         name,
         reviewQueue: reviewTaskQueue(ledger.key, setup.taskName),
       };
-      const saved = await saveJob(db, { ...names, ...setup });
-      // A worker may be watching already, and must not run past a pilot's sample before that is drawn.
-      if (sample !== undefined) await setSample(db, saved.key, 0);
-      return saved;
-    });
-    if (survey.added + survey.changed.size > 0)
-      for await (const chunk of chunksOf(input, reading, () => {})) await store(ledger, job, chunk, survey.changed);
-    await ledger.write(async (db) => {
-      if (before) await reorder(db, job.key, survey.ids);
-      await setSample(db, job.key, sample);
-      await unpauseJob(db, job.key);
-    });
-    await wakeOwed(backend, job);
-    return submissionOf(name, survey);
-  } finally {
-    await input.close();
-  }
+      const job = await lock.write(async (db) => {
+        const saved = await saveJob(db, { ...names, ...setup });
+        // A worker may be watching already, and must not run past a pilot's sample before that is drawn.
+        if (sample !== undefined) await setSample(db, saved.key, 0);
+        return saved;
+      }, load);
+      if (survey.added + survey.changed.size > 0) await storeAll(lock, job, input, reading, survey);
+      await lock.write(async (db) => {
+        if (before) await reorder(db, job.key, survey.ids);
+        await setSample(db, job.key, sample);
+        // A pause that came during the load is newer than this command, and stands.
+        if (job.pause) await unpauseJob(db, job.key);
+      }, null);
+      await wakeOwed(backend, job);
+      return submissionOf(name, survey);
+    } finally {
+      await input.close();
+    }
+  });
 }
 
 /** The job that a submission is for, as it is and as it would be. It checks the options, and writes nothing. */
@@ -89,12 +100,12 @@ export async function planSubmission(
   loaded: LoadedTask,
   options: SubmitOptions,
 ): Promise<{ name: string; before: Job | undefined; setup: JobSetup; reading: Reading }> {
-  const { job: jobName, sample, acceptChanges, skipBroken, checkKeys: _notASetting, ...rest } = options;
+  const { job: _job, sample, acceptChanges, skipBroken, checkKeys: _notASetting, ...rest } = options;
   const { format, delimiter, encoding, sheet, headerRow, ...changes } = rest;
   if (sample !== undefined && !(Number.isInteger(sample) && sample > 0))
     throw new UsageError('"sample" must be a whole number above 0.');
 
-  const name = checkOptions(aName, jobName ?? loaded.task.name, `The job name "${jobName}"`);
+  const name = jobNameOf(loaded, options);
   const before = await findJob(ledger.read, { name });
   const setup = setupOf(loaded, before, changes);
   for (const each of [before, { ...setup, name: setup.taskName }]) refuseForSession(each, 'take rows');
@@ -107,26 +118,63 @@ export function submissionOf(job: string, { ids, added, changed, skipped }: Surv
   return { job, rows: ids.size, added, changed: changed.size, skipped };
 }
 
-async function store(ledger: Ledger, job: Job, chunk: InputItem[], changed: Set<string>): Promise<void> {
-  for (const { row, readFile } of chunk) {
-    const file = fileOf(row);
-    const data = file && (await readFile?.());
-    if (file && data) await ledger.write((db) => addFile(db, job.key, file.sha256, data));
-  }
-  await ledger.write(async (db) => {
-    await addItems(db, job.key, chunk);
-    for (const latest of chunk.filter(({ id }) => changed.has(id))) {
-      const item = await findItem(db, job.key, latest);
-      if (!item) continue;
-      await replaceInput(db, item, latest);
-      const round = item.round + 1;
-      await transition(db, item, `input/${latest.hash}`, {
-        ...reopened(job, item),
-        round,
-        firstRound: round,
-        hint: null,
-        audit: null,
-      });
+function jobNameOf({ task }: LoadedTask, { job }: SubmitOptions): string {
+  return checkOptions(aName, job ?? task.name, `The job name "${job}"`);
+}
+
+/** A load that was cut short is finished by an input that begins with the same ids. */
+function checkSameRows(jobName: string, unfinished: Load, survey: Survey): void {
+  if (hashOfIds([...survey.ids].slice(0, unfinished.rows)) === unfinished.ids) return;
+  throw new UsageError(
+    `${describeUnfinished(jobName, unfinished)}\nThis input has other rows. To go on with it all the same, pass --accept-changes.`,
+  );
+}
+
+function hashOfIds(ids: Iterable<string>): string {
+  const hash = createHash('sha256');
+  for (const id of ids) hash.update(JSON.stringify(id));
+  return hash.digest('hex');
+}
+
+/** Reads the input a second time, into the ledger. It must still be what the survey saw. */
+async function storeAll(lock: JobLock, job: Job, input: Input, reading: Reading, survey: Survey): Promise<void> {
+  const expected = survey.ids.values();
+  const changedMeanwhile = (): UsageError =>
+    new UsageError(`${input.name} changed while job "${job.name}" was loading it. Run again with --accept-changes.`);
+
+  for await (const chunk of chunksOf(input, reading, () => {})) {
+    if (chunk.some(({ id }) => id !== expected.next().value)) throw changedMeanwhile();
+    for (const { row, readFile } of chunk) {
+      const file = fileOf(row);
+      const data = file && (await readFile?.());
+      if (file && data) await lock.write((db) => addFile(db, job.key, file.sha256, data));
     }
+    await lock.write(async (db) => {
+      const known = await knownHashes(
+        db,
+        job.key,
+        chunk.map(({ id }) => id),
+      );
+      await addItems(db, job.key, chunk);
+      for (const incoming of chunk.filter(({ id, hash }) => known.has(id) && known.get(id) !== hash)) {
+        if (!survey.changed.has(incoming.id)) throw changedMeanwhile();
+        await replaceRow(db, job, incoming);
+      }
+    });
+  }
+  if (!expected.next().done) throw changedMeanwhile();
+}
+
+/** The item starts over: its earlier rounds answered another input. */
+async function replaceRow(db: Db, job: Job, incoming: InputItem): Promise<void> {
+  const item = await requireItem(db, job, incoming.id);
+  const round = item.round + 1;
+  await replaceInput(db, item, incoming);
+  await transition(db, item, `input/${incoming.hash}`, {
+    ...reopened(job, item),
+    round,
+    firstRound: round,
+    hint: null,
+    audit: null,
   });
 }

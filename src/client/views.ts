@@ -10,11 +10,12 @@ import type { Issue, VerdictKind } from '../core/verdict.js';
 export interface JobProgress {
   job: string;
   /**
-   * `open`: items are pending, whether or not a worker is at them. `sampled`: a pilot is done, and the rest is pending.
+   * `open`: items are pending, whether or not a worker is at them, or an operation such as a load is under way.
+   * `sampled`: a pilot is done, and the rest is pending.
    * `in_review`: only reviews are left.
    */
   state: 'open' | 'sampled' | 'paused' | 'cancelled' | 'in_review' | 'done';
-  /** Why it is paused, and what to do. */
+  /** Why it is paused, and what to do. The code is `unfinished` after an operation that was cut short. */
   pause: { code: string; message: string } | null;
   total: number;
   /** They add up to `total`. */

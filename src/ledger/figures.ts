@@ -1,3 +1,5 @@
+import { type Item, toItem } from './items.js';
+import type { Job } from './jobs.js';
 import type { Db } from './tables.js';
 
 export interface Figures {
@@ -39,4 +41,17 @@ export async function figuresOf(db: Db, job: string, latelySince: number): Promi
     figures.lately = { count: figures.lately.count + lately, since: Math.min(figures.lately.since, since ?? Infinity) };
   }
   return figures;
+}
+
+/** The `size` items that began this round last before the given one, with it; or the first `size`, near the start. */
+export async function itemsAround(
+  db: Db,
+  job: Job,
+  { seq, round }: Pick<Item, 'seq' | 'round'>,
+  size: number,
+): Promise<Item[]> {
+  let items = db.selectFrom('items').selectAll().where('job', '=', job.key).where('round', '=', round).limit(size);
+  if (job.sampleRank !== null) items = items.where('rank', '<=', job.sampleRank);
+  const before = await items.where('seq', '<=', seq).orderBy('seq', 'desc').execute();
+  return (before.length === size ? before : await items.orderBy('seq').execute()).map(toItem);
 }

@@ -136,7 +136,7 @@ export async function transition(db: Db, from: Revision, operation: string, chan
     workflow_id: change.workflowId,
     owed: owed && OWED[owed],
     task_version: change.taskVersion,
-    hint: hint ? encode(hint) : (hint as null | undefined),
+    hint: typeof hint === 'string' ? encode(hint) : hint,
     overrides: overrides && encode(overrides),
     audit: change.audit,
   };
@@ -189,12 +189,13 @@ export function atRevision(db: Db, { job, seq, revision }: Revision) {
   return db.updateTable('items').where('job', '=', job).where('seq', '=', seq).where('revision', '=', revision);
 }
 
+/** A pilot asks about its sample, and about items that were reopened on purpose. A changed row is like a new one. */
 function isDue({ key, sampleRank }: Job) {
   return (eb: ExpressionBuilder<Tables, 'items'>) =>
     eb.and([
       eb('job', '=', key),
       eb('status', '=', 'pending'),
-      ...(sampleRank === null ? [] : [eb.or([eb('rank', '<=', sampleRank), eb('revision', '>', 1)])]),
+      ...(sampleRank === null ? [] : [eb.or([eb('rank', '<=', sampleRank), eb('operation', 'not like', 'input/%')])]),
     ]);
 }
 

@@ -86,10 +86,14 @@ export async function saveJob(
   return toJob(row[0] as Selectable<Tables['jobs']>);
 }
 
-/** The first cause stands, so that a job pauses with one message, unless this one holds more. Returns whether it took. */
+/**
+ * Returns whether the pause took effect. The first cause stands, so that a job pauses with one message, unless this
+ * one stops more items or a person asked for it.
+ */
 export async function pauseJob(db: Db, job: string, pause: Pause): Promise<boolean> {
   const standing = (await findJob(db, { key: job }))?.pause;
-  if (standing === undefined || (standing && (holdsLoneItems(standing) || !holdsLoneItems(pause)))) return false;
+  if (standing === undefined) return false;
+  if (standing && pause.code !== 'requested' && (holdsLoneItems(standing) || !holdsLoneItems(pause))) return false;
   await db
     .updateTable('jobs')
     .set({ pause: encode(pause) })

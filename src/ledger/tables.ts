@@ -29,6 +29,27 @@ export interface Pause {
   message: string;
 }
 
+/** A change to a job that takes several transactions. */
+export type Operation =
+  /** `ids` is a hash of the input's ids, by which a later load shows that it has the same rows. */
+  | { kind: 'load'; input: string; rows: number; ids: string }
+  | { kind: 'recheck'; taskPath: string | null }
+  | { kind: 'purge' }
+  | Sweep;
+
+/** An operation that needs only the ledger, so any command can finish it. It is done up to the position `after`. */
+export type Sweep = { after: number } & (
+  | { kind: 'cancel' }
+  | {
+      kind: 'retry';
+      statuses: readonly Status[];
+      rule?: string;
+      ids?: string[];
+      hint: string | null;
+      overrides: Pick<Settings, 'model' | 'baseUrl'> | null;
+    }
+);
+
 /** What waiting items have in common: the rule and the field of their first issue. */
 export interface Group {
   rule: string;
@@ -140,6 +161,16 @@ export interface Tables {
     text: Encoded<string>;
     /** The session's state as this turn has left it so far. Null until the turn begins. */
     state: Encoded<JsonObject> | null;
+  };
+  /** A job's lock, by the job's name, and the operation that has begun and not finished. */
+  operations: {
+    name: string;
+    operation: Optional<Encoded<Operation>>;
+    /** Null when the holder gave up. */
+    holder: string | null;
+    host: string;
+    pid: number;
+    seen_at: number;
   };
   tool_entries: ItemKey & { ordinal: number; entry: Encoded<ToolEntry> };
   /** When each rate limit next has room. */

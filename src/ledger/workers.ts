@@ -46,7 +46,7 @@ async function listStrays(db: Db): Promise<void> {
 }
 
 /** Where a pid means what it does here. Containers may share a host name and still not see each other's processes. */
-function thisHost(): string {
+export function thisHost(): string {
   try {
     return `${hostname()} ${readlinkSync('/proc/self/ns/pid')}`;
   } catch {
@@ -54,7 +54,7 @@ function thisHost(): string {
   }
 }
 
-function isRunning(pid: number): boolean {
+export function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

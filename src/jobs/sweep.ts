@@ -1,0 +1,70 @@
+import { reopened } from '../ledger/endings.js';
+import { type Change, type Item, pagesOfItems, requireItem, transition } from '../ledger/items.js';
+import { findJob, type Job, pauseJob, unpauseJob } from '../ledger/jobs.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { Db, Operation, Sweep } from '../ledger/tables.js';
+import type { JobLock } from './lock.js';
+
+type Retry = Extract<Sweep, { kind: 'retry' }>;
+
+export function isSweep(operation: Operation): operation is Sweep {
+  return operation.kind === 'retry' || operation.kind === 'cancel';
+}
+
+/** Takes a retry or a cancel from where it stands to its end, and returns how many items it changed on the way. */
+export async function sweep(ledger: Ledger, lock: JobLock, job: Job, operation: Sweep): Promise<number> {
+  const pages =
+    operation.kind === 'retry' && operation.ids
+      ? [await Promise.all(operation.ids.map((id) => requireItem(ledger.read, job, id)))]
+      : pagesOfItems(ledger.read, job.key);
+  if (operation.kind === 'cancel')
+    await lock.write(async (db) => {
+      await unpauseJob(db, job.key);
+      await pauseJob(db, job.key, { code: 'cancelled', message: 'It was cancelled.' });
+    }, operation);
+
+  let changed = 0;
+  for await (const page of pages) {
+    const chosen = page.filter((item) => item.position > operation.after && isChosen(item, operation));
+    if (chosen.length === 0) continue;
+    const after = chosen.reduce((last, { position }) => Math.max(last, position), 0);
+    changed += await lock.write((db) => changeItems(db, job, chosen, operation), { ...operation, after });
+  }
+  // A retry that is being finished has changed items before, even if it finds no more.
+  const reopenedAny = operation.kind === 'retry' && changed + operation.after > 0;
+  await lock.write(async (db) => reopenedAny && liftAutomaticPause(db, job), null);
+  return changed;
+}
+
+/** Only `resume` and `run` lift a pause that a person set. */
+export async function liftAutomaticPause(db: Db, { key }: Job): Promise<void> {
+  if ((await findJob(db, { key }))?.pause?.code !== 'requested') await unpauseJob(db, key);
+}
+
+function isChosen(item: Item, operation: Sweep): boolean {
+  if (operation.kind === 'cancel') return item.status === 'pending';
+  const { statuses, rule, ids } = operation;
+  // A waiting audit has passed its checks. Asking again would pay for it twice and bias the audit, so it must be named.
+  if (item.audit === 'waiting' && !ids && rule !== 'audit') return false;
+  return (
+    item.status !== 'pending' &&
+    statuses.includes(item.status) &&
+    (rule === undefined || [...item.issues, ...item.flags].some((issue) => issue.rule === rule))
+  );
+}
+
+async function changeItems(db: Db, job: Job, items: Item[], operation: Sweep): Promise<number> {
+  let changed = 0;
+  for (const item of items) {
+    const change: Change = operation.kind === 'cancel' ? { status: 'cancelled' } : retried(job, item, operation);
+    if (await transition(db, item, operation.kind, change)) changed++;
+  }
+  return changed;
+}
+
+function retried(job: Job, item: Item, { hint, overrides }: Retry): Change {
+  // A cancelled item takes its round up again, so that the replies which it had are not bought twice.
+  if (item.status === 'cancelled' && !hint && !overrides) return reopened(job, item);
+  const audit = item.audit === 'waiting' ? null : undefined;
+  return { ...reopened(job, item), round: item.round + 1, hint, overrides, audit };
+}
