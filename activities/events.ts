@@ -28,8 +28,6 @@ export type WorkerEvent =
   | { type: 'settled'; job: string; id: string; status: Ending }
   /** Provider trouble that holds the job up; no message once it is over. */
   | { type: 'trouble'; job: string; message: string | undefined }
-  /** All that `runJob` still waits for: this many items' workflows have yet to catch up with the ledger. */
-  | { type: 'syncing'; job: string; items: number }
   | { type: 'paused'; job: string; code: string; message: string }
   | { type: 'info' | 'warning'; message: string };
 

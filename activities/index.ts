@@ -1,9 +1,9 @@
 import { ApplicationFailure, heartbeat } from '@temporalio/activity';
 import { messageOf } from '../src/core/text.js';
 import type { Activities } from '../src/protocol/activities.js';
-import { decide } from './decide.js';
+import { close, decide, expire } from './decide.js';
 import { invoke } from './invoke.js';
-import { admit, close, syncItem } from './item.js';
+import { admit, syncItem } from './item.js';
 import { notify } from './notify.js';
 import { nextItems, planPass } from './pass.js';
 import type { Runtime } from './runtime.js';
@@ -42,6 +42,7 @@ export function activitiesOf(getRuntime: () => Runtime | Promise<Runtime>): Acti
     'amends.syncItem': bind(syncItem),
     'amends.decide': bind(decide),
     'amends.close': bind(close),
+    'amends.expire': bind(expire),
     'amends.nextTurn': bind(nextTurn),
     'amends.runTool': bind(runTool),
     'amends.notify': bind(notify),

@@ -1,5 +1,6 @@
 import { ProviderFault } from '../src/core/fault.js';
 import type { Reply } from '../src/core/reply.js';
+import { summarizeReply } from '../src/jobs/summaries.js';
 import type { Answer, InvokeRequest, ReplySummary, Scope } from '../src/protocol/activities.js';
 import { isModelTask } from '../src/task/definition.js';
 import { taskError } from '../src/task/judge.js';
@@ -9,7 +10,6 @@ import { type Call, makeCall, record } from './call.js';
 import { modelCall, stageCall } from './requests.js';
 import { Halt, TaskThrew } from './runner.js';
 import type { Runtime } from './runtime.js';
-import { summarizeReply } from './summaries.js';
 
 /** Gets each attempt's reply: from the ledger if it is there, or else from the model, by way of the ledger. */
 export function invoke(runtime: Runtime, scope: Scope, requests: InvokeRequest[]): Promise<Answer<ReplySummary>[]> {

@@ -1,24 +1,26 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
-import { deadlineOf, resultOf } from '../src/client/results.js';
+import { resultOf } from '../src/client/results.js';
 import { checkId, hashOf } from '../src/client/rows.js';
 import { isRecord } from '../src/core/json.js';
-import { attemptsOf, type StoredAttempt, totalsOf } from '../src/ledger/attempts.js';
-import { endOfRound, hasOwnWorkflow } from '../src/ledger/endings.js';
+import { deliver } from '../src/jobs/review/outbox.js';
+import { snapshotOf, summarizeIssues } from '../src/jobs/summaries.js';
+import { attemptsOf, totalsOf } from '../src/ledger/attempts.js';
 import { addItems, knownHashes } from '../src/ledger/intake.js';
-import { type Change, findItem, type Item, transition } from '../src/ledger/items.js';
-import { findJob, type Job, saveJob } from '../src/ledger/jobs.js';
+import { detachWorkflow } from '../src/ledger/item-workflows.js';
+import { findItem, type Item, isOpen } from '../src/ledger/items.js';
+import { findJob, saveJob } from '../src/ledger/jobs.js';
 import { newKey } from '../src/ledger/migrate.js';
-import { setOwed } from '../src/ledger/owed.js';
+import { markSent } from '../src/ledger/outbox.js';
+import { deadlineOf } from '../src/ledger/reviews.js';
 import type { Db } from '../src/ledger/tables.js';
-import type { AttemptSummary, ItemAddress, ItemResult, ItemState, NewItem } from '../src/protocol/activities.js';
+import type { ItemAddress, ItemResult, ItemState, NewItem } from '../src/protocol/activities.js';
 import { compileTask } from '../src/task/define.js';
 import { isSession } from '../src/task/definition.js';
 import { applySettings, specOf } from '../src/task/settings.js';
 import type { Runtime } from './runtime.js';
 import { findTask, rowOfTurn } from './session-turns.js';
-import { summarizeIssues, summarizeReply, summarizeVerdict } from './summaries.js';
+import { servicesOf } from './support/services.js';
 
-const MAX_HISTORY = 20;
 /** In characters of up to three bytes, under Temporal's 2 MB. */
 const MAX_RESULT = 500_000;
 
@@ -59,73 +61,36 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
     const item = (await findItem(db, job.key, { id })) as Item;
     if ((await knownHashes(db, job.key, [id])).get(id) !== hash)
       refuse(`Job "${job.name}" has an item "${id}" with another input. Give this one an id of its own.`);
-    if ((item.status === 'pending' || item.status === 'in_review') && item.workflowId !== workflowId)
+    if (isOpen(item) && item.workflowId !== workflowId)
       refuse(`Item "${id}" of job "${job.name}" is open already, in ${item.workflowId ?? 'a batch'}.`);
     return { job: job.key, seq: item.seq };
   });
 }
 
-export async function syncItem(runtime: Runtime, address: ItemAddress, queued: boolean): Promise<ItemState | null> {
-  const { read } = runtime.ledger;
+export async function syncItem(runtime: Runtime, address: ItemAddress): Promise<ItemState | null> {
+  const { ledger } = runtime;
+  const caller = activityInfo().workflowExecution?.workflowId;
+  const isOwned = (item: Item): boolean => item.hasWorkflow && item.workflowId === caller;
+  const item = await ledger.write(async (db) => {
+    const found = await findItem(db, address.job, address);
+    if (!found || !isOwned(found)) return found;
+    await markSent(db, 'workflow', [found]);
+    if (!isOpen(found)) await detachWorkflow(db, found);
+    return found;
+  });
   const job = await runtime.job(address);
-  const item = job && (await findItem(read, job.key, address));
   if (!job || !item) return null;
 
-  const owned = hasOwnWorkflow(item) && item.workflowId === activityInfo().workflowExecution?.workflowId;
-  if (item.status === 'in_review' ? item.owed : queued) await runtime.queues.tell(job, item);
-  // An item that is asking the model stays owed, so that resuming its job wakes it.
-  if (owned && item.owed && item.status !== 'pending') await runtime.ledger.write((db) => setOwed(db, [item], 'no'));
-  await runtime.moveLine(job);
-
-  const { id, seq, revision, round, status, hint } = item;
-  const attempts = (await attemptsOf(read, item)).filter((attempt) => attempt.round === round);
-  const history = attempts.flatMap(summarize).slice(-MAX_HISTORY);
-  const result = await resultFor(read, item);
+  // A worker of a user's own has nothing else that empties the outbox.
+  await deliver(servicesOf(runtime), job);
   return {
-    id,
-    seq,
-    revision,
-    round,
-    status,
-    hint,
-    owned,
-    history,
-    result,
+    ...snapshotOf(item, await attemptsOf(ledger.read, item)),
+    owned: isOwned(item),
+    inLane: item.status === 'pending' && !item.alone,
+    result: await resultFor(ledger.read, item),
     policy: job.spec.policy,
     deadline: deadlineOf(job, item),
   };
-}
-
-export async function close(
-  runtime: Runtime,
-  address: ItemAddress,
-  revision: number,
-  cause: 'deadline' | 'cancelled',
-): Promise<void> {
-  await runtime.ledger.write(async (db) => {
-    const job = await findJob(db, { key: address.job });
-    const item = job && (await findItem(db, job.key, address));
-    if (!job || item?.revision !== revision || (item.status !== 'pending' && item.status !== 'in_review')) return;
-    const change: Change =
-      cause === 'deadline' ? await atDeadline(db, job, item) : { status: 'cancelled', issues: item.issues };
-    await transition(db, item, `${cause}/${revision}`, { ...change, owed: 'awake' });
-  });
-}
-
-/** An audit that nobody did leaves the answer as it was: it had passed its checks. */
-async function atDeadline(db: Db, job: Job, item: Item): Promise<Change> {
-  const attempts = await attemptsOf(db, item);
-  const passed = attempts.findLast(({ judgement }) => judgement?.kind === 'pass');
-  if (item.audit === 'waiting' && passed) return { ...endOfRound(job, 'accepted', passed, attempts), audit: null };
-
-  const issues = [
-    ...item.issues,
-    { rule: 'review_deadline', path: [], message: 'Nobody decided before the deadline.' },
-  ];
-  const { onDeadline } = job.spec.review;
-  return onDeadline === 'fail'
-    ? { status: 'failed', issues }
-    : { status: 'defaulted', value: onDeadline.default, issues };
 }
 
 async function resultFor(db: Db, item: Item): Promise<ItemResult> {
@@ -135,8 +100,4 @@ async function resultFor(db: Db, item: Item): Promise<ItemResult> {
     flags: summarizeIssues(item.flags),
   };
   return JSON.stringify(result.value).length > MAX_RESULT ? { ...result, value: null, valueInLedger: true } : result;
-}
-
-function summarize({ number, reply, judgement }: StoredAttempt): AttemptSummary[] {
-  return judgement ? [{ number, reply: summarizeReply(reply), verdict: summarizeVerdict(judgement) }] : [];
 }

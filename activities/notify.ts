@@ -11,12 +11,12 @@ const TIMEOUT_MS = 15_000;
 /** Tells the task's webhook that items wait, signed as the Standard Webhooks specification says. */
 export async function notify(
   runtime: Runtime,
-  key: string,
+  jobKey: string,
   { id, arrived, latest }: { id: string; arrived: number; latest: string[] },
 ): Promise<void> {
-  const job = await runtime.job({ job: key });
+  const job = await runtime.job({ job: jobKey });
   const task = job && (await runtime.tasks.current(job));
-  const waiting = await countWaiting(runtime.ledger.read, key);
+  const waiting = await countWaiting(runtime.ledger.read, jobKey);
   if (!job || !task?.review?.webhook || waiting === 0) return;
 
   const text = `${count(waiting, 'item')} of job "${job.name}" ${waiting === 1 ? 'waits' : 'wait'} for review.`;

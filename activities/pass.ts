@@ -1,4 +1,5 @@
-import { hasDue, itemsForLane } from '../src/ledger/items.js';
+import { isPaused, passIsDue } from '../src/jobs/passes.js';
+import { itemsForLane } from '../src/ledger/items.js';
 import type { LanePage, Scope } from '../src/protocol/activities.js';
 import type { Runtime } from './runtime.js';
 
@@ -11,7 +12,7 @@ const MIN_WINDOW = 8;
 
 export async function planPass(runtime: Runtime, scope: Scope): Promise<number> {
   const job = await runtime.job(scope);
-  if (!job || job.pause || !(await hasDue(runtime.ledger.read, job, 'lane'))) return 0;
+  if (!job || !(await passIsDue(runtime.ledger.read, job, scope.version))) return 0;
   return Math.max(MIN_LANES[runtime.ledger.kind], Math.ceil(job.spec.concurrency / MAX_CALLS_A_LANE));
 }
 
@@ -24,6 +25,10 @@ export async function nextItems(
   if (!job) return null;
   const calls = Math.min(job.spec.concurrency / share.lanes, MAX_CALLS_A_LANE);
   const window = Math.max(MIN_WINDOW, Math.ceil(calls * ITEMS_A_CALL));
-  const items = job.pause ? [] : await itemsForLane(runtime.ledger.read, job, { ...share, limit: window * 4 });
-  return { items, window, policy: job.spec.policy };
+  const { read } = runtime.ledger;
+  const retries = scope.version === undefined;
+  const items = isPaused(job, scope.version)
+    ? []
+    : await itemsForLane(read, job, { ...share, retries, limit: window * 4 });
+  return { items, window, policy: job.spec.policy, lookAgain: retries && (await passIsDue(read, job, undefined)) };
 }

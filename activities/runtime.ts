@@ -1,6 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { activityInfo, getClient } from '@temporalio/activity';
-import { wakeNext, wakeOwed } from '../src/client/owed.js';
 import { messageOf } from '../src/core/text.js';
 import { findJob, type Job, pauseJob } from '../src/ledger/jobs.js';
 import type { Ledger } from '../src/ledger/ledger.js';
@@ -8,10 +6,9 @@ import { newKey } from '../src/ledger/migrate.js';
 import type { Db, Pause } from '../src/ledger/tables.js';
 import { buryDeadWorkers, removeWorker, reportAlive } from '../src/ledger/workers.js';
 import type { Scope } from '../src/protocol/activities.js';
-import { type Listener, newsFilter } from './events.js';
+import type { Listener } from './events.js';
 import { Flights } from './flights.js';
 import { Journal } from './journal.js';
-import { QueueSignals } from './queue.js';
 import { Runner } from './runner.js';
 import type { Tasks } from './tasks.js';
 
@@ -20,8 +17,6 @@ const BEAT_MS = 1000;
 const MAX_GAP_MS = 10_000;
 /** How long a worker that is stopping keeps trying to save what it has paid for. */
 const LAST_WRITE_MS = 15_000;
-/** Less than the heartbeat timeout, so that the first activity to be tried again after a death is never passed over. */
-const WAKE_AGAIN_MS = 5000;
 
 /** What the activities of one worker share. */
 export class Runtime {
@@ -31,11 +26,9 @@ export class Runtime {
   readonly judgements = new Flights();
   /** The attempts whose calls this worker is claiming or making. */
   readonly sending = new Set<string>();
-  readonly queues: QueueSignals;
   readonly #runners = new Map<string, Runner>();
   readonly #stopping = new AbortController();
   readonly #closed = new AbortController();
-  readonly #isNews = newsFilter();
   #listeningSince = 0;
   #lastBeat = 0;
   #beating: Promise<void> = Promise.resolve();
@@ -44,9 +37,7 @@ export class Runtime {
     readonly ledger: Ledger,
     readonly tasks: Tasks,
     readonly emit: Listener,
-  ) {
-    this.queues = new QueueSignals(ledger.read);
-  }
+  ) {}
 
   static async start(ledger: Ledger, tasks: Tasks, emit: Listener): Promise<Runtime> {
     const runtime = new Runtime(ledger, tasks, emit);
@@ -86,12 +77,6 @@ export class Runtime {
     const first = await this.ledger.write((db) => pauseJob(db, job.key, pause));
     this.#runners.get(job.key)?.heed({ pause });
     if (first) this.emit({ type: 'paused', job: job.name, ...pause });
-  }
-
-  /** Moves the line of owed items on. An activity's earlier try may have died before it woke those that it had chosen. */
-  moveLine(job: Job): Promise<void> {
-    const wake = activityInfo().attempt > 1 && this.#isNews(job.key, WAKE_AGAIN_MS) ? wakeOwed : wakeNext;
-    return wake({ ledger: this.ledger, temporal: async () => getClient() }, job);
   }
 
   /** A write that must not be lost, such as a reply that has been paid for. It waits out a full disk or a restart. */

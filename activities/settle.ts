@@ -1,18 +1,25 @@
 import { activityInfo } from '@temporalio/activity';
 import { type Ending, endingOf } from '../src/core/policy.js';
+import { deliver } from '../src/jobs/review/outbox.js';
 import { attemptsByItem, type StoredAttempt } from '../src/ledger/attempts.js';
-import { AUDIT_ISSUE, endOfRound, viaOwnWorkflow } from '../src/ledger/endings.js';
+import { AUDIT_ISSUE, endOfRound } from '../src/ledger/endings.js';
 import { rankOf } from '../src/ledger/intake.js';
 import { type Change, findItems, type Item, transition } from '../src/ledger/items.js';
 import type { Job } from '../src/ledger/jobs.js';
 import type { Scope, Settlement } from '../src/protocol/activities.js';
+import { newsFilter } from './events.js';
 import { watchEndings } from './guard.js';
 import type { Runtime } from './runtime.js';
+import { servicesOf } from './support/services.js';
+
+/** The least time between two signals from a job's lanes to its review queue. The worker sends what they leave. */
+const SIGNAL_EVERY_MS = 1000;
+const maySignal = newsFilter();
 
 export async function settle(runtime: Runtime, scope: Scope, settlements: Settlement[]): Promise<void> {
   const job = await runtime.job(scope);
   if (!job) return;
-  const lone = scope.version === undefined;
+  const isBulk = scope.version !== undefined;
   const workflowId = activityInfo().workflowExecution?.workflowId;
   const seqs = settlements.map(({ seq }) => seq);
 
@@ -30,17 +37,18 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
       const stands = ending === 'accepted' && last.judgement ? endingOf(last.judgement, job.spec.policy) : ending;
       let change = endOfRound(job, stands, last, attempts);
       if (stands === 'accepted' && drawnForAudit(job, item)) change = forAudit(change);
-      const owner = lone || change.status === 'in_review' ? viaOwnWorkflow(job, item) : { workflowId };
-      await transition(db, item, `settle/${revision}`, { ...change, ...owner, ...(lone && { owed: 'awake' }) });
+      const settledBy = change.status === 'in_review' ? undefined : workflowId;
+      await transition(db, item, `settle/${revision}`, { ...change, settledBy });
       settled.push({ id: item.id, status: change.status as Ending, last });
     }
     const ended = settled.flatMap(({ last }) => (last.judgement ? { ...last, verdict: last.judgement } : []));
-    return { settled, alarm: lone ? undefined : await watchEndings(db, job.key, ended) };
+    return { settled, alarm: isBulk ? await watchEndings(db, job.key, ended) : undefined };
   });
 
   for (const { id, status } of settled) runtime.emit({ type: 'settled', job: job.name, id, status });
   if (alarm) await runtime.pause(job, alarm);
-  if (!lone) await runtime.moveLine(job);
+  if (settled.some(({ status }) => status === 'in_review') && maySignal(job.key, SIGNAL_EVERY_MS))
+    await deliver(servicesOf(runtime), job);
 }
 
 /** By a hash of the id, so that the draw is the same after a restart, and an item is audited once. */

@@ -1,10 +1,10 @@
+import { summarizeVerdict } from '../src/jobs/summaries.js';
 import { saveJudgement } from '../src/ledger/attempts.js';
 import type { Answer, AttemptRef, Scope, VerdictSummary } from '../src/protocol/activities.js';
 import { judgeRecorded } from '../src/task/judge.js';
 import { runBatch } from './batch.js';
 import type { Runtime } from './runtime.js';
 import { judgeSessionStep } from './session-steps.js';
-import { summarizeVerdict } from './summaries.js';
 
 /** Judges recorded replies. A bad answer is a value, not a failure: it must reach the model, not a retry policy. */
 export function validate(runtime: Runtime, scope: Scope, attempts: AttemptRef[]): Promise<Answer<VerdictSummary>[]> {

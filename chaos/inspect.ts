@@ -25,7 +25,7 @@ export async function readJob({ dataDir, ledgerUrl }: Rig): Promise<Pick<Evidenc
   try {
     const items: ItemRecord[] = [];
     for await (const { id, status, value, decidedBy } of client.results(JOB)) {
-      const { revision, decisions, history: attempts } = await client.show(JOB, id);
+      const { revision, decisions, history: attempts } = await client.show(JOB, id, { workflowIds: false });
       const history = attempts.map(({ round, attempt, reply, at }) => ({
         round,
         attempt,

@@ -1,13 +1,11 @@
 import type { Client } from '../src/client/client.js';
 import type { JobProgress } from '../src/client/views.js';
-import { count, dollars } from '../src/core/text.js';
+import { dollars } from '../src/core/text.js';
 import { duration, figure, note, showProgress } from './output.js';
 
 /** Where standard error is a file or a pipe, a new line this often. */
 const LOG_EVERY_MS = 5000;
 const PACE_WINDOW_MS = 60_000;
-/** Fewer workflows than this are up to date before anyone could read about them. */
-const MANY_WORKFLOWS = 100;
 
 /** The line that says how a job is getting on. */
 export class ProgressLine {
@@ -15,7 +13,6 @@ export class ProgressLine {
   #latest: JobProgress | undefined;
   #trouble: string | undefined;
   #loggedAt = 0;
-  #syncing = false;
 
   /** Shows the job's progress until it stops or `signal` aborts. A ledger that is away only leaves the line as it was. */
   async follow(client: Client, job: string, signal: AbortSignal, { pilot = false } = {}): Promise<void> {
@@ -35,12 +32,6 @@ export class ProgressLine {
     if (message && !this.#trouble) this.#loggedAt = 0;
     this.#trouble = message;
     this.#show();
-  }
-
-  setSyncing(items: number): void {
-    if (!this.#syncing && items < MANY_WORKFLOWS) return;
-    if (!this.#syncing) [this.#syncing, this.#loggedAt] = [true, 0];
-    this.#write(`All is recorded · ${count(items, 'review workflow')} to update · Ctrl-C is safe`);
   }
 
   #show(): void {

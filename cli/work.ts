@@ -48,7 +48,6 @@ export async function workOn(
   const printEvent = eventPrinter();
   const onEvent: typeof printEvent = (event) => {
     if (event.type === 'trouble') line.setTrouble(event.message);
-    else if (event.type === 'syncing') line.setSyncing(event.items);
     else printEvent(event);
   };
 

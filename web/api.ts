@@ -22,11 +22,13 @@ const claim = z.object({ by, forMs: z.int().min(1).max(86_400_000).optional() })
 
 const REQUESTS = {
   item: z.object({ id: z.string() }),
+  view: z.object({ workflowIds: z.stringbool().optional() }),
   waiting: z.object({
     rule: z.string().optional(),
     field: z.string().default(''),
     after: z.string().optional(),
     limit: z.coerce.number().int().min(1).max(1000).default(100),
+    workflowIds: z.stringbool().default(false),
   }),
   next: claim.extend({ group: group.optional(), after: z.string().optional() }),
   decideGroup: z.object({
@@ -59,7 +61,9 @@ export function createApi({ client, checkDraft }: Backend): Hono {
       const { rule, field, ...page } = queryOf(c, REQUESTS.waiting);
       return c.json(await review.list(jobOf(c), { ...page, group: rule === undefined ? undefined : { rule, field } }));
     })
-    .post('/jobs/:job/next', async (c) => reply(c, await review.next(jobOf(c), await bodyOf(c, REQUESTS.next))))
+    .post('/jobs/:job/next', async (c) =>
+      reply(c, await review.next(jobOf(c), { ...viewOf(c), ...(await bodyOf(c, REQUESTS.next)) })),
+    )
     .post('/jobs/:job/decide-group', async (c) => {
       const { group, ...decision } = await bodyOf(c, REQUESTS.decideGroup);
       return c.json(await review.decideGroup(jobOf(c), group, decision));
@@ -67,7 +71,7 @@ export function createApi({ client, checkDraft }: Backend): Hono {
     .post('/jobs/:job/undo-group', async (c) =>
       c.json(await review.undoGroup(jobOf(c), await bodyOf(c, REQUESTS.undoGroup))),
     )
-    .get('/jobs/:job/item', async (c) => reply(c, await client.show(...itemOf(c))))
+    .get('/jobs/:job/item', async (c) => reply(c, await client.show(...itemOf(c), viewOf(c))))
     .get('/jobs/:job/item/file', async (c) => {
       const file = await review.file(...itemOf(c));
       if (!file) throw new HTTPException(404, { message: 'This item has no image or PDF.' });
@@ -75,7 +79,7 @@ export function createApi({ client, checkDraft }: Backend): Hono {
       return c.body(new Uint8Array(file.data), 200, { 'Content-Type': type });
     })
     .post('/jobs/:job/item/claim', async (c) =>
-      reply(c, await review.claim(...itemOf(c), await bodyOf(c, REQUESTS.claim))),
+      reply(c, await review.claim(...itemOf(c), { ...viewOf(c), ...(await bodyOf(c, REQUESTS.claim)) })),
     )
     .post('/jobs/:job/item/release', async (c) => {
       await review.release(...itemOf(c), await bodyOf(c, REQUESTS.release));
@@ -100,6 +104,10 @@ function jobOf(c: Context): string {
 
 function itemOf(c: Context): [job: string, id: string] {
   return [jobOf(c), queryOf(c, REQUESTS.item).id];
+}
+
+function viewOf(c: Context): { workflowIds?: boolean } {
+  return queryOf(c, REQUESTS.view);
 }
 
 /** Hono's typed `json` cannot follow a recursive type such as `Json`. */

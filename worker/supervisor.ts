@@ -2,26 +2,31 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Runtime } from '../activities/runtime.js';
 import type { Backend } from '../src/client/backend.js';
-import { joinPass, wakeOwed } from '../src/client/owed.js';
 import { checkReadyToCall } from '../src/client/setup.js';
 import { UsageError } from '../src/core/errors.js';
 import { messageOf } from '../src/core/text.js';
-import { hasDue } from '../src/ledger/items.js';
+import { joinPass, passIsDue } from '../src/jobs/passes.js';
+import { deliver, syncQueue, wakeWorkflows } from '../src/jobs/review/outbox.js';
+import { hasItemWorkflows } from '../src/ledger/item-workflows.js';
 import { type Job, listJobs } from '../src/ledger/jobs.js';
-import { hasLoneItems } from '../src/ledger/owed.js';
-import { bulkTaskQueue, reviewTaskQueue } from '../src/protocol/ids.js';
+import { hasUnsent } from '../src/ledger/outbox.js';
+import { hasWaiting } from '../src/ledger/reviews.js';
+import { passTaskQueue, reviewTaskQueue } from '../src/protocol/ids.js';
 import type { Pollers } from './pollers.js';
 
 /** How much of a job a worker takes on. `able` is all of it, provided that the worker has the keys for its calls. */
 export type Duty = 'all' | 'able' | 'reviews' | 'none';
 
 const TICK_MS = 250;
-/** How often to look for Temporal work that a client recorded but did not live to start. */
+/** The rest between two deliveries of a job's outbox, in which more changes gather for one signal. */
+const GATHER_MS = 500;
+/** How often to restart the workflows that a job needs, in case they were terminated or lost with their cluster. */
 const SWEEP_MS = 60_000;
 
 /** Watches the ledger, and keeps polling and passes in step with the work that it shows. */
 export class Supervisor {
-  readonly #passes = new Map<string, Promise<void>>();
+  /** The passes and outbox deliveries under way, by job key and kind. */
+  readonly #underWay = new Map<string, Promise<void>>();
   readonly #sweptAt = new Map<string, number>();
   readonly #complaints = new Map<string, string>();
   readonly #stopping = new AbortController();
@@ -44,37 +49,36 @@ export class Supervisor {
   async tend(job: Job): Promise<boolean> {
     const { read } = this.backend.ledger;
     const duty = this.options.dutyFor(job);
-    const bulk = duty === 'all' || duty === 'able';
-    const due = bulk && !job.pause && !this.#passes.has(job.key) && (await hasDue(read, job, 'lane'));
-    const refusal = due ? await this.#refusal(job, duty) : undefined;
-    if (this.#stopping.signal.aborted || duty === 'none') return false;
+    if (duty === 'none') return false;
+    const bulk = duty !== 'reviews' && (await this.#keepPass(job, job.taskVersion, duty));
+    if (duty !== 'reviews' && !this.runtime.tasks.named(job.taskName)) return bulk;
 
-    if (refusal) this.#complain(job.key, refusal);
-    else if (due && !this.#passes.has(job.key))
-      this.#passes.set(
-        job.key,
-        this.#runPass(job).finally(() => this.#passes.delete(job.key)),
-      );
-    const canReview = duty === 'reviews' || this.runtime.tasks.named(job.taskName) !== undefined;
-    if (canReview && (await hasLoneItems(read, job.key))) await this.serveReviews(job);
-    return this.#passes.has(job.key);
+    const retries = await this.#keepPass(job, undefined, duty);
+    const unsent = await hasUnsent(read, job.key);
+    if (unsent) this.#begin(`${job.key} outbox`, () => this.#emptyOutbox(job));
+    if (unsent || (await hasWaiting(read, job.key)) || (await hasItemWorkflows(read, job.key)))
+      await this.serveReviews(job);
+    return bulk || retries;
   }
 
   async serveReviews(job: Job): Promise<void> {
-    if (job.spec.policy.session && !(await this.#canRun(job))) return;
+    if (this.#stopping.signal.aborted || (job.spec.policy.session && !(await this.#canRun(job)))) return;
     // Items that users started on a task queue of their own are their own worker's to serve.
     await this.pollers.poll(reviewTaskQueue(job.ledger, job.taskName));
     if (Date.now() - (this.#sweptAt.get(job.key) ?? 0) < SWEEP_MS) return;
     this.#sweptAt.set(job.key, Date.now());
-    await wakeOwed(this.backend, job).catch((error) => {
+    try {
+      await wakeWorkflows(this.backend, job);
+      if (job.spec.review.deadlineMs !== null) await syncQueue(await this.backend.temporal(), job);
+    } catch (error) {
       this.#sweptAt.delete(job.key);
       throw error;
-    });
+    }
   }
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    await Promise.all([this.#watching, ...this.#passes.values()]);
+    await Promise.all([this.#watching, ...this.#underWay.values()]);
   }
 
   async #watch(): Promise<void> {
@@ -99,13 +103,38 @@ export class Supervisor {
     }
   }
 
-  async #runPass(job: Job): Promise<void> {
+  #begin(key: string, work: () => Promise<void>): void {
+    if (this.#underWay.has(key) || this.#stopping.signal.aborted) return;
+    const running = work().finally(() => this.#underWay.delete(key));
+    this.#underWay.set(key, running);
+  }
+
+  async #emptyOutbox(job: Job): Promise<void> {
     const { signal } = this.#stopping;
-    const taskQueue = bulkTaskQueue(job, job.taskVersion);
+    await this.#survive(`outbox ${job.key}`, async () => {
+      while (!signal.aborted && (await deliver(this.backend, job)));
+    });
+    await sleep(GATHER_MS, undefined, { signal }).catch(() => {});
+  }
+
+  /** Joins the pass if it is due and this worker can do it. Returns whether it is under way here. */
+  async #keepPass(job: Job, version: string | undefined, duty: Duty): Promise<boolean> {
+    const key = `${job.key} ${version === undefined ? 'retries' : 'bulk'}`;
+    if (!this.#underWay.has(key) && (await passIsDue(this.backend.ledger.read, job, version))) {
+      const refusal = await this.#refusal(job, version, duty);
+      if (refusal) this.#complain(key, refusal);
+      else this.#begin(key, () => this.#runPass(job, version));
+    }
+    return this.#underWay.has(key);
+  }
+
+  async #runPass(job: Job, version: string | undefined): Promise<void> {
+    const { signal } = this.#stopping;
+    const taskQueue = passTaskQueue(job, version);
     try {
       const joining = this.backend
         .temporal()
-        .then((temporal) => joinPass(temporal, job, { rolloverAt: this.options.rolloverAt }));
+        .then((temporal) => joinPass(temporal, job, { job: job.key, version, rolloverAt: this.options.rolloverAt }));
       const [pass] = await Promise.all([joining, this.pollers.poll(taskQueue)]);
       const ended = (await this.backend.temporal()).withAbortSignal(signal, () => pass.result());
       const unpolled = this.pollers.untilStopped(taskQueue).then(() => {
@@ -123,15 +152,15 @@ export class Supervisor {
     }
   }
 
-  /** Why this worker must leave a job's bulk work to others, if it must. */
-  async #refusal(job: Job, duty: Duty): Promise<string | undefined> {
-    const task = this.runtime.tasks.exactly(job);
-    if (!task) {
-      const has = this.runtime.tasks.named(job.taskName) ? 'has another version of it' : 'does not have it';
+  /** Why this worker must leave a pass to others, if it must. */
+  async #refusal(job: Job, version: string | undefined, duty: Duty): Promise<string | undefined> {
+    const { tasks } = this.runtime;
+    if (version !== undefined && !tasks.exactly(job)) {
+      const has = tasks.named(job.taskName) ? 'has another version of it' : 'does not have it';
       return `Job "${job.name}" needs version ${job.taskVersion} of the task "${job.taskName}". This worker ${has}, and takes none of that work.`;
     }
     try {
-      if (duty === 'able') await checkReadyToCall(task, job.settings);
+      if (duty !== 'all') await checkReadyToCall(await tasks.current(job), job.settings);
       return undefined;
     } catch (error) {
       return `This worker cannot make the calls of job "${job.name}", and takes none of that work. ${messageOf(error)}`;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { broadcast, type Listener, newsFilter, type WorkerEvent } from '../activities/events.js';
+import { broadcast, type Listener, type WorkerEvent } from '../activities/events.js';
 import { Runtime } from '../activities/runtime.js';
 import { Tasks } from '../activities/tasks.js';
 import { type Backend, type ConnectOptions, ledgerUrlOf, openBackend } from '../src/client/backend.js';
@@ -14,10 +14,15 @@ import type { Json } from '../src/core/json.js';
 import type { Settings } from '../src/core/settings.js';
 import { messageOf } from '../src/core/text.js';
 import { usesCluster } from '../src/engine/cluster.js';
-import { hasDue, requireItem } from '../src/ledger/items.js';
-import { holdsLoneItems, type Job, requireJob } from '../src/ledger/jobs.js';
+import { isPaused, passIsDue } from '../src/jobs/passes.js';
+import { approvalCheck } from '../src/jobs/review/approval.js';
+import { deliver } from '../src/jobs/review/outbox.js';
+import { runningAlone } from '../src/ledger/item-workflows.js';
+import { isOpen, requireItem } from '../src/ledger/items.js';
+import { type Job, requireJob } from '../src/ledger/jobs.js';
 import { operationState } from '../src/ledger/operations.js';
-import { countHearing, hasOwed } from '../src/ledger/owed.js';
+import { hasUnsent } from '../src/ledger/outbox.js';
+import { hasWaiting } from '../src/ledger/reviews.js';
 import { queueWorkflowId, reviewTaskQueue } from '../src/protocol/ids.js';
 import { flushUpdate } from '../src/protocol/workflows.js';
 import type { Task } from '../src/task/definition.js';
@@ -51,7 +56,8 @@ export interface StartOptions extends ConnectOptions {
 }
 
 const POLL_MS = 50;
-const TELL_EVERY_MS = 1000;
+/** How long to wait for a decided item's workflow to end. It may be another worker's to serve. */
+const CLOSE_MS = 5000;
 const FLUSH_MS = 15_000;
 const HEALTH_MS = 2000;
 
@@ -100,7 +106,7 @@ export class Worker {
   /** @internal Use `start`. */
   constructor(backend: Backend, runtime: Runtime, monitor: Monitor | undefined, options: StartOptions) {
     const { serve = 'tasks', rolloverAt } = options;
-    this.client = new Client(backend);
+    this.client = new Client(backend, approvalCheck(backend.ledger.read, runtime.tasks));
     this.#backend = backend;
     this.#runtime = runtime;
     this.#monitor = monitor;
@@ -144,9 +150,8 @@ export class Worker {
     const { read } = this.#backend.ledger;
     let job = await requireJob(read, name);
     await this.#adoptTaskOf(job);
-    if ((await this.#isAsking(job)) || (await hasOwed(read, job.key))) await this.#backend.temporal();
+    if ((await this.#isAsking(job)) || (await hasUnsent(read, job.key))) await this.#backend.temporal();
     this.#duties.set(job.key, 'all');
-    const isNews = newsFilter();
 
     for (; !signal?.aborted && !this.#closing; await sleep(POLL_MS)) {
       try {
@@ -154,9 +159,8 @@ export class Worker {
         await this.#adoptTaskOf(job);
         if ((await this.#supervisor.tend(job)) || (await this.#isAsking(job))) continue;
         if ((await operationState(read, name)).locked) continue;
-        if (!(await hasOwed(read, job.key))) break;
-        const items = isNews('syncing', TELL_EVERY_MS) ? await countHearing(read, job.key) : 0;
-        if (items > 0) this.#runtime.emit({ type: 'syncing', job: name, items });
+        await deliver(this.#backend, job);
+        if (!(await hasUnsent(read, job.key))) break;
       } catch (error) {
         // The ledger or Temporal is away for a while. The supervisor says so, and the job goes on when they are back.
         if (error instanceof UsageError) throw error;
@@ -183,13 +187,15 @@ export class Worker {
     await this.#pollers.poll(reviewTaskQueue(this.#backend.ledger.key, task.name));
   }
 
-  /** Resolves once an item's workflow has done all that it can: its round has ended, or its job is paused. */
+  /** Resolves once what a decision set going is over: the item's round has ended, or its job is paused. */
   async untilAtRest(name: string, id: string, { signal }: { signal?: AbortSignal } = {}): Promise<void> {
     const { read } = this.#backend.ledger;
-    for (; !signal?.aborted; await sleep(POLL_MS)) {
+    for (let askedAt = Date.now(); !signal?.aborted; await sleep(POLL_MS)) {
       const job = await requireJob(read, name);
-      const { owed, status } = await requireItem(read, job, id);
-      if (!owed || (status === 'pending' && job.pause && holdsLoneItems(job.pause))) return;
+      const item = await requireItem(read, job, id);
+      const isAsking = item.status === 'pending' && (item.retrying || item.alone) && !isPaused(job, undefined);
+      if (isAsking) askedAt = Date.now();
+      else if (isOpen(item) || !item.hasWorkflow || Date.now() > askedAt + CLOSE_MS) return;
     }
   }
 
@@ -237,13 +243,14 @@ export class Worker {
   }
 
   async #isAsking(job: Job): Promise<boolean> {
-    return !job.pause && hasDue(this.#backend.ledger.read, job, 'anyone');
+    const { read } = this.#backend.ledger;
+    if ((await passIsDue(read, job, job.taskVersion)) || (await passIsDue(read, job, undefined))) return true;
+    return !isPaused(job, undefined) && (await runningAlone(read, job.key, 1)).length > 0;
   }
 
   /** The queue holds notices back to send them together, but this worker may be the last for a while. */
   async #flushNotices(job: Job): Promise<void> {
-    if (job.spec.review.notifyEveryMs === null || (await this.client.review.list(job.name, { limit: 1 })).length === 0)
-      return;
+    if (job.spec.review.notifyEveryMs === null || !(await hasWaiting(this.#backend.ledger.read, job.key))) return;
     const temporal = await this.#backend.temporal();
     const queue = temporal.workflow.getHandle(queueWorkflowId(job));
     // If it does not go now, the next worker sends it.

@@ -11,32 +11,43 @@ import {
 } from '@temporalio/workflow';
 import { type Decision, type DecisionOutcome, parseDecision } from '../src/core/decision.js';
 import { isRecord } from '../src/core/json.js';
-import type { ItemAddress, ItemResult, ItemState, NewItem } from '../src/protocol/activities.js';
-import { conversationQuery, decideSignal, decideUpdate, type OpenItem, syncSignal } from '../src/protocol/workflows.js';
+import type { ItemResult, ItemSnapshot, ItemState, NewItem } from '../src/protocol/activities.js';
+import {
+  conversationQuery,
+  decideSignal,
+  decideUpdate,
+  type ItemInput,
+  type OpenItem,
+  syncSignal,
+} from '../src/protocol/workflows.js';
 import { activities } from './activities.js';
 import { historyIsLong } from './rollover.js';
 import { conversationOf, durableRounds } from './round.js';
 import { ignoringMalformed } from './signals.js';
 
-/** Resuming a job wakes its items. This is for the wake-up that never comes. */
+/** Resuming a job signals its items. They also poll, in case that signal is lost. */
 const LOOK_AGAIN_WHEN_PAUSED = '5 minutes';
 
 /**
  * One item's workflow: the loop, then the wait for a decision, for as many rounds as reviewers ask for.
- * Users start it with a task's name and a row. Amends starts it for an item of a job that needs review.
+ * Users start it with a task's name and a row. Amends starts it for a waiting item of a job only when its id is handed
+ * out. It then passes decisions on and follows the item, whose rounds run in the job's lanes.
  */
-export async function item(input: NewItem | ItemAddress): Promise<ItemResult> {
+export async function item(input: NewItem | ItemInput): Promise<ItemResult> {
+  const isNew = !isRecord(input) || 'task' in input || !('seq' in input);
   let state: ItemState | undefined;
   let open: OpenItem | undefined;
   setHandler(conversationQuery, () => {
-    if (!state || !open) return null;
-    const { id, status, hint } = state;
-    return { ...open.item, id, status, conversation: conversationOf(open.history, hint), attempts: open.history };
+    const known: ItemSnapshot | undefined = state ?? (isNew ? undefined : (input as ItemInput).snapshot);
+    if (!known) return null;
+    const { id, seq, revision, round, status, hint } = known;
+    const attempts = open?.history ?? known.history;
+    return { id, seq, revision, round, status, conversation: conversationOf(attempts, hint), attempts };
   });
 
-  const isNew = !isRecord(input) || 'task' in input || !('seq' in input);
-  const address = isNew ? await activities['amends.admit'](input as NewItem) : (input as ItemAddress);
-  const rounds = durableRounds({ job: address.job });
+  const { job, seq } = isNew ? await activities['amends.admit'](input as NewItem) : (input as ItemInput);
+  const address = { job, seq };
+  const rounds = durableRounds({ job });
   /** Whether the ledger has moved past `state`, and whether it is being read to catch up. */
   let outdated = true;
   let syncing = false;
@@ -45,8 +56,8 @@ export async function item(input: NewItem | ItemAddress): Promise<ItemResult> {
   async function decide(decision: Decision): Promise<DecisionOutcome> {
     if (decision.revision === undefined) {
       const strict = patched('sync-before-deciding');
-      // The ledger may hold a change that is still in line to be heard.
-      if (strict && state?.status === 'in_review') outdated = true;
+      // The ledger may hold a change whose signal is still on its way.
+      if (strict && (state?.status === 'in_review' || state?.inLane)) outdated = true;
       // It must not wait a round out, or it would apply to an answer that nobody has seen.
       await condition(() => (strict && asking) || (!outdated && !syncing));
     }
@@ -71,13 +82,12 @@ export async function item(input: NewItem | ItemAddress): Promise<ItemResult> {
   );
 
   async function sync(): Promise<[ItemState, OpenItem]> {
-    const queued = state ? state.status === 'in_review' : !isNew;
     [outdated, syncing] = [false, true];
-    const latest = await activities['amends.syncItem'](address, queued);
+    const latest = await activities['amends.syncItem'](address);
     if (!latest) throw ApplicationFailure.nonRetryable('The job of this item has been purged.', 'Purged');
-    const { seq, revision, round, status, history } = latest;
+    const { revision, round, status, history, inLane } = latest;
     state = latest;
-    open = { item: { seq, revision, round }, history: status === 'pending' ? [] : history };
+    open = { item: { seq, revision, round }, history: status === 'pending' && !inLane ? [] : history };
     syncing = false;
     return [state, open];
   }
@@ -103,7 +113,8 @@ export async function item(input: NewItem | ItemAddress): Promise<ItemResult> {
   try {
     for (;;) {
       const [now, current] = await sync();
-      if (now.owned && now.status === 'pending') await askModel(current, now);
+      if (now.owned && now.inLane) await condition(() => outdated);
+      else if (now.owned && now.status === 'pending') await askModel(current, now);
       else if (now.owned && now.status === 'in_review') await awaitDecision(now);
       else {
         await condition(() => outdated || allHandlersFinished());

@@ -5,7 +5,7 @@ import { activities } from './activities.js';
 import type { lane } from './lane.js';
 import { historyIsLong } from './rollover.js';
 
-/** One pass over a job's pending items. It ends when none is left, or when the job is paused. */
+/** One pass over a job's bulk work, or over its reviewers' retries. It ends when none is left, or when the job is paused. */
 export async function job(input: JobInput): Promise<void> {
   // Items may be added or reopened behind the lanes, so it looks again when they are done.
   for (;;) {

@@ -15,6 +15,8 @@ const FEW = 64;
 /** A replay goes through each of a run's items again, and must fit well within the lane's workflow task timeout. */
 const MAX_ITEMS_A_RUN = 2000;
 const HALT_MS = 500;
+/** How long a lane of retries waits before it looks for new ones. The wait grows while it finds none. */
+const LOOK_AGAIN_MS = { first: 100, last: 5000 };
 
 /** Carries a sliding window of a job's items through the loop. */
 export async function lane(input: LaneInput): Promise<void> {
@@ -64,13 +66,22 @@ export async function lane(input: LaneInput): Promise<void> {
     if (!page) return 'done';
     for (const each of input.open ?? []) void carry(each, page.policy);
 
-    while (page?.items.length) {
+    let waitMs = LOOK_AGAIN_MS.first;
+    while (page?.items.length || page?.lookAgain) {
       const { items, policy, window }: LanePage = page;
-      const following = pageAfter(items.at(-1)?.seq ?? after);
-      for (const item of items) {
+      if (items.length === 0) {
+        // So a slow call holds up no retry that a reviewer asks for meanwhile.
+        const wasBusy = open.size > 0;
+        await condition(() => wasBusy && open.size === 0, waitMs);
+        waitMs =
+          open.size === 0 && wasBusy ? LOOK_AGAIN_MS.first : Math.min(Math.round(waitMs * 1.25), LOOK_AGAIN_MS.last);
+      }
+      const following = pageAfter(items.at(-1)?.seq ?? 0);
+      const taken = new Map(Array.from(open, ({ item }) => [item.seq, item.revision]));
+      for (const item of items.filter(({ seq, revision }) => taken.get(seq) !== revision)) {
         const hasRoom = (): boolean => asking < window && open.size < window * 3;
         if (!hasRoom()) await condition(hasRoom);
-        after = item.seq;
+        [after, waitMs] = [item.seq, LOOK_AGAIN_MS.first];
         void carry({ item, history: [] }, policy);
       }
       page = await following;

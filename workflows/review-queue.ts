@@ -6,16 +6,20 @@ import {
   type QueueInput,
   queueQuery,
   resolvedSignal,
+  syncSignal,
 } from '../src/protocol/workflows.js';
-import { notify } from './activities.js';
+import { activities, notify } from './activities.js';
 import { historyIsLong } from './rollover.js';
 import { ignoringMalformed } from './signals.js';
 
 const MAX_LATEST = 20;
 
-/** A job's review queue: it hears of each arrival and departure, and tells the webhook. The full list is in the ledger. */
+/**
+ * A job's review queue. It is told of each arrival and departure, calls the webhook, and keeps one timer for the
+ * earliest deadline. The full list is in the ledger.
+ */
 export async function reviewQueue(input: QueueInput): Promise<never> {
-  const state = input.carried ?? {
+  const state: NonNullable<QueueInput['carried']> = input.carried ?? {
     count: 0,
     latest: [],
     received: { enqueue: 0, resolved: 0 },
@@ -25,8 +29,13 @@ export async function reviewQueue(input: QueueInput): Promise<never> {
     notifiedAt: 0,
   };
   let flushing = 0;
+  let expiring = false;
 
-  function hear(kind: 'enqueue' | 'resolved', event: QueueEvent): void {
+  function wakeBy(time: unknown): void {
+    if (typeof time === 'number') state.deadline = Math.min(time, state.deadline ?? time);
+  }
+
+  function receive(kind: 'enqueue' | 'resolved', event: QueueEvent): void {
     const { id, revision, at, waiting, notifyEveryMs = null } = event;
     if (typeof id !== 'string' || typeof waiting !== 'number') throw new TypeError('It is no event of a review queue.');
     if (kind === 'enqueue' && state.latest.some((each) => each.id === id && each.revision === revision)) return;
@@ -35,14 +44,15 @@ export async function reviewQueue(input: QueueInput): Promise<never> {
     state.latest = state.latest.filter((each) => each.id !== id);
     if (at >= state.countedAt) Object.assign(state, { count: waiting, countedAt: at, notifyEveryMs });
     if (kind === 'resolved') return;
+    wakeBy(event.deadline);
     state.latest = [{ id, revision, at }, ...state.latest].slice(0, MAX_LATEST);
     if (notifyEveryMs !== null) state.unannounced++;
   }
 
-  function hearing(kind: 'enqueue' | 'resolved'): (...events: QueueEvent[]) => void {
-    const hearOne = ignoringMalformed((event: QueueEvent) => hear(kind, event));
+  function handlerFor(kind: 'enqueue' | 'resolved'): (...events: QueueEvent[]) => void {
+    const receiveOne = ignoringMalformed((event: QueueEvent) => receive(kind, event));
     return (...events) => {
-      for (const event of events) void hearOne(event);
+      for (const event of events) void receiveOne(event);
     };
   }
 
@@ -58,8 +68,9 @@ export async function reviewQueue(input: QueueInput): Promise<never> {
     state.notifiedAt = Date.now();
   }
 
-  setHandler(enqueueSignal, hearing('enqueue'));
-  setHandler(resolvedSignal, hearing('resolved'));
+  setHandler(enqueueSignal, handlerFor('enqueue'));
+  setHandler(resolvedSignal, handlerFor('resolved'));
+  setHandler(syncSignal, () => wakeBy(0));
   setHandler(queueQuery, () => ({ count: state.count, latest: state.latest, received: state.received }));
   setHandler(
     flushUpdate,
@@ -80,8 +91,23 @@ export async function reviewQueue(input: QueueInput): Promise<never> {
     }
   }
 
+  async function keepDeadlines(): Promise<never> {
+    for (;;) {
+      await condition(() => typeof state.deadline === 'number');
+      const due = state.deadline as number;
+      if (await condition(() => state.deadline !== due, Math.max(1, due - Date.now()))) continue;
+      [state.deadline, expiring] = [null, true];
+      wakeBy(await activities['amends.expire'](input.job));
+      expiring = false;
+    }
+  }
+
   // A receiver that is down must not hold up the rollover, or the queue would run out of signals. A notice that
   // is cut short goes again from the next run.
-  await Promise.race([announceArrivals(), condition(() => historyIsLong(input.rolloverAt))]);
+  await Promise.race([
+    announceArrivals(),
+    keepDeadlines(),
+    condition(() => !expiring && historyIsLong(input.rolloverAt)),
+  ]);
   return continueAsNew<typeof reviewQueue>({ ...input, carried: state });
 }

@@ -9,7 +9,7 @@ import type {
   Settlement,
   VerdictSummary,
 } from '../src/protocol/activities.js';
-import type { OpenItem, Turn } from '../src/protocol/workflows.js';
+import type { ConversationEntry, OpenItem } from '../src/protocol/workflows.js';
 import { activities } from './activities.js';
 import { batched } from './batched.js';
 import { Traffic } from './traffic.js';
@@ -42,7 +42,7 @@ export function durableRounds(scope: Scope, traffic = new Traffic()): Rounds {
 
   async function run(open: OpenItem, policy: Policy): Promise<Settlement | null> {
     const next = (history: readonly unknown[]): AttemptRef => ({ ...open.item, attempt: history.length + 1 });
-    const state: LoopState<Turn[], ReplySummary, VerdictSummary> = {
+    const state: LoopState<ConversationEntry[], ReplySummary, VerdictSummary> = {
       request: conversationOf([]),
       history: open.history,
     };
@@ -74,8 +74,8 @@ export function durableRounds(scope: Scope, traffic = new Traffic()): Rounds {
 }
 
 /** The prompt, then each reply and the feedback on it. A refusal is left out, lest the next model follow suit. */
-export function conversationOf(history: readonly AttemptSummary[], hint?: string | null): Turn[] {
-  const turns: Turn[] = [{ role: 'user', ref: 'prompt' }];
+export function conversationOf(history: readonly AttemptSummary[], hint?: string | null): ConversationEntry[] {
+  const turns: ConversationEntry[] = [{ role: 'user', ref: 'prompt' }];
   if (hint) turns.push({ role: 'user', text: hint });
   for (const { number, reply, verdict } of history) {
     if (reply.finish === 'none' || reply.finish === 'declined') continue;

@@ -37,7 +37,7 @@ function decide(flags: DecisionFlags, action: Decision['action'] | 'undo', job: 
   return withWorker(flags, { tasks: flags.task ? [flags.task] : [] }, async (worker) => {
     const { client } = worker;
     const { by = userName(), revision, decisionId, reason, hint } = flags;
-    const waits = (await client.show(job, id)).status === 'in_review';
+    const waits = (await client.show(job, id, { workflowIds: false })).status === 'in_review';
     if (waits && action === 'retry') await worker.checkKeys(job);
     if (waits || action === 'undo') await worker.serveReviews(job);
 
@@ -51,7 +51,7 @@ function decide(flags: DecisionFlags, action: Decision['action'] | 'undo', job: 
       await worker.untilAtRest(job, id, { signal: interruption() });
     }
 
-    const { status, revision: now, value, issues } = await client.show(job, id);
+    const { status, revision: now, value, issues } = await client.show(job, id, { workflowIds: false });
     print(flags, { job, ...outcome, status, revision: now, value, issues }, () => [
       ...describeOutcome({ ...outcome, status, revision: now }),
       ...(outcome.applied && action === 'retry' ? issues.map((issue) => `  ${describeIssue(issue)}`) : []),

@@ -6,12 +6,13 @@ import { colors, describeIssue, print, suggest } from '../output.js';
 export function addReviewList(review: Command): void {
   addCommand(review, 'list <job>', 'list the items that wait', 'review list receipts --limit 20')
     .option('--limit <items>', 'list no more than these', positive)
+    .option('--no-workflow-ids', 'start no workflow for the items, which is much quicker for a long list')
     .action(action(list));
 }
 
-function list(flags: Globals & { limit?: number }, job: string): Promise<void> {
+function list(flags: Globals & { limit?: number; workflowIds: boolean }, job: string): Promise<void> {
   return withClient(flags, async (client) => {
-    print(flags, await client.review.list(job, { limit: flags.limit }), (items) =>
+    print(flags, await client.review.list(job, { limit: flags.limit, workflowIds: flags.workflowIds }), (items) =>
       items[0]
         ? [...items.flatMap(describeWaiting), '', `To look at one: ${suggest(flags, 'show', job, items[0].id)}`]
         : `No item of job "${job}" waits for review.`,
@@ -20,6 +21,9 @@ function list(flags: Globals & { limit?: number }, job: string): Promise<void> {
 }
 
 function describeWaiting({ id, revision, workflowId, issues, claim }: WaitingItem): string[] {
-  const heading = `${colors.bold(id)}  revision ${revision}${claim ? `, claimed by ${claim.by}` : ''}  ${colors.dim(`workflowId ${workflowId}`)}`;
-  return [heading, ...issues.map((issue) => `  ${describeIssue(issue)}`)];
+  const heading = `${colors.bold(id)}  revision ${revision}${claim ? `, claimed by ${claim.by}` : ''}`;
+  return [
+    workflowId ? `${heading}  ${colors.dim(`workflowId ${workflowId}`)}` : heading,
+    ...issues.map((issue) => `  ${describeIssue(issue)}`),
+  ];
 }

@@ -3,6 +3,7 @@ import type { Client as TemporalClient } from '@temporalio/client';
 import type { JsonObject } from '../core/json.js';
 import type { ExportRow } from '../files/export.js';
 import { operateOn, requireWholeJob } from '../jobs/operations.js';
+import type { ApprovalCheck } from '../jobs/review/decide.js';
 import { requireItem } from '../ledger/items.js';
 import { type Job, listJobs, requireJob } from '../ledger/jobs.js';
 import type { ItemResult, NewItem } from '../protocol/activities.js';
@@ -11,7 +12,7 @@ import type { TaskRef } from '../task/load.js';
 import type { Session } from '../task/session.js';
 import { type Backend, type ConnectOptions, openBackend } from './backend.js';
 import { cancel, pause, type ResumeOptions, resume } from './control.js';
-import { detailOf } from './detail.js';
+import { showItem } from './detail.js';
 import type { DryRun } from './dry-run.js';
 import { type Forecast, forecastOf } from './forecast.js';
 import { purge } from './purge.js';
@@ -19,6 +20,7 @@ import type { Recheck } from './recheck.js';
 import type { Report, ReportOptions } from './report.js';
 import { type ResultOptions, resultsOf } from './results.js';
 import type { RetryOptions } from './retry.js';
+import type { ViewOptions } from './review-api.js';
 import { type Reviews, reviewsOf } from './reviews.js';
 import type { InputRef } from './rows.js';
 import { type Placement, SessionHandle } from './session.js';
@@ -37,9 +39,9 @@ export class Client {
   readonly #backend: Backend;
 
   /** @internal Use `connect`. */
-  constructor(backend: Backend) {
+  constructor(backend: Backend, checkApproval?: ApprovalCheck) {
     this.#backend = backend;
-    this.review = reviewsOf(backend);
+    this.review = reviewsOf(backend, checkApproval);
   }
 
   // What needs a task's code is imported when it is called, so that reading the ledger starts quickly.
@@ -98,10 +100,10 @@ export class Client {
     return Promise.all((await listJobs(read)).map((job) => statusOf(read, job)));
   }
 
-  async show(job: string, id: string): Promise<ItemDetail> {
+  async show(job: string, id: string, options?: ViewOptions): Promise<ItemDetail> {
     const { read } = this.#backend.ledger;
     const found = await this.#job(job);
-    return detailOf(read, found, await requireItem(read, found, id));
+    return showItem(this.#backend, found, await requireItem(read, found, id), options);
   }
 
   /** A row for each input row, in order, streamed. */

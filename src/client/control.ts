@@ -1,10 +1,10 @@
 import type { Settings } from '../core/settings.js';
 import { operateOn } from '../jobs/operations.js';
+import { wakeWorkflows } from '../jobs/review/outbox.js';
 import { sweep } from '../jobs/sweep.js';
 import { type Job, pauseJob, saveJob, unpauseJob } from '../ledger/jobs.js';
 import type { TaskRef } from '../task/load.js';
 import type { Backend } from './backend.js';
-import { wakeOwed } from './owed.js';
 
 export type ResumeOptions = Settings & { task?: TaskRef };
 
@@ -24,7 +24,7 @@ export function resume(backend: Backend, jobName: string, options: ResumeOptions
       if (changed) await saveJob(db, changed);
       await unpauseJob(db, job.key);
     });
-    await wakeOwed(backend, changed || job);
+    await wakeWorkflows(backend, changed || job);
   });
 }
 
@@ -32,7 +32,7 @@ export function resume(backend: Backend, jobName: string, options: ResumeOptions
 export function cancel(backend: Backend, jobName: string): Promise<number> {
   return operateOn(backend, jobName, 'cancel', async (job, lock) => {
     const cancelled = await sweep(backend.ledger, lock, job, { kind: 'cancel', after: 0 });
-    await wakeOwed(backend, job);
+    await wakeWorkflows(backend, job);
     return cancelled;
   });
 }

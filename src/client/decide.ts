@@ -1,45 +1,75 @@
 import { randomUUID } from 'node:crypto';
-import { type Decision, type DecisionOutcome, parseDecision } from '../core/decision.js';
+import { type Decision, type DecisionOutcome, type IdentifiedDecision, parseDecision } from '../core/decision.js';
 import { UsageError } from '../core/errors.js';
-import type { Issue } from '../core/verdict.js';
-import { attemptsOf } from '../ledger/attempts.js';
-import { decisionsOf, foregoneOutcome, outcomeOf, recordDecision, staleRefusal } from '../ledger/decisions.js';
-import { AUDIT_ISSUE, viaOwnWorkflow } from '../ledger/endings.js';
-import { type Change, type Item, requireItem, transition } from '../ledger/items.js';
+import { type ApprovalCheck, commitOne, duplicateOrStale } from '../jobs/review/decide.js';
+import { deliver, startWorkflows } from '../jobs/review/outbox.js';
+import { isNamed } from '../jobs/services.js';
+import { decisionsOf } from '../ledger/decisions.js';
+import { type Item, requireItem } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
-import type { Db } from '../ledger/tables.js';
+import { post } from '../ledger/outbox.js';
 import { decideUpdate } from '../protocol/workflows.js';
 import type { Backend } from './backend.js';
-import { isNamed, wakeItems } from './owed.js';
-import type { Undo } from './review-api.js';
-import { refuseForSession } from './session.js';
 
 /** Long enough for a slow validator and a worker's restart together. */
-const PATIENCE_MS = 120_000;
+const WORKER_TIMEOUT_MS = 120_000;
+const SIGNAL_TIMEOUT_MS = 2000;
 
-export function checkDecision(sent: unknown): Decision {
+export function checkDecision(sent: unknown): Decision & { decisionId: string } {
   const decision = parseDecision(sent);
   if (typeof decision === 'string') throw new UsageError(decision);
-  return decision;
+  return { decisionId: randomUUID(), ...decision };
 }
 
-/** Sends a decision to the item's workflow, unless the ledger shows already that it can change nothing. */
-export async function decide(backend: Backend, job: Job, id: string, sent: Decision): Promise<DecisionOutcome> {
-  const { read } = backend.ledger;
+/** Decides in this process, unless it is an approval and the task's code is elsewhere. A worker's client has `check`. */
+export async function decide(
+  backend: Backend,
+  job: Job,
+  id: string,
+  sent: Decision,
+  check?: ApprovalCheck,
+): Promise<DecisionOutcome> {
+  const { ledger } = backend;
   const given = checkDecision(sent);
-  let item = await requireItem(read, job, id);
-  const decision = { revision: item.revision, decisionId: randomUUID(), ...given };
+  const item = await requireItem(ledger.read, job, id);
+  const decision = { revision: item.revision, ...given };
+  const known = duplicateOrStale(item, await decisionsOf(ledger.read, item), decision);
+  if (known) return known;
 
-  for (let tries = 1; ; tries++) {
-    const foregone = await foregoneOutcome(read, item, decision);
-    if (foregone) return tries > 1 && !given.decisionId ? { ...foregone, repeated: undefined } : foregone;
+  const { action } = decision;
+  const { seq } = item;
+  if (action !== 'approve') return announced(backend, job, commitOne(ledger, job, { ...decision, action, seq }));
+  const checked = await check?.(job, item, decision);
+  if (checked && !('refusal' in checked && checked.refusal.code === 'no_task'))
+    return announced(backend, job, commitOne(ledger, job, { ...decision, action, seq, checked }));
+  const outcome = await askWorker(backend, job, item, decision);
+  return sent.decisionId ? outcome : { ...outcome, repeated: undefined };
+}
 
-    const temporal = await backend.temporal();
-    // It was not found if its start is still owed, or if it was terminated, or lost with its cluster.
-    if (tries > 1) await wakeItems(temporal, job, [item]);
+/** Tells Temporal of a change once it is made. The change stands if that fails, and the next worker tells it. */
+export async function announced<T>(backend: Backend, job: Job, change: Promise<T>): Promise<T> {
+  const outcome = await change;
+  await backend
+    .temporal()
+    .then((temporal) => temporal.withDeadline(Date.now() + SIGNAL_TIMEOUT_MS, () => deliver(backend, job)))
+    .catch(() => {});
+  return outcome;
+}
+
+/** Sends the decision to a workflow for the item, whose activity runs on a worker that has the task. */
+async function askWorker(
+  backend: Backend,
+  job: Job,
+  seen: Item,
+  decision: IdentifiedDecision,
+): Promise<DecisionOutcome> {
+  const { ledger } = backend;
+  const temporal = await backend.temporal();
+  for (let tries = 1, item = seen; ; tries++) {
     try {
-      const handle = temporal.workflow.getHandle(item.workflowId as string);
-      return await temporal.withDeadline(Date.now() + PATIENCE_MS, () =>
+      const [started] = await startWorkflows(backend, job, [item]);
+      const handle = temporal.workflow.getHandle(String(started?.workflowId));
+      return await temporal.withDeadline(Date.now() + WORKER_TIMEOUT_MS, () =>
         handle.executeUpdate(decideUpdate, { args: [decision] }),
       );
     } catch (error) {
@@ -49,60 +79,10 @@ export async function decide(backend: Backend, job: Job, id: string, sent: Decis
         );
       if (tries === 3) throw error;
     }
-    item = await requireItem(read, job, id);
+    item = await requireItem(ledger.read, job, item.id);
+    const known = duplicateOrStale(item, await decisionsOf(ledger.read, item), decision);
+    if (known) return known;
+    // Its workflow was terminated, or lost with its cluster. An outbox entry starts it again.
+    await ledger.write((db) => post(db, 'workflow', [item]));
   }
-}
-
-/** Takes back the decision that made the item's present revision. Its workflow may have ended, so this starts in the ledger. */
-export async function undo(backend: Backend, job: Job, id: string, sent: Undo): Promise<DecisionOutcome> {
-  const checked = checkUndo(job, sent);
-  const outcome = await backend.ledger.write(async (db) =>
-    takeBack(db, job, await requireItem(db, job, id), checked, 'awake'),
-  );
-  if (outcome.applied)
-    await wakeItems(await backend.temporal(), job, [await requireItem(backend.ledger.read, job, id)]);
-  return outcome;
-}
-
-export function checkUndo(job: Job, sent: Undo): Undo & { decisionId: string } {
-  refuseForSession(job, 'take a decision back');
-  const { by, reason, revision, decisionId = randomUUID() } = checkDecision({ ...sent, action: 'reject' });
-  return { by, reason, revision, decisionId };
-}
-
-export async function takeBack(
-  db: Db,
-  job: Job,
-  item: Item,
-  { by, reason, revision = item.revision, decisionId }: Undo & { decisionId: string },
-  owed: Change['owed'],
-): Promise<DecisionOutcome> {
-  const { id } = item;
-  const decisions = await decisionsOf(db, item);
-  const earlier = decisions.find((each) => each.decisionId === decisionId);
-  if (earlier) return { ...outcomeOf(item, earlier), repeated: true };
-  if (revision !== item.revision)
-    return outcomeOf(item, { applied: false, refusal: staleRefusal(item, revision, decisions) });
-
-  const last = decisions.findLast(({ applied }) => applied);
-  if (last?.revision !== revision - 1 || last.action === 'undo') {
-    const message = `Item "${id}" is ${item.status}, and not by a reviewer's decision, so there is nothing to take back.`;
-    return outcomeOf(item, { applied: false, refusal: { code: 'stale', message } });
-  }
-  const judged = (await attemptsOf(db, item)).findLast(
-    ({ judgement, round }) => judgement && (last.action !== 'retry' || round < item.round),
-  );
-  const wasAudit = item.audit !== null && judged?.judgement?.kind === 'pass';
-  const issues: readonly Issue[] = wasAudit ? [AUDIT_ISSUE] : (judged?.judgement?.issues ?? []);
-  const audit: Item['audit'] = wasAudit ? 'waiting' : item.audit;
-  await transition(db, item, `undo/${revision}`, {
-    status: 'in_review',
-    issues,
-    audit,
-    hint: null,
-    ...viaOwnWorkflow(job, item),
-    owed,
-  });
-  await recordDecision(db, item, { action: 'undo', by, reason, revision, decisionId, applied: true });
-  return { id, applied: true, status: 'in_review', revision: revision + 1 };
 }

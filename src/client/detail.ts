@@ -1,12 +1,35 @@
 import type { DecisionRecord } from '../core/decision.js';
+import { UsageError } from '../core/errors.js';
+import { startWorkflows } from '../jobs/review/outbox.js';
 import { attemptsOf, bestAnswer, type StoredAttempt, totalsOf } from '../ledger/attempts.js';
 import { decisionsOf } from '../ledger/decisions.js';
 import { type Item, readInput } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
+import { deadlineOf } from '../ledger/reviews.js';
 import type { Db } from '../ledger/tables.js';
 import { locate } from '../task/grounded.js';
-import { attemptView, deadlineOf, resultOf } from './results.js';
+import type { Backend } from './backend.js';
+import { attemptView, resultOf } from './results.js';
+import type { ViewOptions } from './review-api.js';
 import type { Claim, ItemDetail } from './views.js';
+
+export async function showItem(backend: Backend, job: Job, item: Item, options?: ViewOptions): Promise<ItemDetail> {
+  const [shown = item] = await withWorkflowIds(backend, job, [item], options);
+  return detailOf(backend.ledger.read, job, shown);
+}
+
+/** The ledger can be read while Temporal cannot be reached. Items that have no workflow then stay without one. */
+export async function withWorkflowIds(
+  backend: Backend,
+  job: Job,
+  items: Item[],
+  { workflowIds = true }: ViewOptions = {},
+): Promise<Item[]> {
+  if (!workflowIds) return items;
+  return startWorkflows(backend, job, items).catch((error) =>
+    error instanceof UsageError ? items : Promise.reject(error),
+  );
+}
 
 export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail> {
   const input = await readInput(db, item);

@@ -23,6 +23,7 @@ export type {
   GroupUndo,
   SeenGroup,
   Undo,
+  ViewOptions,
 } from './review-api.js';
 export type { Reviews } from './reviews.js';
 export type { BrokenRow, InputRef } from './rows.js';

@@ -5,7 +5,7 @@ import { operateOn } from '../jobs/operations.js';
 import { pagesOfItems } from '../ledger/items.js';
 import { deleteJob, type Job, pauseJob } from '../ledger/jobs.js';
 import { eraseDeleted } from '../ledger/ledger.js';
-import { dropHearing } from '../ledger/owed.js';
+import { emptyOutbox } from '../ledger/outbox.js';
 import { sessionIdsOf } from '../ledger/sessions.js';
 import { passWorkflowId, queueWorkflowId, sessionWorkflowId, workflowPrefix } from '../protocol/ids.js';
 import type { Backend } from './backend.js';
@@ -30,11 +30,11 @@ async function removeWorkflows(backend: Backend, job: Job, lock: JobLock): Promi
   await lock.begin({ kind: 'purge' });
   await lock.write(async (db) => {
     await pauseJob(db, job.key, { code: 'requested', message: 'It is being purged.' });
-    await dropHearing(db, job.key);
+    await emptyOutbox(db, job.key);
   });
 
   // Listing lags behind, and does not find workflows whose ids their users chose, so the known ids are asked for too.
-  const known = new Set([passWorkflowId(job, job.taskVersion), queueWorkflowId(job)]);
+  const known = new Set([passWorkflowId(job, job.taskVersion), passWorkflowId(job), queueWorkflowId(job)]);
   for (const sessionId of await sessionIdsOf(ledger.read, job.name))
     known.add(sessionWorkflowId(job.ledger, { name: job.name, sessionId }));
   for await (const page of pagesOfItems(ledger.read, job.key))

@@ -4,9 +4,11 @@ import { endingOf, mayRetry } from '../core/policy.js';
 import { finishOf, type Judgement } from '../core/reply.js';
 import type { Issue } from '../core/verdict.js';
 import type { JobLock } from '../jobs/lock.js';
+import { abandonPass } from '../jobs/passes.js';
+import { wakeWorkflows } from '../jobs/review/outbox.js';
 import { attemptsByItem, idempotencyKeyOf, replaceJudgement, type StoredAttempt } from '../ledger/attempts.js';
 import { decisionsOf } from '../ledger/decisions.js';
-import { endOfRound, hasOwnWorkflow, passedAt, reopened, viaOwnWorkflow } from '../ledger/endings.js';
+import { endOfRound, passedAt } from '../ledger/endings.js';
 import { type Change, type Item, markJudgedBy, pagesOfItems, readInputs, transition } from '../ledger/items.js';
 import { type Job, saveJob } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
@@ -15,7 +17,6 @@ import { judgeRecorded } from '../task/judge.js';
 import { loadTask, type TaskRef } from '../task/load.js';
 import type { Backend } from './backend.js';
 import { inParallel } from './in-parallel.js';
-import { abandonPass, wakeOwed } from './owed.js';
 import { refuseForSession } from './session.js';
 import { setupOf } from './setup.js';
 
@@ -91,7 +92,7 @@ export async function recheck(backend: Backend, before: Job, taskRef: TaskRef, l
       if (changes.length < MAX_LISTED) changes.push({ id: item.id, from, to, issues: change.issues ?? [] });
     }
   }
-  if (apply) await wakeOwed(backend, job);
+  if (apply) await wakeWorkflows(backend, job);
   return { job: job.name, applied: apply, taskVersion: job.taskVersion, ...counts, changes };
 }
 
@@ -135,22 +136,21 @@ function changeFor(job: Job, item: Item, judged: Judged[], attempts: StoredAttem
 
   if (!passes && hasIssue('task_error')) {
     // The bug may have struck before there was a reply, or with attempts still to spend.
-    if (last.reply.kind === 'none') return { ...reopened(job, item), round: item.round + 1 };
+    if (last.reply.kind === 'none') return { status: 'pending', round: item.round + 1 };
     const round = judged.filter((each) => each.round === item.round);
     const history = round.map(({ number, reply, judgement }) => ({
       number,
       reply: { finish: finishOf(reply) },
       verdict: judgement,
     }));
-    if (last.judgement.kind === 'retry' && mayRetry(history, job.spec.policy)) return reopened(job, item);
+    if (last.judgement.kind === 'retry' && mayRetry(history, job.spec.policy)) return { status: 'pending' };
   }
 
   const change = endOfRound(job, endingOf(last.judgement, job.spec.policy), last, attempts);
   const essence = ({ status, value = null, issues = [] }: Change | Item): string =>
     canonicalJson([status, value, issues.map(({ rule, path, message }) => [rule, path, message])]);
   if (essence(change) === essence(item)) return undefined;
-  const owner = change.status === 'in_review' || hasOwnWorkflow(item) ? viaOwnWorkflow(job, item) : {};
-  return { ...change, ...owner, audit: item.audit === 'waiting' ? null : undefined };
+  return { ...change, audit: item.audit === 'waiting' ? null : undefined };
 }
 
 /** Returns false if a reviewer decided the item while it was being judged. Their decision stands. */

@@ -70,11 +70,6 @@ export function attemptView({
   };
 }
 
-/** When an item's wait for review ends, in milliseconds since 1970. */
-export function deadlineOf({ spec }: Job, { status, updatedAt }: Item): number | null {
-  return status === 'in_review' && spec.review.deadlineMs !== null ? updatedAt + spec.review.deadlineMs : null;
-}
-
 /** Takes off the noise that adding up floating-point numbers leaves. */
 export function roundUsd(amount: number | null): number | null {
   return amount === null ? null : Math.round(amount * 1e10) / 1e10;

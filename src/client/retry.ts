@@ -3,13 +3,13 @@ import { STATUSES, type Status } from '../core/item.js';
 import { canonicalJson } from '../core/json.js';
 import type { Settings } from '../core/settings.js';
 import { operateOn } from '../jobs/operations.js';
+import { wakeWorkflows } from '../jobs/review/outbox.js';
 import { liftAutomaticPause, sweep } from '../jobs/sweep.js';
 import { saveJob } from '../ledger/jobs.js';
 import type { Sweep } from '../ledger/tables.js';
 import type { TaskRef } from '../task/load.js';
 import { mergeSettings } from '../task/settings.js';
 import type { Backend } from './backend.js';
-import { wakeOwed } from './owed.js';
 import { refuseForSession } from './session.js';
 import { changeSettings } from './setup.js';
 
@@ -41,7 +41,7 @@ export async function retry(backend: Backend, jobName: string, options: RetryOpt
     const isRepeat = earlier && canonicalJson({ ...earlier, after: 0 }) === canonicalJson(asked);
     if (earlier && !isRepeat) await sweep(backend.ledger, lock, job, earlier);
     const retried = await sweep(backend.ledger, lock, job, isRepeat ? earlier : asked);
-    await wakeOwed(backend, job);
+    await wakeWorkflows(backend, job);
     return retried;
   });
 }

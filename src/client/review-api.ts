@@ -3,12 +3,14 @@ import type { ReviewGroup } from './views.js';
 
 // What the calls of `Reviews` take and give. The page shares these types.
 
+export type { GroupOutcome } from '../core/decision.js';
+
 export type GroupKey = Pick<ReviewGroup, 'rule' | 'field'>;
 
 /** Given its `latest`, as `groups` lists it, a decision leaves out the items that have joined the group since. */
 export type SeenGroup = GroupKey & Partial<Pick<ReviewGroup, 'latest'>>;
 
-export interface ClaimOptions {
+export interface ClaimOptions extends ViewOptions {
   by: string;
   /** How long the claim lasts. Default 5 minutes; claim again to keep it. */
   forMs?: number;
@@ -25,10 +27,10 @@ export interface GroupUndo extends Pick<Decision, 'by' | 'reason'> {
   of: string;
 }
 
-export interface GroupOutcome {
-  applied: number;
-  /** How many had changed in the meantime. */
-  refused: number;
-  /** How many were left alone, because others have them open. */
-  claimed: number;
+export interface ViewOptions {
+  /**
+   * Whether to start a workflow for each waiting item that has none, so that its `workflowId` takes the `decide`
+   * signal. Default true. False is much quicker and needs no Temporal, but such items' `workflowId` is then null.
+   */
+  workflowIds?: boolean;
 }

@@ -1,22 +1,36 @@
 import type { Decision, DecisionOutcome, DraftCheck } from '../core/decision.js';
 import { type FileRef, fileOf } from '../core/item.js';
 import type { Json } from '../core/json.js';
+import { type ApprovalCheck, commitOne } from '../jobs/review/decide.js';
+import { decideGroup, undoGroup } from '../jobs/review/groups.js';
 import { type Item, readFile, readInput, requireItem } from '../ledger/items.js';
 import { type Job, requireJob } from '../ledger/jobs.js';
 import { setClaim, waitingGroups, waitingItems } from '../ledger/reviews.js';
 import type { Db } from '../ledger/tables.js';
 import type { TaskRef } from '../task/load.js';
 import type { Backend } from './backend.js';
-import { checkDecision, decide, undo } from './decide.js';
-import { decideGroup, undoGroup } from './decide-group.js';
-import { claimOf, detailOf } from './detail.js';
-import type { ClaimOptions, GroupDecision, GroupKey, GroupOutcome, GroupUndo, SeenGroup, Undo } from './review-api.js';
+import { announced, checkDecision, decide } from './decide.js';
+import { claimOf, showItem, withWorkflowIds } from './detail.js';
+import type {
+  ClaimOptions,
+  GroupDecision,
+  GroupKey,
+  GroupOutcome,
+  GroupUndo,
+  SeenGroup,
+  Undo,
+  ViewOptions,
+} from './review-api.js';
+import { refuseForSession } from './session.js';
 import type { ItemDetail, ReviewGroup, WaitingItem } from './views.js';
 
 /** All that the review page does. An unknown job or item, or a malformed decision, is a `UsageError`. */
 export interface Reviews {
   /** The items that wait, in the order that they joined the job. `after` is the id of the last item of the page before. */
-  list(job: string, options?: { group?: GroupKey; after?: string; limit?: number }): Promise<WaitingItem[]>;
+  list(
+    job: string,
+    options?: ViewOptions & { group?: GroupKey; after?: string; limit?: number },
+  ): Promise<WaitingItem[]>;
   /** The items that wait by rule and field, largest group first. */
   groups(job: string): Promise<ReviewGroup[]>;
   /** Claims the next item that nobody else holds. It lets go of `after`, starts past it, and wraps around. */
@@ -26,7 +40,7 @@ export interface Reviews {
   release(job: string, id: string, options: { by: string }): Promise<void>;
   /** Judges a value as an approval would, and records nothing. Without `task` it loads the file that the job remembers. */
   check(job: string, id: string, value: Json, options?: { task?: TaskRef }): Promise<DraftCheck>;
-  /** Resolves once the decision is applied or refused. A worker must be running. */
+  /** Resolves once the decision is applied or refused. An approval needs a running worker, to check its value. */
   decide(job: string, id: string, decision: Decision): Promise<DecisionOutcome>;
   /** Rejects or retries every item of a group, apart from those that others have claimed. Retries wait for a worker. */
   decideGroup(job: string, group: SeenGroup, decision: GroupDecision): Promise<GroupOutcome>;
@@ -40,17 +54,16 @@ export interface Reviews {
 
 const CLAIM_MS = 5 * 60_000;
 
-export function reviewsOf(backend: Backend): Reviews {
+export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Reviews {
   const { ledger } = backend;
   const { read } = ledger;
 
   return {
-    async list(name, { group, after, limit } = {}) {
+    async list(name, { group, after, limit, ...view } = {}) {
       const job = await requireJob(read, name);
       const last = after === undefined ? undefined : await requireItem(read, job, after);
-      return (await waitingItems(read, job.key, { group, limit, after: last?.seq })).map((item) =>
-        waitingView(job, item),
-      );
+      const items = await waitingItems(read, job.key, { group, limit, after: last?.seq });
+      return (await withWorkflowIds(backend, job, items, view)).map((item) => waitingView(job, item));
     },
 
     async groups(name) {
@@ -68,12 +81,13 @@ export function reviewsOf(backend: Backend): Reviews {
         if (!found && last) [found] = await waitingItems(db, job.key, filter);
         return found && take(db, found, claim);
       });
-      return item ? detailOf(read, job, item) : null;
+      return item ? showItem(backend, job, item, claim) : null;
     },
 
     async claim(name, id, options) {
       const job = await requireJob(read, name);
-      return detailOf(read, job, await ledger.write(async (db) => take(db, await requireItem(db, job, id), options)));
+      const item = await ledger.write(async (db) => take(db, await requireItem(db, job, id), options));
+      return showItem(backend, job, item, options);
     },
 
     async release(name, id, options) {
@@ -89,13 +103,24 @@ export function reviewsOf(backend: Backend): Reviews {
       return { fitsSchema, issues };
     },
 
-    decide: async (name, id, decision) => decide(backend, await requireJob(read, name), id, decision),
+    decide: async (name, id, decision) => decide(backend, await requireJob(read, name), id, decision, checkApproval),
 
-    decideGroup: async (name, group, decision) => decideGroup(backend, await requireJob(read, name), group, decision),
+    async decideGroup(name, group, decision) {
+      const job = await requireJob(read, name);
+      return announced(backend, job, decideGroup(ledger, job, group, checkDecision(decision)));
+    },
 
-    undo: async (name, id, options) => undo(backend, await requireJob(read, name), id, options),
+    async undo(name, id, options) {
+      const job = await requireJob(read, name);
+      const undo = checkUndo(job, options);
+      const { seq, revision } = await requireItem(read, job, id);
+      return announced(backend, job, commitOne(ledger, job, { revision, ...undo, action: 'undo', seq }));
+    },
 
-    undoGroup: async (name, options) => undoGroup(backend, await requireJob(read, name), options),
+    async undoGroup(name, { of, ...options }) {
+      const job = await requireJob(read, name);
+      return announced(backend, job, undoGroup(ledger, job, { ...checkUndo(job, options), of }));
+    },
 
     async file(name, id) {
       const job = await requireJob(read, name);
@@ -104,6 +129,11 @@ export function reviewsOf(backend: Backend): Reviews {
       return file && data ? { ...file, data } : null;
     },
   };
+}
+
+function checkUndo(job: Job, sent: Undo): Undo & { decisionId: string } {
+  refuseForSession(job, 'take a decision back');
+  return checkDecision({ ...sent, action: 'reject', hint: undefined });
 }
 
 async function take(db: Db, item: Item, options: ClaimOptions): Promise<Item> {

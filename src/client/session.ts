@@ -5,6 +5,7 @@ import { UsageError } from '../core/errors.js';
 import type { ResultRow } from '../core/item.js';
 import type { JsonObject } from '../core/json.js';
 import { messageOf } from '../core/text.js';
+import { isNamed } from '../jobs/services.js';
 import { attemptsOf, totalsOf } from '../ledger/attempts.js';
 import { findItem, type Item } from '../ledger/items.js';
 import { findJob, holdsLoneItems, type Job } from '../ledger/jobs.js';
@@ -14,7 +15,6 @@ import type { SessionAddress } from '../protocol/activities.js';
 import { reviewTaskQueue, sessionWorkflowId } from '../protocol/ids.js';
 import { syncSignal } from '../protocol/workflows.js';
 import type { Backend } from './backend.js';
-import { isNamed } from './owed.js';
 import { resultOf } from './results.js';
 
 /**

@@ -5,7 +5,8 @@ import type { Settings } from '../core/settings.js';
 import type { Input, InputOptions } from '../files/input.js';
 import type { JobLock } from '../jobs/lock.js';
 import { describeUnfinished, operate } from '../jobs/operations.js';
-import { reopened } from '../ledger/endings.js';
+import { abandonPass } from '../jobs/passes.js';
+import { wakeWorkflows } from '../jobs/review/outbox.js';
 import { addFile, addItems, knownHashes, reorder, replaceInput } from '../ledger/intake.js';
 import { requireItem, transition } from '../ledger/items.js';
 import { findJob, type Job, type JobSetup, saveJob, setSample, unpauseJob } from '../ledger/jobs.js';
@@ -17,7 +18,6 @@ import { aName } from '../task/definition-check.js';
 import type { LoadedTask } from '../task/load.js';
 import { checkOptions } from '../task/options.js';
 import type { Backend } from './backend.js';
-import { abandonPass, wakeOwed } from './owed.js';
 import { type BrokenRow, chunksOf, type InputItem, type InputRef, openRows } from './rows.js';
 import { refuseForSession } from './session.js';
 import { checkReadyToCall, setupOf, taskChanged } from './setup.js';
@@ -86,7 +86,7 @@ export async function submit(
         // A pause that came during the load is newer than this command, and stands.
         if (job.pause) await unpauseJob(db, job.key);
       }, null);
-      await wakeOwed(backend, job);
+      await wakeWorkflows(backend, job);
       return submissionOf(name, survey);
     } finally {
       await input.close();
@@ -171,7 +171,7 @@ async function replaceRow(db: Db, job: Job, incoming: InputItem): Promise<void> 
   const round = item.round + 1;
   await replaceInput(db, item, incoming);
   await transition(db, item, `input/${incoming.hash}`, {
-    ...reopened(job, item),
+    status: 'pending',
     round,
     firstRound: round,
     hint: null,

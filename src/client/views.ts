@@ -78,6 +78,7 @@ export interface WaitingItem {
   id: string;
   status: 'in_review';
   revision: number;
+  /** Takes the `decide` signal and update. Null if it has no workflow, and none was asked for. */
   workflowId: string | null;
   issues: readonly Issue[];
   /** It passed its checks, and was drawn for audit. */

@@ -19,6 +19,8 @@ export interface Decision {
   hint?: string;
 }
 
+export type IdentifiedDecision = Decision & { revision: number; decisionId: string };
+
 /** A decision as the ledger keeps it, applied or not. */
 export interface DecisionRecord extends Omit<Decision, 'action'> {
   action: Decision['action'] | 'undo';
@@ -54,6 +56,14 @@ export interface DecisionOutcome {
   overrode?: readonly Issue[];
   /** This decision had been received before, and changed nothing now. */
   repeated?: boolean;
+}
+
+export interface GroupOutcome {
+  applied: number;
+  /** How many had changed in the meantime. */
+  refused: number;
+  /** How many were left alone, because others have them open. */
+  claimed: number;
 }
 
 /** What the task makes of a reviewer's value. */

@@ -1,4 +1,3 @@
-import { reopened } from '../ledger/endings.js';
 import { type Change, type Item, pagesOfItems, requireItem, transition } from '../ledger/items.js';
 import { findJob, type Job, pauseJob, unpauseJob } from '../ledger/jobs.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -28,7 +27,7 @@ export async function sweep(ledger: Ledger, lock: JobLock, job: Job, operation: 
     const chosen = page.filter((item) => item.position > operation.after && isChosen(item, operation));
     if (chosen.length === 0) continue;
     const after = chosen.reduce((last, { position }) => Math.max(last, position), 0);
-    changed += await lock.write((db) => changeItems(db, job, chosen, operation), { ...operation, after });
+    changed += await lock.write((db) => changeItems(db, chosen, operation), { ...operation, after });
   }
   // A retry that is being finished has changed items before, even if it finds no more.
   const reopenedAny = operation.kind === 'retry' && changed + operation.after > 0;
@@ -53,18 +52,18 @@ function isChosen(item: Item, operation: Sweep): boolean {
   );
 }
 
-async function changeItems(db: Db, job: Job, items: Item[], operation: Sweep): Promise<number> {
+async function changeItems(db: Db, items: Item[], operation: Sweep): Promise<number> {
   let changed = 0;
   for (const item of items) {
-    const change: Change = operation.kind === 'cancel' ? { status: 'cancelled' } : retried(job, item, operation);
+    const change: Change = operation.kind === 'cancel' ? { status: 'cancelled' } : retried(item, operation);
     if (await transition(db, item, operation.kind, change)) changed++;
   }
   return changed;
 }
 
-function retried(job: Job, item: Item, { hint, overrides }: Retry): Change {
+function retried(item: Item, { hint, overrides }: Retry): Change {
   // A cancelled item takes its round up again, so that the replies which it had are not bought twice.
-  if (item.status === 'cancelled' && !hint && !overrides) return reopened(job, item);
+  if (item.status === 'cancelled' && !hint && !overrides) return { status: 'pending' };
   const audit = item.audit === 'waiting' ? null : undefined;
-  return { ...reopened(job, item), round: item.round + 1, hint, overrides, audit };
+  return { status: 'pending', round: item.round + 1, hint, overrides, audit };
 }

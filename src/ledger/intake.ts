@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Row } from '../core/item.js';
 import type { ItemKey } from './items.js';
-import { type Db, decode, encode, OWED } from './tables.js';
+import { type Db, decode, encode } from './tables.js';
 
 export interface IncomingItem {
   id: string;
@@ -51,7 +51,8 @@ export async function addItems(db: Db, job: string, items: readonly IncomingItem
         input_hash: hash,
         status: 'pending' as const,
         workflow_id: workflowId ?? null,
-        owed: workflowId ? OWED.awake : OWED.no,
+        has_workflow: workflowId ? (1 as const) : (0 as const),
+        alone: workflowId ? (1 as const) : (0 as const),
         updated_at: now,
       })),
     )

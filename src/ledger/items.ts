@@ -1,12 +1,13 @@
-import { type ExpressionBuilder, type Selectable, sql, type Updateable } from 'kysely';
+import { type Selectable, sql, type Updateable } from 'kysely';
 import { UsageError } from '../core/errors.js';
 import { type Row, STATUSES, type Status } from '../core/item.js';
 import { formatPath, type Json } from '../core/json.js';
 import type { Settings } from '../core/settings.js';
 import type { Issue } from '../core/verdict.js';
 import type { Job } from './jobs.js';
-import { exists } from './selection.js';
-import { type Db, decode, encode, type Group, OWED, type Tables } from './tables.js';
+import { post } from './outbox.js';
+import { exists, type Items } from './selection.js';
+import { type Db, decode, encode, type Group, type Tables } from './tables.js';
 
 export interface ItemKey {
   job: string;
@@ -21,7 +22,9 @@ export interface Item extends ItemKey {
   round: number;
   firstRound: number;
   workflowId: string | null;
-  owed: boolean;
+  hasWorkflow: boolean;
+  alone: boolean;
+  retrying: boolean;
   value: Json;
   issues: readonly Issue[];
   flags: readonly Issue[];
@@ -37,6 +40,10 @@ export interface Item extends ItemKey {
 }
 
 export type Revision = Pick<Item, 'job' | 'seq' | 'revision'>;
+
+export function isOpen({ status }: Pick<Item, 'status'>): boolean {
+  return status === 'pending' || status === 'in_review';
+}
 
 export async function findItem(db: Db, job: string, by: { seq: number } | { id: string }): Promise<Item | undefined> {
   const items = db.selectFrom('items').selectAll().where('job', '=', job);
@@ -103,9 +110,10 @@ export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' 
   status: Status;
   round?: number;
   firstRound?: number;
-  workflowId?: string | null;
-  /** Set if the item's own workflow must act on this change: `awake` if it is about to, `asleep` if it waits in line. */
-  owed?: 'asleep' | 'awake';
+  /** The workflow that ended its round. */
+  settledBy?: string;
+  /** It is pending by a reviewer's decision. */
+  retrying?: boolean;
   taskVersion?: string;
   hint?: Item['hint'];
   overrides?: Item['overrides'];
@@ -114,11 +122,15 @@ export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' 
 
 /**
  * The one way in which an item changes: only from the revision that the caller saw. Returns whether it did, so
- * making it twice is harmless. `operation` says in the ledger what made it.
+ * making it twice is harmless. `operation` says in the ledger what made it. Whoever must hear of it gets an outbox entry.
  */
-export async function transition(db: Db, from: Revision, operation: string, change: Change): Promise<boolean> {
-  const { status, value, issues = [], flags = [], decidedBy, hint, overrides, owed } = change;
-  const now = Date.now();
+export async function transition(
+  db: Db,
+  from: Revision & Pick<Item, 'status'>,
+  operation: string,
+  change: Change,
+): Promise<boolean> {
+  const { status, value, issues = [], flags = [], decidedBy, hint, overrides } = change;
   const columns: Updateable<Tables['items']> = {
     status,
     revision: from.revision + 1,
@@ -130,19 +142,26 @@ export async function transition(db: Db, from: Revision, operation: string, chan
     decided_by: decidedBy ? encode(decidedBy) : null,
     review_group: status === 'in_review' ? encode(groupOf(issues)) : null,
     claimed_by: null,
-    updated_at: now,
+    updated_at: Date.now(),
     round: change.round,
     first_round: change.firstRound,
-    workflow_id: change.workflowId,
-    owed: owed && OWED[owed],
+    retrying: change.retrying ? 1 : 0,
     task_version: change.taskVersion,
     hint: typeof hint === 'string' ? encode(hint) : hint,
     overrides: overrides && encode(overrides),
     audit: change.audit,
   };
-  const claimEnd = sql<number>`case when claimed_until > ${now} then ${now} else claimed_until end`;
-  const update = atRevision(db, from).set(columns).set({ claimed_until: claimEnd });
-  return (await update.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
+  const [changed] = await atRevision(db, from)
+    .set(columns)
+    .set({ workflow_id: sql`case when has_workflow = 1 then workflow_id else ${change.settledBy ?? null} end` })
+    // An item that was started alone goes to the lanes if it is reopened after its workflow has ended.
+    .set({ alone: status === 'pending' ? sql`alone * has_workflow` : sql`alone` })
+    .returning(['job', 'seq', 'revision', 'has_workflow'])
+    .execute();
+  if (!changed) return false;
+  if (from.status === 'in_review' || status === 'in_review') await post(db, 'queue', [changed]);
+  if (changed.has_workflow) await post(db, 'workflow', [changed]);
+  return true;
 }
 
 /** Notes that another version of the task came to the same outcome. That is no change, so the revision stays. */
@@ -150,17 +169,20 @@ export async function markJudgedBy(db: Db, item: Revision, version: string): Pro
   return (await atRevision(db, item).set({ task_version: version }).executeTakeFirstOrThrow()).numUpdatedRows > 0n;
 }
 
-/** The items that wait for a lane, in order, from one lane's share of the job. */
+/** One lane's share of the bulk work, or of reviewers' retries, in order. */
 export function itemsForLane(
   db: Db,
   job: Job,
-  { lane, lanes, after, limit }: { lane: number; lanes: number; after: number; limit: number },
+  {
+    lane,
+    lanes,
+    after,
+    limit,
+    retries,
+  }: { lane: number; lanes: number; after: number; limit: number; retries?: boolean },
 ): Promise<Pick<Item, 'seq' | 'revision' | 'round'>[]> {
-  return db
-    .selectFrom('items')
+  return due(db, job, retries ? 'retries' : 'lane')
     .select(['seq', 'revision', 'round'])
-    .where(isDue(job))
-    .where('workflow_id', 'is', null)
     .where('seq', '>', after)
     .where(sql`seq % ${lanes}`, '=', lane)
     .orderBy('seq')
@@ -168,10 +190,11 @@ export function itemsForLane(
     .execute();
 }
 
-/** Whether any item is still to be asked about: by a lane, or by a workflow of its own. */
-export function hasDue(db: Db, job: Job, by: 'lane' | 'anyone'): Promise<boolean> {
-  const due = db.selectFrom('items').where(isDue(job));
-  return exists(by === 'lane' ? due.where('workflow_id', 'is', null) : due);
+/** Who is to ask the model about an item: the lanes of the bulk work, those of reviewers' retries, or any workflow. */
+type Asker = 'lane' | 'retries' | 'anyone';
+
+export function hasDue(db: Db, job: Job, by: Asker): Promise<boolean> {
+  return exists(due(db, job, by));
 }
 
 export async function countByStatus(db: Db, job: string): Promise<Record<Status, number>> {
@@ -189,14 +212,15 @@ export function atRevision(db: Db, { job, seq, revision }: Revision) {
   return db.updateTable('items').where('job', '=', job).where('seq', '=', seq).where('revision', '=', revision);
 }
 
-/** A pilot asks about its sample, and about items that were reopened on purpose. A changed row is like a new one. */
-function isDue({ key, sampleRank }: Job) {
-  return (eb: ExpressionBuilder<Tables, 'items'>) =>
-    eb.and([
-      eb('job', '=', key),
-      eb('status', '=', 'pending'),
-      ...(sampleRank === null ? [] : [eb.or([eb('rank', '<=', sampleRank), eb('operation', 'not like', 'input/%')])]),
-    ]);
+function due(db: Db, { key, sampleRank }: Job, by: Asker): Items {
+  let items = db.selectFrom('items').where('job', '=', key);
+  // SQLite uses a partial index only if a query repeats its condition literally.
+  if (by === 'retries') return items.where(sql<boolean>`retrying = 1`).where('alone', '=', 0);
+  if (by === 'lane') items = items.where('retrying', '=', 0).where('alone', '=', 0);
+  // A pilot asks about its sample, and about items that were reopened on purpose. A changed row is like a new one.
+  if (sampleRank !== null)
+    items = items.where((eb) => eb('rank', '<=', sampleRank).or('operation', 'not like', 'input/%'));
+  return items.where('status', '=', 'pending');
 }
 
 /** Positions in a list are left out, so that `lines[0].price` and `lines[7].price` fall together. */
@@ -215,7 +239,9 @@ export function toItem(row: Selectable<Tables['items']>): Item {
     round: row.round,
     firstRound: row.first_round,
     workflowId: row.workflow_id,
-    owed: row.owed !== OWED.no,
+    hasWorkflow: row.has_workflow === 1,
+    alone: row.alone === 1,
+    retrying: row.retrying === 1,
     value: decode(row.value),
     issues: decode(row.issues) ?? [],
     flags: decode(row.flags) ?? [],

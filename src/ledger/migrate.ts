@@ -5,12 +5,13 @@ import { initial } from './migrations/001-initial.js';
 import { owedInTurn } from './migrations/002-owed-in-turn.js';
 import { sharedPaces } from './migrations/003-shared-paces.js';
 import { operations } from './migrations/004-operations.js';
+import { waitingRows } from './migrations/005-waiting-rows.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
 
 /** A ledger's format is the number of these that it has had. Append only: released ones never change. */
-const MIGRATIONS = [initial, owedInTurn, sharedPaces, operations];
+const MIGRATIONS = [initial, owedInTurn, sharedPaces, operations, waitingRows];
 
 export function newKey(): string {
   return randomBytes(5).toString('hex');

@@ -1,5 +1,5 @@
-import { sql } from 'kysely';
 import { type Item, type ItemKey, toItem } from './items.js';
+import type { Job } from './jobs.js';
 import { count, exists, type Items } from './selection.js';
 import { type Db, decode, encode, type Group } from './tables.js';
 
@@ -15,21 +15,31 @@ export interface WaitingFilter {
 }
 
 export async function waitingItems(db: Db, job: string, filter: WaitingFilter = {}): Promise<Item[]> {
-  const { group, after, until, freeFor, limit } = filter;
-  let query = waiting(db, job).selectAll().orderBy('seq');
-  if (group) query = query.where('review_group', '=', encode({ rule: group.rule, field: group.field }));
-  if (after !== undefined) query = query.where('seq', '>', after);
-  if (until !== undefined) query = query.where('updated_at', '<=', until);
-  if (freeFor !== undefined)
-    query = query.where((eb) =>
-      eb.or([
-        eb('claimed_by', 'is', null),
-        eb('claimed_until', '<=', Date.now()),
-        eb('claimed_by', '=', encode(freeFor)),
-      ]),
-    );
-  if (limit !== undefined) query = query.limit(limit);
+  return (await filtered(db, job, filter).selectAll().execute()).map(toItem);
+}
+
+/** As `waitingItems`, with only what a group's decision needs. */
+export function waitingRevisions(
+  db: Db,
+  job: string,
+  filter: WaitingFilter,
+): Promise<Pick<Item, 'seq' | 'revision' | 'audit'>[]> {
+  return filtered(db, job, filter).select(['seq', 'revision', 'audit']).execute();
+}
+
+/** Those whose deadlines come first, apart from items whose own workflows watch theirs. */
+export async function longestWaiting(db: Db, job: string, limit: number): Promise<Item[]> {
+  const query = inGroups(db, job).selectAll().where('has_workflow', '=', 0).orderBy('updated_at').limit(limit);
   return (await query.execute()).map(toItem);
+}
+
+/** When an item's wait for review ends, in milliseconds since 1970. */
+export function deadlineOf({ spec }: Job, { status, updatedAt }: Item): number | null {
+  return status === 'in_review' && spec.review.deadlineMs !== null ? updatedAt + spec.review.deadlineMs : null;
+}
+
+export function hasWaiting(db: Db, job: string): Promise<boolean> {
+  return exists(waiting(db, job));
 }
 
 export function countWaiting(db: Db, job: string): Promise<number> {
@@ -38,7 +48,7 @@ export function countWaiting(db: Db, job: string): Promise<number> {
 
 /** Largest first. `latest` is when the last of its items began to wait. */
 export async function waitingGroups(db: Db, job: string): Promise<(Group & { count: number; latest: number })[]> {
-  const rows = await waiting(db, job)
+  const rows = await inGroups(db, job)
     .select((eb) => ['review_group', eb.fn.countAll<number>().as('count'), eb.fn.max('updated_at').as('latest')])
     .groupBy('review_group')
     .orderBy('count', 'desc')
@@ -51,17 +61,28 @@ export async function waitingGroups(db: Db, job: string): Promise<(Group & { cou
 export async function setClaim(db: Db, { job, seq }: ItemKey, claim: Item['claim']): Promise<void> {
   await db
     .updateTable('items')
-    .set({ claimed_by: claim && encode(claim.by), claimed_until: claim?.until ?? Date.now() })
+    .set({ claimed_by: claim && encode(claim.by), claimed_until: claim?.until ?? 0 })
     .where('job', '=', job)
     .where('seq', '=', seq)
     .execute();
 }
 
-/** Whether a reviewer has had any of the job's items open since this time. */
-export function claimedSince(db: Db, job: string, time: number): Promise<boolean> {
-  // SQLite uses the partial index only if a query repeats its condition literally.
-  const claimed = db.selectFrom('items').where('job', '=', job).where(sql<boolean>`claimed_until > 0`);
-  return exists(claimed.where('claimed_until', '>', time));
+function filtered(db: Db, job: string, { group, after, until, freeFor, limit }: WaitingFilter): Items {
+  let query = group
+    ? inGroups(db, job).where('review_group', '=', encode({ rule: group.rule, field: group.field }))
+    : waiting(db, job);
+  if (after !== undefined) query = query.where('seq', '>', after);
+  if (until !== undefined) query = query.where('updated_at', '<=', until);
+  if (freeFor !== undefined)
+    query = query.where((eb) =>
+      eb('claimed_by', 'is', null).or('claimed_until', '<=', Date.now()).or('claimed_by', '=', encode(freeFor)),
+    );
+  return (limit === undefined ? query : query.limit(limit)).orderBy('seq');
+}
+
+/** The same items as `waiting`, by the condition that the review indexes have. */
+function inGroups(db: Db, job: string): Items {
+  return db.selectFrom('items').where('job', '=', job).where('review_group', 'is not', null);
 }
 
 function waiting(db: Db, job: string): Items {

@@ -56,8 +56,8 @@ export interface Group {
   field: string;
 }
 
-/** Whether an item's workflow has yet to act on its revision, and if so, whether it has been woken for that. */
-export const OWED = { no: 0, asleep: 1, awake: 2 } as const;
+/** Who is to be told of an item's change: its job's review queue, or its own workflow. */
+export type Recipient = 'queue' | 'workflow';
 
 type Flag = 0 | 1;
 type Optional<T> = Generated<T | null>;
@@ -112,9 +112,14 @@ export interface Tables {
     round: Generated<number>;
     /** Earlier rounds answered an input that has since changed. */
     first_round: Generated<number>;
-    /** Null while the item waits for a lane. */
+    /** Its own workflow, or else the lane that settled it. */
     workflow_id: Optional<string>;
-    owed: Generated<(typeof OWED)[keyof typeof OWED]>;
+    /** Whether `workflow_id` is its own, and has yet to see it closed. */
+    has_workflow: Generated<Flag>;
+    /** It was started alone, so its own workflow runs its rounds. */
+    alone: Generated<Flag>;
+    /** It is pending by a reviewer's decision. */
+    retrying: Generated<Flag>;
     value: Optional<Encoded<Json>>;
     issues: Optional<Encoded<readonly Issue[]>>;
     flags: Optional<Encoded<readonly Issue[]>>;
@@ -127,10 +132,12 @@ export interface Tables {
     review_group: Optional<Encoded<Group>>;
     audit: Optional<'waiting' | 'right' | 'wrong'>;
     claimed_by: Optional<Encoded<string>>;
-    /** When the item's last claim ends or ended; 0 if it has had none. */
+    /** When the claim ends. */
     claimed_until: Generated<number>;
     updated_at: number;
   };
+  /** Signals that have yet to be sent. */
+  outbox: ItemKey & { recipient: Recipient; revision: number; leased_until: number };
   inputs: ItemKey & { content: Encoded<Row> };
   files: { job: string; sha256: string; data: Uint8Array };
   attempts: AttemptKey & {

@@ -1,4 +1,4 @@
-import type { Decision, DecisionOutcome } from '../core/decision.js';
+import type { DecisionOutcome, IdentifiedDecision } from '../core/decision.js';
 import type { ResultRow, Row, Status } from '../core/item.js';
 import type { Attempt } from '../core/loop.js';
 import type { Ending, Finish, Policy, Step } from '../core/policy.js';
@@ -7,7 +7,7 @@ import type { Verdict } from '../core/verdict.js';
 /** Whose work a batch is. `job` is the job's key. */
 export interface Scope {
   job: string;
-  /** A lane's work is for one version of the task. An item with a workflow of its own takes the current one. */
+  /** Bulk work is for one version of the task. Reviewers' retries, and items started alone, take the current one. */
   version?: string;
 }
 
@@ -54,6 +54,8 @@ export interface LanePage {
   policy: Policy;
   /** How many items the lane should keep open. */
   window: number;
+  /** Items may yet appear behind this page, so a lane that runs out should start again from the first. */
+  lookAgain?: boolean;
 }
 
 export interface ItemAddress {
@@ -75,18 +77,24 @@ export interface ItemResult extends ResultRow {
   valueInLedger?: true;
 }
 
-/** What the ledger says of an item that has a workflow of its own. */
-export interface ItemState extends ItemRef {
+/** Enough of an item to answer the `conversation` query. */
+export interface ItemSnapshot extends ItemRef {
   id: string;
   status: Status;
-  /** False once the item has gone back to the job's lanes, or to another workflow. */
-  owned: boolean;
-  policy: Policy;
   hint: string | null;
+  /** The latest judged attempts of its round. */
+  history: readonly AttemptSummary[];
+}
+
+/** What the ledger says of an item that has a workflow of its own. */
+export interface ItemState extends ItemSnapshot {
+  /** False if the item has no workflow, or another than the one that asks. */
+  owned: boolean;
+  /** It is pending, and a lane runs its round. */
+  inLane?: boolean;
+  policy: Policy;
   /** When its wait for review ends, in milliseconds since 1970. */
   deadline: number | null;
-  /** The latest judged attempts of its round. */
-  history: AttemptSummary[];
   result: ItemResult;
 }
 
@@ -107,29 +115,25 @@ export type ToolsLeft = 'some' | 'none';
 /** The activities. Their prefix keeps them apart from a user's own in one worker. */
 export interface Activities {
   /** How many lanes the job needs, or 0 when it is paused or nothing waits for one. */
-  'amends.planPass'(scope: Required<Scope>): Promise<number>;
-  'amends.nextItems'(
-    scope: Required<Scope>,
-    share: { lane: number; lanes: number; after: number },
-  ): Promise<LanePage | null>;
+  'amends.planPass'(scope: Scope): Promise<number>;
+  'amends.nextItems'(scope: Scope, share: { lane: number; lanes: number; after: number }): Promise<LanePage | null>;
   /** Calls the model for each request, unless the ledger has the reply already. */
   'amends.invoke'(scope: Scope, requests: InvokeRequest[]): Promise<Answer<ReplySummary>[]>;
   'amends.validate'(scope: Scope, attempts: AttemptRef[]): Promise<Answer<VerdictSummary>[]>;
-  /** Records how rounds ended, and puts each item that needs review in line for a workflow of its own. */
+  /** Records how rounds ended, and signals the review queue. */
   'amends.settle'(scope: Scope, settlements: Settlement[]): Promise<void>;
 
   'amends.admit'(item: NewItem): Promise<ItemAddress>;
-  /** Reads the item, tells the queue of a change, and wakes the next in line. `queued`: the queue may know of it. */
-  'amends.syncItem'(address: ItemAddress, queued: boolean): Promise<ItemState | null>;
-  'amends.decide'(
-    address: ItemAddress,
-    decision: Decision & { revision: number; decisionId: string },
-  ): Promise<DecisionOutcome>;
+  /** Reads the item, and sends the signals that its changes call for. Null if its job is purged. */
+  'amends.syncItem'(address: ItemAddress): Promise<ItemState | null>;
+  'amends.decide'(address: ItemAddress, decision: IdentifiedDecision): Promise<DecisionOutcome>;
   /** Closes an open item with no decision. */
   'amends.close'(address: ItemAddress, revision: number, cause: 'deadline' | 'cancelled'): Promise<void>;
+  /** Closes the items whose review deadline has passed, and returns the next deadline. */
+  'amends.expire'(jobKey: string): Promise<number | null>;
   'amends.nextTurn'(address: SessionAddress): Promise<DueTurn | null>;
   /** Runs each step's next tool call, with its hooks. A call whose result is recorded is not run again. */
   'amends.runTool'(scope: Scope, steps: AttemptRef[]): Promise<Answer<ToolsLeft>[]>;
   /** Calls the task's webhook. */
-  'amends.notify'(job: string, notice: { id: string; arrived: number; latest: string[] }): Promise<void>;
+  'amends.notify'(jobKey: string, notice: { id: string; arrived: number; latest: string[] }): Promise<void>;
 }

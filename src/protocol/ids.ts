@@ -12,7 +12,8 @@ export function workflowPrefix({ ledger, key, name }: JobAddress): string {
   return `amends/${name}/${ledger}-${key}/`;
 }
 
-export function passWorkflowId(job: JobAddress, version: string): string {
+/** The pass over reviewers' retries has no version. */
+export function passWorkflowId(job: JobAddress, version = 'retries'): string {
   return `${workflowPrefix(job)}job/${version}`;
 }
 
@@ -33,8 +34,8 @@ export function sessionWorkflowId(ledger: string, { name, sessionId }: SessionAd
   return `amends/${name}/${ledger}/session/${sessionId.replace(/[%/]/g, encodeURIComponent)}`;
 }
 
-/** A job's bulk work. Only a worker with this version of the task polls it. */
-export function bulkTaskQueue({ ledger, key, name }: JobAddress, version: string): string {
+/** Only a worker that can make the pass's calls polls it, and for bulk work only one with this version of the task. */
+export function passTaskQueue({ ledger, key, name }: JobAddress, version = 'retries'): string {
   return `amends.${name}.${ledger}-${key}.${version}`;
 }
 

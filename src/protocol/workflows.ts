@@ -1,11 +1,11 @@
 import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
 import type { DecisionOutcome } from '../core/decision.js';
 import type { Status } from '../core/item.js';
-import type { AttemptSummary, ItemRef, Scope } from './activities.js';
+import type { AttemptSummary, ItemAddress, ItemRef, ItemSnapshot, Scope } from './activities.js';
 
 // The messages are written out, not made by `defineSignal`, so that a client need not load the workflow runtime.
 
-export interface JobInput extends Required<Scope> {
+export interface JobInput extends Scope {
   /** The history length at which lanes continue as new. For tests, which force it early. */
   rolloverAt?: number;
 }
@@ -20,13 +20,19 @@ export interface LaneInput extends JobInput {
   open?: OpenItem[];
 }
 
+/** How Amends starts a workflow for an item of a job. */
+export interface ItemInput extends ItemAddress {
+  /** For queries that come before it has read the ledger. */
+  snapshot?: ItemSnapshot;
+}
+
 export interface OpenItem {
   item: ItemRef;
   history: readonly AttemptSummary[];
 }
 
 /** The prompt holds the source document, so it stays in the ledger. */
-export type Turn =
+export type ConversationEntry =
   | { role: 'user'; ref: 'prompt' }
   | { role: 'user'; text: string }
   | { role: 'assistant'; attempt: number; text: string };
@@ -35,7 +41,7 @@ export interface ItemConversation extends ItemRef {
   /** A lane knows its items by `seq` alone. */
   id?: string;
   status: Status;
-  conversation: Turn[];
+  conversation: ConversationEntry[];
   attempts: readonly AttemptSummary[];
 }
 
@@ -48,9 +54,9 @@ export const conversationsQuery = { type: 'query', name: 'conversations' } as Qu
 export const decideSignal = { type: 'signal', name: 'decide' } as SignalDefinition<[unknown]>;
 export const decideUpdate = { type: 'update', name: 'decide' } as UpdateDefinition<DecisionOutcome, [unknown]>;
 
-/** Tells an `item` or a `session` workflow to read the ledger again. */
+/** Tells an `item`, `session` or `reviewQueue` workflow to read the ledger again. */
 export const syncSignal = { type: 'signal', name: 'sync' } as SignalDefinition;
-/** Tells a `lane` to continue as new now, and so to ask again for all that a dead worker owed it. */
+/** Tells a `lane` to continue as new now, and so to ask again for what a dead worker never answered. */
 export const rolloverSignal = { type: 'signal', name: 'rollover' } as SignalDefinition;
 
 /** An item's arrival in review, or its departure. */
@@ -62,6 +68,8 @@ export interface QueueEvent {
   at: number;
   /** The least time between two calls of the webhook. Null when the task has none. */
   notifyEveryMs: number | null;
+  /** When an arrival's wait ends, if the job has a deadline. */
+  deadline?: number | null;
 }
 
 /** A signal carries one event, or several that came up together. */
@@ -80,7 +88,14 @@ export interface QueueInput {
   /** The history length at which the queue continues as new. For tests, which force it early. */
   rolloverAt?: number;
   /** What the run before this one knew. */
-  carried?: QueueState & { countedAt: number; unannounced: number; notifyEveryMs: number | null; notifiedAt: number };
+  carried?: QueueState & {
+    countedAt: number;
+    unannounced: number;
+    notifyEveryMs: number | null;
+    notifiedAt: number;
+    /** No waiting item's deadline is earlier. */
+    deadline?: number | null;
+  };
 }
 
 export const enqueueSignal = { type: 'signal', name: 'enqueue' } as SignalDefinition<QueueEvents>;

@@ -57,6 +57,7 @@ test('5 MB documents and replies go through feedback, review and results whole',
   const worker = await startWorker();
   const input = ['good', 'bad'].map((id) => ({ id, text: documentOf(id) }));
   expect(await runJob(worker, task, input)).toMatchObject({ counts: { accepted: 1, in_review: 1 } });
+  const { workflowId } = await worker.client.show('echo', 'bad');
   const decision = { action: 'approve', by: 'reviewer', reason: 'Close enough.' };
   expect(await worker.client.review.decide('echo', 'bad', decision)).toMatchObject({ applied: true });
 
@@ -64,7 +65,6 @@ test('5 MB documents and replies go through feedback, review and results whole',
   const [good, bad] = await resultsOf(worker.client, 'echo');
   expect([good.value.id === input[0].text, bad.value.id === `2${input[1].text}`]).toEqual([true, true]);
   expect(server.calls.map(({ prompt }) => prompt.length)).toEqual(Array(4).fill(FIVE_MB));
-  const { workflowId } = await worker.client.show('echo', 'bad');
   const result = await (await worker.client.temporal()).workflow.getHandle(workflowId).result();
   expect(result).toMatchObject({ status: 'approved', value: null, valueInLedger: true });
 });

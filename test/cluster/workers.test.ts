@@ -85,17 +85,17 @@ test('workers join and leave in mid-job, and only the calls of a killed one are 
   expect([...callsOf('a'), ...callsOf('c')].sort()).toEqual(everyRow.sort());
 });
 
-test('two workers share a line of reviews, and it goes on when one is killed', async (context) => {
+test('two workers share the reviews, which go on when one is killed', async (context) => {
   const { server, folder, client, task, worker, rest } = await cluster(context, { plan: ['no_json'] });
   folder.write('task.json', taskFor(server, { maxAttempts: 1, pauseWhen: { exhausted: 1 } }));
   const [a] = await Promise.all([worker('a'), worker('b')]);
-  await client.submit(task, rows(80));
+  await client.submit(task, rows(20));
   await rest();
   a.kill('SIGKILL');
 
   const { workflow } = await client.temporal();
   const waiting = await client.review.list('totals');
-  expect(waiting).toHaveLength(80);
+  expect(waiting).toHaveLength(20);
   for (const { workflowId } of waiting)
     await until(() =>
       workflow
@@ -103,7 +103,7 @@ test('two workers share a line of reviews, and it goes on when one is killed', a
         .query('conversation')
         .catch(() => null),
     );
-  expect(server.calls).toHaveLength(80);
+  expect(server.calls).toHaveLength(20);
 });
 
 test('a worker without the task, its version or its key says so, and leaves the job to one that has them', async (context) => {

@@ -3,12 +3,11 @@ import { connect } from '../../src/client/index.js';
 import { RetryableFailure } from '../../src/index.js';
 import { findItem, transition } from '../../src/ledger/items.js';
 import { findJob } from '../../src/ledger/jobs.js';
+import { start } from '../../worker/index.js';
 import { gate } from '../chaos/support.js';
 import { open } from '../ledger/support.js';
 import { modelServer, project, until } from '../support/cli.js';
-import { callsByRow, right, rows, sharedWorker, taskFile, totalsTask, wrong } from '../support/totals.js';
-
-// More items than are woken at once.
+import { callsByRow, right, rows, sharedWorker, totalsTask, wrong } from '../support/totals.js';
 
 const shared = sharedWorker();
 const GROUP = { rule: 'isPrinted', field: 'total' };
@@ -23,34 +22,81 @@ async function handlesOf(client, job) {
   };
 }
 
-/** Changes an item as `recheck` does, and leaves it at the back of a line that does not move. */
-async function changeUnheard(name, id, status) {
+/** Changes an item as `recheck` does, and sends no signal. */
+async function change(name, id, status) {
   const ledger = await open({ dataDir: shared.dataDir });
   await ledger.write(async (db) => {
     const item = await findItem(db, (await findJob(db, { name })).key, { id });
-    await transition(db, item, 'test', { status, issues: item.issues, owed: 'asleep' });
+    await transition(db, item, 'test', { status, issues: item.issues });
   });
 }
 
-test('a run that is killed while items wait for their workflows leaves none without one', async () => {
-  const server = await modelServer({ answer: wrong });
-  const { start, json, dataDir } = project({
-    'task.ts': taskFile('maxAttempts: 1, pauseWhen: { exhausted: 1 }'),
-    'rows.jsonl': rows(250),
-  });
-  const run = ['run', 'task.ts', 'rows.jsonl', '--job', 'many', ...server.flags];
-  const killed = start(run);
-  await killed.said(/review workflows to update/);
-  killed.kill();
-  await killed.exited;
-  expect((await json(...run)).counts.in_review).toBe(250);
+test('waiting items have no workflows until their ids are handed out, and a deadline needs none', async () => {
+  const task = totalsTask(await modelServer({ answer: wrong }), { ...ALL_TO_REVIEW, review: { deadline: '1h' } });
+  const { job } = await shared.run(task, rows(120));
+  const { review } = shared.client;
+  const { workflow } = await shared.client.temporal();
+  const { workflowId } = await shared.client.show(job, 'r1');
+  await review.decide(job, 'r2', { action: 'approve', by: 'ana', value: { total: 2 } });
+  const listed = await review.list(job, { workflowIds: false });
+  expect(listed.flatMap((item) => item.workflowId ?? [])).toEqual([workflowId]);
+  for (const seq of [2, 3])
+    await expect(workflow.getHandle(workflowId.replace(/1$/, seq)).describe()).rejects.toThrow(/not found/i);
+  const outcome = await workflow
+    .getHandle(workflowId)
+    .executeUpdate('decide', { args: [{ action: 'reject', by: 'ben' }] });
+  expect(outcome).toMatchObject({ applied: true });
 
-  const client = await connect({ dataDir });
+  // One arrival with a shorter deadline moves the queue's timer, and all that are overdue go together.
+  await shared.run({ ...task, review: { deadline: '1s' } }, rows(121), { job });
+  await until(async () => (await shared.client.progress(job)).counts.failed === 119);
+});
+
+test('a client without the task has a worker check its approval, though the workflow was terminated', async () => {
+  const { job } = await shared.run(totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW), rows(1));
+  const client = await connect({ dataDir: shared.dataDir });
   onTestFinished(() => client.close());
-  const { items } = await handlesOf(client, 'many');
-  const states = await Promise.all(items.map(async (item) => (await item.describe()).status.name));
-  expect(states).toEqual(Array(250).fill('RUNNING'));
-  expect(server.calls).toHaveLength(250);
+  const approve = (total) => client.review.decide(job, 'r1', { action: 'approve', by: 'ana', value: { total } });
+  expect((await approve(9)).refusal.code).toBe('rules');
+  await (await handlesOf(client, job)).items[0].terminate();
+  expect(await approve(1)).toEqual({ id: 'r1', applied: true, status: 'approved', revision: 3 });
+});
+
+test('a review server runs retries and no bulk work, and a slow retry holds up no later one', async () => {
+  const slow = gate();
+  const server = await modelServer({
+    answer: (call) =>
+      !call.feedback
+        ? wrong(call)
+        : call.feedback.includes('Slowly')
+          ? slow.opened.then(() => right(call))
+          : right(call),
+  });
+  const task = totalsTask(server, ALL_TO_REVIEW);
+  const { dataDir } = project();
+  const runner = await start({ dataDir, serve: 'nothing' });
+  await runner.submit(task, rows(10), { sample: 3 });
+  await runner.runJob('totals');
+  await runner.close();
+  const desk = await start({ dataDir, serve: 'reviews', tasks: [task] });
+  onTestFinished(() => desk.close());
+  onTestFinished(slow.open);
+  await desk.client.submit(task, rows(10));
+
+  const [first, ...later] = await desk.client.review.list('totals', { workflowIds: false });
+  const retry = ({ id }, hint) => desk.client.review.decide('totals', id, { action: 'retry', by: 'ana', hint });
+  await retry(first, 'Slowly.');
+  await server.waitForCalls(4);
+  for (const item of later) {
+    await retry(item, 'Look again.');
+    await desk.untilAtRest('totals', item.id);
+  }
+  slow.open();
+  await desk.untilAtRest('totals', first.id);
+  expect([(await desk.client.progress('totals')).counts, server.calls.length]).toMatchObject([
+    { accepted: 3, pending: 7 },
+    6,
+  ]);
 });
 
 test('the queue hears of each arrival and departure, in signals that they share', async () => {
@@ -66,11 +112,10 @@ test('the queue hears of each arrival and departure, in signals that they share'
   expect((await shared.client.show(job, 'r40')).decisions).toMatchObject([{ ...decision, revision: 2, applied: true }]);
   for (const item of items) expect(await item.result()).toMatchObject({ status: 'rejected', decidedBy: 'ana' });
   const { count, latest, received } = await queue.query('queue');
-  expect([count, latest, received.enqueue]).toEqual([0, [], 40]);
-  expect(received.resolved).toBeGreaterThanOrEqual(40);
+  expect([count, latest, received]).toEqual([0, [], { enqueue: 40, resolved: 40 }]);
 });
 
-test('a group is retried a few items at a time, and one still in line can be taken back and decided', async () => {
+test('a group is retried in lanes, and an item whose call has not begun can be taken back and decided', async () => {
   const retries = gate();
   const server = await modelServer({
     answer: (call) => (call.feedback ? retries.opened.then(() => right(call)) : wrong(call)),
@@ -78,15 +123,11 @@ test('a group is retried a few items at a time, and one still in line can be tak
   onTestFinished(retries.open);
   const { job } = await shared.run(totalsTask(server, { ...ALL_TO_REVIEW, concurrency: 2 }), rows(30));
   const { review } = shared.client;
-  const { items } = await handlesOf(shared.client, job);
-  const asking = async () =>
-    (await Promise.all(items.map((item) => item.query('conversation')))).filter((each) => each?.status === 'pending');
 
   await review.decideGroup(job, GROUP, { action: 'retry', by: 'ana', hint: 'Look again.' });
-  await until(async () => (await asking()).length >= 18);
+  await server.waitForCalls(32);
   await review.undo(job, 'r30', { by: 'ana' });
   expect(await review.decide(job, 'r30', { action: 'reject', by: 'ben' })).toMatchObject({ applied: true });
-  expect(await asking()).toHaveLength(18);
 
   retries.open();
   expect((await shared.finish(job)).status.counts).toMatchObject({ accepted: 29, rejected: 1 });
@@ -162,7 +203,10 @@ test('audits cannot be decided as a group, which would count answers that nobody
 test('a signal with no revision is about the present one, though the workflow has yet to hear of it', async () => {
   const { job } = await shared.run(totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW), rows(1));
   const { items } = await handlesOf(shared.client, job);
-  await changeUnheard(job, 'r1', 'in_review');
+  await until(async () =>
+    (await items[0].fetchHistory()).events.some((event) => event.activityTaskCompletedEventAttributes),
+  );
+  await change(job, 'r1', 'in_review');
   await items[0].signal('decide', { action: 'reject', by: 'ana' });
   const decision = await until(async () => (await shared.client.show(job, 'r1')).decisions[0]);
   expect(decision).toMatchObject({ applied: true, revision: 3 });
@@ -186,7 +230,7 @@ test('a decision with no revision that comes during a round is refused, and not 
   expect((await shared.finish(job)).status.counts.in_review).toBe(1);
 });
 
-test('a second workflow that reads a closed item leaves the first its wake-up', async () => {
+test('a second workflow that reads a closed item leaves the first its signal', async () => {
   const task = totalsTask(await modelServer({ answer: wrong }), { ...ALL_TO_REVIEW, name: 'alone' });
   await shared.worker.submit(task, rows(1), { job: 'unrelated' });
   await shared.worker.serveTask(task);
@@ -195,23 +239,17 @@ test('a second workflow that reads a closed item leaves the first its wake-up', 
   const { workflow } = await shared.client.temporal();
   await until(async () => (await workflow.getHandle(first.workflowId).query('conversation'))?.status === 'in_review');
 
-  await changeUnheard('alone', 'x', 'rejected');
+  await change('alone', 'x', 'rejected');
   const { taskQueue } = await workflow.getHandle(first.workflowId).describe();
   const second = await workflow.execute('item', { workflowId: 'second', taskQueue, args: [item] });
   expect([second.status, (await first.result()).status]).toEqual(['rejected', 'rejected']);
 });
 
-test('purging a job whose items wait in line leaves no workflow', async () => {
-  const task = totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW);
-  const job = await shared.submit(task, rows(150));
-  const asked = new AbortController();
-  const running = shared.worker.runJob(job, { signal: asked.signal });
-  for await (const _ of shared.client.follow(job));
-  asked.abort();
-  await running;
+test('purging a job whose signals are still being sent leaves no workflow', async () => {
+  const { job } = await shared.run(totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW), rows(30));
   const { items } = await handlesOf(shared.client, job);
-
+  await shared.client.review.decideGroup(job, GROUP, { action: 'reject', by: 'ana' });
   await shared.client.purge(job);
   const fates = await Promise.all(items.map((item) => item.describe().catch(({ name }) => name)));
-  expect(fates).toEqual(Array(150).fill('WorkflowNotFoundError'));
+  expect(fates).toEqual(Array(30).fill('WorkflowNotFoundError'));
 });

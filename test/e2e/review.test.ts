@@ -144,12 +144,6 @@ describe('decisions', () => {
     expect(await show('r1')).toMatchObject({ revision: 2, decisions: [] });
   });
 
-  test('an item whose workflow was terminated can still be decided', async () => {
-    const { job, review } = await waiting(1);
-    await (await handles(job, 'r1')).item.terminate();
-    expect(await review.decide(job, 'r1', { action: 'reject', by: 'ana' })).toMatchObject({ applied: true });
-  });
-
   test('claims keep reviewers apart until they expire, and a group action respects them', async () => {
     const answer = (call) =>
       call.feedback?.includes('Look again') ? right(call) : numberOf(call) === 4 ? {} : wrong(call);

@@ -16,7 +16,6 @@ import {
   transition,
 } from '../../src/ledger/items.js';
 import { deleteJob, listJobs, pauseJob, setSample } from '../../src/ledger/jobs.js';
-import { countHearing } from '../../src/ledger/owed.js';
 import { bookPace } from '../../src/ledger/paces.js';
 import { countWaiting, setClaim, waitingGroups, waitingItems } from '../../src/ledger/reviews.js';
 import { buryDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
@@ -61,7 +60,7 @@ onBothDatabases((place) => {
       const change = { value: { [text]: text }, issues: [issue(text, [text])], decidedBy: text, hint: text };
       await run(transition, at(seq), 'op', { status: 'in_review', ...change });
       await run(setClaim, at(seq), { by: text, until: Date.now() + 3_600_000 });
-      await run(recordDecision, at(seq), { decisionId: text, by: text });
+      await run(recordDecision, at(seq), 1, { decisionId: text, by: text });
 
       expect(await findItem(read, JOB, { id: text })).toMatchObject({ seq, id: text, ...change, claim: { by: text } });
       expect(await readInput(read, at(seq))).toEqual({ text });
@@ -238,14 +237,12 @@ onBothDatabases((place) => {
       await run(transition, at(seq), 'op', {
         status: 'in_review',
         issues: [issue('sum', ['lines', seq])],
-        owed: 'asleep',
       });
 
     expect(await countWaiting(read, JOB)).toBe(2);
     expect(await waitingGroups(read, JOB)).toEqual([
       { rule: 'sum', field: 'lines[]', count: 2, latest: expect.any(Number) },
     ]);
-    expect(await countHearing(read, JOB)).toBe(2);
     expect(await figuresOf(read, JOB, 0)).toMatchObject({ passedAtAttempt: [0, 1], flagged: 1, lately: { count: 3 } });
 
     await run(deleteJob, JOB);

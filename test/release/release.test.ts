@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { workflowBundle } from '../../worker/bundle.js';
+import { start } from '../../worker/index.js';
 import { modelServer, project } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';
 import { callsByRow, right, rows } from '../support/totals.js';
@@ -48,6 +49,7 @@ describe.each(releases)('release %s', (release) => {
 
   test('its data directory opens whole: results stand, pending items finish, and waiting ones are decided', async () => {
   ownEngine();
+    const startedAt = Date.now();
     const server = await modelServer({ answer: right });
     const { dataDir, json, results } = project({
       'task.json': readFileSync('test/release/task.json'),
@@ -65,5 +67,14 @@ describe.each(releases)('release %s', (release) => {
 
     const decided = await json('review', 'approve', 'open', 'r1', '--value', '{"total":1}', '--revision', '2');
     expect(decided).toMatchObject({ applied: true, status: 'approved' });
+
+    // The workflow that the release left open takes a retry, follows its round in a lane, and ends.
+    const desk = await start({ dataDir, serve: 'reviews', tasks: [join(dataDir, '..', 'task.json')] });
+    onTestFinished(() => desk.close());
+    const { workflowId } = await desk.client.show('open', 'r2');
+    const item = (await desk.client.temporal()).workflow.getHandle(workflowId);
+    expect((await item.describe()).startTime.getTime()).toBeLessThan(startedAt);
+    await item.signal('decide', { action: 'retry', by: 'ana' });
+    expect(await item.result()).toMatchObject({ status: 'accepted', value: { total: 2 } });
   });
 });

@@ -49,8 +49,6 @@ function fieldsOf(event: JobEvent): object {
       return { job: event.job, id: event.id, status: event.status };
     case 'trouble':
       return { job: event.job, over: event.message === undefined };
-    case 'syncing':
-      return { job: event.job, items: event.items };
     case 'paused':
       return { job: event.job, code: event.code };
   }

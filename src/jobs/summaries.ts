@@ -1,9 +1,23 @@
-import { finishOf, type Judgement, type Reply, replyText } from '../src/core/reply.js';
-import { clip } from '../src/core/text.js';
-import type { Issue } from '../src/core/verdict.js';
-import type { ReplySummary, VerdictSummary } from '../src/protocol/activities.js';
+import { finishOf, type Judgement, type Reply, replyText } from '../core/reply.js';
+import { clip } from '../core/text.js';
+import type { Issue } from '../core/verdict.js';
+import type { StoredAttempt } from '../ledger/attempts.js';
+import type { Item } from '../ledger/items.js';
+import type { ItemSnapshot, ReplySummary, VerdictSummary } from '../protocol/activities.js';
 
 // Whatever a model or a validator says, a summary stays within a few KB, and so a batch within Temporal's limits.
+
+const MAX_HISTORY = 20;
+
+export function snapshotOf(item: Item, attempts: readonly StoredAttempt[]): ItemSnapshot {
+  const { id, seq, revision, round, status, hint } = item;
+  const history = attempts
+    .filter((attempt) => attempt.round === round)
+    .flatMap(({ number, reply, judgement }) =>
+      judgement ? { number, reply: summarizeReply(reply), verdict: summarizeVerdict(judgement) } : [],
+    );
+  return { id, seq, revision, round, status, hint, history: history.slice(-MAX_HISTORY) };
+}
 
 export function summarizeReply(reply: Reply): ReplySummary {
   return {

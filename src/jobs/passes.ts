@@ -1,0 +1,52 @@
+import type { Client as TemporalClient, WorkflowHandle } from '@temporalio/client';
+import { hasDue } from '../ledger/items.js';
+import { holdsLoneItems, type Job } from '../ledger/jobs.js';
+import type { Db } from '../ledger/tables.js';
+import { passTaskQueue, passWorkflowId } from '../protocol/ids.js';
+import { type JobInput, rolloverSignal } from '../protocol/workflows.js';
+import { isNamed, type Services } from './services.js';
+
+// A job has two kinds of pass. One does the bulk work, by one `version` of the task. The other, which has no version,
+// does reviewers' retries by the task as it is now, so that it can run while the bulk work is stopped.
+
+/** Whether the job's pause stops a pass. Retries go on through the pauses that judge the batch as a whole. */
+export function isPaused({ pause }: Job, version: string | undefined): boolean {
+  return pause !== null && (version !== undefined || holdsLoneItems(pause));
+}
+
+export async function passIsDue(db: Db, job: Job, version: string | undefined): Promise<boolean> {
+  return !isPaused(job, version) && hasDue(db, job, version === undefined ? 'retries' : 'lane');
+}
+
+/** Starts a pass, or joins the one that is open. */
+export async function joinPass(temporal: TemporalClient, job: Job, input: JobInput): Promise<WorkflowHandle> {
+  const workflowId = passWorkflowId(job, input.version);
+  try {
+    const taskQueue = passTaskQueue(job, input.version);
+    return await temporal.workflow.start('job', { workflowId, taskQueue, args: [input] });
+  } catch (error) {
+    if (!isNamed(error, 'WorkflowExecutionAlreadyStartedError')) throw error;
+  }
+
+  // Its lanes may be waiting on a worker that is dead. A rollover has them ask again at once, rather than after a
+  // timeout, and read the job's latest settings. If that worker lives, they only rejoin its calls.
+  const pass = temporal.workflow.getHandle(workflowId);
+  const lanes = ((await pass.describe()).raw.pendingChildren ?? []).flatMap((child) => child.workflowId ?? []);
+  const { namespace } = temporal.options;
+  await Promise.allSettled(
+    [workflowId, ...lanes].map(async (id) => {
+      await temporal.workflowService.resetStickyTaskQueue({ namespace, execution: { workflowId: id } });
+      if (id !== workflowId) await temporal.workflow.getHandle(id).signal(rolloverSignal);
+    }),
+  );
+  return pass;
+}
+
+/** Ends the pass of a version that the job has left. No worker will poll for it again. */
+export async function abandonPass({ ledger, temporal }: Services, job: Job): Promise<void> {
+  if (!(await hasDue(ledger.read, job, 'lane'))) return;
+  const pass = (await temporal()).workflow.getHandle(passWorkflowId(job, job.taskVersion));
+  await pass.terminate('The job has adopted another version of its task.').catch((error) => {
+    if (!isNamed(error, 'WorkflowNotFoundError')) throw error;
+  });
+}

@@ -1,0 +1,92 @@
+import type { Decision, Refusal } from '../../core/decision.js';
+import { UsageError } from '../../core/errors.js';
+import { canonicalJson, formatPath } from '../../core/json.js';
+import { acceptedValue } from '../../core/reply.js';
+import { heldCall } from '../../core/session.js';
+import { clip } from '../../core/text.js';
+import type { Issue } from '../../core/verdict.js';
+import { attemptsOf, bestAnswer } from '../../ledger/attempts.js';
+import { type Change, type Item, readInput } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import { journalOf } from '../../ledger/sessions.js';
+import type { Db } from '../../ledger/tables.js';
+import { compileTask } from '../../task/define.js';
+import { isSession, type Task, TOOLING } from '../../task/definition.js';
+import { checkDraft, taskError } from '../../task/judge.js';
+import type { ApprovalCheck } from './decide.js';
+import type { Ruling } from './rulings.js';
+
+/** Gives the job's task, or the reason why this process lacks it. */
+type TaskLoader = () => Promise<Task | UsageError>;
+
+/** Checks approvals by the code that a worker has. */
+export function approvalCheck(db: Db, tasks: { current(job: Job): Promise<Task> }): ApprovalCheck {
+  return (job, item, decision) => {
+    const taskOf: TaskLoader = () =>
+      tasks.current(job).catch((error) => (error instanceof UsageError ? error : Promise.reject(error)));
+    return (job.spec.policy.session ? ruleOnCall : ruleOnValue)(db, item, decision, taskOf);
+  };
+}
+
+async function ruleOnValue(db: Db, item: Item, decision: Decision, taskOf: TaskLoader): Promise<Ruling> {
+  const attempts = (await attemptsOf(db, item)).filter(({ round }) => round >= item.firstRound);
+  const best = bestAnswer(attempts);
+  const draft = decision.value === undefined ? best?.answer : decision.value;
+  if (draft === undefined)
+    return { refusal: { code: 'schema', message: 'No attempt gave an answer to approve. Give a value.' } };
+
+  const task = await taskOf();
+  if (task instanceof UsageError) return { refusal: { code: 'no_task', message: task.message } };
+
+  const { fitsSchema, issues, value } = await checkDraft(task, draft, await readInput(db, item));
+  if (!fitsSchema)
+    return { refusal: refusal('schema', 'The value does not fit the schema, which cannot be overridden', issues) };
+  if (issues.length > 0 && !decision.reason)
+    return {
+      refusal: refusal('rules', 'The value breaks a rule; correct it, or give a reason to override the rule', issues),
+    };
+
+  const unchanged = best && canonicalJson(value) === canonicalJson(acceptedValue(best));
+  const audit = item.audit === 'waiting' ? (unchanged ? 'right' : 'wrong') : undefined;
+  return {
+    change: {
+      status: 'approved',
+      value,
+      issues,
+      decidedBy: decision.by,
+      taskVersion: compileTask(task).version,
+      audit,
+    },
+    value: draft,
+    ...(issues.length > 0 && { overrode: bounded(issues) }),
+  };
+}
+
+/** The turn of a held call goes on in the same round, and reads the decision there. */
+async function ruleOnCall(db: Db, item: Item, { value }: Decision, taskOf: TaskLoader): Promise<Ruling> {
+  const change: Change = { status: 'pending' };
+  const held = heldCall(await attemptsOf(db, item), await journalOf(db, item));
+  if (!held || value === undefined || canonicalJson(value) === canonicalJson(held.arguments)) return { change };
+  if (held.stage === 'after')
+    return { refusal: { code: 'schema', message: 'The tool has run, so its arguments can no longer change.' } };
+
+  const task = await taskOf();
+  if (task instanceof UsageError) return { refusal: { code: 'no_task', message: task.message } };
+  const schema = isSession(task) ? task[TOOLING].tools.get(held.name)?.schema : undefined;
+  const checked = await schema?.check(value).catch((error) => taskError(`${held.name}.parameters`, error));
+  if (!checked || !('issues' in checked)) return { change };
+  return { refusal: refusal('schema', `The value does not fit the parameters of "${held.name}"`, checked.issues) };
+}
+
+function refusal(code: Refusal['code'], problem: string, all: readonly Issue[]): Refusal {
+  const issues = bounded(all);
+  const lines = issues.map(
+    ({ rule, path, message }) => `\n  ${[formatPath(path), `[${rule}]`, message].join(' ').trim()}`,
+  );
+  return { code, message: `${problem}:${lines.join('')}`, issues };
+}
+
+/** An outcome crosses Temporal, and a validator's message may quote a whole document. */
+function bounded(issues: readonly Issue[]): Issue[] {
+  return issues.slice(0, 50).map((issue) => ({ ...issue, message: clip(issue.message, 1000) }));
+}

@@ -1,0 +1,150 @@
+import type { DecisionOutcome, DecisionRecord, IdentifiedDecision, Refusal } from '../../core/decision.js';
+import { UsageError } from '../../core/errors.js';
+import { decisionsByItem, decisionsOf, recordDecision } from '../../ledger/decisions.js';
+import { attachWorkflow } from '../../ledger/item-workflows.js';
+import { findItems, type Item, isOpen, transition } from '../../ledger/items.js';
+import { findJob, type Job } from '../../ledger/jobs.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import type { Db } from '../../ledger/tables.js';
+import { atDeadline, declined, type Ruling, undone } from './rulings.js';
+
+// The one path by which a waiting item is decided: singly or in a group, from a client or by signal, by an undo or by
+// its deadline. An approval's value is checked first, since validators may be slow. The rest is one transaction.
+
+/** What someone wants done to one item, which they saw at `revision`. */
+export type Proposal = { seq: number } & (
+  | (IdentifiedDecision & { action: 'approve'; checked: Ruling })
+  | (IdentifiedDecision & { action: 'reject' | 'retry'; inGroup?: boolean })
+  | (Omit<IdentifiedDecision, 'action'> & { action: 'undo' })
+  | { action: 'deadline' | 'cancelled'; revision: number }
+);
+
+/** Judges an approval by the task's code. */
+export type ApprovalCheck = (job: Job, item: Item, decision: IdentifiedDecision) => Promise<Ruling>;
+
+/** A reviewer's decision on one item. Applied or refused, it goes on record, once. */
+export async function decideItem(
+  ledger: Ledger,
+  job: Job,
+  item: Item,
+  decision: IdentifiedDecision,
+  check: ApprovalCheck,
+): Promise<DecisionOutcome> {
+  const { action } = decision;
+  const { seq } = item;
+  if (action !== 'approve') return commitOne(ledger, job, { ...decision, action, seq });
+
+  const known = duplicateOrStale(item, await decisionsOf(ledger.read, item), decision);
+  if (known?.repeated) return known;
+  const checked = known?.refusal ? { refusal: known.refusal } : await check(job, item, decision);
+  return commitOne(ledger, job, { ...decision, action, seq, checked });
+}
+
+export async function commitOne(ledger: Ledger, job: Job, proposal: Proposal): Promise<DecisionOutcome> {
+  return (await commitDecisions(ledger, job, [proposal]))[0] as DecisionOutcome;
+}
+
+/** The transaction. The proposals are about different items, and each applies only if its item has not moved on. */
+export function commitDecisions(
+  ledger: Ledger,
+  { key, name }: Job,
+  proposals: readonly Proposal[],
+): Promise<DecisionOutcome[]> {
+  const seqs = proposals.map(({ seq }) => seq);
+  return ledger.write(async (db) => {
+    const job = await findJob(db, { key });
+    if (!job) throw new UsageError(`Job "${name}" has been purged.`);
+    const [items, records] = [await findItems(db, key, seqs), await decisionsByItem(db, key, seqs)];
+    const outcomes: DecisionOutcome[] = [];
+    for (const proposal of proposals)
+      outcomes.push(await apply(db, job, items.get(proposal.seq) as Item, records.get(proposal.seq) ?? [], proposal));
+    return outcomes;
+  });
+}
+
+async function apply(
+  db: Db,
+  job: Job,
+  item: Item,
+  earlier: DecisionRecord[],
+  proposal: Proposal,
+): Promise<DecisionOutcome> {
+  const known = duplicateOrStale(item, earlier, proposal);
+  if (known?.repeated) return known;
+  const ruling = known?.refusal ? { refusal: known.refusal } : await rule(db, job, item, earlier, proposal);
+
+  if ('by' in proposal && belongsOnRecord(proposal, ruling)) {
+    const { action, by, revision, decisionId, value, reason, hint } = proposal;
+    const result =
+      'refusal' in ruling
+        ? { applied: false, value, refusal: ruling.refusal }
+        : { applied: true, value: ruling.value === undefined ? value : ruling.value, overrode: ruling.overrode };
+    await recordDecision(db, item, earlier.length + 1, { action, by, revision, decisionId, reason, hint, ...result });
+  }
+  if ('refusal' in ruling) return outcomeOf(item, { applied: false, refusal: ruling.refusal });
+
+  const { change, overrode } = ruling;
+  const operation = 'by' in proposal && proposal.action !== 'undo' ? 'decide' : proposal.action;
+  await transition(db, item, `${operation}/${item.revision}`, change);
+  const changed = { ...item, status: change.status, revision: item.revision + 1 };
+  // The worker that serves an item started alone may run no lanes, so its retries need its own workflow back.
+  if (item.alone && changed.status === 'in_review') await attachWorkflow(db, job, changed);
+  return outcomeOf(changed, { applied: true, overrode });
+}
+
+async function rule(db: Db, job: Job, item: Item, earlier: DecisionRecord[], proposal: Proposal): Promise<Ruling> {
+  switch (proposal.action) {
+    case 'approve':
+      return proposal.checked;
+    case 'reject':
+    case 'retry':
+      return declined(job, item, proposal);
+    case 'undo':
+      return undone(db, item, earlier);
+    case 'deadline':
+      return atDeadline(db, job, item);
+    case 'cancelled':
+      return { change: { status: 'cancelled', issues: item.issues } };
+  }
+}
+
+/** A refusal is kept, since a signal's sender has no other way to learn of it; but not an undo's, nor a group's near miss. */
+function belongsOnRecord(proposal: Proposal, ruling: Ruling): boolean {
+  if (!('refusal' in ruling)) return true;
+  return proposal.action !== 'undo' && !('inGroup' in proposal && ruling.refusal.code === 'stale');
+}
+
+/** The outcome of a proposal that can change nothing, because it was received before or the item has moved on. */
+export function duplicateOrStale(
+  item: Item,
+  earlier: readonly DecisionRecord[],
+  { action, revision, decisionId }: Pick<Proposal, 'action' | 'revision'> & { decisionId?: string },
+): DecisionOutcome | undefined {
+  const first = earlier.find((record) => record.decisionId === decisionId);
+  if (first) return { ...outcomeOf(item, first), repeated: true };
+  const applies = action === 'undo' || (action === 'cancelled' ? isOpen(item) : item.status === 'in_review');
+  if (applies && item.revision === revision) return undefined;
+  return outcomeOf(item, { applied: false, refusal: staleRefusal(item, revision, earlier) });
+}
+
+function outcomeOf(item: Item, record: Pick<DecisionRecord, 'applied' | 'refusal' | 'overrode'>): DecisionOutcome {
+  const { applied, refusal, overrode } = record;
+  const { id, status, revision } = item;
+  return { id, applied, status, revision, ...(refusal && { refusal }), ...(overrode && { overrode }) };
+}
+
+const DONE = { approve: 'approved it', reject: 'rejected it', retry: 'sent it back to the model', undo: 'reopened it' };
+
+function staleRefusal(item: Item, revision: number, earlier: readonly DecisionRecord[]): Refusal {
+  const applied = earlier.filter((record) => record.applied);
+  const winner =
+    applied.find((record) => record.revision === revision) ??
+    applied.find((record) => record.revision === item.revision - 1);
+  const standing =
+    item.revision === revision
+      ? `Item "${item.id}" is ${item.status}, not waiting for review`
+      : `Item "${item.id}" is ${item.status} at revision ${item.revision}, and this decision is about revision ${revision}`;
+  if (!winner) return { code: 'stale', message: `${standing}.` };
+  const { action, by, at } = winner;
+  return { code: 'stale', message: `${standing}: ${by} ${DONE[action]} at ${at}.`, winner: { action, by, at } };
+}

@@ -1,0 +1,68 @@
+import type { DecisionRecord, GroupOutcome, IdentifiedDecision } from '../../core/decision.js';
+import { UsageError } from '../../core/errors.js';
+import { recordsUnder } from '../../ledger/decisions.js';
+import type { ItemKey } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { waitingRevisions } from '../../ledger/reviews.js';
+import type { Group } from '../../ledger/tables.js';
+import { commitDecisions, type Proposal } from './decide.js';
+
+/** Few enough that other reviewers hardly wait for the ledger. */
+export const ITEMS_A_COMMIT = 100;
+
+/** Rejects or retries the items that were in the group at `latest`, an ISO time. */
+export async function decideGroup(
+  ledger: Ledger,
+  job: Job,
+  group: Group & { latest?: string },
+  { action, by, reason, hint, decisionId }: Omit<IdentifiedDecision, 'revision'>,
+): Promise<GroupOutcome> {
+  if (action === 'approve')
+    throw new UsageError('A group can be retried or rejected. Values are approved one at a time.');
+  const earlier = await recordsUnder(ledger.read, job.key, decisionId);
+  // A repeat finishes a decision that was cut short, and takes in nothing that has arrived since.
+  const latest = group.latest ?? earlier[0]?.at;
+  const until = latest === undefined ? undefined : Date.parse(latest);
+  if (Number.isNaN(until)) throw new UsageError('The "latest" of a group must be the time that its listing gave.');
+
+  const seen = await waitingRevisions(ledger.read, job.key, { group, until });
+  if (seen.some(({ audit }) => audit === 'waiting'))
+    throw new UsageError('Audits are decided one at a time, as each decision counts towards the error rate.');
+  const decision = { action, by, reason, hint, decisionId, inGroup: true };
+  const proposals = seen.map(({ seq, revision }) => ({ ...decision, seq, revision }));
+  return commitAll(ledger, job, earlier, proposals);
+}
+
+/** Takes back the decision whose id is `of`, for each item that has not changed since. */
+export async function undoGroup(
+  ledger: Ledger,
+  job: Job,
+  { of, by, reason }: Pick<IdentifiedDecision, 'by' | 'reason'> & { of: string },
+): Promise<GroupOutcome> {
+  const records = await recordsUnder(ledger.read, job.key, of);
+  if (records.length === 0) throw new UsageError(`Job "${job.name}" has no decision with the id "${of}".`);
+  const undo = { action: 'undo', by, reason, decisionId: `undo/${of}` } as const;
+  const proposals = records.flatMap(({ applied, seq, revision }) =>
+    applied ? { ...undo, seq, revision: revision + 1 } : [],
+  );
+  return commitAll(ledger, job, await recordsUnder(ledger.read, job.key, undo.decisionId), proposals);
+}
+
+/** Counts what came of the proposals, along with the `earlier` records of a try that was cut short. */
+async function commitAll(
+  ledger: Ledger,
+  job: Job,
+  earlier: readonly (ItemKey & DecisionRecord)[],
+  proposals: readonly Proposal[],
+): Promise<GroupOutcome> {
+  const total: GroupOutcome = { applied: 0, refused: 0, claimed: 0 };
+  const add = ({ applied, refusal }: Pick<DecisionRecord, 'applied' | 'refusal'>): number =>
+    total[applied ? 'applied' : refusal?.code === 'claimed' ? 'claimed' : 'refused']++;
+  earlier.forEach(add);
+  const done = new Set(earlier.map(({ seq }) => seq));
+  const rest = proposals.filter(({ seq }) => !done.has(seq));
+  for (let at = 0; at < rest.length; at += ITEMS_A_COMMIT)
+    (await commitDecisions(ledger, job, rest.slice(at, at + ITEMS_A_COMMIT))).forEach(add);
+  return total;
+}

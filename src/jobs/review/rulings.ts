@@ -1,0 +1,55 @@
+import type { Decision, DecisionRecord, Refusal } from '../../core/decision.js';
+import type { Json } from '../../core/json.js';
+import type { Issue } from '../../core/verdict.js';
+import { attemptsOf } from '../../ledger/attempts.js';
+import { AUDIT_ISSUE, endOfRound } from '../../ledger/endings.js';
+import type { Change, Item } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Db } from '../../ledger/tables.js';
+
+/** What a decision does to its item, or why it may not. `value` and `overrode` go into the decision's record. */
+export type Ruling = { change: Change; value?: Json; overrode?: readonly Issue[] } | { refusal: Refusal };
+
+/** Rejects or retries. A session's turn goes on in the same round, and reads the decision there. */
+export function declined(
+  job: Job,
+  item: Item,
+  { action, by, hint, inGroup }: Decision & { inGroup?: boolean },
+): Ruling {
+  if (inGroup && item.claim && item.claim.by !== by)
+    return { refusal: { code: 'claimed', message: `${item.claim.by} had it open, so its group went without it.` } };
+  if (job.spec.policy.session) return { change: { status: 'pending' } };
+  const audit = item.audit === 'waiting' ? 'wrong' : undefined;
+  if (action === 'reject') return { change: { status: 'rejected', issues: item.issues, decidedBy: by, audit } };
+  return { change: { status: 'pending', retrying: true, round: item.round + 1, hint: hint ?? null, audit } };
+}
+
+/** Takes back the decision that made the item's present revision, so that it waits as it did before. */
+export async function undone(db: Db, item: Item, earlier: readonly DecisionRecord[]): Promise<Ruling> {
+  const last = earlier.findLast(({ applied }) => applied);
+  if (last?.revision !== item.revision - 1 || last.action === 'undo') {
+    const message = `Item "${item.id}" is ${item.status}, and not by a reviewer's decision, so there is nothing to take back.`;
+    return { refusal: { code: 'stale', message } };
+  }
+  const judged = (await attemptsOf(db, item)).findLast(
+    ({ judgement, round }) => judgement && (last.action !== 'retry' || round < item.round),
+  );
+  const wasAudit = item.audit !== null && judged?.judgement?.kind === 'pass';
+  const issues = wasAudit ? [AUDIT_ISSUE] : judged?.judgement?.issues;
+  return { change: { status: 'in_review', issues, audit: wasAudit ? 'waiting' : undefined, hint: null } };
+}
+
+/** An audit that nobody did leaves the answer as it was: it had passed its checks. */
+export async function atDeadline(db: Db, job: Job, item: Item): Promise<Ruling> {
+  const attempts = item.audit === 'waiting' ? await attemptsOf(db, item) : [];
+  const passed = attempts.findLast(({ judgement }) => judgement?.kind === 'pass');
+  if (passed) return { change: { ...endOfRound(job, 'accepted', passed, attempts), audit: null } };
+
+  const issues = [
+    ...item.issues,
+    { rule: 'review_deadline', path: [], message: 'Nobody decided before the deadline.' },
+  ];
+  const { onDeadline } = job.spec.review;
+  if (onDeadline === 'fail') return { change: { status: 'failed', issues } };
+  return { change: { status: 'defaulted', value: onDeadline.default, issues } };
+}

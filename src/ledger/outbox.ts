@@ -1,0 +1,63 @@
+import { sql } from 'kysely';
+import type { Revision } from './items.js';
+import type { Db, Recipient } from './tables.js';
+
+// Changes that Temporal must be told of. An entry is written in the transaction that makes the change, and deleted
+// once the signal is sent, so a crash between the two loses nothing.
+
+/** How long others leave an entry to the process that has taken it. */
+const LEASE_MS = 5000;
+
+/** An item has at most one entry for each recipient, about its latest change. */
+export async function post(db: Db, recipient: Recipient, items: readonly Revision[]): Promise<void> {
+  for (const { job, seq, revision } of items)
+    await db
+      .insertInto('outbox')
+      .values({ job, recipient, seq, revision, leased_until: 0 })
+      .onConflict((conflict) =>
+        conflict.columns(['job', 'recipient', 'seq']).doUpdateSet({ revision, leased_until: 0 }),
+      )
+      .execute();
+}
+
+/** The first `limit` entries that are not leased; or, given `seqs`, those items' entries, leased or not. */
+export function unsent(
+  db: Db,
+  job: string,
+  recipient: Recipient,
+  which: { limit: number } | { seqs: readonly number[] },
+): Promise<Revision[]> {
+  const all = db
+    .selectFrom('outbox')
+    .select(['job', 'seq', 'revision'])
+    .where((eb) => eb.and({ job, recipient }));
+  if ('seqs' in which) return all.where('seq', 'in', which.seqs).execute();
+  return all.where('leased_until', '<=', Date.now()).orderBy('seq').limit(which.limit).execute();
+}
+
+export async function hasUnsent(db: Db, job: string): Promise<boolean> {
+  return (await db.selectFrom('outbox').select('seq').where('job', '=', job).limit(1).execute()).length > 0;
+}
+
+/** With `ms` 0, it gives the entries back. */
+export async function lease(db: Db, recipient: Recipient, entries: readonly Revision[], ms = LEASE_MS): Promise<void> {
+  if (entries.length === 0) return;
+  const leased = { leased_until: ms && Date.now() + ms };
+  await db.updateTable('outbox').set(leased).where(isAmong(recipient, entries)).execute();
+}
+
+/** An entry stays if its item has changed again since. */
+export async function markSent(db: Db, recipient: Recipient, entries: readonly Revision[]): Promise<void> {
+  if (entries.length > 0) await db.deleteFrom('outbox').where(isAmong(recipient, entries)).execute();
+}
+
+export async function emptyOutbox(db: Db, job: string): Promise<void> {
+  await db.deleteFrom('outbox').where('job', '=', job).execute();
+}
+
+/** The entries are of one job. */
+function isAmong(recipient: Recipient, entries: readonly Revision[]) {
+  const seqs = sql.join(entries.map(({ seq }) => seq));
+  const pairs = sql.join(entries.map(({ seq, revision }) => sql`(${seq}, ${revision})`));
+  return sql<boolean>`job = ${entries[0]?.job} and recipient = ${recipient} and seq in (${seqs}) and (seq, revision) in (${pairs})`;
+}
