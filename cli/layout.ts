@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { INPUT_FORMATS, type InputOptions } from '../src/files/record.js';
+import { INPUT_FORMATS, type InputOptions } from '../src/files/read/record.js';
 import { whole } from './command.js';
 
 export type LayoutFlags = Omit<InputOptions, 'expectedColumns'>;

@@ -1,11 +1,12 @@
 import { extname } from 'node:path';
+import Papa from 'papaparse';
 import { UsageError } from '../core/errors.js';
 import { checkWritable, writeAtomically } from './atomic.js';
-import type { Cell } from './flatten.js';
-import { type ExportRow, type ResultTable, tabulate } from './result-table.js';
 import { TempFolder } from './temp-folder.js';
+import type { Cell } from './write/flatten.js';
+import { type ExportRow, type ResultTable, tabulate } from './write/result-table.js';
 
-export type { ExportRow } from './result-table.js';
+export type { ExportRow } from './write/result-table.js';
 
 const EXPORT_FORMATS = ['jsonl', 'json', 'csv', 'tsv', 'xlsx'] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
@@ -32,7 +33,7 @@ export async function writeResults(path: string, rows: () => AsyncIterable<Expor
   const temp = new TempFolder();
   try {
     const table = await tabulate(rows(), await temp.file('rows'));
-    if (format === 'xlsx') await writeAtomically(path, (await import('./xlsx/write.js')).xlsxBytes(table));
+    if (format === 'xlsx') await writeAtomically(path, [await (await import('./write/xlsx.js')).xlsxBytes(table)]);
     else await writeAtomically(path, delimitedText(table, format === 'tsv' ? '\t' : ','));
     return table.rowCount;
   } finally {
@@ -54,19 +55,15 @@ async function writeJson(path: string, rows: AsyncIterable<ExportRow>, asArray: 
   return written;
 }
 
+/** Text that a spreadsheet would run as a formula. A negative number is none. */
+const FORMULA = /^(?!-[\d.,]*\d(e[+-]?\d+)?$)([\t\r]|\s*[=+\-@＝＋－＠])/i;
+
 async function* delimitedText(table: ResultTable, delimiter: string): AsyncGenerator<string> {
-  const lineOf = (cells: Cell[]): string => `${cells.map(delimitedCell).join(delimiter)}\n`;
+  // Every usual delimiter is quoted, since a spreadsheet splits at its locale's own.
+  const quotes = (cell: Cell): boolean => typeof cell === 'string' && /[,;\t]/.test(cell);
+  const lineOf = (cells: Cell[]): string =>
+    `${Papa.unparse([cells], { delimiter, quotes, escapeFormulae: FORMULA })}\n`;
   // Without a byte-order mark, Excel takes UTF-8 for the local code page.
   yield (table.isAscii ? '' : '\ufeff') + lineOf(table.columns.map(({ name }) => name));
   for await (const cells of table.rows()) yield lineOf(cells);
-}
-
-const FORMULA_START = /^([\t\r]|\s*[=+\-@＝＋－＠])/;
-const NEGATIVE_NUMBER = /^-[\d.,]*\d(e[+-]?\d+)?$/i;
-
-function delimitedCell(cell: Cell): string {
-  if (typeof cell !== 'string') return String(cell ?? '');
-  const text = FORMULA_START.test(cell) && !NEGATIVE_NUMBER.test(cell) ? `'${cell}` : cell;
-  // Every usual delimiter is quoted, since a spreadsheet splits at its locale's own.
-  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }

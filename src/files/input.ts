@@ -2,16 +2,16 @@ import { createReadStream } from 'node:fs';
 import { stat, writeFile } from 'node:fs/promises';
 import { basename, extname } from 'node:path';
 import { UsageError } from '../core/errors.js';
-import { openDelimited } from './delimited.js';
-import { openText, readHead, type TextFile } from './encoding.js';
-import { documentRecords, openFolder } from './folder.js';
-import { openJson } from './json.js';
-import { adviceOnUnreadable, isZip, mediaTypeOf } from './media-type.js';
-import { INPUT_FORMATS, type InputOptions, type InputRecord, type Records, type Source } from './record.js';
+import { openDelimited } from './read/delimited.js';
+import { documentRecords, openFolder } from './read/folder.js';
+import { openJson } from './read/json.js';
+import { adviceOnUnreadable, isZip, mediaTypeOf } from './read/media-type.js';
+import { INPUT_FORMATS, type InputOptions, type InputRecord, type Records, type Source } from './read/record.js';
+import { openText, readHead, type TextFile } from './read/text.js';
 import { explained } from './system-error.js';
 import { TempFolder } from './temp-folder.js';
 
-export { INPUT_FORMATS, type InputFormat, type InputOptions, type InputRecord } from './record.js';
+export { INPUT_FORMATS, type InputFormat, type InputOptions, type InputRecord } from './read/record.js';
 
 export interface Input {
   /** The path as it was given, or `standard input`. */
@@ -48,22 +48,22 @@ function checkOptions({ format, headerRow }: InputOptions): void {
 async function openSource({ path, name }: Source, options: InputOptions, temp: TempFolder): Promise<Records> {
   const info = path === '-' ? undefined : await stat(path);
   if (info?.isDirectory()) return openFolder({ path, name }, options);
-  if (info?.isFile()) return openFile({ path, name }, options, temp);
+  if (info?.isFile()) return openFile({ path, name }, options);
 
   if (!info && process.stdin.isTTY)
     throw new UsageError('Nothing is piped to standard input. Pipe rows in, or name a file.');
   // A pipe can be read only once.
   const copy = await temp.file('input');
   await writeFile(copy, info ? createReadStream(path) : process.stdin);
-  return openFile({ path: copy, name }, options, temp);
+  return openFile({ path: copy, name }, options);
 }
 
-async function openFile(source: Source, options: InputOptions, temp: TempFolder): Promise<Records> {
+async function openFile(source: Source, options: InputOptions): Promise<Records> {
   const head = await readHead(source.path);
   const advice = adviceOnUnreadable(head);
   if (advice) throw new UsageError(`${source.name} ${advice}.`);
   if (mediaTypeOf(head)) return documentRecords([{ ...source, name: basename(source.name) }], options);
-  if (isZip(head)) return (await import('./xlsx/read.js')).openXlsx(source, options, temp);
+  if (isZip(head)) return (await import('./read/xlsx.js')).openXlsx(source, options);
   if (options.format === 'xlsx') throw new UsageError(`${source.name} is not an xlsx workbook. Leave out --format.`);
 
   const file = await openText(source, options.encoding);

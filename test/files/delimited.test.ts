@@ -3,7 +3,7 @@ import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
-import { MAX_ROW_SIZE } from '../../src/files/record.js';
+import { MAX_ROW_SIZE } from '../../src/files/read/record.js';
 import { needShared } from '../support/shared-data.js';
 import { fileOf, recordsOf, rowsOf, usageError } from './support.js';
 
@@ -102,7 +102,7 @@ test('tells a row of totals from an item that is called Total', async () => {
 });
 
 test('reports a row of units below the header, and a row of too many cells', async () => {
-  expect(await read(`text,price\n,$\na,1\n${','.repeat(20_000)}\n${'"a",'.repeat(20_000)}\n`)).toEqual([
+  expect(await read(`text,price\n,$\na,1\n${'1,'.repeat(20_001)}\n${'"a",'.repeat(20_000)}\n`)).toEqual([
     expect.stringMatching(/^line 2: .*units/),
     { text: 'a', price: '1' },
     expect.stringMatching(/^line 4: .*16,384 cells/),
@@ -129,6 +129,14 @@ describe('the header', () => {
 
   test('is not a data row that holds an expected name', async () => {
     expect(await read('kind,body\nimage,a\ntext,b\n', { expectedColumns: ['text'] })).toHaveLength(2);
+  });
+
+  test('of a single column is not a value that reads ID', async () => {
+    const states = ['TX', 'ID', 'OR'];
+    for (const expectedColumns of [[], ['state']])
+      expect(await read(`state\n${states.join('\n')}`, { expectedColumns })).toEqual(
+        states.map((state) => ({ state })),
+      );
   });
 
   test('is asked for when two lines could be it', async () => {
@@ -161,7 +169,7 @@ describe('the encoding', () => {
   });
 
   test('stays UTF-8 around a row in another', async () => {
-    const mixed = Buffer.concat([Buffer.from('text\nCafé\n'), Buffer.from('Café\n', 'latin1')]);
+    const mixed = Buffer.concat([Buffer.from('text\nCafé\n'), Buffer.from('Müller\n', 'latin1')]);
     expect(await read(mixed)).toEqual([{ text: 'Café' }, expect.stringMatching(/^line 3: .*--encoding/)]);
   });
 

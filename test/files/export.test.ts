@@ -5,7 +5,7 @@ import { readSheet } from 'read-excel-file/node';
 import { expect, test } from 'vitest';
 import { writeAtomically } from '../../src/files/atomic.js';
 import { exportFormatOf, writeResults } from '../../src/files/export.js';
-import { xlsxBytes } from '../../src/files/xlsx/write.js';
+import { xlsxBytes } from '../../src/files/write/xlsx.js';
 import { scratch } from '../support/scratch.js';
 import { readJsonLines } from '../support/shared-data.js';
 import { fileOf, rowsOf, usageError } from './support.js';
@@ -92,7 +92,7 @@ test('text that begins like a formula stays text, and negative numbers stay numb
 });
 
 test('xlsx keeps control characters, long numbers and text past the limit of a cell', async () => {
-  const value = { odd: '\0\x1b<&_x0041_', big: 2 ** 53 - 1, long: `a${'😀'.repeat(40_000)}` };
+  const value = { odd: '\0\x1b\ufffd<&_x0041_', big: 2 ** 53 - 1, long: `a${'😀'.repeat(40_000)}` };
   const [row] = await rowsOf(await exported('xlsx', [result({ value })]));
   expect(row).toMatchObject({ 'value.odd': value.odd, 'value.big': '9007199254740991' });
   const pieces = ['', ' (part 2)', ' (part 3)'].map((suffix) => row[`value.long${suffix}`]);
@@ -101,7 +101,7 @@ test('xlsx keeps control characters, long numbers and text past the limit of a c
 });
 
 test('xlsx refuses more rows than a sheet holds', async () => {
-  await expect(xlsxBytes({ columns: [], rowCount: 2 ** 20 }).next()).rejects.toMatchObject(usageError(/\.csv or/));
+  await expect(xlsxBytes({ columns: [], rowCount: 2 ** 20 })).rejects.toMatchObject(usageError(/\.csv or/));
 });
 
 test.each(['jsonl', 'csv', 'xlsx'])('a failed export to %s leaves the old file and nothing else', async (extension) => {

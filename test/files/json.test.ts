@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { MAX_ROW_SIZE } from '../../src/files/record.js';
+import { MAX_ROW_SIZE } from '../../src/files/read/record.js';
 import { fileOf, rowsOf, usageError } from './support.js';
 
 const read = (content, options) => rowsOf(fileOf('in.json', content), options);
@@ -50,16 +50,17 @@ test('reports broken lines and reads on', async () => {
   ]);
 });
 
-test('reports broken items of an array and reads on', async () => {
-  expect(await read('[\n{"a":NaN},\n"text",\n{"a":1}]')).toEqual([
-    expect.stringMatching(/^item 1 \(line 2\): It is not valid JSON/),
-    expect.stringMatching(/^item 2 \(line 3\): A row must be an object/),
+test('reports an item of an array that is no object, and names the line of bad JSON', async () => {
+  expect(await read('[\n"text",\n[1],\n{"a":1}]')).toEqual([
+    expect.stringMatching(/^item 1: A row must be an object/),
+    expect.stringMatching(/^item 2: A row must be an object/),
     { a: 1 },
   ]);
+  await expect(read('[\n{"a":NaN},\n{"a":1}]')).rejects.toMatchObject(usageError(/line 2: It is not valid JSON/));
 });
 
 test('refuses an array that was cut short, even between items', async () => {
-  await expect(read(`[${lines[0]},`)).rejects.toMatchObject(usageError(/after item 1, before its array is closed/));
+  await expect(read(`[${lines[0]},`)).rejects.toMatchObject(usageError(/after item 1, before its JSON is closed/));
 });
 
 test('says where the rows are in an object that wraps them', async () => {

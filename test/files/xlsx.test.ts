@@ -16,15 +16,17 @@ async function zipOf(parts) {
   return fileOf('in.xlsx', await buffer(zip.outputStream));
 }
 
+const SCHEMAS = 'http://schemas.openxmlformats.org';
+
 /** A workbook whose column `text` has these cells, as XML. */
 const rawWorkbookOf = (cells) =>
   zipOf({
-    '_rels/.rels': '<Relationships><Relationship Id="a" Type="x/officeDocument" Target="/book.xml"/></Relationships>',
-    '_rels/book.xml.rels':
-      '<Relationships><Relationship Id="b" Type="x/worksheet" Target="s.xml"/><Relationship Id="c" Type="x/styles" Target="f.xml"/></Relationships>',
-    'book.xml': '<x:workbook><x:workbookPr date1904="1"/><x:sheet name="S" r:id="b"/></x:workbook>',
-    'f.xml': '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>',
-    's.xml': `<worksheet>${['<c t="str"><v>text</v></c>', ...cells].map((cell) => `<row>${cell}</row>`).join('')}</worksheet>`,
+    '[Content_Types].xml': `<Types xmlns="${SCHEMAS}/package/2006/content-types"><Override PartName="/xl/styles.xml" ContentType="application/vnd.openxmlformats-officedocument.spreadsheetml.styles+xml"/></Types>`,
+    'xl/_rels/workbook.xml.rels': `<Relationships><Relationship Id="b" Type="${SCHEMAS}/officeDocument/2006/relationships/worksheet" Target="s.xml"/></Relationships>`,
+    'xl/workbook.xml': `<x:workbook xmlns:x="${SCHEMAS}/spreadsheetml/2006/main"><x:workbookPr date1904="1"/><x:sheets><x:sheet name="S" r:id="b"/></x:sheets></x:workbook>`,
+    'xl/styles.xml':
+      '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="31"/></cellXfs></styleSheet>',
+    'xl/s.xml': `<worksheet><sheetData>${['<c t="str"><v>text</v></c>', ...cells].map((cell) => `<row>${cell}</row>`).join('')}</sheetData></worksheet>`,
   });
 
 test.each([
@@ -52,13 +54,21 @@ test('reads rich text, escapes, formulas and dates from 1904', async () => {
     '<c r="A4"><f>1+1</f><v/></c>',
     '<c t="e"><v>#N/A</v></c>',
     '<c s="1"><v>1</v></c>',
+    '<c s="2"><v>2</v></c>',
+    '<c t="d" s="1"><v>2024-02-01T00:00:00</v></c>',
+    '<c t="inlineStr"><is><t>&#128512;&#233;é&amp;lt;</t></is></c>',
+    '<c t="str"><f>A1</f><v>&#x4e2d;文</v></c>',
+    '<c t="n"><v>1234567890123456789</v></c>',
+    '<c><f>1-1</f><v>0</v></c>',
   ]);
   expect(await rowsOf(path)).toEqual([
     { text: 'a\x07b' },
     { text: '2' },
     expect.stringMatching(/^row 4 of sheet S: The value of cell A4 was not saved/),
     { text: '#N/A' },
-    { text: '1904-01-02' },
+    ...['1904-01-02', '1904-01-03', '2024-02-01', '😀éé&lt;', '中文', '1234567890123456789', '0'].map((text) => ({
+      text,
+    })),
   ]);
 });
 
@@ -79,6 +89,11 @@ test('chooses among sheets by name, number or columns, and otherwise asks', asyn
 });
 
 test('refuses a damaged workbook, and another kind of zip file', async () => {
-  await expect(rowsOf(fileOf('in.xlsx', 'PK\x03\x04 cut'))).rejects.toMatchObject(usageError(/not a sound xlsx/));
+  await expect(rowsOf(fileOf('in.xlsx', 'PK\x03\x04 cut'))).rejects.toMatchObject(usageError(/cannot be read as xlsx/));
   await expect(rowsOf(await zipOf({ 'a.csv': 'a' }))).rejects.toMatchObject(usageError(/zip archive but not/));
+});
+
+test('a cell in the last column is kept, without the empty ones before it', async () => {
+  const rows = await rowsOf(await rawWorkbookOf([2, 3].map((row) => `<c><v>1</v></c><c r="XFD${row}"><v>2</v></c>`)));
+  expect(rows).toEqual(Array(2).fill({ text: '1', column_16384: '2' }));
 });

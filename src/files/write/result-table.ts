@@ -1,9 +1,10 @@
+import { createReadStream } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
-import type { ResultRow, Row } from '../core/item.js';
-import type { Json } from '../core/json.js';
-import { gathered } from './atomic.js';
+import type { ResultRow, Row } from '../../core/item.js';
+import type { Json } from '../../core/json.js';
+import { gathered } from '../atomic.js';
+import { linesOf } from '../lines.js';
 import { type Cell, describeIssues, flatten } from './flatten.js';
-import { linesOf } from './spool.js';
 
 export type ExportRow = ResultRow & { input?: Row; history?: Json[] };
 
@@ -99,10 +100,11 @@ export async function tabulate(results: AsyncIterable<ExportRow>, spool: string)
     rowCount,
     isAscii: isAscii && columns.every(({ name }) => isAsciiText(name)),
     async *rows() {
-      for await (const line of linesOf(spool)) {
-        const cells: Cell[] = JSON.parse(line);
-        yield columns.map(({ index }) => cells[index] ?? null);
-      }
+      for await (const lines of linesOf(createReadStream(spool, 'utf8')))
+        for (const line of lines) {
+          const cells: Cell[] = JSON.parse(line);
+          yield columns.map(({ index }) => cells[index] ?? null);
+        }
     },
   };
 }

@@ -1,5 +1,5 @@
-import { formatPath, isRecord } from '../core/json.js';
-import type { Issue } from '../core/verdict.js';
+import { formatPath, isRecord } from '../../core/json.js';
+import type { Issue } from '../../core/verdict.js';
 
 export type Cell = string | number | boolean | null;
 

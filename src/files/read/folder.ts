@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { UsageError } from '../core/errors.js';
-import type { FileRef } from '../core/item.js';
-import { messageOf } from '../core/text.js';
-import { openText, readHead, withPlainLineEnds } from './encoding.js';
+import { UsageError } from '../../core/errors.js';
+import type { FileRef } from '../../core/item.js';
+import { messageOf } from '../../core/text.js';
+import { explained } from '../system-error.js';
 import { adviceOnUnreadable, isZip, mediaTypeOf } from './media-type.js';
 import { type InputOptions, type InputRecord, MAX_ROW_SIZE, type Records, type Source, TOO_LARGE } from './record.js';
-import { explained } from './system-error.js';
+import { openText, readHead, withPlainLineEnds } from './text.js';
 
 /** Hidden files, and what Windows, macOS and Office leave in folders unasked. */
 const IGNORED = /^(\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$)/i;

@@ -1,4 +1,4 @@
-import type { Row } from '../core/item.js';
+import type { Row } from '../../core/item.js';
 
 export const INPUT_FORMATS = ['csv', 'tsv', 'jsonl', 'json', 'xlsx'] as const;
 export type InputFormat = (typeof INPUT_FORMATS)[number];

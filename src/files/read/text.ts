@@ -1,0 +1,87 @@
+import { isAscii } from 'node:buffer';
+import { createReadStream } from 'node:fs';
+import iconv from 'iconv-lite';
+import { UsageError } from '../../core/errors.js';
+import type { Source } from './record.js';
+
+export interface TextFile {
+  name: string;
+  /** The text from its start, without a byte-order mark, and with `\n` for every kind of line end. */
+  chunks(): AsyncIterable<string>;
+  /** What is wrong with a piece of this text, if it holds bytes that could not be decoded. */
+  damageIn(text: string): string | undefined;
+}
+
+const READ_UNASKED = ['utf-8', 'utf-8-sig', 'utf-16', 'utf-16-le', 'utf-16-be', 'utf-32', 'windows-1252'];
+/** A detector tells these from Western text far better than from each other, so the user names them. */
+const ASKED_FOR = ['cp874', 'cp1251', 'cp1253', 'cp1255', 'cp1256', 'koi8-r', 'cp932', 'gb18030', 'cp949', 'big5'];
+
+export async function openText({ path, name }: Source, given?: string): Promise<TextFile> {
+  if (given !== undefined && !iconv.encodingExists(given))
+    throw new UsageError(`Unknown --encoding "${given}". Use a name such as utf-8, windows-1252 or shift_jis.`);
+  const sample = await sampleOf(path);
+  const encoding = given ?? (sample ? await encodingOf(sample, name) : 'utf-8');
+  const damage = `It holds bytes that are not ${encoding}. Save the file as UTF-8, or name its encoding with --encoding.`;
+  // In UTF-16 and clean UTF-8, a replacement character is the file's own.
+  const mayBeDamaged = sample && !/^utf-?(16|32)/i.test(encoding);
+  return {
+    name,
+    chunks: () => decode(path, encoding),
+    damageIn: (text) => (mayBeDamaged && text.includes('\ufffd') ? damage : undefined),
+  };
+}
+
+/** Nothing for clean UTF-8. Otherwise the first block that shows the encoding, which may be the file's last. */
+async function sampleOf(path: string): Promise<Buffer | undefined> {
+  const utf8 = new TextDecoder('utf-8', { fatal: true });
+  let sample: Buffer | undefined;
+  try {
+    for await (const block of createReadStream(path)) {
+      if (!isAscii(block)) sample ??= block;
+      if (/\0.?\0/.test(utf8.decode(block, { stream: true }))) return sample ?? block;
+    }
+    return void utf8.decode();
+  } catch {
+    return sample;
+  }
+}
+
+async function encodingOf(sample: Buffer, name: string): Promise<string> {
+  // A file that begins as UTF-8 stays so. The detector would garble all of it for one row in another encoding.
+  if (/^[ -~\t\r\n]*[\xa0-\ufffc]/.test(sample.toString())) return 'utf-8';
+  const { detect } = await import('jschardet');
+  const encoding = detect(sample, { detectEncodings: [...READ_UNASKED, ...ASKED_FOR] }).encoding?.toLowerCase();
+  // The decoder finds the byte order itself.
+  if (encoding && READ_UNASKED.includes(encoding)) return encoding.replace(/-(sig|le|be)$/, '');
+  throw new UsageError(
+    encoding
+      ? `${name} is neither UTF-8 nor Western European text, and may be ${encoding}. Save it as UTF-8, or name its encoding with --encoding.`
+      : `${name} is not text, or needs --encoding. Give CSV, TSV, JSON Lines, JSON, xlsx, a PDF or an image.`,
+  );
+}
+
+async function* decode(path: string, encoding: string): AsyncGenerator<string> {
+  // Node 20's own TextDecoder reads Windows-1252 as Latin-1, which loses the euro sign and curly quotes.
+  const decoder = iconv.getDecoder(encoding as iconv.Encoding);
+  let held = '';
+  for await (const bytes of createReadStream(path)) {
+    const text = held + decoder.write(bytes);
+    held = text.endsWith('\r') ? '\r' : '';
+    yield withPlainLineEnds(held ? text.slice(0, -1) : text);
+  }
+  yield withPlainLineEnds(held + (decoder.end() ?? ''));
+}
+
+export function withPlainLineEnds(text: string): string {
+  return text.replace(/\r\n?/g, '\n');
+}
+
+/** A file's first kilobyte. */
+export async function readHead(path: string): Promise<Buffer> {
+  return Buffer.concat(await createReadStream(path, { end: 1023 }).toArray());
+}
+
+/** Whether a line is the edge of a Markdown code block, as around data copied from a chat. */
+export function isFence(line: string): boolean {
+  return /^```\w*\s*$/.test(line);
+}
