@@ -1,10 +1,12 @@
 import { UsageError } from '../core/errors.js';
+import { fileOf } from '../core/item.js';
 import { clip, count, messageOf } from '../core/text.js';
 import type { Input, InputOptions } from '../files/input.js';
 import { knownHashes } from '../ledger/intake.js';
 import type { Job } from '../ledger/jobs.js';
 import type { Ledger } from '../ledger/ledger.js';
 import { isModelTask, type Task } from '../task/definition.js';
+import { groundedValidators } from '../task/grounded.js';
 import { checkPrompt } from '../task/prompt.js';
 import { type BrokenRow, chunksOf, type InputItem } from './rows.js';
 
@@ -39,7 +41,10 @@ export async function surveyInput(
   };
 
   for await (const chunk of chunksOf(input, options, broken)) {
-    if (survey.ids.size === 0) await tryPrompt(options.task, input, chunk);
+    if (survey.ids.size === 0) {
+      await tryPrompt(options.task, input, chunk);
+      for (const validator of groundedValidators(options.task)) validator.checkRows(chunk.map(({ row }) => row));
+    }
     const known = job
       ? await knownHashes(
           ledger.read,
@@ -70,9 +75,11 @@ export async function surveyInput(
 
 /** A prompt function that fails on each of the first rows is wrong about the input, not unlucky with a row. */
 async function tryPrompt(task: Task, input: Input, chunk: InputItem[]): Promise<void> {
-  if (!isModelTask(task) || typeof task.prompt === 'string') return;
+  if (!isModelTask(task)) return;
+  // Any prompt will do for a document, which goes along with it.
+  const rows = chunk.toSorted((a, b) => Number(!!fileOf(a.row)) - Number(!!fileOf(b.row)));
   let first: string | undefined;
-  for (const { row, where } of chunk.slice(0, 20)) {
+  for (const { row, where } of rows.slice(0, 20)) {
     try {
       await checkPrompt(task, row);
       return;

@@ -55,6 +55,10 @@ export async function runValidators<Value, Context>(
       const returned = await validator(value, context);
       // A failure that is returned, not thrown, must not pass for approval.
       if (returned instanceof Error) throw returned;
+      if (typeof returned === 'function')
+        throw new TypeError(
+          `Validator "${rule}" returned a function, and so checked nothing. Use that function itself.`,
+        );
       if (returned === false)
         throw new TypeError(`Validator "${rule}" returned false. To refuse a value, throw a RetryableFailure.`);
     } catch (error) {

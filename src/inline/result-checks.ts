@@ -2,7 +2,7 @@ import { Failure } from '../core/failures.js';
 import type { Json, Path } from '../core/json.js';
 import { clip, messageOf } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
-import { compileSchema } from '../task/schema.js';
+import { compileAsWritten } from '../task/schema.js';
 import { isZod } from '../task/schema-zod.js';
 import { InvalidResultError } from './resilient-errors.js';
 import type { ResultChecks } from './resilient-options.js';
@@ -40,7 +40,7 @@ function schemaChecker(schema: unknown): (result: unknown) => Promise<Pick<Issue
         path: path as Path,
         message,
       }));
-  const compiled = compileSchema(schema);
+  const compiled = compileAsWritten(schema);
   return async (result) => {
     const checked = await compiled.check(result as Json);
     return 'issues' in checked ? checked.issues : undefined;

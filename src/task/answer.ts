@@ -1,16 +1,22 @@
 import { type ModelReply, textOf, toolCallsOf } from '../core/conversation.js';
-import { canonicalJson } from '../core/json.js';
+import type { Row } from '../core/item.js';
+import { canonicalJson, leaves } from '../core/json.js';
 import { ASK_FOR_JSON, cutOff, type Reading, readText, refusal, twoAnswers } from '../core/reading/read.js';
 import { clip } from '../core/text.js';
 import type { Schema } from './schema.js';
 
 type Reply = Pick<ModelReply, 'parts' | 'finish' | 'detail' | 'adapted'>;
 
-/** The answer in a reply's text or, given a `tool`, in the arguments of its one call. */
-export async function readAnswer<Value>(reply: Reply, schema: Schema<Value>, tool?: string): Promise<Reading<Value>> {
-  const reading = await (tool === undefined
-    ? readText(textOf(reply.parts), schema, reply.adapted)
-    : readToolCall(reply, schema, tool));
+/** The answer in a reply's text or, given a `tool`, in the arguments of its one call. `row` is what it is about. */
+export async function readAnswer<Value>(
+  reply: Reply,
+  schema: Schema<Value>,
+  tool?: string,
+  row: Row = {},
+): Promise<Reading<Value>> {
+  const source = Array.from(leaves(row), ([, cell]) => cell).join('\n');
+  const read = (text: string): Promise<Reading<Value>> => readText(text, schema, reply.adapted, source);
+  const reading = await (tool === undefined ? read(textOf(reply.parts)) : readToolCall(reply, read, tool));
   // What parses may still be the first of two answers, or a number that lost its last digits.
   if (reply.finish === 'cut_off') return refusal(cutOff('The reply was cut off at the output limit.'), reading);
   if (reply.finish !== 'malformed') return reading;
@@ -20,12 +26,16 @@ export async function readAnswer<Value>(reply: Reply, schema: Schema<Value>, too
   return refusal({ rule: 'no_json', path: [], message, feedback }, reading);
 }
 
-async function readToolCall<Value>(reply: Reply, schema: Schema<Value>, tool: string): Promise<Reading<Value>> {
+async function readToolCall<Value>(
+  reply: Reply,
+  read: (text: string) => Promise<Reading<Value>>,
+  tool: string,
+): Promise<Reading<Value>> {
   const calls = toolCallsOf(reply.parts);
   const feedback = askForCall(tool);
   const readings: Reading<Value>[] = [];
   for (const call of calls.filter(({ name }) => name === tool))
-    readings.push(await readText(call.arguments.trim() || '{}', schema, reply.adapted));
+    readings.push(await read(call.arguments.trim() || '{}'));
 
   const last = readings.at(-1);
   const stray = calls.find(({ name }) => name !== tool);

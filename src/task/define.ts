@@ -3,6 +3,7 @@ import { canonicalJson } from '../core/json.js';
 import { namedValidators } from '../core/verdict.js';
 import { type AnyRow, isModelTask, type ModelTask, type StageTask, type Task } from './definition.js';
 import { checkDefinition } from './definition-check.js';
+import { checkGrounded } from './grounded.js';
 import { compileSchema, type Schema } from './schema.js';
 
 /** Checks a task and gives it its types. A task file default-exports the result. */
@@ -29,6 +30,7 @@ export function compileTask(task: Task): CompiledTask {
   if (!result) {
     checkDefinition(task);
     const schema = task.schema && compileSchema(task.schema);
+    checkGrounded(task, schema);
     result = { schema, version: versionOf(task, schema) };
     compiled.set(task, result);
   }

@@ -1,16 +1,22 @@
 import { UsageError } from '../core/errors.js';
 import { RetryableFailure } from '../core/failures.js';
-import { cellOf, foldColumn, type Row, type Span } from '../core/item.js';
+import type { Row, Span } from '../core/item.js';
 import { canonicalJson, isRecord, type Json, type JsonSchema, leaves, type Path, valueAt } from '../core/json.js';
 import { Shape } from '../core/json-schema.js';
+import { isTypo } from '../core/reading/keys.js';
 import { clip } from '../core/text.js';
-import type { Issue } from '../core/verdict.js';
+import { type Issue, namedValidators } from '../core/verdict.js';
+import { isModelTask, type Task } from './definition.js';
+import { type SourceTexts, shownTexts, sourceTexts, textsOf } from './grounding/columns.js';
+import { checkField, covers, stepsOf } from './grounding/fields.js';
 import { Source } from './grounding/source.js';
+import { forgivingRow, listColumns, lookUp } from './prompt.js';
+import type { Schema } from './schema.js';
 
 export interface GroundedOptions {
   /** Such as `total`, `lines[].price` or `lines.*.price`. Default: every string and number in the answer. */
   fields?: string[];
-  /** The column that holds the source. Default: every text cell of the row but its id. */
+  /** The column that holds the source. Default: the columns that the prompt shows. */
   column?: string;
 }
 
@@ -18,16 +24,31 @@ export interface GroundedValidator {
   (value: unknown, context: { input: Row }): void;
   /** Stands for the validator's code in the task's version. */
   fingerprint: string;
+  /** Throws a `UsageError` if a field is not in the schema of the values that it will be given. */
+  checkSchema(schema: JsonSchema): void;
+  /** Throws a `UsageError` if none of the rows has the column that it was told to look in. */
+  checkRows(rows: Row[]): void;
 }
+
+/** What the prompt showed of each row that `rowForValidators` made. */
+const SHOWN = Symbol.for('amends.shown');
 
 /** A validator that refuses values which do not occur in the source. Null, absent and blank values pass. */
 export function grounded(options: string[] | GroundedOptions = {}): GroundedValidator {
   const { fields, column } = checkOptions(Array.isArray(options) ? { fields: options } : options);
   const patterns = fields?.map(stepsOf) ?? [[]];
+  let hasSchema = false;
+  const checkRows = (rows: Row[]): void => {
+    if (column !== undefined && rows.every((row) => lookUp(row, column) === undefined))
+      throw new UsageError(
+        `grounded looks in the column "${column}", which is not there. ${listColumns(rows[0] ?? {})}`,
+      );
+  };
 
   const validator = (value: unknown, { input }: { input: Row }): void => {
+    checkRows([input]);
     const sources = sourcesOf(input, column);
-    if (sources.size === 0) throw noSource(input, column);
+    if (!hasSchema) checkSpelling(patterns, value);
     const failures = factsOf(value)
       .filter(([path, fact]) => patterns.some((steps) => covers(steps, path)) && !find(fact, sources))
       .map(
@@ -41,7 +62,44 @@ export function grounded(options: string[] | GroundedOptions = {}): GroundedVali
   };
   // Set by hand, because a bundler may rename the function, and its name is the rule's.
   Object.defineProperty(validator, 'name', { value: 'grounded' });
-  return Object.assign(validator, { fingerprint: `grounded ${canonicalJson({ fields, column })}` });
+  return Object.assign(validator, {
+    fingerprint: `grounded ${canonicalJson({ fields, column })}`,
+    checkSchema(schema: JsonSchema) {
+      for (const field of fields ?? ['']) checkField(field, schema);
+      hasSchema ||= new Shape(schema).keys.length > 0;
+    },
+    checkRows,
+  });
+}
+
+export function groundedValidators(task: Task): GroundedValidator[] {
+  const validators = namedValidators<never, never>(task.validators).map(([, validator]) => validator as unknown);
+  return validators.filter((validator): validator is GroundedValidator => 'checkSchema' in (validator as object));
+}
+
+/** Throws a `UsageError` for a `grounded` that would check nothing. */
+export function checkGrounded(task: Task, schema: Schema | undefined): void {
+  if (Object.values(task.validators ?? []).includes(grounded))
+    throw new UsageError('"grounded" makes a validator, and is not one. Call it: grounded(), or grounded(["total"]).');
+  for (const validator of groundedValidators(task))
+    validator.checkSchema(schema?.describeValue?.() ?? schema?.json ?? {});
+}
+
+/** The row as validators get it. By it, `grounded` knows which columns the model saw: a column of right answers is no source. */
+export async function rowForValidators(task: Task, row: Row): Promise<Row> {
+  const input = forgivingRow(row);
+  // A prompt function may be slow, and is not run again for nothing.
+  if (isModelTask(task) && typeof task.prompt !== 'string' && groundedValidators(task).length === 0) return input;
+  return Object.defineProperty(input, SHOWN, { value: await shownTexts(task, row) });
+}
+
+/** With no schema to check the fields by, a slip shows only beside an answer. */
+function checkSpelling(patterns: string[][], value: unknown): void {
+  const keys = isRecord(value) ? Object.keys(value) : [];
+  for (const [field = '*'] of patterns) {
+    const meant = field !== '*' && !keys.includes(field) && keys.find((key) => isTypo(key, field));
+    if (meant) throw new UsageError(`grounded would check nothing in "${field}": the answer has "${meant}".`);
+  }
 }
 
 /** Where each string and number of `value` first occurs in the row. */
@@ -86,21 +144,10 @@ function isSame(old: unknown, fact: Fact): boolean {
   return typeof old === typeof fact ? old === fact : old !== '' && Number(old) === Number(fact);
 }
 
-/** The validator, `locate` and `bentFields` all look at the same row, so its indexes live as long as it does. */
-const indexed = new WeakMap<Row, Map<string, Source>>();
-
 function sourcesOf(input: Row, column?: string): Map<string, Source> {
-  const known = indexed.get(input) ?? new Map<string, Source>();
-  indexed.set(input, known);
-  const sources = new Map<string, Source>();
-  for (const name of column === undefined ? Object.keys(input).filter((key) => foldColumn(key) !== 'id') : [column]) {
-    const cell = cellOf(input, name);
-    if (typeof cell !== 'string' && typeof cell !== 'number') continue;
-    const source = known.get(name)?.text === String(cell) ? (known.get(name) as Source) : new Source(String(cell));
-    known.set(name, source);
-    sources.set(name, source);
-  }
-  return sources;
+  const shown = (input as { [SHOWN]?: SourceTexts })[SHOWN];
+  const texts = column === undefined ? (shown ?? sourceTexts(input)) : textsOf(input, [column]);
+  return new Map([...texts].map(([name, text]) => [name, new Source(text)]));
 }
 
 function find(fact: Fact, sources: Map<string, Source>): Omit<Span, 'path'> | undefined {
@@ -109,18 +156,6 @@ function find(fact: Fact, sources: Map<string, Source>): Omit<Span, 'path'> | un
     if (range) return { column, ...range };
   }
   return undefined;
-}
-
-function stepsOf(field: string): string[] {
-  return field
-    .replaceAll('[]', '.*')
-    .split(/[.[\]]/)
-    .filter(Boolean);
-}
-
-/** A field covers all that lies beneath it. */
-function covers(steps: readonly string[], path: Path): boolean {
-  return steps.length <= path.length && steps.every((step, at) => step === '*' || step === String(path[at]));
 }
 
 function checkOptions(options: unknown): GroundedOptions {
@@ -132,13 +167,6 @@ function checkOptions(options: unknown): GroundedOptions {
   }
   throw new UsageError(
     `grounded cannot use ${show(options)}. Give it a list of fields, such as ["total"], or { fields, column }.`,
-  );
-}
-
-function noSource(input: Row, column: string | undefined): UsageError {
-  const lack = column === undefined ? 'no text' : `no text in a column "${column}"`;
-  return new UsageError(
-    `The row has ${lack} to look values up in; its columns are ${Object.keys(input).join(', ')}. Set grounded's "column" to one that holds the source.`,
   );
 }
 

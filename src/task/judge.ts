@@ -7,7 +7,7 @@ import { runValidators, type Verdict, verdictOf } from '../core/verdict.js';
 import { scrub } from '../models/secrets.js';
 import { compileTask } from './define.js';
 import { type DurableStageContext, isModelTask, type StageTask, type Task } from './definition.js';
-import { bentFields } from './grounded.js';
+import { bentFields, rowForValidators } from './grounded.js';
 import { judgeReply } from './model-task.js';
 import { forgivingRow } from './prompt.js';
 import { type Invoked, judgeStage, nextRequest } from './stages.js';
@@ -27,7 +27,8 @@ export async function judgeRecorded(task: Task, reply: Reply, circumstances: Cir
     const judgement = withoutKeys(await judgeEitherKind(task, reply, circumstances));
     const before = circumstances.earlier.flatMap(({ answer }) => (answer === undefined ? [] : [answer]));
     if (judgement.kind !== 'pass' || judgement.answer === undefined || before.length === 0) return judgement;
-    const flags = bentFields(judgement.answer, before, circumstances.input, compileTask(task).schema?.json);
+    const input = await rowForValidators(task, circumstances.input);
+    const flags = bentFields(judgement.answer, before, input, compileTask(task).schema?.json);
     return flags.length > 0 ? { ...judgement, flags } : judgement;
   } catch (error) {
     return taskError('The task', error);
@@ -72,7 +73,10 @@ export async function checkDraft(task: Task, draft: Json, input: Row): Promise<D
     if ('issues' in checked) return { fitsSchema: false, issues: checked.issues, value: draft };
     const value = toJson(checked.value, 'value');
     const context = contextOf({ input, earlier: [], idempotencyKey: 'review' });
-    const thrown = await runValidators(task.validators, checked.value, context);
+    const thrown = await runValidators(task.validators, checked.value, {
+      ...context,
+      input: await rowForValidators(task, input),
+    });
     // `NeedsReview` asks for a person, and here is one.
     return {
       fitsSchema: true,

@@ -18,7 +18,8 @@ import { readAnswer } from './answer.js';
 import { compileTask, shortHash } from './define.js';
 import type { ModelTask, Task, ValidatorContext } from './definition.js';
 import { toMs } from './definition-check.js';
-import { forgivingRow, renderPrompt } from './prompt.js';
+import { rowForValidators } from './grounded.js';
+import { renderPrompt } from './prompt.js';
 import type { Schema } from './schema.js';
 import { modelsOf, policyOf, providerOf, specOf } from './settings.js';
 
@@ -126,7 +127,7 @@ export async function judgeReply<Value>(
     return { ...retryVerdict([{ rule: 'refusal', path: [], message }]), errors: [] };
   }
   try {
-    const reading = await readAnswer(reply, schemaOf(task), toolOf(task)?.name);
+    const reading = await readAnswer(reply, schemaOf(task), toolOf(task)?.name, context.input);
     const { answer, repairs } = reading;
     const read = {
       answer,
@@ -138,7 +139,8 @@ export async function judgeReply<Value>(
     // Validators get a value of their own to keep the answer, as it was read, safe from them.
     read.answer = structuredClone(answer);
     const value = reading.value as Value;
-    const thrown = await runValidators(task.validators, value, { ...context, input: forgivingRow(context.input) });
+    const input = await rowForValidators(task, context.input);
+    const thrown = await runValidators(task.validators, value, { ...context, input });
     return { ...verdictOf(thrown, answer), ...read, value, errors: thrown.map(({ error }) => error) };
   } catch (error) {
     return { ...verdictOf([{ rule: 'schema', error }]), errors: [error] };

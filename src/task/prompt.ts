@@ -1,6 +1,9 @@
 import { cellOf, foldColumn, type Row } from '../core/item.js';
 import { type Json, valueAt } from '../core/json.js';
 import { isModelTask, type ModelTask, type Task } from './definition.js';
+import { checkShowsRow, listColumns, type RenderedPrompt } from './prompt-check.js';
+
+export { listColumns };
 
 const PLACEHOLDER = /\{\{\s*([^{}"]+?)\s*\}\}/g;
 
@@ -18,31 +21,33 @@ export function lookUp(row: Row, name: string): Json | undefined {
   return valueAt(cellOf(row, column), path) as Json | undefined;
 }
 
-export async function renderPrompt({ prompt }: ModelTask, row: Row): Promise<string> {
-  if (typeof prompt === 'string') return prompt.replace(PLACEHOLDER, (_, name: string) => cellText(row, name));
-  const text: unknown = await prompt(forgivingRow(row));
-  if (typeof text === 'string') return text;
+/** The prompt for a row. Throws a `UsageError` if it would not show the row. */
+export async function renderPrompt(task: ModelTask, row: Row): Promise<string> {
+  const rendered = await renderWithColumns(task, row);
+  checkShowsRow(task, row, rendered);
+  return rendered.text;
+}
+
+export async function renderWithColumns(task: ModelTask, row: Row): Promise<RenderedPrompt> {
+  const { prompt } = task;
+  if (typeof prompt === 'string')
+    return { text: prompt.replace(PLACEHOLDER, (_, name) => cellText(row, name)), columns: templateColumns(task) };
+  const read = new Set<string>();
+  const text: unknown = await prompt(watchedRow(row, read));
+  if (typeof text === 'string') return { text, columns: [...read] };
   throw new TypeError(`the prompt is ${text === null ? 'null' : typeof text}, not text. ${listColumns(row)}`);
 }
 
 /** Throws as `renderPrompt` does, and also where a function has printed a column that is not there as "undefined". */
 export async function checkPrompt(task: ModelTask, row: Row): Promise<void> {
-  const { prompt } = task;
-  const text = await renderPrompt(task, row);
-  if (typeof prompt === 'string' || !text.includes('undefined')) return;
-  const missing = new Set<string>();
-  const get = (target: Row, key: string | symbol): unknown => {
-    if (typeof key === 'string' && target[key] === undefined) missing.add(key);
-    return Reflect.get(target, key);
-  };
-  await prompt(new Proxy(forgivingRow(row), { get }));
-  for (const column of missing)
-    if ((await renderPrompt(task, { ...row, [column]: '' })).split('undefined').length < text.split('undefined').length)
+  const rendered = await renderWithColumns(task, row);
+  const undefinedIn = ({ text }: RenderedPrompt): number => text.split('undefined').length;
+  for (const column of undefinedIn(rendered) > 1 ? rendered.columns : []) {
+    if (lookUp(row, column) !== undefined) continue;
+    if (undefinedIn(await renderWithColumns(task, { ...row, [column]: '' })) < undefinedIn(rendered))
       throw new TypeError(`the prompt prints "${column}", but there is no such column. ${listColumns(row)}`);
-}
-
-export function listColumns(row: Row): string {
-  return `The row's columns are: ${Object.keys(row).join(', ')}.`;
+  }
+  checkShowsRow(task, row, rendered);
 }
 
 function cellText(row: Row, name: string): string {
@@ -55,12 +60,36 @@ function cellText(row: Row, name: string): string {
  * The row as users' functions get it: a copy in which `row.text` also finds a column headed `Text`. The other
  * spellings sit on the prototype, so the row still clones and serializes as it came.
  */
-export function forgivingRow(row: Row): Row {
+export function forgivingRow(row: Row, onOtherName?: (name: string) => void): Row {
   const otherSpellings = new Proxy<Row>(
     {},
-    { get: (target, key) => Reflect.get(target, key) ?? (typeof key === 'string' ? cellOf(row, key) : undefined) },
+    {
+      get(target, key) {
+        if (key in target || typeof key !== 'string') return Reflect.get(target, key);
+        onOtherName?.(key);
+        return cellOf(row, key);
+      },
+    },
   );
   return Object.setPrototypeOf({ ...row }, otherSpellings);
+}
+
+/** A forgiving row that notes each name it is asked for. It has accessors, as a proxy could not be cloned. */
+function watchedRow(row: Row, read: Set<string>): Row {
+  const watched = forgivingRow(row, (name) => read.add(name));
+  for (const [column, cell] of Object.entries(row)) {
+    let value = cell;
+    Object.defineProperty(watched, column, {
+      get() {
+        read.add(column);
+        return value;
+      },
+      set(next: Json) {
+        value = next;
+      },
+    });
+  }
+  return watched;
 }
 
 /** The row with its columns' names folded, so that the same content hashes alike however it is headed. */

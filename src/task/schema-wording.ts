@@ -20,6 +20,8 @@ export function mustBe(wanted: string, found: unknown): string {
 }
 
 export function wrongType(types: readonly string[], found: unknown): string {
+  if (typeof found === 'string' && /^-?\d[\d.,' ]*$/.test(found) && /number|integer/.test(types.join()))
+    return `Must be ${anyOfTypes(types)}, not a string: no quotes, no thousands separator, and a point only before decimals.`;
   const named = found !== undefined && !types.includes(typeOf(found));
   return mustBe(anyOfTypes(types) + (named ? `, not ${anyOfTypes([typeOf(found)])}` : ''), found);
 }
@@ -55,6 +57,10 @@ const FORMAT_EXAMPLES = new Map([
 export function wrongFormat(format: string): string {
   const example = FORMAT_EXAMPLES.get(format);
   return `Must be a valid ${format}${example ? `, written like ${example}` : ''}.`;
+}
+
+export function wrongDate(): string {
+  return 'Must be a valid date, written like 2024-01-31, or with a time and its offset like 2024-01-31T09:30:00Z.';
 }
 
 export function noMatch(pattern: string): string {

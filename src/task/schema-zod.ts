@@ -3,6 +3,7 @@ import { UsageError } from '../core/errors.js';
 import { canonicalJson, isRecord, type JsonSchema } from '../core/json.js';
 import type { Issue } from '../core/verdict.js';
 import type { Schema } from './schema.js';
+import { withStrictCoercion } from './schema-coercion.js';
 import * as say from './schema-wording.js';
 
 type Zod = $ZodType & {
@@ -14,12 +15,18 @@ export function isZod(schema: unknown): schema is Zod {
   return isRecord(schema) && isRecord(schema._zod) && typeof schema.safeParseAsync === 'function';
 }
 
-export function compileZod(schema: Zod): Schema {
-  const json = describe(schema);
+export function compileZod(given: Zod): Schema {
+  const { json, coerces, catches, preprocesses } = describe(given);
   const withoutDefaults = JSON.stringify(json, (key, part: unknown) => (key === 'default' ? undefined : part));
+  const fingerprint = `${withoutDefaults}\n${canonicalJson(outline(given, new Map()))}`;
+  const schema = coerces ? withStrictCoercion(given) : given;
   return {
     json,
-    fingerprint: `${withoutDefaults}\n${canonicalJson(outline(schema, new Map()))}`,
+    fingerprint,
+    // A preprocessing function is written for the answer as the model gave it.
+    lenient: (coerces || catches) && preprocesses.size === 0,
+    readsOtherKeys: preprocesses.has('object') || preprocesses.has('array'),
+    describeValue: () => toJSONSchema(given, { io: 'output', unrepresentable: 'any' }),
     async check(answer) {
       // A message that the user wrote into the schema outranks `error`.
       const { data, error } = await schema.safeParseAsync(answer, { error: wordingOf });
@@ -30,16 +37,27 @@ export function compileZod(schema: Zod): Schema {
 
 const NOT_JSON = new Set(['date', 'bigint', 'map', 'set', 'symbol', 'file', 'function', 'nan']);
 
-function describe(schema: Zod): JsonSchema {
+interface Description {
+  json: JsonSchema;
+  coerces: boolean;
+  catches: boolean;
+  /** The types of the parts that have a `z.preprocess` before them. */
+  preprocesses: Set<string>;
+}
+
+function describe(schema: Zod): Description {
   const impossible: string[] = [];
-  let preprocesses = false;
+  const found = { coerces: false, catches: false, preprocesses: new Set<string>() };
   const json = toJSONSchema(schema, {
     io: 'input',
     unrepresentable: 'any',
     override({ zodSchema, jsonSchema }) {
       const { def } = zodSchema._zod;
-      if (def.type === 'pipe' && def.in._zod.def.type === 'transform') preprocesses = true;
-      if (NOT_JSON.has(def.type) && !('coerce' in def && def.coerce)) impossible.push(def.type);
+      if (def.type === 'pipe' && def.in._zod.def.type === 'transform') found.preprocesses.add(def.out._zod.def.type);
+      // What follows a pipe's first half is not described, and may coerce too.
+      found.coerces ||= def.type === 'pipe' ? coerces(def.out) : coerces(zodSchema);
+      found.catches ||= def.type === 'catch';
+      if (NOT_JSON.has(def.type) && !coerces(zodSchema)) impossible.push(def.type);
       if (def.type === 'date') Object.assign(jsonSchema, { type: 'string', format: 'date-time' });
       if (def.type === 'bigint') Object.assign(jsonSchema, { type: 'string', pattern: '^-?\\d+$' });
       // An older copy of zod keeps descriptions in a registry that ours cannot see.
@@ -47,11 +65,15 @@ function describe(schema: Zod): JsonSchema {
       if (description) jsonSchema.description ??= description;
     },
   });
-  if (impossible.length > 0 && !preprocesses)
+  if (impossible.length > 0 && found.preprocesses.size === 0)
     throw new UsageError(
       `The schema asks for a ${impossible[0]}, which JSON cannot hold. Use a JSON type with .transform(), or z.coerce.date() for a date.`,
     );
-  return JSON.parse(JSON.stringify(json)) as JsonSchema;
+  return { json: JSON.parse(JSON.stringify(json)) as JsonSchema, ...found };
+}
+
+function coerces({ _zod: { def } }: $ZodType): boolean {
+  return 'innerType' in def ? coerces(def.innerType as $ZodType) : 'coerce' in def && def.coerce === true;
 }
 
 /** A schema's definition as plain data, with each function as its source. */

@@ -1,5 +1,8 @@
 import { UsageError } from '../core/errors.js';
-import { canonicalJson, isRecord, type Json, type JsonSchema } from '../core/json.js';
+import { canonicalJson, formatPath, isRecord, type Json, type JsonSchema } from '../core/json.js';
+import { Shape } from '../core/json-schema.js';
+import { misplacedData } from '../core/reading/keys.js';
+import type { Checker } from '../core/reading/read.js';
 import { messageOf } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
 import { compileJsonSchema } from './schema-json.js';
@@ -7,11 +10,15 @@ import { schemaIssue } from './schema-wording.js';
 import { compileZod, isZod } from './schema-zod.js';
 
 /** A task's schema, whichever library it was written with. */
-export interface Schema<Value = unknown> {
+export interface Schema<Value = unknown> extends Checker<Value> {
   /** What the model must write: the input side, before defaults and transforms. */
   json: JsonSchema;
   /** Text that changes when the schema does, or the code of its refinements and transforms. */
   fingerprint: string;
+  /** Its own code sees an object before its fields are checked, and may take data from keys that it does not declare. */
+  readsOtherKeys?: boolean;
+  /** What validators are given: the output side. Absent where that is the same as `json`. */
+  describeValue?(): JsonSchema;
   /** An exception from the user's own refinement is a bug in the task, and passes through. */
   check(answer: Json): Promise<{ value: Value } | { issues: Issue[] }>;
 }
@@ -20,15 +27,34 @@ export interface Schema<Value = unknown> {
 interface Standard {
   vendor: string;
   validate(value: unknown): StandardResult | Promise<StandardResult>;
-  jsonSchema?: { input(options: { target: string }): JsonSchema };
+  jsonSchema?: { input: Describe; output?: Describe };
 }
+type Describe = (options: { target: string }) => JsonSchema;
 type StandardResult = {
   value?: unknown;
   issues?: readonly { message: string; path?: readonly (PropertyKey | { key: PropertyKey })[] }[];
 };
 
 /** Takes a zod 4 schema, a JSON Schema, or a Standard Schema that can describe itself as JSON Schema. */
-export function compileSchema(schema: unknown): Schema {
+export function compileSchema(spec: unknown): Schema {
+  const schema = compileAsWritten(spec);
+  if (schema.readsOtherKeys) return schema;
+  const shape = new Shape(schema.json);
+  return {
+    ...schema,
+    async check(answer) {
+      const misplaced = misplacedData(answer, shape);
+      const checked = await schema.check(answer);
+      if (misplaced.length === 0) return checked;
+      const told = new Set(misplaced.map(({ path }) => formatPath(path)));
+      const others = 'issues' in checked ? checked.issues.filter(({ path }) => !told.has(formatPath(path))) : [];
+      return { issues: [...misplaced, ...others] };
+    },
+  };
+}
+
+/** The schema's own check, with no search for data under other keys. For values that are not answers. */
+export function compileAsWritten(schema: unknown): Schema {
   try {
     if (isZod(schema)) return compileZod(schema);
     const standard = (schema as { '~standard'?: Standard } | null | undefined)?.['~standard'];
@@ -58,6 +84,14 @@ function compileStandard(standard: Standard): Schema {
   return {
     json,
     fingerprint: canonicalJson(json),
+    describeValue() {
+      try {
+        return standard.jsonSchema?.output?.({ target: 'draft-2020-12' }) ?? {};
+      } catch {
+        // A library throws where it cannot say what a transform gives.
+        return {};
+      }
+    },
     async check(answer) {
       const { value, issues } = await standard.validate(answer);
       if (!issues) return { value };

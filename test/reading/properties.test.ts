@@ -27,12 +27,14 @@ const before = fc.constantFrom(
 const after = fc.constantFrom('', '\n```', '\nThat is all {really}.');
 const schema = z.object({ data: z.json() });
 
+/** A row that has each string and key of `json`, so that their control characters are the source's own. */
+const copying = (json) => ({ row: { texts: json.match(/"(?:[^"\\]|\\.)*"/g).map((text) => JSON.parse(text)) } });
+
 const holds = (...parts) => fc.assert(fc.asyncProperty(...parts), { seed: 7, numRuns: 400 });
 
 test('whatever surrounds an answer, it is read as JSON.parse reads it', () =>
   holds(before, written, after, async (head, json, tail) => {
-    expect((await read(head + json + tail, schema)).answer).toEqual(JSON.parse(json));
-    expect(rulesOf(await read(head + json + tail, schema))).toBeUndefined();
+    expect((await read(head + json + tail, schema, copying(json))).value).toEqual(JSON.parse(json));
   }));
 
 test('no proper prefix of an answer is accepted', () =>
@@ -43,7 +45,7 @@ test('no proper prefix of an answer is accepted', () =>
 test('of two different answers, neither is accepted', () =>
   holds(written, written, async (first, second) => {
     fc.pre(canonicalJson(JSON.parse(first)) !== canonicalJson(JSON.parse(second)));
-    expect(rulesOf(await read(`${first}\nOr:\n${second}`, schema))).toEqual(['two_answers']);
+    expect(rulesOf(await read(`${first}\nOr:\n${second}`, schema, copying(first + second)))).toEqual(['two_answers']);
   }));
 
 test('any text ends in a value or an issue', () =>
@@ -55,5 +57,6 @@ test('any text ends in a value or an issue', () =>
 test('a converted number prints as the text that it came from', () =>
   holds(fc.stringMatching(/^-?\d{1,19}(\.\d{0,3}[1-9])?$/), async (text) => {
     const { value } = await read(`["${text}"]`, z.array(z.number()));
-    expect(value).toEqual(String(Number(text)) === text ? [Number(text)] : undefined);
+    if (value) expect(String(value[0])).toBe(text === '-0' ? '0' : text);
+    else expect(text).toMatch(/^-?0\d|^-?\d{1,3}\.\d{3}$|(?:\d\.?){16}/);
   }));

@@ -4,7 +4,7 @@ import { readAnswer } from '../../src/task/answer.js';
 import { compileSchema } from '../../src/task/schema.js';
 import { needShared, readJsonLines } from '../support/shared-data.js';
 
-test('recorded replies: at least 98% are recovered and at most 1% wrongly accepted', async (context) => {
+test('recorded replies: all 549 answers are read exactly, and none of the 109 others is accepted', async (context) => {
   const rows = readJsonLines(needShared(context, 'replies.jsonl'));
   const schemas = new Map();
   const tally = { answerable: 0, recovered: 0, misread: 0, unanswerable: 0, wronglyAccepted: 0 };
@@ -18,8 +18,5 @@ test('recorded replies: at least 98% are recovered and at most 1% wrongly accept
     if (row.expect === null) tally.wronglyAccepted++;
     else tally[isDeepStrictEqual(reading.value, row.expect) ? 'recovered' : 'misread']++;
   }
-  await context.annotate(JSON.stringify(tally));
-  expect(tally.recovered / tally.answerable).toBeGreaterThanOrEqual(0.98);
-  expect(tally.wronglyAccepted / tally.unanswerable).toBeLessThanOrEqual(0.01);
-  expect(tally.misread).toBe(0);
+  expect(tally).toEqual({ answerable: 549, recovered: 549, misread: 0, unanswerable: 109, wronglyAccepted: 0 });
 });

@@ -1,5 +1,6 @@
 import type { Shape } from '../json-schema.js';
 import { type Draft, Numeral } from './draft.js';
+import { fieldNamed, unwrap } from './keys.js';
 import { parseWhole } from './parser.js';
 import { type BrokenJson, type Candidate, scan } from './scan.js';
 
@@ -14,7 +15,7 @@ const FENCED = /```(?:[\w ]{0,20}\r?\n)?([^`]*)```/g;
 
 /** Finds the values in `text` that could answer to `shape`, which the provider may have put under `wrappedIn`. */
 export function findCandidates(text: string, shape: Shape, wrappedIn?: string): Candidates {
-  const unwrap = (candidate: Candidate): Candidate => {
+  const undoAdaptation = (candidate: Candidate): Candidate => {
     const { draft, conflict } = candidate;
     const inner = wrappedIn !== undefined && draft instanceof Map ? draft.get(wrappedIn) : undefined;
     return inner === undefined
@@ -23,14 +24,14 @@ export function findCandidates(text: string, shape: Shape, wrappedIn?: string): 
   };
   const whole = parseWhole(text);
   if (whole) {
-    const candidates = isSchemaEcho(whole.draft, shape) ? [] : [unwrap({ ...whole, start: 0, inline: false })];
+    const candidates = isSchemaEcho(whole.draft, shape) ? [] : [undoAdaptation({ ...whole, start: 0, inline: false })];
     return { candidates, broken: [], endsInThinking: false };
   }
 
   const { visible, endsInThinking, ...found } = scan(text);
   const answers = found.candidates.filter(({ draft }) => !isSchemaEcho(draft, shape));
   const broken = found.broken.filter((json) => json.endsEarly || looksLikeAnswer(json, shape, wrappedIn));
-  let candidates = answers.map(unwrap).filter((candidate) => !belongsToProse(candidate, shape));
+  let candidates = answers.map(undoAdaptation).filter((candidate) => !belongsToProse(candidate, shape));
   if (candidates.length === 0 && broken.length === 0) candidates = scalarsIn(visible.trim(), shape);
 
   const repairs = [
@@ -71,7 +72,7 @@ function belongsToProse({ draft, inline }: Candidate, shape: Shape): boolean {
   if (!(draft instanceof Map)) return false;
   if (draft.size === 0) return inline;
   const declared = shape.keys;
-  return declared.length > 0 && !declared.some((key) => draft.has(key));
+  return declared.length > 0 && ![...draft.keys()].some((key) => fieldNamed(key, declared)) && !unwrap(draft, shape);
 }
 
 function looksLikeAnswer({ keys }: BrokenJson, shape: Shape, wrappedIn: string | undefined): boolean {
@@ -79,7 +80,8 @@ function looksLikeAnswer({ keys }: BrokenJson, shape: Shape, wrappedIn: string |
   if (wrappedIn !== undefined && keys.includes(wrappedIn)) return true;
   const declared = shape.keys;
   return (
-    shape.admits('object') && (declared.length === 0 || keys.length === 0 || keys.some((k) => declared.includes(k)))
+    shape.admits('object') &&
+    (declared.length === 0 || keys.length === 0 || keys.some((key) => fieldNamed(key, declared)))
   );
 }
 

@@ -2,7 +2,11 @@ import type { Path } from '../json.js';
 
 /** A number as it was written, so that `1.50` can still become "1.50" and a long id loses no digit. */
 export class Numeral {
-  constructor(readonly text: string) {}
+  /** `run` goes on through the digits that only a comma parts from it, as in `[1,250.00]`. */
+  constructor(
+    readonly text: string,
+    readonly run = text,
+  ) {}
 }
 
 /** A value as the model wrote it, before the schema has a say in its types. */

@@ -5,6 +5,7 @@ import { CLOSING_QUOTES, readString } from './strings.js';
 const SPACE = /\s*/y;
 const COMMENT = /(?:\/\/|#(?=[ \t]))[^\n]*|\/\*[\s\S]*?(?:\*\/|$)/y;
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?(?![\w.])/y;
+const MORE_DIGITS = /(?:,\d{2,3}(?!\d)){0,5}(?:\.\d+)?/y;
 const WORD = /[\p{L}_$][\p{L}\p{N}_$]*/uy;
 const LAST_TOKEN = /[\w.+-]*\s*$/y;
 const JSON_WORDS = new Map<string, Draft>(Object.entries({ true: true, false: false, null: null }));
@@ -42,7 +43,7 @@ export class Parser {
     if (next === '[') return this.array();
     if (next in CLOSING_QUOTES) return this.string('value');
     const number = this.take(NUMBER);
-    if (number) return new Numeral(number);
+    if (number) return new Numeral(number, number + matchAt(MORE_DIGITS, this.text, this.at));
 
     const word = matchAt(WORD, this.text, this.at) ?? '';
     const literal = JSON_WORDS.has(word) ? JSON_WORDS.get(word) : PYTHON_WORDS.get(word);

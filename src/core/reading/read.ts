@@ -3,13 +3,17 @@ import { canonicalJson, isRecord, type Json, type JsonSchema, type Path } from '
 import { Shape, typeOf } from '../json-schema.js';
 import type { Issue } from '../verdict.js';
 import { findCandidates, wrappingOf } from './candidates.js';
-import { fromDraft } from './from-draft.js';
+import { EscapeReader } from './escapes.js';
+import { type DraftOptions, type DraftResult, fromDraft } from './from-draft.js';
+import { NumeralReader } from './numerals.js';
 import type { BrokenJson, Candidate } from './scan.js';
 
 export type Checked<Value> = { value: Value } | { issues: Issue[] };
 
 export interface Checker<Value> {
   json: JsonSchema;
+  /** It makes something of a value of the wrong type, so that passing it does not show that the types were right. */
+  lenient?: boolean;
   check(answer: Json): Promise<Checked<Value>>;
 }
 
@@ -23,17 +27,19 @@ type CheckedCandidate<Value> = { candidate: Candidate; reading: Reading<Value> &
 
 export const ASK_FOR_JSON = 'Reply with one JSON value that fits the schema, and nothing else.';
 
-/** Reads the one complete answer that `text` holds, or says why there is none. */
+/** Reads the one complete answer that `text` holds, or says why there is none. `source` is what the model was reading. */
 export async function readText<Value>(
   text: string,
   schema: Checker<Value>,
-  adapted: Adaptation = {},
+  { wrappedIn, nullForAbsent = false }: Adaptation = {},
+  source = '',
 ): Promise<Reading<Value>> {
   const shape = new Shape(schema.json);
-  const { candidates, broken, endsInThinking } = findCandidates(text, shape, adapted.wrappedIn);
+  const { candidates, broken, endsInThinking } = findCandidates(text, shape, wrappedIn);
+  const options = { nullForAbsent, escapes: new EscapeReader(source), numerals: new NumeralReader(source) };
   const checked: CheckedCandidate<Value>[] = [];
   for (const candidate of candidates)
-    checked.push({ candidate, reading: await checkCandidate(candidate, schema, shape, adapted) });
+    checked.push({ candidate, reading: await checkCandidate(candidate, schema, shape, options) });
 
   // Prose often quotes a list in passing, which is no rival to one that is set apart.
   const setApart = checked.some(({ candidate }) => !candidate.inline && Array.isArray(candidate.draft));
@@ -57,28 +63,26 @@ export async function readText<Value>(
   return { ...reading, repairs: fitting.length > 1 ? [...repairs, 'dropped a repeat of the answer'] : repairs };
 }
 
-/** Checks a candidate as it was written, and only if that fails with its types converted. */
+/** Checks a candidate as it was written, and only if that fails with its types and keys converted. */
 async function checkCandidate<Value>(
   { draft, repairs, conflict }: Candidate,
   schema: Checker<Value>,
   shape: Shape,
-  { nullForAbsent = false }: Adaptation,
+  options: Omit<DraftOptions, 'convert'>,
 ): Promise<CheckedCandidate<Value>['reading']> {
-  const check = async (answer: Json, issues: Issue[]): Promise<Checked<Value>> =>
-    // The copy keeps `answer` as read, whatever the schema's own code or a validator does to the value.
-    issues.length > 0 ? { issues } : schema.check(JSON.parse(JSON.stringify(answer)) as Json);
-
-  const plain = fromDraft(draft, shape, { convert: false, nullForAbsent });
-  if (conflict) return { answer: plain.answer, repairs, issues: [twoAnswers(conflict)] };
-  const checked = await check(plain.answer, plain.issues);
-  if ('value' in checked) return { answer: plain.answer, repairs, ...checked };
-
-  const { answer, conversions, issues } = fromDraft(draft, shape, { convert: true, nullForAbsent });
-  return {
+  const check = async ({ answer, issues, ...read }: DraftResult): Promise<CheckedCandidate<Value>['reading']> => ({
     answer,
-    repairs: [...repairs, ...conversions],
-    ...(conversions.length > 0 ? await check(answer, issues) : checked),
-  };
+    repairs: [...repairs, ...read.repairs],
+    // The copy keeps `answer` as read, whatever the schema's own code or a validator does to the value.
+    ...(issues.length > 0 ? { issues } : await schema.check(JSON.parse(JSON.stringify(answer)) as Json)),
+  });
+
+  const first = fromDraft(draft, shape, { ...options, convert: schema.lenient === true });
+  if (conflict) return { answer: first.answer, repairs, issues: [twoAnswers(conflict)] };
+  const reading = await check(first);
+  if ('value' in reading) return reading;
+  const converted = fromDraft(draft, shape, { ...options, convert: true });
+  return converted.repairs.join() === first.repairs.join() ? reading : check(converted);
 }
 
 /** Of candidates that all fail, the one most likely meant as the answer: of the right type, and then the longest. */
