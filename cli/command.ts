@@ -1,7 +1,7 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { Client } from '../src/client/client.js';
 import type { StartOptions, Worker } from '../worker/worker.js';
-import { clearProgress, note } from './output.js';
+import { clearProgress, note } from './print/output.js';
 
 /** What every command takes. */
 export interface Globals {
@@ -42,9 +42,11 @@ export async function withWorker<T>(
   options: StartOptions,
   use: (worker: Worker) => Promise<T>,
 ): Promise<T> {
-  const [{ start }, { eventPrinter }] = await Promise.all([import('../worker/worker.js'), import('./events.js')]);
+  const [{ start }, { eventPrinter }] = await Promise.all([import('../worker/worker.js'), import('./print/events.js')]);
   const { onEvent = eventPrinter() } = options;
-  const flushSpans = wantsSpans() ? await (await import('./otlp.js')).exportSpans(onEvent) : undefined;
+  const flushSpans = wantsSpans()
+    ? await (await import('../worker/telemetry/otlp.js')).exportSpans(onEvent)
+    : undefined;
   const tracing = flushSpans !== undefined;
   const worker = await start({ dataDir, serve: 'nothing', create: false, tracing, ...options, onEvent });
   try {
@@ -59,26 +61,4 @@ export async function withWorker<T>(
 function wantsSpans({ env } = process): boolean {
   if (env.OTEL_SDK_DISABLED?.toLowerCase() === 'true' || env.OTEL_TRACES_EXPORTER === 'none') return false;
   return Boolean(env.OTEL_EXPORTER_OTLP_ENDPOINT || env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT);
-}
-
-function numberParser(wanted: string, fits: (value: number) => boolean): (text: string) => number {
-  return (text) => {
-    const value = text.trim() === '' ? Number.NaN : Number(text.replace(/^\$/, ''));
-    if (Number.isFinite(value) && fits(value)) return value;
-    throw new InvalidArgumentError(`It must be ${wanted}.`);
-  };
-}
-
-export const positive = numberParser('a whole number above 0', (value) => Number.isInteger(value) && value > 0);
-export const whole = numberParser('a whole number', (value) => Number.isInteger(value) && value >= 0);
-export const amount = numberParser('an amount in dollars, such as 2.50', (value) => value >= 0);
-export const share = numberParser('a share from 0 to 1', (value) => value >= 0 && value <= 1);
-export const port = numberParser(
-  'a port from 0 to 65535',
-  (value) => Number.isInteger(value) && value >= 0 && value < 65_536,
-);
-
-/** For an option that may be repeated. */
-export function repeated(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
 }

@@ -1,5 +1,5 @@
 import { EXIT } from './exit-codes.js';
-import { note } from './output.js';
+import { note } from './print/output.js';
 
 /** `npm` passes a terminal's Ctrl-C on to its child, which so gets the one key press twice. */
 const ECHO_MS = 250;

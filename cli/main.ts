@@ -5,7 +5,7 @@ import { config as loadDotEnv } from 'dotenv';
 import { UsageError } from '../src/core/errors.js';
 import { messageOf } from '../src/core/text.js';
 import { EXIT } from './exit-codes.js';
-import { note, printJson, stderrColors } from './output.js';
+import { note, printJson, stderrColors } from './print/output.js';
 import { createProgram } from './program.js';
 
 async function main(): Promise<void> {

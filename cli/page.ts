@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import { distPath } from '../src/engine/package-root.js';
 import type { Worker } from '../worker/worker.js';
-import { type Globals, port } from './command.js';
+import type { Globals } from './command.js';
+import { port } from './flags/parsers.js';
 
 export interface PageFlags {
   port?: number;

@@ -4,14 +4,14 @@ import type { JobStatus } from '../src/client/views.js';
 import { count } from '../src/core/text.js';
 import type { Worker } from '../worker/worker.js';
 import { type Globals, withWorker } from './command.js';
-import { eventPrinter } from './events.js';
 import { EXIT } from './exit-codes.js';
+import type { MetricsFlags } from './flags/metrics.js';
 import { interruption, untilAborted } from './interrupt.js';
-import type { MetricsFlags } from './metrics.js';
-import { nearby, note, print, stderrColors, suggest } from './output.js';
 import { type PageFlags, servePage } from './page.js';
-import { ProgressLine } from './progress.js';
-import { describeJob, nextSteps } from './summary.js';
+import { eventPrinter } from './print/events.js';
+import { nearby, note, print, stderrColors, suggest } from './print/output.js';
+import { ProgressLine } from './print/progress.js';
+import { describeJob, nextSteps } from './print/summary.js';
 
 export interface WorkFlags extends Globals, PageFlags, MetricsFlags {
   out?: string;

@@ -1,6 +1,6 @@
 export type { WorkerEvent } from '../activities/events.js';
 export type { Activities } from '../src/protocol/activities.js';
 export { type ActivitiesOptions, createActivities } from './create-activities.js';
-export { jsonLogger } from './operations/logs.js';
-export type { Health } from './operations/monitor.js';
+export { jsonLogger } from './telemetry/logs.js';
+export type { Health } from './telemetry/monitor.js';
 export { type StartOptions, start, type Worker } from './worker.js';

@@ -28,9 +28,9 @@ import { flushUpdate } from '../src/protocol/workflows.js';
 import type { Task } from '../src/task/definition.js';
 import { loadTask, type TaskRef } from '../src/task/load.js';
 import { mergeSettings } from '../src/task/settings.js';
-import type { Health, Monitor } from './operations/monitor.js';
 import { Pollers } from './pollers.js';
 import { type Duty, Supervisor } from './supervisor.js';
+import type { Health, Monitor } from './telemetry/monitor.js';
 
 export interface StartOptions extends ConnectOptions {
   /** Tasks, or the paths of task files. */
@@ -70,7 +70,7 @@ export async function start(options: StartOptions = {}): Promise<Worker> {
     );
   const listeners = [onEvent];
   const emit = broadcast(listeners);
-  if (options.tracing) listeners.push((await import('./operations/spans.js')).spanRecorder());
+  if (options.tracing) listeners.push((await import('./telemetry/spans.js')).spanRecorder());
   const tasks = new Tasks(serve !== 'tasks');
   for (const task of options.tasks ?? []) tasks.add(await loadTask(task));
 
@@ -79,7 +79,7 @@ export async function start(options: StartOptions = {}): Promise<Worker> {
   let worker: Worker | undefined;
   try {
     if (port !== undefined) {
-      const { serveMonitor } = await import('./operations/monitor.js');
+      const { serveMonitor } = await import('./telemetry/monitor.js');
       monitor = await serveMonitor({ port, host, db: backend.ledger.read, health: () => worker?.health() });
       listeners.push(monitor.record);
       emit({ type: 'info', message: `Serving ${monitor.url}/metrics and ${monitor.url}/health.` });

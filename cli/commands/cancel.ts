@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { action, addCommand, type Globals, withClient } from '../command.js';
-import { print } from '../output.js';
-import { describeJob, nextSteps } from '../summary.js';
+import { print } from '../print/output.js';
+import { describeJob, nextSteps } from '../print/summary.js';
 
 export function addCancel(program: Command): void {
   addCommand(

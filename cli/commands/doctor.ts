@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { action, addCommand, type Globals } from '../command.js';
 import { EXIT } from '../exit-codes.js';
-import { colors, print } from '../output.js';
-import { addModelFlags, modelOf, type SettingFlags } from '../settings.js';
+import { addModelFlags, modelOf, type SettingFlags } from '../flags/settings.js';
+import { colors, print } from '../print/output.js';
 
 const MARKS = { ok: colors.green, note: colors.yellow, problem: colors.red };
 

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { ResultOptions } from '../../src/client/results.js';
 import { count } from '../../src/core/text.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
-import { nearby, print } from '../output.js';
+import { nearby, print } from '../print/output.js';
 
 export function addExport(program: Command): void {
   addCommand(

@@ -4,9 +4,9 @@ import type { Command } from 'commander';
 import { UsageError } from '../../src/core/errors.js';
 import { explained } from '../../src/files/system-error.js';
 import { action, addCommand, type Globals } from '../command.js';
-import { addLayoutFlags, type LayoutFlags, layoutOf, layoutWords } from '../layout.js';
-import { print, suggest, table } from '../output.js';
-import type { Starter } from '../starter.js';
+import { addLayoutFlags, type LayoutFlags, layoutOf, layoutWords } from '../flags/layout.js';
+import { print, suggest, table } from '../print/output.js';
+import type { Starter } from './init-starter.js';
 
 interface InitFlags extends Globals, LayoutFlags {
   task: string;
@@ -35,7 +35,7 @@ async function init(flags: InitFlags, file: string | undefined): Promise<void> {
       `${ROWS_FILE} is there already, and was left alone. To fit a task to it: ${suggest(flags, 'init', ROWS_FILE, '--task', task)}`,
     );
 
-  const { STARTER_ROWS, TICKETS, taskSource } = await import('../starter.js');
+  const { STARTER_ROWS, TICKETS, taskSource } = await import('./init-starter.js');
   const starter = file === undefined ? TICKETS : await fitTo(file, flags);
   const files = { [task]: taskSource(starter), ...(file === undefined && { [ROWS_FILE]: STARTER_ROWS }) };
   for (const [path, text] of Object.entries(files))
@@ -71,7 +71,7 @@ async function init(flags: InitFlags, file: string | undefined): Promise<void> {
 async function fitTo(file: string, flags: LayoutFlags): Promise<Starter> {
   const [{ openInput }, { fitStarter }] = await Promise.all([
     import('../../src/files/input.js'),
-    import('../starter.js'),
+    import('./init-starter.js'),
   ]);
   const input = await openInput(file, layoutOf(flags));
   try {

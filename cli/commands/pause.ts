@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { action, addCommand, type Globals, withClient } from '../command.js';
-import { print } from '../output.js';
-import { describeJob } from '../summary.js';
+import { print } from '../print/output.js';
+import { describeJob } from '../print/summary.js';
 
 export function addPause(program: Command): void {
   addCommand(program, 'pause <job>', 'let the calls in flight finish, and begin no more', 'pause receipts').action(

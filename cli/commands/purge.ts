@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { UsageError } from '../../src/core/errors.js';
 import { count } from '../../src/core/text.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
-import { print } from '../output.js';
+import { print } from '../print/output.js';
 import { defaultResultsPath } from '../work.js';
 
 export function addPurge(program: Command): void {

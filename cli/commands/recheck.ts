@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Recheck } from '../../src/client/recheck.js';
 import { clip, count } from '../../src/core/text.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
-import { colors, describeIssue, figure, print, suggest, table } from '../output.js';
+import { colors, describeIssue, figure, print, suggest, table } from '../print/output.js';
 
 const MAX_SHOWN = 15;
 

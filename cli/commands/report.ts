@@ -3,9 +3,9 @@ import { type Command, Option } from 'commander';
 import type { Report, ReportOptions } from '../../src/client/report.js';
 import { UsageError } from '../../src/core/errors.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
-import { colors, nearby, print, table } from '../output.js';
-import { type Section, sectionsOf } from '../report/sections.js';
-import { describeJob } from '../summary.js';
+import { colors, nearby, print, table } from '../print/output.js';
+import { type Section, sectionsOf } from '../print/report/sections.js';
+import { describeJob } from '../print/summary.js';
 
 interface ReportFlags extends Globals, ReportOptions {
   out?: string;
@@ -43,7 +43,7 @@ async function report(flags: ReportFlags, job: string): Promise<void> {
 async function write(path: string, found: Report, asJson: boolean): Promise<void> {
   const text = asJson
     ? `${JSON.stringify(found, null, 2)}\n`
-    : await (await import('../report/page.js')).reportPage(found);
+    : await (await import('../print/report/page.js')).reportPage(found);
   await (await import('../../src/files/atomic.js')).writeAtomically(path, [text]);
 }
 

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { action, addCommand, withClient } from '../command.js';
 import { EXIT } from '../exit-codes.js';
-import { print } from '../output.js';
-import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../settings.js';
-import { describeJob } from '../summary.js';
+import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../flags/settings.js';
+import { print } from '../print/output.js';
+import { describeJob } from '../print/summary.js';
 import { addOutFlag, type WorkFlags, workOn } from '../work.js';
 
 export function addResume(program: Command): void {

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import type { Status } from '../../src/core/item.js';
 import { count } from '../../src/core/text.js';
-import { action, addCommand, repeated } from '../command.js';
-import { note } from '../output.js';
-import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../settings.js';
+import { action, addCommand } from '../command.js';
+import { repeated } from '../flags/parsers.js';
+import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../flags/settings.js';
+import { note } from '../print/output.js';
 import { addOutFlag, type WorkFlags, workOn } from '../work.js';
 
 interface RetryFlags extends WorkFlags, SettingFlags {

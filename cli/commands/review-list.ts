@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { WaitingItem } from '../../src/client/views.js';
-import { action, addCommand, type Globals, positive, withClient } from '../command.js';
-import { colors, describeIssue, print, suggest } from '../output.js';
+import { action, addCommand, type Globals, withClient } from '../command.js';
+import { positive } from '../flags/parsers.js';
+import { colors, describeIssue, print, suggest } from '../print/output.js';
 
 export function addReviewList(review: Command): void {
   addCommand(review, 'list <job>', 'list the items that wait', 'review list receipts --limit 20')

@@ -2,8 +2,8 @@ import type { Command } from 'commander';
 import { count, messageOf } from '../../src/core/text.js';
 import { action, addCommand, type Globals, withWorker } from '../command.js';
 import { interruption, untilAborted } from '../interrupt.js';
-import { note, print, stderrColors } from '../output.js';
 import { addPageFlags, type PageFlags, servePage } from '../page.js';
+import { note, print, stderrColors } from '../print/output.js';
 import { addDecisions } from './review-decide.js';
 import { addReviewList } from './review-list.js';
 

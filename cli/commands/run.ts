@@ -3,14 +3,15 @@ import type { Command } from 'commander';
 import type { Submission, SubmitOptions } from '../../src/client/submit.js';
 import { UsageError } from '../../src/core/errors.js';
 import { count } from '../../src/core/text.js';
-import { action, addCommand, positive, withClient } from '../command.js';
-import { describeDryRun, describeForecast } from '../estimates.js';
+import { action, addCommand, withClient } from '../command.js';
 import { EXIT } from '../exit-codes.js';
-import { addLayoutFlags, type LayoutFlags, layoutOf } from '../layout.js';
-import { addMetricsFlags } from '../metrics.js';
-import { note, print, suggestWithout } from '../output.js';
+import { addLayoutFlags, type LayoutFlags, layoutOf } from '../flags/layout.js';
+import { addMetricsFlags } from '../flags/metrics.js';
+import { positive } from '../flags/parsers.js';
+import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../flags/settings.js';
 import { addPageFlags } from '../page.js';
-import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../settings.js';
+import { describeDryRun, describeForecast } from '../print/estimates.js';
+import { note, print, suggestWithout } from '../print/output.js';
 import { addOutFlag, type Prepared, type WorkFlags, workOn } from '../work.js';
 
 interface RunFlags

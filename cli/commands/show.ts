@@ -3,7 +3,7 @@ import type { AttemptView, ItemDetail } from '../../src/client/views.js';
 import type { DecisionRecord } from '../../src/core/decision.js';
 import { clip, count, dollars } from '../../src/core/text.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
-import { colors, describeIssue, print } from '../output.js';
+import { colors, describeIssue, print } from '../print/output.js';
 
 const MAX_SHOWN = 2000;
 

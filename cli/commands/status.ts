@@ -2,8 +2,8 @@ import type { Command } from 'commander';
 import type { JobStatus } from '../../src/client/views.js';
 import { dollars } from '../../src/core/text.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
-import { figure, print, suggest, table } from '../output.js';
-import { describeJob, STATES } from '../summary.js';
+import { figure, print, suggest, table } from '../print/output.js';
+import { describeJob, STATES } from '../print/summary.js';
 
 export function addStatus(program: Command): void {
   addCommand(program, 'status [job]', "show a job's counts and spend, or list the jobs", 'status receipts').action(

@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
 import type { Listener } from '../../activities/events.js';
 import { action, addCommand, type Globals, withWorker } from '../command.js';
-import { eventPrinter } from '../events.js';
+import { addMetricsFlags, type MetricsFlags } from '../flags/metrics.js';
 import { interruption, untilAborted } from '../interrupt.js';
-import { addMetricsFlags, type MetricsFlags } from '../metrics.js';
-import { formatNotes, note, print } from '../output.js';
+import { eventPrinter } from '../print/events.js';
+import { formatNotes, note, print } from '../print/output.js';
 
 interface WorkerFlags extends Globals, MetricsFlags {
   singleMachine?: boolean;
@@ -40,7 +40,7 @@ async function work(flags: WorkerFlags, tasks: string[]): Promise<void> {
 }
 
 async function logAsJson(): Promise<Listener> {
-  const { jsonLogger, noteLine } = await import('../../worker/operations/logs.js');
+  const { jsonLogger, noteLine } = await import('../../worker/telemetry/logs.js');
   formatNotes(noteLine);
   return jsonLogger();
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { withoutUndefined } from '../src/core/json.js';
-import type { Settings } from '../src/core/settings.js';
-import { amount, positive, repeated, share } from './command.js';
+import { withoutUndefined } from '../../src/core/json.js';
+import type { Settings } from '../../src/core/settings.js';
+import { amount, positive, repeated, share } from './parsers.js';
 
 export interface SettingFlags extends Omit<Settings, 'model' | 'pauseWhen'> {
   model?: string[];

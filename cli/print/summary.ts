@@ -1,7 +1,7 @@
-import type { JobStatus } from '../src/client/views.js';
-import { STATUSES, type Status } from '../src/core/item.js';
-import { count, dollars } from '../src/core/text.js';
-import type { Globals } from './command.js';
+import type { JobStatus } from '../../src/client/views.js';
+import { STATUSES, type Status } from '../../src/core/item.js';
+import { count, dollars } from '../../src/core/text.js';
+import type { Globals } from '../command.js';
 import { colors, duration, figure, percent, suggest, table } from './output.js';
 
 export const STATES: Record<JobStatus['state'], string> = {

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { INPUT_FORMATS, type InputOptions } from '../src/files/read/record.js';
-import { whole } from './command.js';
+import { INPUT_FORMATS, type InputOptions } from '../../src/files/read/record.js';
+import { whole } from './parsers.js';
 
 export type LayoutFlags = Omit<InputOptions, 'expectedColumns'>;
 

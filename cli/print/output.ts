@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
-import { formatPath } from '../src/core/json.js';
-import type { Issue } from '../src/core/verdict.js';
-import type { Globals } from './command.js';
+import { formatPath } from '../../src/core/json.js';
+import type { Issue } from '../../src/core/verdict.js';
+import type { Globals } from '../command.js';
 
 type Colors = Record<'bold' | 'dim' | 'red' | 'green' | 'yellow', (text: string) => string>;
 

@@ -1,4 +1,4 @@
-import { type Listener, newsFilter } from '../activities/events.js';
+import { type Listener, newsFilter } from '../../activities/events.js';
 import { note, stderrColors } from './output.js';
 
 const REPEAT_AFTER_MS = 30_000;

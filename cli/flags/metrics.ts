@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { StartOptions } from '../worker/worker.js';
-import { port } from './command.js';
+import type { StartOptions } from '../../worker/worker.js';
+import { port } from './parsers.js';
 
 export type MetricsFlags = Pick<StartOptions, 'metricsPort' | 'metricsHost'>;
 
