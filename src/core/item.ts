@@ -13,6 +13,11 @@ export const STATUSES = [
 ] as const;
 export type Status = (typeof STATUSES)[number];
 
+/** Whether an item with this status delivers a value. */
+export function hasValue(status: Status): boolean {
+  return status === 'accepted' || status === 'approved' || status === 'defaulted';
+}
+
 /** One input row. */
 export type Row = JsonObject;
 

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Row } from '../core/item.js';
+import { voidCertificate } from './certificates.js';
 import type { ItemKey } from './items.js';
 import { type Db, decode, encode } from './tables.js';
 
@@ -33,6 +34,7 @@ export async function addItems(db: Db, job: string, items: readonly IncomingItem
   );
   const fresh = items.filter(({ id }) => !known.has(id));
   if (fresh.length === 0) return;
+  await voidCertificate(db, job, 'rows were added to the job');
 
   const last = async (column: 'seq' | 'position'): Promise<number> => {
     const query = db.selectFrom('items').select(column).where('job', '=', job).orderBy(column, 'desc').limit(1);

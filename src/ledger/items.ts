@@ -1,13 +1,14 @@
 import { type Selectable, sql, type Updateable } from 'kysely';
 import { UsageError } from '../core/errors.js';
-import { type Row, STATUSES, type Status } from '../core/item.js';
+import { hasValue, type Row, STATUSES, type Status } from '../core/item.js';
 import { formatPath, type Json } from '../core/json.js';
 import type { Settings } from '../core/settings.js';
 import type { Issue } from '../core/verdict.js';
+import { voidCertificate } from './certificates.js';
 import type { Job } from './jobs.js';
 import { post } from './outbox.js';
 import { exists, type Items } from './selection.js';
-import { type Db, decode, encode, type Group, type Tables } from './tables.js';
+import { type Db, decode, encode, flag, type Group, type Tables } from './tables.js';
 
 export interface ItemKey {
   job: string;
@@ -34,6 +35,8 @@ export interface Item extends ItemKey {
   hint: string | null;
   overrides: Pick<Settings, 'model' | 'baseUrl'> | null;
   audit: 'waiting' | 'right' | 'wrong' | null;
+  confidence: number | null;
+  certifying: boolean;
   claim: { by: string; until: number } | null;
   position: number;
   updatedAt: number;
@@ -118,7 +121,20 @@ export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' 
   hint?: Item['hint'];
   overrides?: Item['overrides'];
   audit?: Item['audit'];
+  confidence?: Item['confidence'];
+  certifying?: boolean;
+  /** The job's certificate has taken account of this change. Any other that gives or takes a value voids it. */
+  keepsCertificate?: boolean;
 }
+
+/** By the operation that made the change. */
+const VOIDED_BY: Record<string, string> = {
+  settle: 'a retry gave an item a new value',
+  retry: 'a retry asked again for results that it covered',
+  recheck: 'a recheck changed results',
+  input: 'input rows have changed',
+  deadline: 'a review deadline gave an item a value that nobody checked',
+};
 
 /**
  * The one way in which an item changes: only from the revision that the caller saw. Returns whether it did, so
@@ -126,7 +142,7 @@ export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' 
  */
 export async function transition(
   db: Db,
-  from: Revision & Pick<Item, 'status'>,
+  from: Revision & Pick<Item, 'status' | 'certifying'>,
   operation: string,
   change: Change,
 ): Promise<boolean> {
@@ -145,7 +161,9 @@ export async function transition(
     updated_at: Date.now(),
     round: change.round,
     first_round: change.firstRound,
-    retrying: change.retrying ? 1 : 0,
+    retrying: flag(change.retrying),
+    certifying: flag(change.certifying),
+    confidence: change.confidence,
     task_version: change.taskVersion,
     hint: typeof hint === 'string' ? encode(hint) : hint,
     overrides: overrides && encode(overrides),
@@ -159,6 +177,10 @@ export async function transition(
     .returning(['job', 'seq', 'revision', 'has_workflow'])
     .execute();
   if (!changed) return false;
+  // An item's first ending needs no look at the certificate, which became void when the item was added.
+  const changesValues = hasValue(from.status) || from.certifying || (hasValue(status) && from.revision > 1);
+  if (changesValues && !change.keepsCertificate)
+    await voidCertificate(db, from.job, VOIDED_BY[operation.split('/')[0] as string] ?? 'results have changed');
   if (from.status === 'in_review' || status === 'in_review') await post(db, 'queue', [changed]);
   if (changed.has_workflow) await post(db, 'workflow', [changed]);
   return true;
@@ -251,6 +273,8 @@ export function toItem(row: Selectable<Tables['items']>): Item {
     hint: decode(row.hint),
     overrides: decode(row.overrides),
     audit: row.audit,
+    confidence: row.confidence,
+    certifying: row.certifying === 1,
     claim: claimedBy === null ? null : { by: claimedBy, until: row.claimed_until },
     position: row.position,
     updatedAt: row.updated_at,

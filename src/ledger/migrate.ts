@@ -6,12 +6,13 @@ import { owedInTurn } from './migrations/002-owed-in-turn.js';
 import { sharedPaces } from './migrations/003-shared-paces.js';
 import { operations } from './migrations/004-operations.js';
 import { waitingRows } from './migrations/005-waiting-rows.js';
+import { certificates } from './migrations/006-certificates.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
 
 /** A ledger's format is the number of these that it has had. Append only: released ones never change. */
-const MIGRATIONS = [initial, owedInTurn, sharedPaces, operations, waitingRows];
+const MIGRATIONS = [initial, owedInTurn, sharedPaces, operations, waitingRows, certificates];
 
 export function newKey(): string {
   return randomBytes(5).toString('hex');

@@ -29,13 +29,17 @@ export function waitingRevisions(
 
 /** Those whose deadlines come first, apart from items whose own workflows watch theirs. */
 export async function longestWaiting(db: Db, job: string, limit: number): Promise<Item[]> {
-  const query = inGroups(db, job).selectAll().where('has_workflow', '=', 0).orderBy('updated_at').limit(limit);
-  return (await query.execute()).map(toItem);
+  const query = inGroups(db, job).selectAll().where('has_workflow', '=', 0).where('certifying', '=', 0);
+  return (await query.orderBy('updated_at').limit(limit).execute()).map(toItem);
 }
 
-/** When an item's wait for review ends, in milliseconds since 1970. */
-export function deadlineOf({ spec }: Job, { status, updatedAt }: Item): number | null {
-  return status === 'in_review' && spec.review.deadlineMs !== null ? updatedAt + spec.review.deadlineMs : null;
+/** When an item's wait for review ends, in milliseconds since 1970. A certificate's items wait for as long as it takes. */
+export function deadlineOf({ spec: { review } }: Job, { status, certifying, updatedAt }: Item): number | null {
+  return status === 'in_review' && !certifying && review.deadlineMs !== null ? updatedAt + review.deadlineMs : null;
+}
+
+export function hasCertifying(db: Db, job: string, group: Group): Promise<boolean> {
+  return exists(filtered(db, job, { group }).where('certifying', '=', 1));
 }
 
 export function hasWaiting(db: Db, job: string): Promise<boolean> {

@@ -1,4 +1,7 @@
 import type { Generated, Kysely } from 'kysely';
+import type { CertificateState } from '../core/certify/certificate.js';
+import type { Finding } from '../core/certify/next.js';
+import type { Plan } from '../core/certify/plan.js';
 import type { DecisionRecord } from '../core/decision.js';
 import type { Row, Status } from '../core/item.js';
 import type { Json, JsonObject } from '../core/json.js';
@@ -59,7 +62,22 @@ export interface Group {
 /** Who is to be told of an item's change: its job's review queue, or its own workflow. */
 export type Recipient = 'queue' | 'workflow';
 
+/** An item's result as it stood when a certificate drew it for review. */
+export interface HeldResult {
+  status: Status;
+  value: Json;
+  issues: readonly Issue[];
+  flags: readonly Issue[];
+  passedAt: number | null;
+  decidedBy: string | null;
+}
+
 type Flag = 0 | 1;
+
+export function flag(isSet: boolean | undefined): Flag {
+  return isSet ? 1 : 0;
+}
+
 type Optional<T> = Generated<T | null>;
 
 interface ItemKey {
@@ -131,6 +149,10 @@ export interface Tables {
     overrides: Optional<Encoded<Pick<Settings, 'model' | 'baseUrl'>>>;
     review_group: Optional<Encoded<Group>>;
     audit: Optional<'waiting' | 'right' | 'wrong'>;
+    /** Of its latest answer, from 0 to 1. */
+    confidence: Optional<number>;
+    /** A certificate wants a reviewer to see its answer. */
+    certifying: Generated<Flag>;
     claimed_by: Optional<Encoded<string>>;
     /** When the claim ends. */
     claimed_until: Generated<number>;
@@ -180,6 +202,29 @@ export interface Tables {
     seen_at: number;
   };
   tool_entries: ItemKey & { ordinal: number; entry: Encoded<ToolEntry> };
+  /** A job's latest certificate. */
+  certificates: {
+    job: string;
+    state: CertificateState;
+    plan: Encoded<Plan>;
+    /** The model that does the checking, if one does. */
+    by_model: Optional<Encoded<string>>;
+    voided_by: Optional<Encoded<string>>;
+    /** How many items are known to need a check, and have not been sent to review yet. */
+    undrawn: Generated<number>;
+    /** The items being checked now belong to the sample. */
+    sampling: Generated<Flag>;
+  };
+  /** Lists of 32-bit numbers: the `seq` of the item at each rank, and the ranks of the sample as `seed` drew them. */
+  rankings: { job: string; seed: number; seqs: Uint8Array; sample: Uint8Array };
+  /** The items that a certificate has drawn. `round` is the item's when it was drawn. */
+  checks: ItemKey & {
+    rank: number;
+    sampled: Flag;
+    round: number;
+    finding: Optional<Finding>;
+    result: Encoded<HeldResult>;
+  };
   /** When each rate limit next has room. */
   paces: { name: string; free_at: number };
 }

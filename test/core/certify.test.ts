@@ -57,7 +57,7 @@ describe('a certificate', () => {
         const outcomes = [...subsets(truth.length, plan.stages[0].size)].map((ranks) => {
           const findings = new Map();
           const values = () => truth.length - [...findings.values()].filter((each) => each === 'rejected').length;
-          const next = () => nextChecks(plan, { sample: Uint32Array.from(ranks), findings, values: values() });
+          const next = () => nextChecks(plan, { sample: Uint32Array.from(ranks), findings, values: values() }).ranks;
           for (let due = next(); due.length > 0; due = next()) for (const rank of due) findings.set(rank, truth[rank]);
           const left = truth.filter((finding, rank) => finding !== 'right' && !findings.has(rank)).length;
           return left > errorsAllowed(target, values());

@@ -18,7 +18,7 @@ export function certifyPerfectly(values: readonly Value[], target: Target, seed:
   let delivered = values.length;
 
   for (;;) {
-    const ranks = nextChecks(plan, { sample, findings, values: delivered });
+    const { ranks } = nextChecks(plan, { sample, findings, values: delivered });
     if (ranks.length === 0) return { reviewed: findings.size, errorRate: wrong && wrong / delivered };
     for (const rank of ranks) {
       const { finding } = values[order[rank] as number] as Value;

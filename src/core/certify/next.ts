@@ -1,4 +1,5 @@
 import { errorsAllowed, errorsTolerated, type Plan } from './plan.js';
+import type { Survey } from './survey.js';
 
 /** What checking a value showed. One that was `corrected` or `rejected` had been wrong. */
 export type Finding = 'right' | 'corrected' | 'rejected';
@@ -11,11 +12,15 @@ export interface Progress {
   values: number;
 }
 
-/**
- * The ranks to check next: more of the sample, or the doubtful values below the point where the sample showed too many
- * errors. None means that the job is certified. It keeps no state, so a finding that is taken back needs no repair.
- */
-export function nextChecks(plan: Plan, { sample, findings, values }: Progress): number[] {
+export interface Checks {
+  /** None means that the job is certified. */
+  ranks: number[];
+  /** They are more of the sample, as opposed to the doubtful values below the point where it showed too many errors. */
+  sampled: boolean;
+}
+
+/** What to check next. It keeps no state, so a finding that is taken back needs no repair. */
+export function nextChecks(plan: Plan, { sample, findings, values }: Progress): Checks {
   const unchecked = Array.from({ length: plan.unchecked }, (_, rank) => rank).filter((rank) => !findings.has(rank));
   // So few may stay unchecked even if every one of them is wrong.
   let doubtful = unchecked.slice(errorsAllowed(plan, values));
@@ -24,7 +29,10 @@ export function nextChecks(plan: Plan, { sample, findings, values }: Progress): 
   for (const stage of plan.stages) {
     const ranks = [...sample.subarray(0, stage.size)];
     const missing = ranks.filter((rank) => !findings.has(rank));
-    if (missing.length > 0) return doubtful.length <= stage.size - sampled ? doubtful : missing;
+    if (missing.length > 0) {
+      if (doubtful.length <= stage.size - sampled) break;
+      return { ranks: missing, sampled: true };
+    }
 
     const errors = ranks.filter((rank) => findings.get(rank) !== 'right').sort((a, b) => a - b);
     const rejected = errors.filter((rank) => findings.get(rank) === 'rejected').length;
@@ -35,14 +43,7 @@ export function nextChecks(plan: Plan, { sample, findings, values }: Progress): 
     doubtful = doubtful.filter((rank) => rank >= firstDoubtful);
     sampled = stage.size;
   }
-  return doubtful;
-}
-
-/** What checking a uniform sample of a job showed. */
-export interface Survey {
-  size: number;
-  /** Where each error stands, in rising order: 0 is the most confident value, and 1 the least. */
-  errorsAt: readonly number[];
+  return { ranks: doubtful, sampled: false };
 }
 
 /** About how many reviews `nextChecks` will ask for in all, if the job is as the survey suggests. */
