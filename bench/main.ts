@@ -1,7 +1,7 @@
 // Usage: npm run bench -- [names…] [--repeats N] [--quick]. The report goes to stdout, and progress to stderr.
 import { join } from 'node:path';
 import { Argument, Command } from 'commander';
-import { positive } from '../cli/command.js';
+import { positive } from '../cli/flags/parsers.js';
 import { messageOf } from '../src/core/text.js';
 import { ensureTemporal } from '../src/engine/engine.js';
 import { now, secondsBetween } from './harness/clock.js';

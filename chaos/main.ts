@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { Command, Option } from 'commander';
-import { positive, whole } from '../cli/command.js';
+import { positive, whole } from '../cli/flags/parsers.js';
 import { ensureTemporal } from '../src/engine/engine.js';
 import { distPath } from '../src/engine/package-root.js';
 import { describeOutcome } from './report.js';

@@ -1,6 +1,6 @@
 // Usage: npm run model -- [flags]. The flags for Amends go to stdout, and all else to stderr.
 import { Command, Option } from 'commander';
-import { positive } from '../../cli/command.js';
+import { positive } from '../../cli/flags/parsers.js';
 import { messageOf } from '../../src/core/text.js';
 import { ensureProgram } from './programs.js';
 import { SERVERS, type ServeOptions, type ServerName } from './servers.js';
