@@ -2,7 +2,7 @@ import { createHmac } from 'node:crypto';
 import { UsageError } from '../src/core/errors.js';
 import { count } from '../src/core/text.js';
 import { countWaiting } from '../src/ledger/reviews.js';
-import { patientFetch } from '../src/models/http.js';
+import { httpClient, readBody } from '../src/models/http.js';
 import { webhookSecret } from '../src/task/settings.js';
 import type { Runtime } from './runtime.js';
 
@@ -28,7 +28,7 @@ export async function notify(
 
   // A webhook's URL is often a secret itself, so no message repeats it.
   const url = new URL(task.review.webhook.url);
-  const response = await (await patientFetch(url))(url, {
+  const response = await (await httpClient(url))(url.href, {
     method: 'POST',
     headers: {
       'content-type': 'application/json',
@@ -37,11 +37,10 @@ export async function notify(
       'webhook-signature': `v1,${signature}`,
     },
     body,
-    redirect: 'manual',
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch(() => undefined);
-  await response?.body?.cancel();
-  if (!response?.ok)
+  await readBody(response?.body ?? null).catch(() => undefined);
+  if (!response || response.status >= 300)
     throw new UsageError(
       `The review webhook of job "${job.name}" ${response ? `answered ${response.status}` : 'did not answer'}.`,
     );

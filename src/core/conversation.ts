@@ -39,9 +39,17 @@ export interface ModelRequest {
   maxOutputTokens: number;
   /** Whether `maxOutputTokens` was raised after a cut-off, so that a refusal of it concerns this item alone. */
   raisedLimit?: boolean;
+  /** Whether `maxOutputTokens` is Amends' own default, which may be lowered to the most that the model takes. */
+  defaultLimit?: boolean;
+  /** The most that the limit may be raised to for a model whose reasoning has used it up. By default it is not. */
+  reasoningCeiling?: number;
+  /** Groups of `messages`, by index and oldest first, that may be left out when the whole does not fit the window. */
+  droppable?: number[][];
   /** Whether earlier turns were left out, which voids providers' signatures on reasoning. */
   trimmed?: boolean;
   temperature?: number;
+  /** Asks for the reply's `tokens`. A model that cannot give them rejects with the job-scoped `no_logprobs`. */
+  logprobs?: boolean;
   providerOptions?: Record<string, JsonObject>;
   /** Which item this is, and its attempt from 1 over all rounds. Only in a job; the simulated model plans by it. */
   origin?: { id: string; attempt: number };
@@ -65,21 +73,39 @@ export const NO_USAGE: Usage = Object.freeze({
 });
 
 export interface ModelReply {
-  /** The id of the model that gave it, such as `openai/gpt-5-mini`. */
+  /** The id of the model that gave it, as `provider/name`. */
   model: string;
   parts: ReplyPart[];
   /** `declined` is a refusal or a content filter; `malformed` is output that the provider itself gave up on. */
   finish: 'done' | 'cut_off' | 'declined' | 'malformed';
-  /** The provider's words on a finish other than `done`. */
+  /**
+   * Set where Amends, not the provider, chose the finish. `context_overflow`, with `declined`: the input was cut, or
+   * left no room for the answer. `runaway`, with `malformed`: the model repeated itself up to the output limit.
+   */
+  cause?: 'context_overflow' | 'runaway';
+  /** What is known of a finish other than `done`. */
   detail?: string;
   /** How the schema was bent to suit the provider, which reading the answer undoes. */
   adapted?: Adaptation;
+  /** The output limit that was sent, where it was not the request's. */
+  outputLimit?: number;
+  /** If `logprobs` were asked for: the tokens that, joined, spell the text of `parts`. */
+  tokens?: Token[];
   usage: Usage;
   /** Null when the price, or the usage, is unknown. */
   costUsd: number | null;
 }
 
+export interface Token {
+  /** Empty for a token that ends within a character. The token that completes the character has it. */
+  text: string;
+  /** The natural logarithm of its probability. */
+  logprob: number;
+}
+
 export interface Adaptation {
+  /** The answer was asked for as text, in place of a call of the task's tool. */
+  asText?: boolean;
   /** The answer was asked for under this key of an object, because the provider takes no other root. */
   wrappedIn?: string;
   /** Optional fields were sent as required and nullable, so null there means absent. */

@@ -1,3 +1,4 @@
+import type { Usage } from './conversation.js';
 import { recognizeAcrossCopies } from './errors.js';
 
 /**
@@ -15,6 +16,8 @@ export interface FaultDetails extends ErrorOptions {
   retryAfterMs?: number;
   /** The request may have been served and billed though no reply came, as after a reset or a timeout. */
   maybeBilled?: boolean;
+  /** What the call is known to have cost, where a reply came but could not be used. */
+  billed?: { usage: Usage; costUsd: number | null };
 }
 
 /** A call that gave no reply. Its message never holds an API key. */
@@ -23,13 +26,15 @@ export class ProviderFault extends Error {
   readonly code: string;
   readonly retryAfterMs: number | undefined;
   readonly maybeBilled: boolean;
+  readonly billed: FaultDetails['billed'];
 
   constructor(message: string, details: FaultDetails) {
     super(message, details);
     this.scope = details.scope;
     this.code = details.code;
     this.retryAfterMs = details.retryAfterMs;
-    this.maybeBilled = details.maybeBilled ?? false;
+    this.maybeBilled = details.maybeBilled ?? details.billed !== undefined;
+    this.billed = details.billed;
   }
 }
 recognizeAcrossCopies(ProviderFault, 'ProviderFault');

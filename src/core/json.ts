@@ -67,3 +67,12 @@ function describeNonJson(value: unknown): string | undefined {
   const kind = Object.getPrototypeOf(value)?.constructor?.name;
   return Array.isArray(value) || kind === undefined || kind === 'Object' ? undefined : `an instance of ${kind}`;
 }
+
+/** Undefined for text that is not JSON. */
+export function parseJson(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -27,14 +27,16 @@ export interface Step {
   maxOutputTokens: number;
 }
 
-type Past = Attempt<{ finish: Finish }, Verdict & { fingerprint?: string }>;
+type Past = Attempt<{ finish: Finish; outputLimit?: number }, Verdict & { fingerprint?: string }>;
 
 /** The call that follows the failed attempts of a round. */
 export function nextStep(history: readonly Past[], policy: Policy): Step {
-  const cutOffs = history.filter(({ reply }) => reply.finish === 'cut_off').length;
+  const limit = history
+    .filter(({ reply }) => reply.finish === 'cut_off')
+    .reduce((asked, { reply }) => 2 * Math.max(asked, reply.outputLimit ?? 0), policy.maxOutputTokens);
   return {
     model: Math.min(history.length, policy.models - 1),
-    maxOutputTokens: Math.min(policy.maxOutputTokens * 2 ** cutOffs, policy.outputTokenCeiling),
+    maxOutputTokens: Math.min(limit, policy.outputTokenCeiling),
   };
 }
 
@@ -45,8 +47,12 @@ export function mayRetry(history: readonly Past[], policy: Policy): boolean {
   if (!last || history.length < policy.models) return true;
 
   if (last.reply.finish === 'none' || last.reply.finish === 'declined') return false;
-  if (last.reply.finish === 'cut_off')
-    return nextStep(history.slice(0, -1), policy).maxOutputTokens < policy.outputTokenCeiling;
+  if (last.reply.finish === 'cut_off') {
+    const asked = nextStep(history.slice(0, -1), policy).maxOutputTokens;
+    const { outputLimit: sent = asked } = last.reply;
+    const modelTakesNoMore = asked > policy.maxOutputTokens && sent < asked;
+    return Math.max(asked, sent) < policy.outputTokenCeiling && !modelTakesNoMore;
+  }
 
   const recent = history.slice(policy.models - 1).slice(-policy.maxRepeats);
   const { fingerprint } = last.verdict;

@@ -1,9 +1,8 @@
 import { Failure } from '../core/failures.js';
 import { ProviderFault } from '../core/fault.js';
 import { isRecord } from '../core/json.js';
-import { clip } from '../core/text.js';
 import { type ErrorResponse, errorResponseOf } from './error-response.js';
-import { FAULT_KINDS, type FaultCode } from './fault-kinds.js';
+import { type FaultCode, faultOf } from './fault-kinds.js';
 import { scrub } from './secrets.js';
 
 /** A rule applies if any one of its patterns matches. */
@@ -14,24 +13,43 @@ type Rule = { code: FaultCode } & { [Field in 'codes' | 'message' | 'param']?: R
  * empty account, so that sentence decides nothing.
  */
 const BODY_RULES: Rule[] = [
+  // This goes first because the message quotes the model, which may have written anything.
+  {
+    code: 'malformed_output',
+    codes: /tool_use_failed|json_validate_failed|output_parse_failed/,
+    message:
+      /^Failed to parse input at pos|repeat limit|prediction aborted|(error parsing|failed to parse) tool.call|tool.call parsing failed|model produced output that does not match|empty grammar stack|^XML syntax error/i,
+  },
+  {
+    code: 'cache_full',
+    message: /context size has been exceeded|failed to find (a memory slot|free space in the KV cache)/i,
+  },
   { code: 'rate_limit', codes: /in_flight_budget/ },
   { code: 'request_too_large', codes: /weight_exceeds_budget|request_too_large/, message: /^request too large/i },
   {
     code: 'no_credit',
     codes: /insufficient_quota|credit_balance|spend_limit|usage_limit_exceeded|billing_|\btoken_limit_exceeded/,
-    message: /credit balance is too low|specified (workspace )?API usage limits|insufficient (balance|credits)/i,
+    message:
+      /credit balance is too low|specified (workspace )?API usage limits|insufficient (balance|credits)|spend(ing)? cap\b/i,
   },
   { code: 'daily_quota', codes: /PerDay|Daily/, message: /free-models-per-day/ },
   { code: 'bad_key', codes: /invalid_api_key|API_KEY_INVALID|authentication|UNAUTHENTICATED/ },
   { code: 'rate_limit', codes: /rate_?limit|slow_down|too_many_requests/i },
-  { code: 'overloaded', codes: /overloaded|UNAVAILABLE|unavailable_error/ },
+  { code: 'overloaded', codes: /overloaded|UNAVAILABLE|unavailable_error|capacity_exceeded/ },
   { code: 'unknown_model', codes: /model_not_found|model_decommissioned|wrong_endpoint|DeploymentNotFound/ },
-  { code: 'forbidden', codes: /FAILED_PRECONDITION|data_residency|unsupported_country/ },
+  {
+    code: 'forbidden',
+    codes:
+      /FAILED_PRECONDITION|data_residency|unsupported_country|organization_on_hold|cmek_key_disabled|inference_geo_required/,
+  },
   { code: 'context_overflow', codes: /context_length|exceed_context_size|string_too_long|string_above_max_length/ },
   { code: 'content_filter', codes: /content_filter|_policy|policy_?violation|invalid_prompt|moderation|refusal/i },
-  { code: 'malformed_output', codes: /tool_use_failed|json_validate_failed|output_parse_failed/ },
   { code: 'cut_off', codes: /max_tokens_exceeded/ },
-  { code: 'bad_input', codes: /image|invalid_file|invalid_base64/ },
+  {
+    code: 'bad_input',
+    codes: /image|invalid_file|invalid_base64|media_processing_failed|document_text_limit_exceeded/,
+    message: /^(image|audio) input is not supported/,
+  },
   { code: 'server_error', codes: /DEADLINE_EXCEEDED/ },
 ];
 
@@ -40,7 +58,7 @@ const REQUEST_RULES: Rule[] = [
   {
     code: 'context_overflow',
     message:
-      /(prompt|input) (is )?too long|maximum (context|model|prompt) length|context (window|size|limit|length)|input token count.{0,40}exceeds/i,
+      /(prompt|input) (is )?too long|maximum (context|model|prompt) length|context (window|size|limit|length)|input token count.{0,40}exceeds|max_model_len|tokens \+ `?max_new_tokens|length of the messages/i,
   },
   { code: 'content_filter', message: /content (filtering|management) policy|content exists risk/i },
   { code: 'bad_key', message: /(incorrect|invalid) (x-)?api.key|API key (not valid|expired)/i },
@@ -88,6 +106,7 @@ const BY_STATUS: Record<number, FaultCode> = {
   413: 'request_too_large',
   425: 'overloaded',
   429: 'rate_limit',
+  498: 'overloaded',
   499: 'timeout',
   501: 'bad_setting',
   502: 'overloaded',
@@ -134,15 +153,15 @@ export function classify(error: unknown, secrets: readonly string[] = []): Provi
       const { status, served, message, param, retryAfterMs } = response;
       const words = message.includes(param) ? message : `${param}: ${message}`;
       const maybeBilled = served || status === 504 || status === 524;
-      return faultOf(codeOf(response), ` (HTTP ${status})`, scrub(words, secrets), { retryAfterMs, maybeBilled });
+      return faultOf(codeOf(response), scrub(words, secrets), { status, retryAfterMs, maybeBilled });
     }
     const names = [link.code, link.name, link.constructor?.name].map(String);
     const [, code, maybeBilled] = THROWN.find(([pattern]) => names.some((name) => pattern.test(name))) ?? [];
-    if (code) return faultOf(code, '', scrub(String(link.message || link.code), secrets), { maybeBilled });
+    if (code) return faultOf(code, scrub(String(link.message || link.code), secrets), { maybeBilled });
   }
   if (!chain.some(isConnectionError)) return undefined;
   const words = String(chain.at(-1)?.message);
-  return faultOf('network', '', scrub(words, secrets), { maybeBilled: !PROXY_REFUSAL.test(words) });
+  return faultOf('network', scrub(words, secrets), { maybeBilled: !PROXY_REFUSAL.test(words) });
 }
 
 function codeOf(response: ErrorResponse): FaultCode {
@@ -167,16 +186,4 @@ function causesOf(error: unknown): Record<string, unknown>[] {
 function isConnectionError({ name, message, constructor: type }: Record<string, unknown>): boolean {
   if (name === 'TypeError') return message === 'fetch failed' || message === 'terminated';
   return name === 'AI_APICallError' || type?.name === 'APIConnectionError' || PROXY_REFUSAL.test(String(message));
-}
-
-function faultOf(
-  code: FaultCode,
-  status: string,
-  words: string,
-  details: { retryAfterMs?: number; maybeBilled?: boolean },
-): ProviderFault {
-  const { scope, summary, advice } = FAULT_KINDS[code];
-  const said = clip(words.replace(/[\s\p{Cc}]+/gu, ' ').trim(), 500).replace(/\.$/, '');
-  const message = `${summary}${status}${said && `: ${said}`}.${advice ? ` ${advice}` : ''}`;
-  return new ProviderFault(message, { scope, code, ...details });
 }

@@ -1,45 +1,97 @@
 import type { SharedV3ProviderOptions } from '@ai-sdk/provider';
+import type { JsonObject } from '../core/json.js';
 import { ANTHROPIC_SCHEMAS, GOOGLE_SCHEMAS, OPENAI_SCHEMAS, type SchemaRules } from './native-schema.js';
+import type { FileRules } from './providers/files.js';
 
 /** How a family of providers must be asked. */
 export interface Dialect {
-  /** What its structured output takes. Without rules the schema is sent as it is. */
+  /** What its structured output takes. Without rules the schema is sent nearly as it is. */
   schemaRules?: SchemaRules;
-  /** It may ignore a native schema, or enforce one without showing it to the model, so the prompt has it too. */
-  schemaUncertain?: boolean;
+  /** Any server may be behind it. It may ignore a native schema or hide it from the model, so the prompt has it too. */
+  generic?: boolean;
   /** The model can still call tools while a native schema is in force. */
   schemaBesideTools?: boolean;
+  files: FileRules;
+  /** The name under which its package reads `providerOptions`. Default: the provider's own. */
+  optionsName?: string;
   /** Options that the task's own `providerOptions` override. */
   defaults?: SharedV3ProviderOptions;
+  /** How to ask for log probabilities: by its package's options, or in the body. Absent where there are none. */
+  logprobs?: { options?: JsonObject; patch?(body: JsonObject): JsonObject };
+  /** The options that give the output limit by its newer name, for a server that refuses `max_tokens`. */
+  completionLimit?(tokens: number): JsonObject;
   /** The options that make a message with this text the end of a cached prefix, where caching must be asked for. */
   cacheMark?(text: string): SharedV3ProviderOptions;
 }
 
 const EPHEMERAL = { type: 'ephemeral' };
+const NO_HEIC: FileRules = { refusedTypes: ['image/heic', 'image/heif'] };
 
-export const OPENAI: Dialect = {
+const OPENAI_COMMON = {
   schemaRules: OPENAI_SCHEMAS,
   schemaBesideTools: true,
+  files: NO_HEIC,
+  optionsName: 'openai',
+  // The number is of alternatives for each token. `true` would ask the Responses API for twenty.
+  logprobs: { options: { logprobs: 1 } },
+} satisfies Dialect;
+
+export const OPENAI: Dialect = {
+  ...OPENAI_COMMON,
   // With `store`, earlier turns go as ids, which fail once OpenAI has let go of them.
   defaults: { openai: { store: false } },
 };
 
-export const OPENAI_CHAT: Dialect = { schemaRules: OPENAI_SCHEMAS, schemaBesideTools: true };
+export const OPENAI_CHAT: Dialect = {
+  ...OPENAI_COMMON,
+  completionLimit: (tokens) => ({ maxCompletionTokens: tokens }),
+};
 
 export const ANTHROPIC: Dialect = {
   schemaRules: ANTHROPIC_SCHEMAS,
   schemaBesideTools: true,
+  files: { ...NO_HEIC, maxImageBytes: 10 * 2 ** 20, maxImagePixels: 8000 },
   cacheMark: () => ({ anthropic: { cacheControl: EPHEMERAL } }),
 };
 
-export const GOOGLE: Dialect = { schemaRules: GOOGLE_SCHEMAS };
+export const GOOGLE: Dialect = {
+  schemaRules: GOOGLE_SCHEMAS,
+  files: { refusedTypes: ['image/gif'] },
+  logprobs: {
+    patch: (body) => ({
+      ...body,
+      generationConfig: { ...(body.generationConfig as JsonObject), responseLogprobs: true },
+    }),
+  },
+};
 
-/** Any other server. Strict mode would refuse a schema that was not reduced for it. */
-export const GENERIC: Dialect = { schemaUncertain: true, defaults: { openaiCompatible: { strictJsonSchema: false } } };
+const GENERIC: Dialect = {
+  generic: true,
+  files: NO_HEIC,
+  // Strict mode would refuse a schema that was not reduced for it.
+  defaults: { openaiCompatible: { strictJsonSchema: false } },
+  logprobs: { options: { logprobs: true } },
+  completionLimit: (tokens) => ({ max_completion_tokens: tokens }),
+};
+
+/** Any other server. A gateway takes the files that the model behind it takes. */
+export function genericDialect(model: string): Dialect {
+  return /gemini/i.test(model) ? { ...GENERIC, files: GOOGLE.files } : GENERIC;
+}
+
+export const OLLAMA: Dialect = {
+  ...GENERIC,
+  files: { refusedTypes: [...NO_HEIC.refusedTypes, 'image/gif', 'application/pdf'] },
+};
 
 export const CLAUDE_ON_OPENROUTER: Dialect = {
   ...GENERIC,
+  logprobs: undefined,
   cacheMark: (text) => ({ openaiCompatible: { content: [{ type: 'text', text, cache_control: EPHEMERAL }] } }),
 };
 
-export const SIMULATION: Dialect = { schemaBesideTools: true };
+export const SIMULATION: Dialect = {
+  schemaBesideTools: true,
+  files: { refusedTypes: [] },
+  logprobs: { options: { logprobs: true } },
+};

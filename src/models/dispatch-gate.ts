@@ -9,6 +9,8 @@ const LONG_HOLD_MS = 10_000;
 const NOTABLE_HOLD_MS = 2000;
 /** Server errors that one request may draw from a model that serves others. */
 const MAX_STRIKES = 8;
+/** The same for replies that never end, each of which takes long and may be billed. */
+const MAX_SLOW_REPLIES = 2;
 /** Requests in a row that a model may refuse alike, for no known reason, before the job is held to be at fault. */
 const MAX_UNKNOWN_REFUSALS = 5;
 
@@ -19,6 +21,11 @@ export interface Tries {
   /** The number of its latest call that drew a server error. */
   lastFailed: number | undefined;
   strikes: number;
+}
+
+/** Such a request goes again at once, and says nothing about the model's health. */
+export function isFormRefusal({ code }: ProviderFault): boolean {
+  return code === 'form_refused';
 }
 
 /** What all calls to one model share: its limiter, its breaker, and what is known of its health. */
@@ -32,6 +39,8 @@ export class Gate {
   #lastSuccess = 0;
   /** Whether, since the last success, a request has failed that was not already under suspicion. */
   #failsForAll = false;
+  /** The requests whose replies have trickled since the last success. */
+  readonly #trickling = new Set<Tries>();
   #unknownRefusals = { kind: '', count: 0 };
 
   constructor(id: string, limits: LimiterOptions, breaker: BreakerOptions | undefined) {
@@ -68,6 +77,7 @@ export class Gate {
   succeeded(tries: Tries): void {
     this.#lastSuccess = Math.max(this.#lastSuccess, tries.latest);
     this.#failsForAll = false;
+    this.#trickling.clear();
     this.#unknownRefusals.count = 0;
     this.failing = undefined;
   }
@@ -75,18 +85,22 @@ export class Gate {
   /** Returns the fault to act on, whose scope may differ in the light of how other calls have fared. */
   failed(fault: ProviderFault, tries: Tries): ProviderFault {
     if (fault.scope === 'item' && fault.code === 'unknown_request_error') return this.#refusedUnexplained(fault);
-    if (fault.scope !== 'transient') return fault;
+    if (fault.scope !== 'transient' || isFormRefusal(fault)) return fault;
     this.failing = { since: this.failing?.since ?? performance.now(), fault };
-    return fault.code === 'server_error' ? this.#drewServerError(fault, tries) : fault;
+    if (fault.code === 'slow_reply') this.#trickling.add(tries);
+    return fault.code === 'server_error' || fault.code === 'slow_reply' ? this.#strike(fault, tries) : fault;
   }
 
-  #drewServerError(fault: ProviderFault, tries: Tries): ProviderFault {
+  /** Counts a failure against the request, where the model seems to be well otherwise. */
+  #strike(fault: ProviderFault, tries: Tries): ProviderFault {
     const othersServed = tries.lastFailed !== undefined && this.#lastSuccess > tries.lastFailed;
+    const isSlow = fault.code === 'slow_reply';
+    const tricklesAlone = isSlow && tries.lastFailed !== undefined && this.#trickling.size === 1;
     // The last item of a job has no others to be compared with, so suspicion stands until some other request fails.
-    if (othersServed || (tries.strikes > 0 && !this.#failsForAll)) tries.strikes++;
+    if (othersServed || tricklesAlone || (tries.strikes > 0 && !this.#failsForAll)) tries.strikes++;
     else if (tries.strikes === 0) this.#failsForAll = true;
     tries.lastFailed = tries.latest;
-    if (tries.strikes + 1 < MAX_STRIKES) return fault;
+    if (tries.strikes + 1 < (isSlow ? MAX_SLOW_REPLIES : MAX_STRIKES)) return fault;
     const message = `${this.id} keeps failing on this request while it serves others: ${fault.message}`;
     return new ProviderFault(message, { scope: 'item', code: fault.code, cause: fault });
   }

@@ -3,7 +3,7 @@ import { backoffMs } from '../resilience/backoff.js';
 import type { BreakerOptions, ReportHealth } from '../resilience/breaker.js';
 import { Limiter, type Permit } from '../resilience/limiter.js';
 import { onAbort, sleep } from '../resilience/wait.js';
-import { Gate, type Tries } from './dispatch-gate.js';
+import { Gate, isFormRefusal, type Tries } from './dispatch-gate.js';
 
 export interface Protection {
   /** Calls in flight, over all models. */
@@ -49,6 +49,8 @@ const DEFAULT_MAX_OUTAGE_MS = 600_000;
 const CACHE_WARM_UP_MS = 10_000;
 /** Longer waits are left to the breaker and the limiter, which end them for all requests together. */
 const RESEND_BACKOFF = { baseDelayMs: 200, maxDelayMs: 5000 };
+/** The faults that fewer or slower calls would avoid. */
+const TOO_MANY_CALLS = ['rate_limit', 'cache_full'];
 /** Ends a wait because another route may now be the better one. */
 const RECONSIDER = Symbol('reconsider');
 
@@ -172,8 +174,8 @@ export class Dispatcher {
       return { reply };
     } catch (error) {
       const transient = error instanceof ProviderFault && error.scope === 'transient' ? error : undefined;
-      const refused = transient?.code === 'rate_limit';
-      report(transient && !refused ? 'down' : 'unknown');
+      const refused = transient !== undefined && TOO_MANY_CALLS.includes(transient.code);
+      report(transient && !refused && !isFormRefusal(transient) ? 'down' : 'unknown');
       if (transient?.retryAfterMs) gate.limiter.hold(transient.retryAfterMs);
       if (refused) permit.refused(transient.retryAfterMs);
       else permit.release();
@@ -190,6 +192,7 @@ export class Dispatcher {
       this.#reportTrouble(gate, request);
     }
     request.tries.set(gate, tries);
+    if (isFormRefusal(fault)) return undefined;
     request.failures++;
     // To the back of the line, so that a request which can never succeed is not always the breaker's probe.
     this.#requests.delete(request);

@@ -1,4 +1,4 @@
-import { isRecord, type Path, valueAt } from '../core/json.js';
+import { isRecord, type Path, parseJson, valueAt } from '../core/json.js';
 
 /** What a provider said in place of an answer, whichever client library carried it. */
 export interface ErrorResponse {
@@ -11,6 +11,8 @@ export interface ErrorResponse {
   /** The request's field that is at fault. */
   param: string;
   message: string;
+  /** What the model wrote, where the provider threw it away and quotes it. */
+  discarded: string | undefined;
   shouldRetry: boolean;
   retryAfterMs: number | undefined;
 }
@@ -27,6 +29,8 @@ const CODE_PATHS: Path[] = [
   ['metadata', 'reason'],
 ];
 
+const QUOTED_OUTPUT = /^Failed to parse input at pos \d+: (.*)/s;
+
 /** Reads the errors of the AI SDK, of OpenAI's, Anthropic's and Google's own SDKs, and of HTTP clients. */
 export function errorResponseOf(error: Record<string, unknown>): ErrorResponse | undefined {
   const carrier = isRecord(error.response) && typeof error.response.status === 'number' ? error.response : error;
@@ -36,7 +40,8 @@ export function errorResponseOf(error: Record<string, unknown>): ErrorResponse |
   if (typeof status !== 'number' || status > 599 || status < (streamed || error.name === 'AI_APICallError' ? 200 : 400))
     return undefined;
 
-  const body = parsed(carrier.responseBody ?? carrier.error ?? carrier.data ?? carrier.body ?? error.message);
+  const raw = carrier.responseBody ?? carrier.error ?? carrier.data ?? carrier.body ?? error.message;
+  const body = (typeof raw === 'string' ? parseJson(raw) : undefined) ?? raw;
   const inner = innerError(body);
   const details = Array.isArray(inner.details) ? inner.details.filter(isRecord) : [];
   const upstream = valueAt(inner, ['metadata', 'raw']);
@@ -62,19 +67,11 @@ export function errorResponseOf(error: Record<string, unknown>): ErrorResponse |
     codes: codes.filter((code) => typeof code === 'string').join(' '),
     param: typeof inner.param === 'string' ? inner.param : '',
     message: message || String(error.message ?? ''),
+    discarded: typeof inner.failed_generation === 'string' ? inner.failed_generation : QUOTED_OUTPUT.exec(message)?.[1],
     shouldRetry: header('x-should-retry') === 'true' || valueAt(inner, ['availability', 'retryable']) === true,
     retryAfterMs:
       waitInHeaders(header) ?? waitInBody(details, message) ?? (status === 429 ? waitForReset(header) : undefined),
   };
-}
-
-function parsed(body: unknown): unknown {
-  if (typeof body !== 'string') return body;
-  try {
-    return JSON.parse(body);
-  } catch {
-    return body;
-  }
 }
 
 function innerError(body: unknown): Record<string, unknown> {

@@ -1,4 +1,5 @@
-import type { FaultScope } from '../core/fault.js';
+import { type FaultDetails, type FaultScope, ProviderFault } from '../core/fault.js';
+import { clip } from '../core/text.js';
 
 interface Kind {
   scope: FaultScope;
@@ -11,13 +12,16 @@ const transient = (summary: string): Kind => ({ scope: 'transient', summary });
 const item = (summary: string): Kind => ({ scope: 'item', summary });
 const job = (summary: string, advice: string): Kind => ({ scope: 'job', summary, advice });
 
-/** Every fault that the classifier knows, by its code. */
-export const FAULT_KINDS = {
+/** Every fault that a call can end in, by its code. */
+const FAULT_KINDS = {
   rate_limit: transient('The provider is limiting the rate of calls'),
   overloaded: transient('The provider is overloaded or down'),
   server_error: transient('The provider failed'),
   network: transient('The provider could not be reached'),
   timeout: transient('The call timed out'),
+  slow_reply: transient('The reply trickled in and never ended'),
+  cache_full: transient("The server's context is too small for so many calls at once"),
+  form_refused: transient('The request is being sent again in another form'),
 
   bad_key: job('The provider refused the API key', 'Set a valid key.'),
   forbidden: job('The provider denied access', "Check that the key's account may use this model from this region."),
@@ -32,9 +36,19 @@ export const FAULT_KINDS = {
   bad_schema: job('The provider refused the schema', 'Simplify it, or set structuredOutput to false.'),
   bad_setting: job('The provider refused a setting', 'Remove it from the task, or choose another model.'),
   output_limit: job('The model does not take this output limit', 'Change maxOutputTokens.'),
+  unreadable_reply: job(
+    'The server answered in a format that was not asked for',
+    'Check the provider and the base URL.',
+  ),
+  no_logprobs: job(
+    'The model gives no log probabilities',
+    'Choose one that does, or take the confidence from a field of the answer ({ field }), from agreement among samples ({ samples }) or with other models ({ agreeWith }), or from a function.',
+  ),
+  model_error: job('The model could not be called', 'Check the model object.'),
 
   context_overflow: item("The input is too long for the model's context window"),
   request_too_large: item('The request is larger than the provider allows'),
+  reply_too_large: item('The reply is larger than Amends allows'),
   content_filter: item("The provider's content filter blocked the request"),
   bad_input: item('The provider cannot read this input'),
   malformed_output: item("The provider discarded the model's answer as malformed"),
@@ -43,3 +57,15 @@ export const FAULT_KINDS = {
 } satisfies Record<string, Kind>;
 
 export type FaultCode = keyof typeof FAULT_KINDS;
+
+/** A fault of a known kind. `words` are the particulars, and must hold no key. */
+export function faultOf(
+  code: FaultCode,
+  words: string,
+  { status, ...details }: Omit<FaultDetails, 'scope' | 'code'> & { status?: number } = {},
+): ProviderFault {
+  const { scope, summary, advice } = FAULT_KINDS[code];
+  const said = clip(words.replace(/[\s\p{Cc}]+/gu, ' ').trim(), 500).replace(/\.$/, '');
+  const message = `${summary}${status ? ` (HTTP ${status})` : ''}${said && `: ${said}`}.${advice ? ` ${advice}` : ''}`;
+  return new ProviderFault(message, { scope, code, ...details });
+}

@@ -1,34 +1,56 @@
 import type { Dispatcher } from 'undici';
 
+/** The part of `fetch` that a call needs. */
+export type Send = (
+  url: string,
+  init: RequestInit,
+) => Promise<{
+  status: number;
+  headers: Iterable<[string, string]>;
+  body: AsyncIterable<Uint8Array> | null;
+}>;
+
 /** Node's own fetch gives up after 300 s without a byte, and a reasoning model can think for longer. */
 const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
-
-const BODILESS_STATUSES = new Set([204, 205, 304]);
 
 function isLoopback({ hostname }: URL): boolean {
   return /^(localhost|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(hostname);
 }
 
 /**
- * A `fetch` for a provider at `base` that waits as long as its signal allows, and follows no redirect, so that a key
- * goes to one host only. It honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY, except for a loopback address.
+ * An HTTP client for a provider at `base`. It waits as long as its signal allows, and follows no redirect, so that a
+ * key goes to one host only. It honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY, except for a loopback address.
  */
-export async function patientFetch(base: URL): Promise<typeof fetch> {
+export async function httpClient(base: URL): Promise<Send> {
   const { Agent, EnvHttpProxyAgent, request } = await import('undici');
   const dispatcher = isLoopback(base) ? new Agent(NO_TIMEOUTS) : new EnvHttpProxyAgent(NO_TIMEOUTS);
-  return async (url, init = {}) => {
-    const response = await request(String(url), {
+  return async (url, init) => {
+    const { statusCode, headers, body } = await request(url, {
       dispatcher,
       method: init.method as Dispatcher.HttpMethod,
       headers: init.headers as Record<string, string>,
       body: init.body as string,
       signal: init.signal,
     });
-    const body = await response.body.arrayBuffer();
-    return new Response(BODILESS_STATUSES.has(response.statusCode) ? null : body, {
-      // Some gateways invent statuses above 599, which a Response cannot hold.
-      status: Math.min(response.statusCode, 599),
-      headers: Object.entries(response.headers).map(([name, value]) => [name, String(value)]),
-    });
+    return { status: statusCode, headers: Object.entries(headers).map(([name, value]) => [name, String(value)]), body };
   };
+}
+
+/** The most that a response's body may hold. */
+export const MAX_REPLY_BYTES = 8_000_000;
+
+/** Reads a body, and hangs up at the size limit. `whole` is false if there was more. */
+export async function readBody(
+  body: AsyncIterable<Uint8Array> | null,
+  onChunk?: (chunk: Uint8Array) => void,
+): Promise<{ text: string; whole: boolean }> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body ?? []) {
+    bytes += chunk.length;
+    if (bytes > MAX_REPLY_BYTES) break;
+    chunks.push(chunk);
+    onChunk?.(chunk);
+  }
+  return { text: new TextDecoder().decode(Buffer.concat(chunks)), whole: bytes <= MAX_REPLY_BYTES };
 }

@@ -1,15 +1,15 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import type { ModelReply, ModelRequest, Prices, Usage } from '../core/conversation.js';
 import { UsageError } from '../core/errors.js';
-import type { JsonSchema } from '../core/json.js';
-import { generate } from './generate.js';
+import { type JsonSchema, valueAt } from '../core/json.js';
+import { Caller } from './caller.js';
 import { priceList } from './prices.js';
-import { connect, connectionTo, parseModelName, SIMULATED } from './providers.js';
-import { type Feature, planCall } from './request.js';
+import { SUGGESTED_MODEL, shutdownNotice } from './providers/catalog.js';
+import { type Connection, connect, connectionTo, parseModelName, SIMULATED } from './providers.js';
 
 export { estimateInputTokens } from './tokens.js';
 
-/** A language model of AI SDK 6 or 7, such as `openai('gpt-5-mini')`. */
+/** A language model of AI SDK 6 or 7, as a provider package makes it. */
 export interface LanguageModelObject {
   readonly specificationVersion: string;
   readonly provider: string;
@@ -31,26 +31,35 @@ export interface ModelOptions {
   structuredOutput?: boolean;
   /** Skips the check for an API key, for a model that will be previewed and priced but not called. */
   keyless?: boolean;
-  /** Told once of each setting that is not sent. Default: `process.emitWarning`. */
+  /** The providers of the task's other models, whose `providerOptions` this one rightly ignores. */
+  otherProviders?: readonly string[];
+  /** Told once of each setting that is not sent, and each feature that is given up. Default: `process.emitWarning`. */
   onWarning?(message: string): void;
 }
 
 export interface Model {
-  /** Such as `openai/gpt-5-mini` or `simulated`. */
+  /** `provider/name`, or `simulated`. */
   readonly id: string;
   /** The server's host and port, where they are known. */
   readonly address?: string;
   readonly simulated: boolean;
   /** Whether one call should go ahead of the rest to write the prompt cache. */
   readonly warmsCache: boolean;
-  /** One HTTP request, never retried. Rejects with a `ProviderFault`, or the signal's reason. */
+  /**
+   * Makes one call, and never retries. Rejects with the signal's reason or a `ProviderFault`. After the transient
+   * `form_refused`, the same request goes in a form that the server is more likely to take.
+   */
   generate(request: ModelRequest, signal?: AbortSignal): Promise<ModelReply>;
-  /** Dollars that this request cannot exceed at the stated prices; null if the price is unknown. */
+  /** Dollars that the next call with this request object should not exceed; null if the price is unknown. */
   worstCaseUsd(request: ModelRequest): number | null;
   /** Dollars for a call that used this much; null if the price is unknown. */
   costUsd(usage: Usage): number | null;
   /** The request as it will be sent: the system prompt, and the schema that the provider enforces. */
   preview(request: ModelRequest): { system?: string; nativeSchema?: JsonSchema };
+  /** Throws the `ProviderFault` that `generate` would give without a call, for a request that can never work. */
+  check(request: ModelRequest): void;
+  /** Says that the model is gone or going, if it is. It may ask the provider for its list of models. */
+  shutdownNotice(): Promise<string | undefined>;
 }
 
 const DEFAULT_TIMEOUT_MS = 20 * 60_000;
@@ -59,9 +68,7 @@ const DEFAULT_TIMEOUT_MS = 20 * 60_000;
 export function modelId(spec: ModelSpec): string {
   if (typeof spec === 'string') return spec;
   if (typeof spec?.doGenerate !== 'function' || typeof spec.provider !== 'string')
-    throw new UsageError(
-      `A model is a name such as "openai/gpt-5-mini", or an AI SDK model such as openai('gpt-5-mini').`,
-    );
+    throw new UsageError(`A model is a name such as "${SUGGESTED_MODEL}", or a model object from an AI SDK provider.`);
   return spec.provider === SIMULATED ? SIMULATED : `${spec.provider.split('.')[0]}/${spec.modelId}`;
 }
 
@@ -72,27 +79,38 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
   const connection =
     typeof given === 'string' ? await connect(parseModelName(given), options) : connectionTo(supported(given));
   const prices = await priceList(options.prices, connection.pricedAs, connection.sdk.modelId);
-  const target = {
+  const caller = new Caller({
     ...connection,
     id,
     prices,
+    trustsStatedCost: connection.pricedAs === 'openrouter' && !options.prices,
     structuredOutput: options.structuredOutput,
     timeoutMs: options.timeoutMs ?? DEFAULT_TIMEOUT_MS,
-    refused: new Set<Feature>(),
-  };
+    otherProviders: options.otherProviders ?? [],
+    onWarning: options.onWarning ?? ((message) => process.emitWarning(message)),
+  });
   return {
     id,
     address: connection.address,
     simulated: id === SIMULATED,
     warmsCache: connection.dialect.cacheMark !== undefined,
-    generate: (request, signal) => generate(target, request, signal),
-    worstCaseUsd: (request) => prices?.worstCase(planCall(target, request).call) ?? null,
+    generate: (request, signal) => caller.generate(request, signal),
+    worstCaseUsd: (request) => caller.worstCaseUsd(request),
     costUsd: (usage) => prices?.cost(usage) ?? null,
     preview(request) {
-      const { system, nativeSchema } = planCall(target, request);
+      const { system, nativeSchema } = caller.plan(request);
       return { ...(system && { system }), ...(nativeSchema && { nativeSchema }) };
     },
+    check: (request) => caller.check(request),
+    shutdownNotice: async () => shutdownNotice(id, await announcedShutdown(connection)),
   };
+}
+
+async function announcedShutdown({ pricedAs, lookUp, sdk }: Connection): Promise<string | undefined> {
+  const listed = pricedAs === 'openai' ? valueAt(await lookUp?.('models'), ['data']) : undefined;
+  const entry = [listed].flat().find((model) => valueAt(model, ['id']) === sdk.modelId);
+  const date = valueAt(entry, ['shutdown_date']);
+  return typeof date === 'string' ? date : undefined;
 }
 
 /** Version 4 differs from version 3, in what Amends uses, only in how a file is passed. */

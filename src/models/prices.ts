@@ -6,7 +6,7 @@ import { mostTokens } from './tokens.js';
 /** Both in dollars. */
 export interface PriceList {
   cost(usage: Usage): number;
-  worstCase(call: LanguageModelV3CallOptions): number;
+  worstCase(call: LanguageModelV3CallOptions, outputLimit: number): number;
 }
 
 /** Prices can rise with the size of the input, and some change with the hour. */
@@ -32,8 +32,8 @@ export async function priceList(
   if (!tariff) return undefined;
   return {
     cost: (usage) => costOf(usage, tariff.now(usage.inputTokens)),
-    worstCase(call) {
-      const most = mostTokens(call, model, tariff.contextWindow);
+    worstCase(call, outputLimit) {
+      const most = mostTokens(call, outputLimit, model, tariff.contextWindow);
       const costs = tariff
         .possible(most.input)
         .map(

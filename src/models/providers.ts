@@ -1,18 +1,21 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { UsageError } from '../core/errors.js';
+import { type Json, parseJson } from '../core/json.js';
 import {
   ANTHROPIC,
   CLAUDE_ON_OPENROUTER,
   type Dialect,
-  GENERIC,
   GOOGLE,
+  genericDialect,
+  OLLAMA,
   OPENAI,
   OPENAI_CHAT,
   SIMULATION,
 } from './dialects.js';
-import { patientFetch } from './http.js';
+import { httpClient, readBody, type Send } from './http.js';
 
 export const SIMULATED = 'simulated';
+const LOOK_UP_TIMEOUT_MS = 3000;
 
 /** A model that is ready to be called, and what is known about its provider. */
 export interface Connection {
@@ -22,6 +25,10 @@ export interface Connection {
   address?: string;
   /** The provider's id in the price table. Absent where a model's name says nothing about its price. */
   pricedAs?: string;
+  /** Amends' own HTTP client. A model object brings its own. */
+  send?: Send;
+  /** Asks the server about itself, by a path from the base URL. Undefined if it does not say. */
+  lookUp?(path: string, body?: Json): Promise<Json | undefined>;
   /** What must never appear in a message. */
   secrets(): Promise<string[]>;
 }
@@ -29,7 +36,6 @@ export interface Connection {
 interface Settings {
   baseURL: string;
   apiKey: string;
-  fetch: typeof fetch;
 }
 
 interface Provider {
@@ -89,7 +95,7 @@ const PROVIDERS: Record<string, Provider> = {
     urlVariable: 'OPENROUTER_BASE_URL',
     url: 'https://openrouter.ai/api/v1',
     pricedAs: 'openrouter',
-    dialect: (model) => (model.startsWith('anthropic/') ? CLAUDE_ON_OPENROUTER : GENERIC),
+    dialect: (model) => (model.startsWith('anthropic/') ? CLAUDE_ON_OPENROUTER : genericDialect(model)),
     load: chatCompletions('openrouter'),
   },
   ollama: {
@@ -98,14 +104,14 @@ const PROVIDERS: Record<string, Provider> = {
     urlVariable: 'OLLAMA_BASE_URL',
     url: 'http://127.0.0.1:11434',
     path: '/v1',
-    dialect: () => GENERIC,
+    dialect: () => OLLAMA,
     load: chatCompletions('ollama'),
   },
   'openai-compatible': {
     keyVariables: ['OPENAI_COMPATIBLE_API_KEY'],
     keyOptional: true,
     urlVariable: 'OPENAI_COMPATIBLE_BASE_URL',
-    dialect: () => GENERIC,
+    dialect: genericDialect,
     load: chatCompletions('openaiCompatible'),
   },
 };
@@ -136,12 +142,24 @@ export async function connect(name: ModelName, options: { baseUrl?: string; keyl
   const { provider, model } = name;
   const baseURL = baseUrlOf(name, options.baseUrl);
   const apiKey = options.keyless ? '' : keyOf(name);
-  const sdk = await provider.load(model, { baseURL, apiKey, fetch: await patientFetch(new URL(baseURL)) });
+  const send = await httpClient(new URL(baseURL));
   return {
-    sdk,
+    sdk: await provider.load(model, { baseURL, apiKey }),
     dialect: provider.dialect(model),
     address: new URL(baseURL).host,
     pricedAs: provider.pricedAs,
+    send,
+    async lookUp(path, body) {
+      const init = {
+        method: body ? 'POST' : 'GET',
+        headers: { 'content-type': 'application/json', ...(apiKey && { authorization: `Bearer ${apiKey}` }) },
+        body: body ? JSON.stringify(body) : undefined,
+        signal: AbortSignal.timeout(LOOK_UP_TIMEOUT_MS),
+      };
+      return send(new URL(path, `${baseURL}/`).href, init)
+        .then(async (response) => parseJson((await readBody(response.body)).text))
+        .catch(() => undefined);
+    },
     secrets: async () => [apiKey],
   };
 }
@@ -149,14 +167,14 @@ export async function connect(name: ModelName, options: { baseUrl?: string; keyl
 /** The connection for a model object that the user made. */
 export function connectionTo(sdk: LanguageModelV3): Connection {
   const pricedAs = sdk.provider === SIMULATED ? undefined : sdk.provider.split('.')[0];
-  return { sdk, dialect: dialectOf(sdk.provider), pricedAs, secrets: () => keysInside(sdk).catch(() => []) };
+  return { sdk, dialect: dialectOf(sdk), pricedAs, secrets: () => keysInside(sdk).catch(() => []) };
 }
 
-function dialectOf(provider: string): Dialect {
+function dialectOf({ provider, modelId }: LanguageModelV3): Dialect {
   if (provider === SIMULATED) return SIMULATION;
   if (/^(openai|azure)\./.test(provider)) return provider.endsWith('.responses') ? OPENAI : OPENAI_CHAT;
   if (/(^|\.)anthropic(\.|$)/.test(provider)) return ANTHROPIC;
-  return provider.startsWith('google.') ? GOOGLE : GENERIC;
+  return provider.startsWith('google.') ? GOOGLE : genericDialect(modelId);
 }
 
 /** AI SDK models have no public way to their key, but by convention keep their headers in `config`. */

@@ -1,54 +1,95 @@
-import type { LanguageModelV3Content, LanguageModelV3GenerateResult, LanguageModelV3Usage } from '@ai-sdk/provider';
-import { type ModelReply, type ReplyPart, textOf, type Usage } from '../core/conversation.js';
-import { type JsonObject, valueAt } from '../core/json.js';
+import type { LanguageModelV3GenerateResult } from '@ai-sdk/provider';
+import { type ModelReply, type ReplyPart, textOf } from '../core/conversation.js';
+import { type JsonObject, parseJson, valueAt } from '../core/json.js';
 import { clip } from '../core/text.js';
+import { isWindowSize } from './reply/input-meter.js';
+import { runawayStart } from './reply/runaway.js';
+import { serverOf } from './reply/server.js';
 
-type Ending = Pick<ModelReply, 'finish' | 'detail'>;
+type Ending = Pick<ModelReply, 'finish' | 'cause' | 'detail'>;
 
 /** Providers' own finish reasons that the AI SDK's common ones blur. */
 const RAW_FINISHES: [RegExp, ModelReply['finish']][] = [
-  // A higher output limit cannot help when the window is full.
-  [/^(model_context_window_exceeded|model_length|language|image_.*)$/i, 'declined'],
+  [/^(language|image_.*)$/i, 'declined'],
   [/^(pause_turn|abort|insufficient_system_resource)$/i, 'cut_off'],
   [
     /^(schema_enforcement_failed|malformed_.*|unexpected_tool_call|too_many_tool_calls|missing_thought.*|other)$/i,
     'malformed',
   ],
 ];
+const WINDOW_FULL = /^(model_context_window_exceeded|model_length)$/i;
+const NO_ROOM = overflow('it left no room for the whole answer');
+const COMMON_WINDOW = 2048;
 
-export function partsOf(content: readonly LanguageModelV3Content[]): ReplyPart[] {
-  return content.flatMap((part): ReplyPart[] => {
+export function partsOf({ content, response }: LanguageModelV3GenerateResult): ReplyPart[] {
+  const parts = content.flatMap((part): ReplyPart[] => {
     // The round trip drops undefined values, so that a reply is the same before and after it is stored.
     const kept = part.providerMetadata && { metadata: JSON.parse(JSON.stringify(part.providerMetadata)) as JsonObject };
     if (part.type === 'text' || part.type === 'reasoning') return [{ type: part.type, text: part.text, ...kept }];
     if (part.type !== 'tool-call' || part.providerExecuted) return [];
     return [{ type: 'tool_call', id: part.toolCallId, name: part.toolName, arguments: part.input ?? '', ...kept }];
   });
+  // OpenRouter's signed reasoning, which Gemini 3 must have back after a tool call. The provider's package drops it.
+  const details = valueAt(response?.body, ['choices', 0, 'message', 'reasoning_details']);
+  const call = parts.find(({ type }) => type === 'tool_call');
+  if (call && Array.isArray(details)) call.metadata = { ...call.metadata, amends: { reasoningDetails: details } };
+  return parts;
 }
 
-export function endingOf({ finishReason }: LanguageModelV3GenerateResult, parts: readonly ReplyPart[]): Ending {
-  const { unified, raw } = finishReason;
-  const detail = raw ?? unified;
+/** Whether a response that looks like a success says that generation broke down, or that it never began. */
+export function isFailure({ finishReason, response, content }: LanguageModelV3GenerateResult): boolean {
+  if (finishReason.raw === 'error' || valueAt(response?.body, ['choices', 0, 'error'])) return true;
+  const silent = content.every((part) => part.type !== 'tool-call' && !('text' in part && part.text));
+  return silent && finishReason.unified === 'other' && !finishReason.raw;
+}
+
+export function endingOf(
+  result: LanguageModelV3GenerateResult,
+  { parts, usage }: Pick<ModelReply, 'parts' | 'usage'>,
+  outputLimit: number,
+): Ending {
+  const { unified } = result.finishReason;
+  const raw = result.finishReason.raw ?? '';
+  const detail = raw || unified;
   if (unified === 'content-filter') return { finish: 'declined', detail: clip(textOf(parts).trim(), 300) || detail };
-  const finish = RAW_FINISHES.find(([pattern]) => pattern.test(raw ?? ''))?.[1];
+  if (WINDOW_FULL.test(raw)) return NO_ROOM;
+  const finish = RAW_FINISHES.find(([pattern]) => pattern.test(raw))?.[1];
   if (finish) return { finish, detail };
-  if (unified === 'length') return { finish: 'cut_off', detail };
-  return unified === 'error' ? { finish: 'malformed', detail } : { finish: 'done' };
+  if (unified === 'error') return { finish: 'malformed', detail };
+  if (unified !== 'length') return { finish: 'done' };
+
+  // A self-hosted server gives the same reason when it is the window, and not the limit, that is full.
+  const total = usage.inputTokens + usage.outputTokens;
+  const atWindow = isWindowSize(total) && (total >= COMMON_WINDOW || serverOf(result) !== undefined);
+  const crowdedOut = atWindow && usage.outputTokens < Math.min(outputLimit, usage.inputTokens);
+  return runawayEnding(parts, outputLimit) ?? (crowdedOut ? NO_ROOM : { finish: 'cut_off', detail });
 }
 
-/** Undefined when the provider did not say. */
-export function usageOf({ inputTokens, outputTokens, raw }: LanguageModelV3Usage): Usage | undefined {
-  if (!inputTokens.total && !outputTokens.total) return undefined;
-  return {
-    inputTokens: whole(inputTokens.total),
-    outputTokens: whole(outputTokens.total),
-    cachedInputTokens: whole(inputTokens.cacheRead),
-    cacheWriteTokens: whole(inputTokens.cacheWrite ?? valueAt(raw, ['prompt_tokens_details', 'cache_write_tokens'])),
-    reasoningTokens: whole(outputTokens.reasoning),
-  };
+export function overflow(why: string): Ending {
+  const detail = `The input is too long for the model's context window: ${why}.`;
+  return { finish: 'declined', cause: 'context_overflow', detail };
 }
 
-/** Some gateways estimate their counts. One that the ledger's columns refused would keep a paid reply out of it. */
-function whole(tokens: unknown): number {
-  return Math.min(Math.max(0, Math.round(Number(tokens)) || 0), 2 ** 31 - 1);
+/** The ending of a reply that reached the limit by getting nowhere, so that a higher one would not help. */
+function runawayEnding(parts: readonly ReplyPart[], outputLimit: number): Ending | undefined {
+  const last = parts.at(-1);
+  const written = last ? writtenIn(last) : '';
+  const start = runawayStart(written, outputLimit);
+  if (start === undefined) return undefined;
+  const isBlank = written.slice(start).trim() === '';
+  // A whole object with nothing but white space after it was finished; the model only failed to stop.
+  if (isBlank && last?.type !== 'reasoning' && parseJson(written) instanceof Object) return { finish: 'done' };
+  const detail = `The model ${isBlank ? 'wrote white space' : 'repeated itself'} until it reached the output limit.`;
+  return { finish: 'malformed', cause: 'runaway', detail };
+}
+
+function writtenIn(part: ReplyPart): string {
+  return part.type === 'tool_call' ? part.arguments : part.text;
+}
+
+/** Whether most of what a reply spent went on reasoning, be that counted or shown. */
+export function mostlyReasoning({ parts, usage }: Pick<ModelReply, 'parts' | 'usage'>): boolean {
+  const balance = parts.reduce((sum, part) => sum + (part.type === 'reasoning' ? 1 : -1) * writtenIn(part).length, 0);
+  const thinksAloud = /^\s*<think>(?!.*<\/think>)/s.test(textOf(parts));
+  return usage.reasoningTokens > usage.outputTokens / 2 || balance > 0 || thinksAloud;
 }

@@ -1,95 +1,145 @@
 import type { JSONSchema7, LanguageModelV3CallOptions, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { Adaptation, ModelRequest } from '../core/conversation.js';
-import type { JsonSchema } from '../core/json.js';
+import { isRecord, type JsonSchema } from '../core/json.js';
 import { SIMULATION } from './dialects.js';
 import { asArguments, type NativeSchema, nativeSchemaOf } from './native-schema.js';
-import { type Connection, SIMULATED } from './providers.js';
+import type { Connection } from './providers.js';
 import { systemPrompt } from './system-prompt.js';
 import { turnsOf } from './turns.js';
 
-/** Something that a request is better with, and can do without where the provider refuses it. */
-export type Feature = 'native_schema' | 'forced_tool' | 'reasoning';
+/** Something that a request is better with, and can do without where the server refuses it. */
+export type Feature = 'reasoning' | 'max_tokens' | 'system_message' | 'forced_tool' | 'answer_tool' | 'native_schema';
 
-export interface Addressee extends Connection {
+/** One of the ways in which the same request can be put. */
+export interface Form {
+  without: ReadonlySet<Feature>;
+  outputLimit: number;
+  /** How many of the request's `droppable` groups are left out. */
+  dropped: number;
+}
+
+export interface Recipient extends Connection {
   id: string;
   structuredOutput: boolean | undefined;
-  /** What this provider has been seen to refuse. */
-  refused: Set<Feature>;
 }
 
 export interface PlannedCall {
+  form: Form;
   call: LanguageModelV3CallOptions;
   system: string;
   nativeSchema?: JsonSchema;
   adapted?: Adaptation;
+  /** The features that it has and could do without. */
   uses: Record<Feature, boolean>;
 }
 
-/** Puts a request into the form that its provider takes. */
-export function planCall(to: Addressee, request: ModelRequest): PlannedCall {
+/** Puts a request as its provider takes it, in the given form. */
+export function planCall(to: Recipient, original: ModelRequest, form: Form): PlannedCall {
   const { dialect } = to;
-  const textSchema = request.requiredTool ? undefined : request.schema;
-  const native = textSchema && nativeFor(to, textSchema, Boolean(request.tools?.length));
-  const promptSchema = native && !dialect.schemaUncertain ? undefined : textSchema;
-  const system = systemPrompt(request.instructions, promptSchema, request.requiredTool);
-  const { adapted = native?.adapted, ...tooling } = toolsFor(to, request);
+  const { without, outputLimit } = form;
+  const answerTool = original.requiredTool && original.tools?.length === 1 ? original.tools[0] : undefined;
+  // No provider gives log probabilities for a tool's arguments.
+  const asText = answerTool !== undefined && (without.has('answer_tool') || original.logprobs === true);
+  const request = asText ? { ...original, schema: answerTool.schema, tools: [], requiredTool: undefined } : original;
 
-  const turns = turnsOf(request.messages, {
+  const textSchema = request.requiredTool ? undefined : request.schema;
+  const native = textSchema && nativeFor(to, form, textSchema, Boolean(request.tools?.length));
+  const promptSchema = native && !dialect.generic ? undefined : textSchema;
+  const instructions = [request.instructions, asText && answerTool.description].filter(Boolean).join('\n\n');
+  const system = systemPrompt(instructions, promptSchema, request.requiredTool);
+  const { adapted = native?.adapted, ...tooling } = toolsFor(to, form, request);
+
+  const hasSystemMessage = system !== '' && !without.has('system_message');
+  const dropped = new Set(request.droppable?.slice(0, form.dropped).flat());
+  const messages = request.messages.filter((_, at) => !dropped.has(at));
+  if (!hasSystemMessage) messages.unshift({ role: 'user', parts: [{ type: 'text', text: system }] });
+  const turns = turnsOf(messages, {
     model: to.id,
-    reasoning: !request.trimmed && !to.refused.has('reasoning'),
+    reasoning: !request.trimmed && dropped.size === 0 && !without.has('reasoning'),
+    callsAsText: asText,
     taggedFiles: to.sdk.specificationVersion !== 'v3',
   });
+
   const call: LanguageModelV3CallOptions = {
     // Tools and the system prompt are the same for every item, so the cached prefix ends here.
-    prompt: system
+    prompt: hasSystemMessage
       ? [{ role: 'system', content: system, providerOptions: dialect.cacheMark?.(system) }, ...turns]
       : turns,
-    maxOutputTokens: request.maxOutputTokens,
+    maxOutputTokens: without.has('max_tokens') ? undefined : outputLimit,
     temperature: request.temperature,
-    providerOptions: optionsFor(to, request),
+    providerOptions: optionsFor(to, form, request),
     ...(native && { responseFormat: { type: 'json', name: 'answer', schema: native.schema as JSONSchema7 } }),
     ...tooling,
   };
   const uses = {
-    native_schema: native !== undefined,
-    forced_tool: tooling.toolChoice !== undefined,
     reasoning: turns.some(
       ({ role, content }) =>
         role === 'assistant' && content.some((part) => part.type === 'reasoning' || part.providerOptions),
     ),
+    max_tokens: dialect.completionLimit !== undefined && !without.has('max_tokens'),
+    system_message: hasSystemMessage,
+    forced_tool: tooling.toolChoice !== undefined,
+    answer_tool: answerTool !== undefined && !asText,
+    native_schema: native !== undefined && !to.structuredOutput,
   };
-  return { call, system, nativeSchema: native?.schema, adapted, uses };
+  return { form, call, system, nativeSchema: native?.schema, adapted: asText ? { ...adapted, asText } : adapted, uses };
 }
 
-function nativeFor(to: Addressee, schema: JsonSchema, withTools: boolean): NativeSchema | undefined {
-  const { schemaRules, schemaBesideTools } = to.dialect;
-  const wanted = to.structuredOutput ?? (!to.refused.has('native_schema') && (!withTools || schemaBesideTools));
+function nativeFor(to: Recipient, form: Form, schema: JsonSchema, withTools: boolean): NativeSchema | undefined {
+  const { schemaRules, schemaBesideTools, generic } = to.dialect;
+  const wanted = to.structuredOutput ?? (!form.without.has('native_schema') && (!withTools || schemaBesideTools));
   if (!wanted) return undefined;
-  const native = schemaRules ? nativeSchemaOf(schema, schemaRules) : { schema };
-  return native ?? (to.structuredOutput ? { schema } : undefined);
+  if (!schemaRules) return { schema: generic ? forGrammar(schema) : schema };
+  return nativeSchemaOf(schema, schemaRules) ?? (to.structuredOutput ? { schema } : undefined);
+}
+
+const MAX_GRAMMAR_BOUND = 1000;
+const grammars = new WeakMap<JsonSchema, JsonSchema>();
+
+/**
+ * The schema without patterns and long bounds. llama.cpp, which Ollama also runs on, turns these into a grammar that
+ * it then cannot load: it ignores the whole schema, or crashes.
+ */
+function forGrammar(schema: JsonSchema): JsonSchema {
+  const isUnsafe = ([keyword, value]: [string, unknown]): boolean =>
+    keyword === 'pattern'
+      ? typeof value === 'string'
+      : /^(min|max)(Length|Items)$/.test(keyword) && Number(value) > MAX_GRAMMAR_BOUND;
+  const keepSafe = (_key: string, node: unknown): unknown =>
+    isRecord(node) ? Object.fromEntries(Object.entries(node).filter((entry) => !isUnsafe(entry))) : node;
+  const safe: JsonSchema = grammars.get(schema) ?? JSON.parse(JSON.stringify(schema, keepSafe));
+  grammars.set(schema, safe);
+  return safe;
 }
 
 type Tooling = Pick<LanguageModelV3CallOptions, 'tools' | 'toolChoice'> & { adapted?: Adaptation };
 
-function toolsFor(to: Addressee, { tools = [], requiredTool }: ModelRequest): Tooling {
+function toolsFor({ dialect }: Recipient, form: Form, { tools = [], requiredTool }: ModelRequest): Tooling {
   if (tools.length === 0) return {};
   const tooling: Tooling = {};
   tooling.tools = tools.map(({ name, description, schema }) => {
-    const input = name === requiredTool && to.dialect !== SIMULATION ? asArguments(schema) : { schema };
+    const input = name === requiredTool && dialect !== SIMULATION ? asArguments(schema) : { schema };
     if (input.adapted) tooling.adapted = input.adapted;
     // OpenAI's Responses API makes a tool strict unless told not to, and with that every optional argument required.
-    const strict = to.dialect.schemaRules?.allRequired ? false : undefined;
+    const strict = dialect.schemaRules?.allRequired ? false : undefined;
     return { type: 'function', name, description, inputSchema: input.schema as JSONSchema7, strict };
   });
-  if (requiredTool && !to.refused.has('forced_tool'))
+  if (requiredTool && !form.without.has('forced_tool'))
     tooling.toolChoice = tools.length === 1 ? { type: 'tool', toolName: requiredTool } : { type: 'required' };
   return tooling;
 }
 
-function optionsFor({ dialect }: Addressee, { providerOptions = {}, origin }: ModelRequest): SharedV3ProviderOptions {
-  const options: SharedV3ProviderOptions = { ...providerOptions };
+function optionsFor({ dialect, sdk }: Recipient, form: Form, request: ModelRequest): SharedV3ProviderOptions {
+  const options: SharedV3ProviderOptions = { ...request.providerOptions };
   for (const [name, defaults] of Object.entries(dialect.defaults ?? {}))
     options[name] = { ...defaults, ...options[name] };
-  if (dialect === SIMULATION && origin) options[SIMULATED] = origin;
+
+  const own = {
+    ...(request.logprobs && dialect.logprobs?.options),
+    ...(form.without.has('max_tokens') && dialect.completionLimit?.(form.outputLimit)),
+    ...(dialect === SIMULATION && request.origin && { origin: request.origin }),
+  };
+  const name = dialect.optionsName ?? sdk.provider.replace(/\..*/, '');
+  if (Object.keys(own).length > 0) options[name] = { ...options[name], ...own };
   return options;
 }

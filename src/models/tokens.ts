@@ -2,18 +2,24 @@ import { inflateSync } from 'node:zlib';
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { ModelRequest } from '../core/conversation.js';
 import { valueAt } from '../core/json.js';
+import { dimensionsOf } from './providers/files.js';
 
 /** Tokens that one image, and one page of a PDF, count for. */
 interface FileRates {
   image: number;
   page: number;
+  /** An image keeps its size and counts by its pixels. `image` is then the most. */
+  byPixels?: boolean;
 }
 
 const TYPICAL: FileRates = { image: 1200, page: 2000 };
-/** Providers scale an image down to a cap. A page is billed as an image and its text. */
+/** Most providers scale an image down to a cap. A page is billed as an image and its text. */
 const MOST: FileRates = { image: 17_000, page: 25_000 };
 /** This one model counts an image at 33 times the usual tokens. */
 const MOST_ON_GPT_4O_MINI: FileRates = { image: 49_000, page: 57_000 };
+const FROM_GPT_5_6: FileRates = { image: 36_000, page: 44_000, byPixels: true };
+const PATCH_PIXELS = 32;
+const TOKENS_PER_PATCH = 1.2;
 
 /** Providers add text of their own: a chat template, and instructions on tools and structured output. */
 const HIDDEN_PREAMBLE = 1000;
@@ -23,7 +29,8 @@ const PER_PART = 16;
 const LARGEST_WINDOW = 2_000_000;
 
 /** A fair estimate, for pacing and forecasts: four ASCII characters to a token, and about one for any other. */
-export function estimateInputTokens({ instructions = '', messages, schema, tools }: ModelRequest): number {
+export function estimateInputTokens({ instructions = '', messages, schema, tools }: ModelRequest, model = ''): number {
+  const rates = keepsImageSize(model) ? { ...FROM_GPT_5_6, page: TYPICAL.page } : TYPICAL;
   let tokens =
     typicalTokens(instructions) +
     typicalTokens(JSON.stringify(schema) ?? '') +
@@ -31,24 +38,25 @@ export function estimateInputTokens({ instructions = '', messages, schema, tools
   for (const message of messages) {
     tokens += 4;
     for (const part of message.role === 'tool' ? message.results : message.parts) {
-      if ('data' in part) tokens += fileTokens(part.mediaType, part.data, TYPICAL) ?? part.data.length / 4;
+      if ('data' in part) tokens += fileTokens(part.mediaType, part.data, rates) ?? part.data.length / 4;
       else tokens += typicalTokens('arguments' in part ? part.arguments : part.text);
     }
   }
   return Math.ceil(tokens);
 }
 
-function typicalTokens(text: string): number {
+export function typicalTokens(text: string): number {
   return text.length / 4 + (Buffer.byteLength(text) - text.length) * 0.4;
 }
 
 /** The most that a call can be billed for. No tokenizer makes more than one token of a byte. */
 export function mostTokens(
   call: LanguageModelV3CallOptions,
+  outputLimit: number,
   model: string,
   contextWindow = LARGEST_WINDOW,
 ): { input: number; output: number } {
-  const rates = model.includes('gpt-4o-mini') ? MOST_ON_GPT_4O_MINI : MOST;
+  const rates = model.includes('gpt-4o-mini') ? MOST_ON_GPT_4O_MINI : keepsImageSize(model) ? FROM_GPT_5_6 : MOST;
   let input = HIDDEN_PREAMBLE + jsonBytes(call.responseFormat) + jsonBytes(call.tools);
   for (const { content } of call.prompt) {
     for (const part of typeof content === 'string' ? [{ type: 'text', text: content } as const] : content) {
@@ -65,7 +73,11 @@ export function mostTokens(
   // Anthropic's provider package adds the thinking budget to the output limit.
   const thinking = valueAt(call.providerOptions, ['anthropic', 'thinking']);
   const budget = valueAt(thinking, ['type']) === 'enabled' ? Number(valueAt(thinking, ['budgetTokens']) ?? 1024) : 0;
-  return { input, output: (call.maxOutputTokens ?? 0) + budget };
+  return { input, output: outputLimit + budget };
+}
+
+function keepsImageSize(model: string): boolean {
+  return Number(/(?:^|\/)gpt-(\d(?:\.\d)?)(?:-|$)/.exec(model)?.[1]) >= 5.6;
 }
 
 function jsonBytes(value: unknown): number {
@@ -73,7 +85,12 @@ function jsonBytes(value: unknown): number {
 }
 
 function fileTokens(mediaType: string, data: Uint8Array, rates: FileRates): number | undefined {
-  if (mediaType.startsWith('image/')) return rates.image;
+  if (mediaType.startsWith('image/')) {
+    const size = rates.byPixels && dimensionsOf(data);
+    if (!size) return rates.image;
+    const patches = Math.ceil(size.width / PATCH_PIXELS) * Math.ceil(size.height / PATCH_PIXELS);
+    return Math.min(Math.ceil(patches * TOKENS_PER_PATCH), rates.image);
+  }
   return (mediaType === 'application/pdf' && pagesOf(data) * rates.page) || undefined;
 }
 

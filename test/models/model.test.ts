@@ -146,7 +146,7 @@ describe('structured output', () => {
     const request = ask({ schema });
 
     const inFlight = await Promise.allSettled([model.generate(request), model.generate(request)]);
-    for (const { reason } of inFlight) expect(reason).toMatchObject({ scope: 'transient', retryAfterMs: 0 });
+    for (const { reason } of inFlight) expect(reason).toMatchObject({ scope: 'transient', code: 'form_refused' });
     expect(requests[0].body.response_format.json_schema).toEqual({ name: 'answer', schema, strict: false });
 
     expect((await model.generate(request)).finish).toBe('done');
@@ -154,10 +154,17 @@ describe('structured output', () => {
     for (const { body } of requests) expect(body.messages[0].content).toContain(JSON.stringify(schema));
   });
 
-  test('pauses the job when a hosted provider refuses the schema itself', async () => {
+  test('moves to the prompt when a hosted provider refuses the schema, unless the task insists on it', async () => {
     const error = { code: 'invalid_json_schema', message: "Invalid schema for response_format 'answer'." };
-    const { model } = await stubProvider('openai/m', () => ({ status: 400, body: { error } }));
-    await expect(model.generate(ask({ schema }))).rejects.toMatchObject({ scope: 'job', code: 'bad_schema' });
+    const refuse = ({ body }) => body.text?.format && { status: 400, body: { error } };
+    const warnings = [];
+    const { model } = await stubProvider('openai/m', refuse, { onWarning: (text) => warnings.push(text) });
+    await expect(model.generate(ask({ schema }))).rejects.toMatchObject({ code: 'form_refused' });
+    expect((await model.generate(ask({ schema }))).finish).toBe('done');
+    expect(warnings).toEqual([expect.stringContaining('the schema goes only in the prompt')]);
+
+    const { model: strict } = await stubProvider('openai/m', refuse, { structuredOutput: true });
+    await expect(strict.generate(ask({ schema }))).rejects.toMatchObject({ scope: 'job', code: 'bad_schema' });
   });
 
   test('is not given up for a server error that merely mentions it', async () => {
@@ -182,7 +189,7 @@ describe('a required tool', () => {
   test('is no longer forced once a server refuses that', async () => {
     const refusal = { status: 400, body: { error: { message: 'm does not support this tool_choice' } } };
     const { model } = await stubProvider('ollama/m', ({ body }) => body.tool_choice && refusal);
-    await expect(model.generate(ask(request))).rejects.toMatchObject({ scope: 'transient', retryAfterMs: 0 });
+    await expect(model.generate(ask(request))).rejects.toMatchObject({ scope: 'transient', code: 'form_refused' });
     expect((await model.generate(ask(request))).finish).toBe('done');
   });
 

@@ -33,7 +33,7 @@ test('reasoning that the provider refuses is left out of the resend', async () =
   const refuse = ({ body }) => (JSON.stringify(body).includes('signed') ? { status: 400, body: { error } } : undefined);
   const { model } = await stubProvider(CLAUDE, refuse);
   const request = ask({ messages: reask(turn([thought, said('1')])) });
-  await expect(model.generate(request)).rejects.toMatchObject({ scope: 'transient', retryAfterMs: 0 });
+  await expect(model.generate(request)).rejects.toMatchObject({ scope: 'transient', code: 'form_refused' });
   expect((await model.generate(request)).finish).toBe('done');
 });
 

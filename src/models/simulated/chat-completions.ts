@@ -1,5 +1,5 @@
 import type { JsonSchema } from '../../core/json.js';
-import type { Asked, HttpResponse, SimulatedMessage, Utterance } from './script.js';
+import type { Asked, HttpResponse, SimulatedMessage, SimulatedReply } from './script.js';
 
 export interface ChatMessage {
   role: SimulatedMessage['role'] | 'developer';
@@ -36,11 +36,12 @@ export function askedBy({ response_format: format, tools = [], tool_choice: choi
     tools: tools.map(({ function: { name, parameters } }) => ({ name, schema: parameters })),
     forcedTool: typeof choice === 'object' ? choice.function.name : undefined,
     maxOutputTokens: rest.max_tokens ?? rest.max_completion_tokens,
+    logprobs: rest.logprobs === true,
   };
 }
 
 /** The first rule of strict providers that a conversation breaks. */
-export function breachIn({ messages }: ChatRequest): string | undefined {
+export function brokenRule({ messages }: ChatRequest): string | undefined {
   const open = new Set<string>();
   for (const [at, { role, content, tool_calls: calls, tool_call_id: answered = '' }] of messages.entries()) {
     if (role === 'tool' && !open.delete(answered)) return `messages[${at}] answers no open tool call.`;
@@ -52,7 +53,10 @@ export function breachIn({ messages }: ChatRequest): string | undefined {
   return open.size > 0 ? `No result follows the tool call ${[...open].join(', ')}.` : undefined;
 }
 
-export function completionOf({ text, toolCalls, finish, usage }: Utterance, request: ChatRequest): HttpResponse {
+export function completionOf(
+  { text, toolCalls, finish, usage, logprobs }: SimulatedReply,
+  request: ChatRequest,
+): HttpResponse {
   const calls = toolCalls.map(({ id, ...called }) => ({ id, type: 'function', function: called }));
   const message = {
     role: 'assistant',
@@ -65,7 +69,7 @@ export function completionOf({ text, toolCalls, finish, usage }: Utterance, requ
       object: 'chat.completion',
       created: Math.floor(Date.now() / 1000),
       model: request.model,
-      choices: [{ index: 0, message, finish_reason: finish }],
+      choices: [{ index: 0, message, logprobs, finish_reason: finish }],
       usage: {
         prompt_tokens: usage.inputTokens,
         completion_tokens: usage.outputTokens,

@@ -7,7 +7,7 @@ import type {
 import type { ModelRequest } from '../../core/conversation.js';
 import type { JsonSchema } from '../../core/json.js';
 import { SIMULATED } from '../providers.js';
-import { type Asked, describeCall, isFault, Performer, type Script, type Utterance } from './script.js';
+import { type Asked, describeCall, isFault, type Script, ScriptRunner, type SimulatedReply } from './script.js';
 
 const FINISHES = {
   stop: 'stop',
@@ -21,7 +21,7 @@ const FINISHES = {
  * the count of its calls in process.
  */
 export function simulated(script: Script = {}): LanguageModelV3 {
-  const performer = new Performer(script);
+  const runner = new ScriptRunner(script);
   let replies = 0;
   return {
     specificationVersion: 'v3',
@@ -29,13 +29,14 @@ export function simulated(script: Script = {}): LanguageModelV3 {
     modelId: SIMULATED,
     supportedUrls: {},
     async doGenerate(options) {
-      const origin = options.providerOptions?.[SIMULATED] as ModelRequest['origin'];
+      const { origin, logprobs }: Pick<ModelRequest, 'origin' | 'logprobs'> =
+        options.providerOptions?.[SIMULATED] ?? {};
       const messages = options.prompt.map((message) => ({ role: message.role, content: textIn(message) }));
       const call = { ...describeCall(messages, replies + 1), ...origin };
-      const step = performer.stepFor(call, origin?.id ?? '');
+      const step = runner.stepFor(call, origin?.id ?? '');
       if (!origin && !isFault(step)) replies++;
 
-      const outcome = await performer.perform(step, call, askedBy(options));
+      const outcome = await runner.play(step, call, { ...askedBy(options), logprobs });
       if ('status' in outcome) throw Object.assign(new Error(`Simulated ${String(step)}.`), outcome);
       return resultOf(outcome);
     },
@@ -65,7 +66,7 @@ function askedBy({ responseFormat, tools = [], toolChoice, maxOutputTokens }: La
   };
 }
 
-function resultOf({ text, toolCalls, finish, usage }: Utterance): LanguageModelV3GenerateResult {
+function resultOf({ text, toolCalls, finish, usage, logprobs }: SimulatedReply): LanguageModelV3GenerateResult {
   return {
     content: [
       ...(text ? [{ type: 'text' as const, text }] : []),
@@ -81,6 +82,7 @@ function resultOf({ text, toolCalls, finish, usage }: Utterance): LanguageModelV
       inputTokens: { total: usage.inputTokens, noCache: usage.inputTokens, cacheRead: 0, cacheWrite: 0 },
       outputTokens: { total: usage.outputTokens, text: usage.outputTokens, reasoning: 0 },
     },
+    response: { body: { choices: [{ logprobs }] } },
     warnings: [],
   };
 }

@@ -31,11 +31,14 @@ export interface TokenCounts {
   outputTokens: number;
 }
 
+/** How likely each token of a reply was, from 0 to 1: one figure for all, or by the token's text. */
+export type Probability = number | ((token: string) => number);
+
 /** What the simulated model does with one call. */
 export type Step =
   | (typeof REPLY_STEPS)[number]
   | keyof typeof FAULT_STEPS
-  | ({ finish?: Finish; usage?: TokenCounts } & (
+  | ({ finish?: Finish; usage?: TokenCounts; probability?: Probability } & (
       | { text: string }
       | { value: unknown }
       | { text?: string; toolCalls: readonly { name: string; arguments: unknown }[] }
@@ -64,6 +67,8 @@ export interface Script<Call extends SimulatedCall = SimulatedCall> {
   plan?: readonly Step[] | ((call: Call) => readonly Step[] | undefined);
   /** The good value. Default: one that fits the schema. */
   answer?(call: Call): unknown;
+  /** For a request that asks for log probabilities. A step's own `probability` wins. Default: 0.99. */
+  probability?(call: Call): Probability;
 }
 
 /** The shape of answer that the request's own fields ask for. */
@@ -72,6 +77,7 @@ export interface Asked {
   tools: { name: string; schema: JsonSchema }[];
   forcedTool?: string;
   maxOutputTokens?: number;
+  logprobs?: boolean;
 }
 
 export interface HttpResponse {
@@ -81,11 +87,13 @@ export interface HttpResponse {
   body?: unknown;
 }
 
-export interface Utterance {
+export interface SimulatedReply {
   text: string;
   toolCalls: { id: string; name: string; arguments: string }[];
   finish: Finish;
   usage: TokenCounts;
+  /** As Chat Completions gives them, if they were asked for. */
+  logprobs?: { content: { token: string; logprob: number; top_logprobs: [] }[] };
 }
 
 export function describeCall(messages: SimulatedMessage[], attempt: number): SimulatedCall {
@@ -104,7 +112,7 @@ export function errorResponse(status: number, code: string, message: string): Ht
 }
 
 /** Follows a script, for the model in process and for the server alike. */
-export class Performer<Call extends SimulatedCall> {
+export class ScriptRunner<Call extends SimulatedCall> {
   private readonly faultsMet = new Map<string, number>();
 
   constructor(private readonly script: Script<Call>) {
@@ -124,7 +132,7 @@ export class Performer<Call extends SimulatedCall> {
     return step;
   }
 
-  async perform(step: Step, call: Call, asked: Asked): Promise<Utterance | HttpResponse> {
+  async play(step: Step, call: Call, asked: Asked): Promise<SimulatedReply | HttpResponse> {
     checkStep(step);
     if (isFault(step)) {
       const [status, code] = FAULT_STEPS[step];
@@ -132,7 +140,7 @@ export class Performer<Call extends SimulatedCall> {
     }
     const told = askedIn(call.messages.find(({ role }) => role === 'system')?.content ?? '');
     const tool = asked.tools.find(({ name }) => name === (asked.forcedTool ?? told.requiredTool));
-    const said = await this.say(step, call, tool?.schema ?? asked.schema ?? told.schema, tool?.name);
+    const said = await this.say(step, call, tool?.schema ?? told.schema ?? asked.schema, tool?.name);
 
     const text = said.text ?? '';
     const toolCalls = (said.toolCalls ?? []).map(({ name, arguments: input }, at) => ({
@@ -145,7 +153,8 @@ export class Performer<Call extends SimulatedCall> {
       inputTokens: tokensIn(call.messages.map(({ content }) => content)),
       outputTokens: Math.min(spoken, asked.maxOutputTokens ?? spoken),
     };
-    return { text, toolCalls, usage, finish: said.finish ?? (toolCalls.length > 0 ? 'tool_calls' : 'stop') };
+    const logprobs = asked.logprobs ? logprobsOf(text, said.probability ?? this.script.probability?.(call)) : undefined;
+    return { text, toolCalls, usage, logprobs, finish: said.finish ?? (toolCalls.length > 0 ? 'tool_calls' : 'stop') };
   }
 
   private async say(
@@ -178,6 +187,15 @@ interface Said {
   toolCalls?: readonly { name: string; arguments: unknown }[];
   finish?: Finish;
   usage?: TokenCounts;
+  probability?: Probability;
+}
+
+/** Each word or number is a token, and so is each stretch between them. */
+function logprobsOf(text: string, probability: Probability = 0.99): SimulatedReply['logprobs'] {
+  const tokens = text.match(/[\p{L}\p{N}_]+|[^\p{L}\p{N}_]+/gu) ?? [];
+  const logprobOf = (token: string): number =>
+    Math.log(Math.max(Number.MIN_VALUE, typeof probability === 'number' ? probability : probability(token)));
+  return { content: tokens.map((token) => ({ token, logprob: logprobOf(token), top_logprobs: [] })) };
 }
 
 function tokensIn(texts: string[]): number {

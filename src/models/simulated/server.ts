@@ -4,13 +4,13 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../core/text.js';
-import { askedBy, breachIn, type ChatRequest, completionOf, messagesOf } from './chat-completions.js';
+import { askedBy, brokenRule, type ChatRequest, completionOf, messagesOf } from './chat-completions.js';
 import {
   describeCall,
   errorResponse,
   type HttpResponse,
-  Performer,
   type Script,
+  ScriptRunner,
   type SimulatedCall,
   type Step,
 } from './script.js';
@@ -45,17 +45,17 @@ export interface ModelServer {
 
 /** The simulated model as a Chat Completions server on a free loopback port. */
 export async function startModelServer(options: ModelServerOptions = {}): Promise<ModelServer> {
-  const performer = new Performer(options);
+  const runner = new ScriptRunner(options);
   const calls: ServerCall[] = [];
   const arrivals = new EventEmitter().setMaxListeners(0);
 
   async function answer(call: ServerCall): Promise<HttpResponse | 'reset'> {
-    const breach = breachIn(call.body);
-    if (breach) return errorResponse(400, 'invalid_request_error', breach);
-    const step = (await options.respond?.(call)) ?? performer.stepFor(call, call.prompt);
+    const broken = brokenRule(call.body);
+    if (broken) return errorResponse(400, 'invalid_request_error', broken);
+    const step = (await options.respond?.(call)) ?? runner.stepFor(call, call.prompt);
     if (options.latencyMs) await delay(options.latencyMs, undefined, { ref: false });
     if (step === 'reset' || (typeof step === 'object' && 'status' in step)) return step;
-    const outcome = await performer.perform(step, call, askedBy(call.body));
+    const outcome = await runner.play(step, call, askedBy(call.body));
     return 'status' in outcome ? outcome : completionOf(outcome, call.body);
   }
 

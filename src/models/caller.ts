@@ -1,0 +1,215 @@
+import type { LanguageModelV3GenerateResult } from '@ai-sdk/provider';
+import { type ModelReply, type ModelRequest, NO_USAGE, textOf, toolCallsOf } from '../core/conversation.js';
+import { ProviderFault } from '../core/fault.js';
+import { isRecord, valueAt } from '../core/json.js';
+import { count, messageOf } from '../core/text.js';
+import { classify } from './classify.js';
+import { SIMULATION } from './dialects.js';
+import { errorResponseOf } from './error-response.js';
+import { faultOf } from './fault-kinds.js';
+import type { PriceList } from './prices.js';
+import { shutdownNotice } from './providers/catalog.js';
+import { exchange } from './providers/exchange.js';
+import { fileProblem, filesOf } from './providers/files.js';
+import { InputMeter } from './reply/input-meter.js';
+import { tokensOf } from './reply/logprobs.js';
+import { serverOf } from './reply/server.js';
+import { statedCost, usageOf } from './reply/usage.js';
+import { endingOf, isFailure, mostlyReasoning, overflow, partsOf } from './reply.js';
+import { FEATURES, refusedFeature } from './request/features.js';
+import { Forms } from './request/forms.js';
+import { unreadOptions, warningsAbout, watchOptions } from './request/settings.js';
+import { type Feature, type PlannedCall, planCall, type Recipient } from './request.js';
+import { scrub } from './secrets.js';
+
+export interface Target extends Recipient {
+  prices: PriceList | undefined;
+  /** The cost that a response states wins over `prices`. */
+  trustsStatedCost: boolean;
+  timeoutMs: number;
+  otherProviders: readonly string[];
+  onWarning(message: string): void;
+}
+
+/** Calls one model, and learns from each reply and refusal how that model must be asked. */
+export class Caller {
+  readonly #meter = new InputMeter();
+  readonly #forms = new Forms((estimate) => this.#meter.expected(estimate));
+  readonly #warned = new Set<string>();
+  readonly #seen = { toolCall: false, logprobs: false, settings: false, mostOutput: 0 };
+  /** Whether Ollama's model sees images, once that has been asked. */
+  #vision: Promise<boolean> | undefined;
+  #blind = false;
+
+  constructor(private readonly target: Target) {}
+
+  plan(request: ModelRequest): PlannedCall {
+    return planCall(this.target, request, this.#forms.formOf(request));
+  }
+
+  worstCaseUsd(request: ModelRequest): number | null {
+    const { call, form } = planCall(this.target, request, this.#forms.quote(request));
+    return this.target.prices?.worstCase(call, Math.max(form.outputLimit, this.#seen.mostOutput)) ?? null;
+  }
+
+  check(request: ModelRequest): void {
+    const { id, dialect } = this.target;
+    if (request.logprobs && !dialect.logprobs) throw faultOf('no_logprobs', `${id} has none`);
+    const problem = this.#blind && hasImage(request) ? `${id} takes no images` : fileProblem(request, dialect.files);
+    if (problem) throw faultOf('bad_input', problem);
+  }
+
+  /** Makes one call, and turns whatever comes of it into a reply or a `ProviderFault`. */
+  async generate(request: ModelRequest, signal?: AbortSignal): Promise<ModelReply> {
+    signal?.throwIfAborted();
+    this.check(request);
+    const planned = this.plan(request);
+    let result: LanguageModelV3GenerateResult;
+    try {
+      result = await this.#send(request, planned, signal);
+    } catch (error) {
+      signal?.throwIfAborted();
+      return this.#afterError(request, planned, error, await this.target.secrets());
+    }
+    if (serverOf(result) === 'ollama' && hasImage(request)) await this.#checkVision(request);
+    const reply = this.#replyOf(request, planned, result);
+    this.#learn(request, planned, result, reply);
+    return reply;
+  }
+
+  async #send(
+    request: ModelRequest,
+    { call }: PlannedCall,
+    signal?: AbortSignal,
+  ): Promise<LanguageModelV3GenerateResult> {
+    const { id, dialect, timeoutMs, otherProviders } = this.target;
+    const watches = request.providerOptions && !this.#seen.settings && dialect !== SIMULATION;
+    const watched = watches ? watchOptions(call.providerOptions ?? {}) : undefined;
+    const patch = request.logprobs ? dialect.logprobs?.patch : undefined;
+    const sent = watched ? { ...call, providerOptions: watched.options } : call;
+    const result = await exchange(this.target, sent, { timeoutMs, signal, patch });
+
+    this.#seen.settings = true;
+    for (const path of watched ? unreadOptions(request, watched, otherProviders) : [])
+      this.#warn(`${id} has no option "${path}" in providerOptions, so it is not sent. Check its spelling.`);
+    for (const text of warningsAbout(request, result.warnings))
+      this.#warn(`${id} does not take this setting as given. ${text}`);
+    if (!isFailure(result)) return result;
+    const { body, headers } = result.response ?? {};
+    throw Object.assign(new Error('The response held no answer.'), {
+      name: 'AI_APICallError',
+      statusCode: 200,
+      body,
+      headers,
+    });
+  }
+
+  #replyOf(
+    request: ModelRequest,
+    { call, form, adapted }: PlannedCall,
+    result: LanguageModelV3GenerateResult,
+  ): ModelReply {
+    const { id, dialect, prices, trustsStatedCost } = this.target;
+    const parts = partsOf(result);
+    const known = usageOf(result.usage);
+    const usage = known ?? NO_USAGE;
+    const costUsd = (trustsStatedCost ? statedCost(result.usage) : undefined) ?? (known && prices?.cost(known)) ?? null;
+    const billed = { usage, costUsd };
+
+    const wasCut = dialect !== SIMULATION && this.#meter.wasCut(call, usage.inputTokens, serverOf(result) === 'ollama');
+    const ending = wasCut
+      ? overflow(`the server cut it to ${count(usage.inputTokens, 'token')}, and answered without the rest`)
+      : endingOf(result, { parts, usage }, form.outputLimit);
+    if (ending.cause === 'context_overflow' && this.#forms.dropAll(request, form))
+      throw faultOf('form_refused', ending.detail ?? '', { billed });
+
+    const tokens = request.logprobs ? tokensOf(result.response?.body, textOf(parts)) : undefined;
+    this.#seen.logprobs ||= tokens !== undefined;
+    if (request.logprobs && !this.#seen.logprobs && ending.finish === 'done' && textOf(parts) !== '')
+      throw faultOf('no_logprobs', `${id} answered without them`, { billed });
+    return {
+      model: id,
+      parts,
+      ...ending,
+      ...(adapted && { adapted }),
+      ...(form.outputLimit !== request.maxOutputTokens && { outputLimit: form.outputLimit }),
+      ...(tokens && { tokens }),
+      ...billed,
+    };
+  }
+
+  #learn(
+    request: ModelRequest,
+    { form, uses }: PlannedCall,
+    result: LanguageModelV3GenerateResult,
+    reply: ModelReply,
+  ): void {
+    const seen = this.#seen;
+    if (reply.usage.outputTokens > form.outputLimit)
+      seen.mostOutput = Math.max(seen.mostOutput, reply.usage.outputTokens);
+    if (reply.finish === 'cut_off' && mostlyReasoning(reply)) this.#forms.reasoningRanOut(request, form);
+    seen.toolCall ||= toolCallsOf(reply.parts).length > 0;
+    // Ollama cannot force a tool, and llama.cpp drops the tools unseen where the model's template has none.
+    const ignoresTools = serverOf(result) !== undefined && !seen.toolCall && textOf(reply.parts) !== '';
+    if (uses.answer_tool && ignoresTools) this.#giveUp('answer_tool', 'did not call the tool');
+  }
+
+  #afterError(request: ModelRequest, planned: PlannedCall, error: unknown, secrets: string[]): ModelReply {
+    const { id } = this.target;
+    const fault = classify(error, secrets) ?? faultOf('model_error', scrub(messageOf(error), secrets));
+    const { code, message } = fault;
+
+    // Some providers report a bad answer as an error. It is an attempt all the same, and gets feedback.
+    if (code === 'malformed_output' || code === 'cut_off') {
+      const text = isRecord(error) && errorResponseOf(error)?.discarded;
+      // llama.cpp fails so when it could not make a grammar of the tool's schema.
+      if (planned.uses.answer_tool && !this.#seen.toolCall && message.includes('Failed to parse input'))
+        this.#giveUp('answer_tool', 'could not read the call of the tool');
+      const parts = text ? [{ type: 'text' as const, text: scrub(text, secrets) }] : [];
+      const finish = code === 'cut_off' ? code : 'malformed';
+      return { model: id, parts, finish, detail: message, usage: NO_USAGE, costUsd: null };
+    }
+
+    if (request.logprobs && /log.?prob/i.test(message) && code !== 'rate_limit') throw faultOf('no_logprobs', message);
+    if (this.#findAnotherForm(request, planned, fault)) throw faultOf('form_refused', message);
+    if (code === 'output_limit' && request.raisedLimit) throw new ProviderFault(message, { scope: 'item', code });
+    const notice = code === 'unknown_model' && shutdownNotice(id);
+    throw notice ? new ProviderFault(`${message} ${notice}`, { scope: 'job', code }) : fault;
+  }
+
+  #findAnotherForm(request: ModelRequest, planned: PlannedCall, fault: ProviderFault): boolean {
+    const { code, message } = fault;
+    if (code === 'context_overflow' || code === 'request_too_large')
+      return this.#forms.shrink(request, planned.form, message);
+    if (code === 'output_limit') return this.#forms.lowerOutputLimit(request, planned.form, message);
+    const feature = refusedFeature(fault, planned, this.target.dialect.generic);
+    if (feature) this.#giveUp(feature, 'refused the first form of request');
+    return feature !== undefined;
+  }
+
+  /** Ollama drops the images that a text-only model is sent, and answers without them. */
+  async #checkVision(request: ModelRequest): Promise<void> {
+    const { lookUp, sdk } = this.target;
+    this.#vision ??= Promise.resolve(lookUp?.('../api/show', { model: sdk.modelId })).then((about) => {
+      const capabilities = valueAt(about, ['capabilities']);
+      return !Array.isArray(capabilities) || capabilities.includes('vision');
+    });
+    this.#blind = !(await this.#vision);
+    this.check(request);
+  }
+
+  #giveUp(feature: Feature, why: string): void {
+    this.#forms.giveUp(feature);
+    const { instead } = FEATURES[feature];
+    if (instead) this.#warn(`${this.target.id} ${why}, so from now on ${instead}.`);
+  }
+
+  #warn(message: string): void {
+    if (!this.#warned.has(message)) this.target.onWarning(message);
+    this.#warned.add(message);
+  }
+}
+
+function hasImage(request: ModelRequest): boolean {
+  return filesOf(request).some(({ mediaType }) => mediaType.startsWith('image/'));
+}

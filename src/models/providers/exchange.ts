@@ -1,0 +1,95 @@
+import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3GenerateResult } from '@ai-sdk/provider';
+import { isRecord, type JsonObject } from '../../core/json.js';
+import { MAX_TIMER_MS, onAbort, unlessAborted } from '../../resilience/wait.js';
+import { faultOf } from '../fault-kinds.js';
+import { MAX_REPLY_BYTES, readBody, type Send } from '../http.js';
+import type { Connection } from '../providers.js';
+import { standardBody } from './chat-body.js';
+
+export interface ExchangeOptions {
+  timeoutMs: number;
+  signal?: AbortSignal;
+  /** Changes the request's body, for a field that the provider's package has no option for. */
+  patch?(body: JsonObject): JsonObject;
+}
+
+/** A reply is not streamed, so once it has begun the rest is ready. Blanks before it only keep the connection open. */
+const MAX_BODY_MS = 30_000;
+const BODILESS_STATUSES = new Set([204, 205, 304]);
+const SPACE = 0x20;
+const SIZE_LIMIT = `it passed the limit of ${MAX_REPLY_BYTES / 1e6} MB`;
+
+/** Sends one request through the provider's package, within the limits on time and on the size of the reply. */
+export async function exchange(
+  connection: Connection,
+  call: LanguageModelV3CallOptions,
+  { timeoutMs, signal, patch }: ExchangeOptions,
+): Promise<LanguageModelV3GenerateResult> {
+  const controller = new AbortController();
+  let receiving = false;
+  const giveUpAfter = (ms: number): NodeJS.Timeout => {
+    const giveUp = (): void =>
+      controller.abort(
+        faultOf(receiving ? 'slow_reply' : 'timeout', `no whole reply came within ${ms / 1000} s`, {
+          maybeBilled: true,
+        }),
+      );
+    return setTimeout(giveUp, Math.min(ms, MAX_TIMER_MS));
+  };
+  const deadline = giveUpAfter(timeoutMs);
+
+  const fetchOver =
+    (send: Send): typeof fetch =>
+    async (url, init = {}) => {
+      const body = patch ? JSON.stringify(patch(JSON.parse(String(init.body)))) : init.body;
+      const response = await send(String(url), { ...init, body });
+      let bodyDeadline: NodeJS.Timeout | undefined;
+      const { text, whole } = await readBody(response.body, (chunk) => {
+        receiving = true;
+        if (!bodyDeadline && chunk.some((byte) => byte > SPACE)) bodyDeadline = giveUpAfter(MAX_BODY_MS);
+      }).finally(() => clearTimeout(bodyDeadline));
+
+      const succeeded = response.status < 300;
+      if (succeeded && !whole) throw faultOf('reply_too_large', SIZE_LIMIT, { maybeBilled: true });
+      const readable = succeeded && String(url).includes('/chat/completions') ? standardBody(text) : text;
+      return new Response(BODILESS_STATUSES.has(response.status) ? null : readable, {
+        // Some gateways invent statuses above 599, which a Response cannot hold.
+        status: Math.min(response.status, 599),
+        headers: [...response.headers],
+      });
+    };
+
+  const stopListening = onAbort(signal, () => controller.abort(signal?.reason));
+  try {
+    const sdk = withFetch(connection, fetchOver);
+    // A user's own model may ignore the signal, so the wait ends here whatever the model does.
+    const result = await unlessAborted(
+      () => sdk.doGenerate({ ...call, abortSignal: controller.signal }),
+      controller.signal,
+    );
+    if (charactersIn(result) > MAX_REPLY_BYTES) throw faultOf('reply_too_large', SIZE_LIMIT, { maybeBilled: true });
+    return result;
+  } finally {
+    clearTimeout(deadline);
+    stopListening();
+  }
+}
+
+/**
+ * A copy of the model that makes its requests through `wrap`. The AI SDK's provider packages all keep their `fetch`
+ * in `config`, which is the only way to it in a model object that the user made. Any other model is left as it is.
+ */
+function withFetch({ sdk, send }: Connection, wrap: (send: Send) => typeof fetch): LanguageModelV3 {
+  const { config } = sdk as { config?: unknown };
+  if (!isRecord(config) || !sdk.constructor.name.endsWith('LanguageModel')) return sdk;
+  const wrapped = wrap(send ?? ((config.fetch ?? fetch) as Send));
+  return Object.assign(Object.create(Object.getPrototypeOf(sdk)), sdk, { config: { ...config, fetch: wrapped } });
+}
+
+/** For a model whose requests cannot be seen. */
+function charactersIn({ content }: LanguageModelV3GenerateResult): number {
+  return content.reduce(
+    (sum, part) => sum + (('text' in part ? part.text : 'input' in part && part.input) || '').length,
+    0,
+  );
+}
