@@ -1,22 +1,23 @@
+import { UsageError } from '../src/core/errors.js';
+import { ProviderFault } from '../src/core/fault.js';
 import type { Row } from '../src/core/item.js';
+import { NotNow } from '../src/core/not-now.js';
 import type { Judgement } from '../src/core/reply.js';
+import type { JobGate } from '../src/jobs/calls/job-gate.js';
 import { type AttemptKey, attemptsByItem, idempotencyKeyOf, type StoredAttempt } from '../src/ledger/attempts.js';
 import { findItems, type Item, readInputs } from '../src/ledger/items.js';
 import type { Job } from '../src/ledger/jobs.js';
 import type { Answer, AttemptRef, Scope } from '../src/protocol/activities.js';
 import type { Circumstances } from '../src/task/judge.js';
-import type { Flights } from './flights.js';
 import { gather } from './gather.js';
-import type { Runner } from './runner.js';
+import type { RunningSteps } from './running-steps.js';
 import type { Runtime } from './runtime.js';
 
 /** One attempt to make or to judge, with all that the ledger knows of its item. */
 export interface Work extends Circumstances {
   runtime: Runtime;
-  runner: Runner;
+  gate: JobGate;
   job: Job;
-  /** Whether the item has a workflow of its own, rather than a place in a lane. */
-  lone: boolean;
   item: Item;
   key: AttemptKey;
   /** All the item's attempts, over all rounds. */
@@ -27,17 +28,18 @@ export interface Work extends Circumstances {
 
 /** Runs `step` for each attempt of a batch, or joins the run that is under way, and answers for those that finish. */
 export async function runBatch<Request extends AttemptRef, Result>(
-  { runtime, flights, scope }: { runtime: Runtime; flights: Flights; scope: Scope },
+  { runtime, running, scope }: { runtime: Runtime; running: RunningSteps; scope: Scope },
   requests: readonly Request[],
   step: (work: Work, request: Request) => Promise<Answer<Result>>,
 ): Promise<Answer<Result>[]> {
   const job = await runtime.job(scope);
   if (!job) return requests.map(() => 'stopped');
-  const runner = await runtime.runner(job);
+  const gate = await runtime.gate(job);
+  const kind = scope.version === undefined ? 'individual' : 'bulk';
 
   const nameOf = ({ seq, round, attempt, revision }: AttemptRef): string =>
     `${job.key}-${seq}-${round}-${attempt}@${revision}`;
-  const seqs = requests.filter((request) => !flights.has(nameOf(request))).map(({ seq }) => seq);
+  const seqs = requests.filter((request) => !running.has(nameOf(request))).map(({ seq }) => seq);
   const { read } = runtime.ledger;
   const stored = Promise.all([
     findItems(read, job.key, seqs),
@@ -56,9 +58,9 @@ export async function runBatch<Request extends AttemptRef, Result>(
     const thisRound = attempts.filter((each) => each.round === round);
     const work: Work = {
       runtime,
-      runner,
+      gate,
+      caller: gate.caller({ job, item, round, number, work: kind }),
       job,
-      lone: scope.version === undefined,
       item,
       key,
       attempts,
@@ -67,7 +69,20 @@ export async function runBatch<Request extends AttemptRef, Result>(
       earlier: thisRound.filter((each) => each.number < number).map(({ judgement }) => judgement as Judgement),
       idempotencyKey: idempotencyKeyOf(key),
     };
-    return step(work, request);
+    try {
+      return await step(work, request);
+    } catch (error) {
+      if (!(error instanceof NotNow)) throw error;
+      const { reason, cause } = error;
+      // Temporal tries the activity again: for the ledger's trouble, and for a key that another worker may have.
+      if (reason === 'blocked' ? kind === 'individual' && cause instanceof UsageError : cause) throw cause;
+      if (reason === 'blocked')
+        await runtime.pause(job, {
+          code: cause instanceof ProviderFault ? cause.code : 'bad_setting',
+          message: error.message,
+        });
+      return reason === 'interrupted' ? null : 'stopped';
+    }
   };
-  return gather(requests.map((request) => flights.join(nameOf(request), () => start(request))));
+  return gather(requests.map((request) => running.join(nameOf(request), () => start(request))));
 }

@@ -19,7 +19,7 @@ export async function decide(
   const job = await runtime.job(address);
   const item = job && (await findItem(ledger.read, job.key, address));
   if (!job || !item) throw ApplicationFailure.nonRetryable('The job of this item has been purged.', 'Purged');
-  return decideItem(ledger, job, item, decision, approvalCheck(ledger.read, tasks));
+  return decideItem(ledger, job, item, decision, approvalCheck(ledger, tasks));
 }
 
 export async function close(

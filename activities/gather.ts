@@ -7,11 +7,11 @@ const LINGER_MS = 250;
  * The results of a batch, with null for those that are still unfinished when it is time to answer. So is one that
  * fails, unless no other has an answer: it must not take their answers down with it.
  */
-export function gather<T>(flights: readonly Promise<T | null>[]): Promise<(T | null)[]> {
-  const results: (T | null)[] = flights.map(() => null);
+export function gather<T>(steps: readonly Promise<T | null>[]): Promise<(T | null)[]> {
+  const results: (T | null)[] = steps.map(() => null);
   const errors: unknown[] = [];
   const cancelled = cancellationSignal();
-  let unfinished = flights.length;
+  let unfinished = steps.length;
   let linger: NodeJS.Timeout | undefined;
 
   return new Promise<(T | null)[]>((resolve, reject) => {
@@ -23,8 +23,8 @@ export function gather<T>(flights: readonly Promise<T | null>[]): Promise<(T | n
     };
     if (cancelled.aborted) answer();
     cancelled.addEventListener('abort', answer, { once: true });
-    for (const [at, flight] of flights.entries())
-      flight.then(
+    for (const [at, step] of steps.entries())
+      step.then(
         (result) => {
           results[at] = result;
           finished();

@@ -1,40 +1,65 @@
-import { ProviderFault } from '../src/core/fault.js';
+import type { ModelRequest } from '../src/core/conversation.js';
+import { UsageError } from '../src/core/errors.js';
+import type { Json } from '../src/core/json.js';
+import { NotNow } from '../src/core/not-now.js';
 import type { Reply } from '../src/core/reply.js';
 import { summarizeReply } from '../src/jobs/summaries.js';
+import { attemptCallKey } from '../src/ledger/attempts.js';
 import type { Answer, InvokeRequest, ReplySummary, Scope } from '../src/protocol/activities.js';
-import { isModelTask } from '../src/task/definition.js';
-import { taskError } from '../src/task/judge.js';
-import { unsentVerdict } from '../src/task/model-task.js';
+import { isModelTask, isSession, type ModelTask } from '../src/task/definition.js';
+import { replyOfInvoke, requestOfInvoke, taskError } from '../src/task/judge.js';
+import { buildRequest, correctionOf } from '../src/task/model-task.js';
 import { runBatch, type Work } from './batch.js';
-import { type Call, makeCall, record } from './call.js';
-import { modelCall, stageCall } from './requests.js';
-import { Halt, TaskThrew } from './runner.js';
 import type { Runtime } from './runtime.js';
+import { stepRequest } from './session-steps.js';
 
-/** Gets each attempt's reply: from the ledger if it is there, or else from the model, by way of the ledger. */
+/** Gets each attempt's reply: from the ledger if it is there, or else through the gate. */
 export function invoke(runtime: Runtime, scope: Scope, requests: InvokeRequest[]): Promise<Answer<ReplySummary>[]> {
-  return runBatch({ runtime, flights: runtime.calls, scope }, requests, async (work, request) => {
-    try {
-      return summarizeReply(work.recorded?.reply ?? (await obtainReply(work, request)));
-    } catch (error) {
-      if (error instanceof Halt) return error.answer;
-      throw error;
-    }
+  return runBatch({ runtime, running: runtime.invocations, scope }, requests, async (work, request) =>
+    summarizeReply(work.recorded?.reply ?? (await call(work, request))),
+  );
+}
+
+async function call(work: Work, step: InvokeRequest): Promise<Reply> {
+  const { caller, gate, item, input: row, attempts } = work;
+  const task = gate.taskFor(item);
+  const label = { key: attemptCallKey(work.key), purpose: 'attempt', taskName: task.name } as const;
+
+  let request: ModelRequest | Json;
+  try {
+    request = await (isModelTask(task) ? modelRequest(work, task, step) : requestOfInvoke(task, work, item.hint));
+  } catch (error) {
+    // The task's code threw, so there is nothing to send.
+    const thrower = isSession(task) ? 'instructions' : isModelTask(task) ? 'prompt' : 'request';
+    const reply = { kind: 'none', judgement: taskError(thrower, error), spendsAttempt: false } as const;
+    return caller.store.record({ ...label, pool: '' }, reply);
+  }
+  if (!isModelTask(task)) return caller.callStage(task, label, () => replyOfInvoke(task, request as Json, work));
+  const modelCall = { request: request as ModelRequest, model: step.model, row, attempt: attempts.length + 1 };
+  return caller.callModel(task, label, modelCall).catch((error) => {
+    throw item.overrides ? withWayOut(error, work) : error;
   });
 }
 
-async function obtainReply(work: Work, request: InvokeRequest): Promise<Reply> {
-  const { task } = work.runner;
-  try {
-    const call: Call = isModelTask(task) ? await modelCall(work, task, request) : await stageCall(work, task);
-    return await makeCall(work, call);
-  } catch (error) {
-    if (error instanceof TaskThrew)
-      return record(work, { kind: 'none', judgement: taskError(error.thrower, error.cause), spendsAttempt: false });
-    if (!(error instanceof ProviderFault)) throw error;
-    if (error.scope === 'item')
-      return record(work, { kind: 'none', judgement: unsentVerdict(error), spendsAttempt: false });
-    await work.runtime.pause(work.job, { code: error.code, message: error.message });
-    throw new Halt('stopped');
-  }
+/** The conversation that the workflow named, filled in from the ledger. */
+function modelRequest(work: Work, task: ModelTask, step: InvokeRequest): Promise<ModelRequest> {
+  if (isSession(task)) return stepRequest(work, task, step);
+  const { caller, item, key, attempts } = work;
+  const corrections = attempts
+    .filter(({ round, number }) => round === key.round && step.corrections.includes(number))
+    .flatMap(({ reply, judgement }) => correctionOf(reply, judgement));
+  // A hint is about what the reviewer saw, so the model is shown that answer too.
+  const reviewed = attempts
+    .filter(({ round }) => round < key.round && round >= item.firstRound)
+    .flatMap(({ reply, judgement }) => correctionOf(reply, judgement))
+    .at(-1);
+  const hint = item.hint === null ? undefined : { text: item.hint, about: reviewed };
+  return caller.run(task, 'prompt', () => buildRequest(task, work.input, { step, corrections, hint }));
+}
+
+/** A retry may have named a model that no worker can call, and resuming the job does not change that model. */
+function withWayOut(error: unknown, { job: { name } }: Work): unknown {
+  if (!(error instanceof NotNow && error.cause instanceof UsageError)) return error;
+  const wayOut = `To name another model, run "amends cancel ${name}", then "amends retry ${name} --status cancelled --model …".`;
+  return new NotNow('blocked', new UsageError(`${error.message} ${wayOut}`));
 }

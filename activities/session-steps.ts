@@ -1,5 +1,6 @@
 import type { Message, ModelRequest } from '../src/core/conversation.js';
 import { canonicalJson, type JsonObject } from '../src/core/json.js';
+import { NotNow } from '../src/core/not-now.js';
 import type { Step } from '../src/core/policy.js';
 import type { Judgement } from '../src/core/reply.js';
 import { dueCall, judgeStep, messagesOf, type Progress } from '../src/core/session.js';
@@ -14,28 +15,22 @@ import type { Session } from '../src/task/session.js';
 import { decideCall, openCall, runStage } from '../src/task/session-call.js';
 import { policyOf } from '../src/task/settings.js';
 import { runBatch, type Work } from './batch.js';
-import { TaskThrew } from './runner.js';
 import type { Runtime } from './runtime.js';
 
 /** The request for a turn's next step: the turns that the session remembers, then this one so far. */
 export async function stepRequest(work: Work, session: Session, { maxOutputTokens }: Step): Promise<ModelRequest> {
-  const { read } = work.runtime.ledger;
   const { instructions, tools, state: initial } = session[TOOLING];
-  const turn = await turnOf(work);
-  const state = (await turnAt(read, turn, turn.number - 1))?.state ?? structuredClone(initial);
-  let system: string | undefined;
-  try {
-    system = typeof instructions === 'function' ? await instructions(state) : instructions;
-    if (instructions && typeof system !== 'string') throw new TypeError('it must return text.');
-  } catch (error) {
-    throw new TaskThrew('instructions', error);
-  }
+  const { state, messages } = await conversationOf(work, session).catch((error) => {
+    throw new NotNow('interrupted', error);
+  });
+  const system =
+    typeof instructions === 'function'
+      ? await work.caller.run(session, 'instructions', () => instructions(state ?? structuredClone(initial)))
+      : instructions;
+  if (instructions && typeof system !== 'string') throw new TypeError('it must return text.');
   return {
     instructions: system,
-    messages: [
-      ...(await remembered(work, session, turn)),
-      ...messagesOf(turn.text, work.attempts, await journalOf(read, work.item)),
-    ],
+    messages,
     tools: Array.from(tools, ([name, { tool, schema }]) => ({
       name,
       description: tool.description,
@@ -50,10 +45,10 @@ export async function stepRequest(work: Work, session: Session, { maxOutputToken
 
 /** Takes the step's next tool call as far as it goes. Calls run in the model's order, so each sees the last one's state. */
 export function runTool(runtime: Runtime, scope: Scope, steps: AttemptRef[]): Promise<Answer<ToolsLeft>[]> {
-  return runBatch({ runtime, flights: runtime.tools, scope }, steps, async (work): Promise<Answer<ToolsLeft>> => {
-    const { runner, recorded, job, item } = work;
-    if (!recorded || !isSession(runner.task) || (job.pause && holdsLoneItems(job.pause))) return 'stopped';
-    const tooling = runner.task[TOOLING];
+  return runBatch({ runtime, running: runtime.tools, scope }, steps, async (work): Promise<Answer<ToolsLeft>> => {
+    const { gate, recorded, job, item } = work;
+    if (!recorded || !isSession(gate.task) || (job.pause && holdsLoneItems(job.pause))) return 'stopped';
+    const tooling = gate.task[TOOLING];
     const journal = await journalOf(runtime.ledger.read, item);
     const due = dueCall(recorded, journal);
     if (!due) return 'none';
@@ -77,7 +72,7 @@ export function runTool(runtime: Runtime, scope: Scope, steps: AttemptRef[]): Pr
         ({ progress, state } = await runStage(tooling, call.name, progress, context));
       }
       const next = { ...progress, step: recorded.number, place, revision: item.revision };
-      const stillOurs = await runtime.insist(job, async (db) => {
+      const stillOurs = await gate.writer.write(async (db) => {
         if (!(await appendEntry(db, item, journal.length + 1, next))) return false;
         if (state) await saveState(db, turn, state);
         return (await findItem(db, job.key, { seq: item.seq }))?.revision === item.revision;
@@ -91,13 +86,25 @@ export function runTool(runtime: Runtime, scope: Scope, steps: AttemptRef[]): Pr
 }
 
 /** A step's verdict follows from the journal, and changes when a held call goes on, so it is worked out each time. */
-export async function judgeSessionStep({ runtime, runner, job, item }: Work, step: StoredAttempt): Promise<Judgement> {
+export async function judgeSessionStep({ runtime, gate, job, item }: Work, step: StoredAttempt): Promise<Judgement> {
   const judgement = judgeStep(step, await journalOf(runtime.ledger.read, item), job.spec.policy.maxAttempts);
   if (canonicalJson(judgement) === canonicalJson(step.judgement)) return judgement;
-  await runtime.ledger.write((db) => replaceJudgement(db, step, judgement, runner.version));
+  await runtime.ledger.write((db) => replaceJudgement(db, step, judgement, gate.version));
   const { kind, issues } = judgement;
   runtime.emit({ type: 'verdict', job: job.name, id: item.id, round: step.round, attempt: step.number, kind, issues });
   return judgement;
+}
+
+/** The session's state when the turn began, and the messages so far. */
+async function conversationOf(
+  work: Work,
+  session: Session,
+): Promise<{ state?: JsonObject | null; messages: Message[] }> {
+  const { read } = work.runtime.ledger;
+  const turn = await turnOf(work);
+  const current = messagesOf(turn.text, work.attempts, await journalOf(read, work.item));
+  const state = (await turnAt(read, turn, turn.number - 1))?.state;
+  return { state, messages: [...(await remembered(work, session, turn)), ...current] };
 }
 
 /** Whole turns, the latest that fit. */

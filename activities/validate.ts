@@ -8,14 +8,14 @@ import { judgeSessionStep } from './session-steps.js';
 
 /** Judges recorded replies. A bad answer is a value, not a failure: it must reach the model, not a retry policy. */
 export function validate(runtime: Runtime, scope: Scope, attempts: AttemptRef[]): Promise<Answer<VerdictSummary>[]> {
-  return runBatch({ runtime, flights: runtime.judgements, scope }, attempts, async (work) => {
-    const { recorded, runner, key, item, job } = work;
+  return runBatch({ runtime, running: runtime.judgements, scope }, attempts, async (work) => {
+    const { recorded, gate, key, item, job } = work;
     if (!recorded) return 'stopped';
     if (job.spec.policy.session) return summarizeVerdict(await judgeSessionStep(work, recorded));
-    if (recorded.judgement && recorded.taskVersion === runner.version) return summarizeVerdict(recorded.judgement);
+    if (recorded.judgement && recorded.taskVersion === gate.version) return summarizeVerdict(recorded.judgement);
 
-    const judged = await judgeRecorded(runner.task, recorded.reply, work);
-    const judgement = await runtime.ledger.write((db) => saveJudgement(db, key, judged, runner.version));
+    const judged = await judgeRecorded(gate.task, recorded.reply, work);
+    const judgement = await runtime.ledger.write((db) => saveJudgement(db, key, judged, gate.version));
     const { kind, issues } = judgement;
     runtime.emit({ type: 'verdict', job: job.name, id: item.id, round: key.round, attempt: key.number, kind, issues });
     return summarizeVerdict(judgement);

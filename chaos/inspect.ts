@@ -12,7 +12,7 @@ import { JOB, marksIn } from './scenario.js';
 export async function recordedMarks({ dataDir, ledgerUrl }: Rig): Promise<string[]> {
   const ledger = await openLedgerOf({ dataDir, ledgerUrl, create: false });
   try {
-    const rows = await ledger.read.selectFrom('attempts').select('reply').execute();
+    const rows = await ledger.read.selectFrom('calls').select('reply').execute();
     return rows.flatMap(({ reply }) => marksIn(reply));
   } finally {
     await ledger.close();

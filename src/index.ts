@@ -21,15 +21,13 @@ export type {
   ResultChecks,
   RetryOptions,
 } from './inline/resilient-options.js';
-export { ExhaustedError, type RunAttempt, type RunControls, type RunResult } from './inline/result.js';
 export { createRunner, type Runner, type RunOptions, run, runFull } from './inline/run.js';
-export type { RunContext, RunnerOptions } from './inline/run-stages.js';
-export type { TaskResult } from './inline/run-task.js';
 export { type TraceEntry, Tracer } from './inline/tracer.js';
 export type { ModelSpec } from './models/model.js';
 export type { BreakerOptions } from './resilience/breaker.js';
 export { defineTask } from './task/define.js';
 export type {
+  Ask,
   DurableStageContext,
   Duration,
   ModelTask,
@@ -39,6 +37,9 @@ export type {
   ValidatorContext,
 } from './task/definition.js';
 export { type GroundedOptions, grounded } from './task/grounded.js';
+export { ExhaustedError, type RunAttempt, type RunControls, type RunResult } from './task/loop/history.js';
+export type { RunContext, RunnerOptions } from './task/loop/stages.js';
+export type { TaskResult } from './task/loop/task.js';
 export {
   defineSession,
   defineTool,

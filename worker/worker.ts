@@ -106,7 +106,7 @@ export class Worker {
   /** @internal Use `start`. */
   constructor(backend: Backend, runtime: Runtime, monitor: Monitor | undefined, options: StartOptions) {
     const { serve = 'tasks', rolloverAt } = options;
-    this.client = new Client(backend, approvalCheck(backend.ledger.read, runtime.tasks));
+    this.client = new Client(backend, approvalCheck(backend.ledger, runtime.tasks));
     this.#backend = backend;
     this.#runtime = runtime;
     this.#monitor = monitor;

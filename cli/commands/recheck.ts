@@ -2,6 +2,8 @@ import type { Command } from 'commander';
 import type { Recheck } from '../../src/client/recheck.js';
 import { clip, count } from '../../src/core/text.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
+import { amount } from '../flags/parsers.js';
+import { eventPrinter } from '../print/events.js';
 import { colors, describeIssue, figure, print, suggest, table } from '../print/output.js';
 
 const MAX_SHOWN = 15;
@@ -10,17 +12,21 @@ export function addRecheck(program: Command): void {
   addCommand(
     program,
     'recheck <job> <task>',
-    'judge the stored replies by changed rules, with no model call',
+    'judge the stored replies by changed rules; only --apply makes calls, and only for rules that ask',
     'recheck receipts task.ts',
     'recheck receipts task.ts --apply',
   )
     .option('--apply', 'keep the outcome, and adopt the changed task')
+    .option('--budget <dollars>', 'a new budget for the job, if the calls need one', amount)
     .action(action(recheck));
 }
 
-function recheck(flags: Globals & { apply?: boolean }, job: string, task: string): Promise<void> {
+function recheck(flags: Globals & { apply?: boolean; budget?: number }, job: string, task: string): Promise<void> {
   return withClient(flags, async (client) => {
-    const outcome = await client.recheck(job, task, { apply: flags.apply });
+    const printEvent = eventPrinter();
+    const onEvent: typeof printEvent = (event) =>
+      printEvent(event.type === 'trouble' && event.message ? { type: 'warning', message: event.message } : event);
+    const outcome = await client.recheck(job, task, { apply: flags.apply, budget: flags.budget, onEvent });
     const { state, counts, simulated } = await client.progress(job);
     print(flags, { ...outcome, counts, simulated }, () => [
       ...describeRecheck(outcome),
@@ -36,10 +42,13 @@ function recheck(flags: Globals & { apply?: boolean }, job: string, task: string
 
 function describeRecheck(outcome: Recheck): string[] {
   const { job, checked, released, noLongerPassing, otherwiseChanged, unchanged, decided, changes } = outcome;
+  const { applied, needCalls, newCalls } = outcome;
   const shown = changes.slice(0, MAX_SHOWN);
   const more = checked - unchanged - shown.length;
   return [
-    colors.bold(`${job}: ${count(checked, 'item')} judged again, with no model call`),
+    colors.bold(
+      `${job}: ${count(checked, 'item')} judged again, with ${applied && newCalls > 0 ? count(newCalls, 'new call') : 'no model call'}`,
+    ),
     ...table(
       [
         ['released: they now pass', figure(released)],
@@ -50,6 +59,9 @@ function describeRecheck(outcome: Recheck): string[] {
       ],
       '  ',
     ),
+    ...(needCalls > 0
+      ? [`Judging ${count(needCalls, 'more item')} takes at least ${count(newCalls, 'new call')}, which --apply makes.`]
+      : []),
     ...(shown.length > 0 ? ['Changes:'] : []),
     ...table(
       shown.map(({ id, from, to, issues: [issue] }) => [

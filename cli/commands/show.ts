@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { AttemptView, ItemDetail } from '../../src/client/views.js';
+import type { AttemptView, CallView, ItemDetail } from '../../src/client/views.js';
 import type { DecisionRecord } from '../../src/core/decision.js';
 import { clip, count, dollars } from '../../src/core/text.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
@@ -21,10 +21,10 @@ export function addShow(program: Command): void {
 }
 
 function describeItem(item: ItemDetail): (string | false)[] {
-  const { id, status, revision, workflowId, input, value, issues, flags, history, decisions } = item;
+  const { id, status, revision, workflowId, input, value, issues, flags, history, calls, decisions } = item;
   return [
     colors.bold(`${id}: ${status}${item.decidedBy ? ` by ${item.decidedBy}` : ''}, revision ${revision}`),
-    `${count(item.attempts, 'attempt')}, cost ${dollars(item.costUsd)}${item.simulated ? ', by the simulated model' : ''}`,
+    `${count(item.attempts, 'attempt')}${calls.length > 0 ? ` and ${count(calls.length, 'other call')}` : ''}, cost ${dollars(item.costUsd)}${item.simulated ? ', by the simulated model' : ''}`,
     workflowId !== null && `workflowId: ${workflowId}`,
     item.deadline !== null && `Deadline: ${item.deadline}`,
     ...section(
@@ -38,6 +38,10 @@ function describeItem(item: ItemDetail): (string | false)[] {
     ),
     ...section('Flags', flags.map(describeIssue)),
     ...history.flatMap((attempt) => describeAttempt(attempt, item.round > 1)),
+    ...section(
+      'Other calls',
+      calls.map((call) => describeCall(call, item.round > 1)),
+    ),
     ...section('Decisions', decisions.map(describeDecision)),
   ];
 }
@@ -52,6 +56,13 @@ function describeAttempt(attempt: AttemptView, withRound: boolean): string[] {
   ];
   const facts = [verdict ?? 'not judged yet', model, `${Math.round(durationMs)} ms`].filter(Boolean).join(', ');
   return section(`${title}: ${facts}`, lines.filter((line) => typeof line === 'string' && line !== '') as string[]);
+}
+
+function describeCall(call: CallView, withRound: boolean): string {
+  const { purpose, task, round, attempt, model, costUsd, durationMs, reply } = call;
+  const place = attempt > 0 && `${withRound ? `round ${round}, ` : ''}attempt ${attempt}`;
+  const facts = [place, model, dollars(costUsd), `${Math.round(durationMs)} ms`].filter(Boolean).join(', ');
+  return `${purpose}: ${task} (${facts})\n${indent(reply ? labelled('reply', reply) : 'no reply')}`;
 }
 
 function describeDecision({ at, by, action, revision, reason, hint, refusal }: DecisionRecord): string {

@@ -16,7 +16,7 @@ import { showItem } from './detail.js';
 import type { DryRun } from './dry-run.js';
 import { type Forecast, forecastOf } from './forecast.js';
 import { purge } from './purge.js';
-import type { Recheck } from './recheck.js';
+import type { Recheck, RecheckOptions } from './recheck.js';
 import type { Report, ReportOptions } from './report.js';
 import { type ResultOptions, resultsOf } from './results.js';
 import type { RetryOptions } from './retry.js';
@@ -128,11 +128,13 @@ export class Client {
     return (await import('./report.js')).reportOf(this.#backend.ledger.read, await this.#wholeJob(job), options);
   }
 
-  /** Judges the stored replies by a changed task, with no model call. Without `apply` it only says what would change. */
-  async recheck(job: string, task: TaskRef, options?: { apply?: boolean }): Promise<Recheck> {
+  /** Judges the stored replies by a changed task. Without `apply` it makes no call, and only says what would change. */
+  async recheck(job: string, task: TaskRef, options?: RecheckOptions): Promise<Recheck> {
     const { recheck } = await import('./recheck.js');
-    if (!options?.apply) return recheck(this.#backend, await this.#job(job), task);
-    return operateOn(this.#backend, job, 'recheck', (found, lock) => recheck(this.#backend, found, task, lock));
+    if (!options?.apply) return recheck(this.#backend, await this.#job(job), task, options);
+    return operateOn(this.#backend, job, 'recheck', (found, lock) =>
+      recheck(this.#backend, found, task, options, lock),
+    );
   }
 
   /** Asks again for chosen items, and returns how many those are. */

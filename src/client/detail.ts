@@ -2,6 +2,7 @@ import type { DecisionRecord } from '../core/decision.js';
 import { UsageError } from '../core/errors.js';
 import { startWorkflows } from '../jobs/review/outbox.js';
 import { attemptsOf, bestAnswer, type StoredAttempt, totalsOf } from '../ledger/attempts.js';
+import { askedByItem } from '../ledger/calls.js';
 import { decisionsOf } from '../ledger/decisions.js';
 import { type Item, readInput } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
@@ -9,7 +10,7 @@ import { deadlineOf } from '../ledger/reviews.js';
 import type { Db } from '../ledger/tables.js';
 import { locate } from '../task/grounded.js';
 import type { Backend } from './backend.js';
-import { attemptView, resultOf } from './results.js';
+import { attemptView, callView, resultOf } from './results.js';
 import type { ViewOptions } from './review-api.js';
 import type { Claim, ItemDetail } from './views.js';
 
@@ -49,6 +50,7 @@ export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail
     draft,
     spans: locate(item.value ?? draft?.value ?? null, input),
     history: attempts.map(attemptView),
+    calls: ((await askedByItem(db, job.key, [item.seq])).get(item.seq) ?? []).map(callView),
     decisions,
     hint,
     audit,

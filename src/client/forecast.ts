@@ -1,5 +1,6 @@
+import { isPipeline } from '../core/reply.js';
 import { Moments, wilsonInterval } from '../core/statistics.js';
-import type { StoredAttempt } from '../ledger/attempts.js';
+import type { StoredCall } from '../ledger/calls.js';
 import type { Job } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
 import { historiesOf, isFinished } from './histories.js';
@@ -29,7 +30,7 @@ export interface Forecast {
 }
 
 type Measure = 'usd' | 'ms' | 'calls' | 'tokens';
-type Timing = Pick<StoredAttempt, 'recordedAt' | 'durationMs'>;
+type Timing = Pick<StoredCall, 'recordedAt' | 'durationMs'>;
 
 const HOUR_MS = 3_600_000;
 /** A longer silence before a call is taken for a break between two sittings. */
@@ -37,7 +38,7 @@ const MAX_IDLE_MS = 2000;
 
 export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
   const { policy, concurrency, requestsPerMinute, tokensPerMinute, budgetUsd } = job.spec;
-  const measures: Record<Measure, (attempt: StoredAttempt) => number> = {
+  const measures: Record<Measure, (call: StoredCall) => number> = {
     usd: ({ costUsd }) => costUsd ?? 0,
     ms: ({ durationMs }) => durationMs,
     calls: () => 1,
@@ -47,13 +48,14 @@ export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
   const perItem = { usd: new Moments(), ms: new Moments(), calls: new Moments(), tokens: new Moments() };
   const timings: Timing[] = [];
   let [remaining, reviewed, failed] = [0, 0, 0];
-  for await (const { item, attempts } of historiesOf(db, job)) {
+  for await (const { item, attempts, asked } of historiesOf(db, job)) {
     if (item.status === 'pending') remaining++;
     if (!isFinished(item)) continue;
     if (item.status === 'in_review' || item.decidedBy !== null) reviewed++;
     if (item.status === 'failed') failed++;
+    const calls = [...attempts, ...asked].filter(({ reply }) => !isPipeline(reply));
     for (const name of Object.keys(measures) as Measure[])
-      perItem[name] = perItem[name].with(attempts.reduce((sum, each) => sum + measures[name](each), 0));
+      perItem[name] = perItem[name].with(calls.reduce((sum, each) => sum + measures[name](each), 0));
     for (const { recordedAt, durationMs } of attempts) timings.push({ recordedAt, durationMs });
   }
   const basedOn = perItem.calls.count;

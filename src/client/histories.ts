@@ -1,5 +1,6 @@
 import type { Row } from '../core/item.js';
 import { attemptsByItem, type StoredAttempt } from '../ledger/attempts.js';
+import { askedByItem, type StoredCall } from '../ledger/calls.js';
 import { type Item, pagesOfItems, readInputs } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
@@ -8,6 +9,8 @@ export interface History {
   item: Item;
   /** Over all rounds, oldest first. */
   attempts: StoredAttempt[];
+  /** Its other calls, made with `ask`. */
+  asked: StoredCall[];
   input?: Row;
 }
 
@@ -19,8 +22,15 @@ export async function* historiesOf(db: Db, job: Job, { withInput = false } = {})
   for await (const items of pagesOfItems(db, job.key, PAGE_ITEMS)) {
     const seqs = items.map(({ seq }) => seq);
     const attempts = await attemptsByItem(db, job.key, seqs);
+    const asked = await askedByItem(db, job.key, seqs);
     const inputs = withInput ? await readInputs(db, job.key, seqs) : undefined;
-    for (const item of items) yield { item, attempts: attempts.get(item.seq) ?? [], input: inputs?.get(item.seq) };
+    for (const item of items)
+      yield {
+        item,
+        attempts: attempts.get(item.seq) ?? [],
+        asked: asked.get(item.seq) ?? [],
+        input: inputs?.get(item.seq),
+      };
   }
 }
 

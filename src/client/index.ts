@@ -11,7 +11,7 @@ export { type Client, connect } from './client.js';
 export type { DryRun } from './dry-run.js';
 export type { Forecast } from './forecast.js';
 export type { Latency } from './latency.js';
-export type { Recheck } from './recheck.js';
+export type { Recheck, RecheckOptions } from './recheck.js';
 export type { Report, ReportOptions } from './report.js';
 export type { ResultOptions } from './results.js';
 export type { RetryOptions } from './retry.js';

@@ -1,4 +1,5 @@
 import { clip } from '../core/text.js';
+import { CallTally, type CallTotals } from '../jobs/calls/call-tally.js';
 import type { StoredAttempt } from '../ledger/attempts.js';
 import { groupOf } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
@@ -21,6 +22,8 @@ export interface Report extends JobStatus {
   byAttempt: (Replies & { attempt: number })[];
   /** `model` is null for a task that makes its own calls. */
   byModel: (Replies & { model: string | null; medianMs: number })[];
+  /** Every call, the attempts and those made with `ask`. */
+  byPurpose: CallTotals[];
   /** The most frequent first. */
   rules: FailingRule[];
   /** Every reply after an item's first. `gained` counts the items that were accepted on one of them. */
@@ -58,6 +61,7 @@ const MAX_RULES = 500;
 export async function reportOf(db: Db, job: Job, { gold }: ReportOptions = {}): Promise<Report> {
   const byAttempt = new Map<number, ReplyTally>();
   const byModel = new Map<string | null, ReplyTally>();
+  const calls = new CallTally();
   const rules = new Map<string, FailingRule>();
   const [all, retries] = [new ReplyTally(), new ReplyTally()];
   const accuracy = gold === undefined ? undefined : new AccuracyTally(gold, job.spec.schema);
@@ -72,6 +76,7 @@ export async function reportOf(db: Db, job: Job, { gold }: ReportOptions = {}): 
     }
     if (replies.length > 1) retried++;
     if ((history.item.passedAt ?? 0) > 1) gained++;
+    for (const call of [...history.attempts, ...history.asked]) calls.add(call);
     tallyRules(rules, history);
     accuracy?.add(history);
   }
@@ -86,6 +91,7 @@ export async function reportOf(db: Db, job: Job, { gold }: ReportOptions = {}): 
       ...tally.summary(),
       medianMs: tally.latency.summary()?.p50 ?? 0,
     })),
+    byPurpose: calls.summary().map((each) => ({ ...each, costUsd: roundUsd(each.costUsd) })),
     rules: [...rules.values()].sort((a, b) => b.failures - a.failures),
     retries: { ...retrying, items: retried, gained, costPerGainUsd },
     latency: all.latency.summary(),

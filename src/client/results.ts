@@ -4,10 +4,11 @@ import type { Json } from '../core/json.js';
 import { finishOf, replyText } from '../core/reply.js';
 import type { ExportRow } from '../files/export.js';
 import { attemptsByItem, type StoredAttempt, type Totals, totalsByItem } from '../ledger/attempts.js';
+import type { StoredCall } from '../ledger/calls.js';
 import { type Item, pagesOfItems, readInputs } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
-import type { AttemptView } from './views.js';
+import type { AttemptView, CallView } from './views.js';
 
 export interface ResultOptions {
   /** Adds each row's `input`. */
@@ -43,26 +44,36 @@ export function resultOf(item: Item, { attempts, inputTokens, outputTokens, cost
   return { id, status, value, attempts, issues, decidedBy, usage, costUsd: roundUsd(costUsd), flags, taskVersion };
 }
 
-export function attemptView({
+export function attemptView(attempt: StoredAttempt): AttemptView {
+  const { judgement } = attempt;
+  return {
+    ...replyView(attempt),
+    verdict: judgement?.kind ?? null,
+    ...(judgement?.answer !== undefined && { answer: judgement.answer }),
+    issues: judgement?.issues ?? [],
+    feedback: judgement?.feedback ?? null,
+    repairs: judgement?.repairs ?? [],
+  };
+}
+
+export function callView(call: StoredCall): CallView {
+  return { purpose: call.purpose, task: call.taskName, askedBy: call.askedBy, ...replyView(call) };
+}
+
+function replyView({
   round,
   number,
   reply,
-  judgement,
   costUsd,
   durationMs,
   recordedAt,
-}: StoredAttempt): AttemptView {
+}: StoredCall): Omit<CallView, 'purpose' | 'task' | 'askedBy'> {
   return {
     round,
     attempt: number,
     model: reply.kind === 'model' ? reply.model : null,
     reply: replyText(reply),
     finish: finishOf(reply),
-    verdict: judgement?.kind ?? null,
-    ...(judgement?.answer !== undefined && { answer: judgement.answer }),
-    issues: judgement?.issues ?? [],
-    feedback: judgement?.feedback ?? null,
-    repairs: judgement?.repairs ?? [],
     usage: reply.kind === 'model' ? reply.usage : NO_USAGE,
     costUsd: roundUsd(costUsd),
     durationMs,

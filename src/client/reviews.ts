@@ -97,10 +97,14 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
 
     async check(name, id, value, { task } = {}) {
       const job = await requireJob(read, name);
-      const input = await readInput(read, await requireItem(read, job, id));
-      const [{ taskOf }, { checkDraft }] = await Promise.all([import('./setup.js'), import('../task/judge.js')]);
-      const { fitsSchema, issues } = await checkDraft((await taskOf(job, task)).task, value, input);
-      return { fitsSchema, issues };
+      const item = await requireItem(read, job, id);
+      const [{ taskOf }, { checkValue }] = await Promise.all([
+        import('./setup.js'),
+        import('../jobs/calls/check-value.js'),
+      ]);
+      const about = { ledger, job, item, task: (await taskOf(job, task)).task };
+      const { value: _stored, ...check } = await checkValue(about, value, { buy: false });
+      return check;
     },
 
     decide: async (name, id, decision) => decide(backend, await requireJob(read, name), id, decision, checkApproval),

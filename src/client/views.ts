@@ -3,6 +3,7 @@ import type { DecisionRecord } from '../core/decision.js';
 import type { ResultRow, Row, Span, Status } from '../core/item.js';
 import type { Json, JsonSchema } from '../core/json.js';
 import type { Finish } from '../core/policy.js';
+import type { Purpose } from '../core/reply.js';
 import type { Issue, VerdictKind } from '../core/verdict.js';
 
 // What the client returns, and so what `--json` prints and the review API serves. All times are ISO 8601.
@@ -69,6 +70,17 @@ export interface AttemptView {
   at: string;
 }
 
+/** A call that an item's task made with `ask`. */
+export interface CallView extends Omit<AttemptView, 'verdict' | 'answer' | 'issues' | 'feedback' | 'repairs'> {
+  /** The attempt that it was first made for. 0 for a reviewer's value. */
+  attempt: number;
+  purpose: Purpose;
+  /** The task that was asked. */
+  task: string;
+  /** The version of the job's task that asked. */
+  askedBy: string;
+}
+
 export interface Claim {
   by: string;
   until: string;
@@ -110,6 +122,7 @@ export interface ItemDetail extends ResultRow {
   /** Where the value's fields, or the draft's, stand in the input. */
   spans: Span[];
   history: AttemptView[];
+  calls: CallView[];
   decisions: DecisionRecord[];
   hint: string | null;
   audit: 'waiting' | 'right' | 'wrong' | null;

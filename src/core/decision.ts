@@ -71,6 +71,8 @@ export interface DraftCheck {
   /** False when the value does not fit the schema, which no reason can override. */
   fitsSchema: boolean;
   issues: readonly Issue[];
+  /** Rules that need a model call, which only a decision makes. */
+  unchecked?: string[];
 }
 
 const TEXT_LIMITS = { by: 200, decisionId: 200, reason: 10_000, hint: 10_000 };

@@ -47,6 +47,17 @@ export class TerminalFailure extends Failure {}
 /** A person must look. The item goes to review at once. */
 export class NeedsReview extends Failure {}
 
+/** A task's code needed an answer from another task or model, and got none. Asking the item again would not help. */
+export class Unanswered extends RetryableFailure {
+  constructor(
+    readonly rule: string,
+    message: string,
+    cause: unknown,
+  ) {
+    super(message, { cause });
+  }
+}
+
 recognizeAcrossCopies(Failure, 'Failure');
 recognizeAcrossCopies(RetryableFailure, 'RetryableFailure');
 recognizeAcrossCopies(TerminalFailure, 'TerminalFailure');

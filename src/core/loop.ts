@@ -37,7 +37,7 @@ export async function runLoop<Request, Reply, V extends Verdict>(
 ): Promise<Attempt<Reply, V>> {
   for (;;) {
     const last = state.history.at(-1);
-    if (last && (last.verdict.kind !== 'retry' || !effects.mayRetry(state.history))) return last;
+    if (last && (last.verdict.kind !== 'retry' || last.verdict.final || !effects.mayRetry(state.history))) return last;
     if (last) state.request = await effects.applyFeedback(state.request, state.history);
 
     const reply = await effects.invoke(state.request, state.history);

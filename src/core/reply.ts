@@ -7,9 +7,37 @@ import type { Issue, Verdict } from './verdict.js';
 export type Reply =
   | ({ kind: 'model' } & ModelReply)
   /** What a task's own `invoke` returned. */
-  | { kind: 'stage'; request: Json; reply: Json }
+  | { kind: 'stage'; request: Json; reply: Json; pipeline?: true }
   /** No reply to read, so the judgement comes with it: the request was refused, or the task's code threw. */
-  | { kind: 'none'; judgement: Judgement; spendsAttempt: boolean };
+  | { kind: 'none'; judgement: Judgement; spendsAttempt: boolean; pipeline?: true };
+
+/** Why a call is made, and whether a new round asks the same question again or uses the recorded reply. */
+const PURPOSES = {
+  /** The item's own question. */
+  attempt: { perRound: true },
+  /** Asked by `invoke`. */
+  step: { perRound: true },
+  /** Asked by a validator. */
+  check: { perRound: false },
+  /** Asked by a validator about a reviewer's value. */
+  review: { perRound: false },
+};
+export type Purpose = keyof typeof PURPOSES;
+
+export function isPerRound(purpose: Purpose): boolean {
+  return PURPOSES[purpose].perRound;
+}
+
+/** Whether it came from an `invoke` that used `ask`. Such a reply costs nothing beyond those calls. */
+export function isPipeline(reply: Reply): boolean {
+  return reply.kind !== 'model' && reply.pipeline === true;
+}
+
+/** Null when it is unknown, as for a call that a task's own code made. */
+export function costOf(reply: Reply): number | null {
+  if (reply.kind === 'model') return reply.costUsd;
+  return isPipeline(reply) || finishOf(reply) === 'none' ? 0 : null;
+}
 
 /** A verdict, and what was learned on the way to it. */
 export interface Judgement extends Verdict {

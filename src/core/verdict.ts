@@ -1,5 +1,6 @@
-import { Failure, NeedsReview, RetryableFailure, TerminalFailure } from './failures.js';
+import { Failure, NeedsReview, RetryableFailure, TerminalFailure, Unanswered } from './failures.js';
 import { formatPath, type Path, valueAt } from './json.js';
+import { NotNow } from './not-now.js';
 import { clip, count, messageOf } from './text.js';
 
 /** One thing wrong with a reply. */
@@ -23,6 +24,8 @@ export interface Verdict {
   issues: readonly Issue[];
   /** The correction for the next attempt. Only on `retry`. */
   feedback?: string;
+  /** Ends the round as if its attempts had run out. Only on `retry`. */
+  final?: true;
 }
 
 /** Something that a stage or a validator threw, with the name of the thrower. */
@@ -69,11 +72,14 @@ export async function runValidators<Value, Context>(
   return thrown;
 }
 
-/** The verdict on `value`, given all that was thrown about it. */
+/** The verdict on `value`, given all that was thrown about it. `NotNow` is no verdict, and is thrown on. */
 export function verdictOf(thrown: readonly Thrown[], value?: unknown): Verdict {
+  for (const { error } of thrown) if (error instanceof NotNow) throw error;
   const kind = KINDS.findLast((each) => thrown.some(({ error }) => kindOf(error) === each)) ?? 'pass';
   const issues = thrown.map(issueOf);
-  return kind === 'retry' ? retryVerdict(issues, value) : { kind, issues };
+  if (kind !== 'retry') return { kind, issues };
+  const final = thrown.every(({ error }) => error instanceof Unanswered);
+  return { ...retryVerdict(issues, value), ...(final && { final }) };
 }
 
 export function retryVerdict(issues: readonly Issue[], value?: unknown): Verdict {
@@ -117,6 +123,7 @@ function issueOf({ rule, error }: Thrown): Issue {
     const stack = error instanceof Error ? error.stack : undefined;
     return { rule: 'task_error', path: [], message: `${rule} threw: ${messageOf(error)}`, ...(stack && { stack }) };
   }
+  if (error instanceof Unanswered) return { rule: error.rule, path: [], message: error.message };
   const feedback = error instanceof RetryableFailure ? error.feedback : undefined;
   return { rule, path: error.path, message: error.message, ...(feedback && { feedback }) };
 }

@@ -2,11 +2,11 @@ import { Failure } from '../core/failures.js';
 import type { Json, Path } from '../core/json.js';
 import { clip, messageOf } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
+import { describeIssues } from '../task/loop/history.js';
 import { compileAsWritten } from '../task/schema.js';
 import { isZod } from '../task/schema-zod.js';
 import { InvalidResultError } from './resilient-errors.js';
 import type { ResultChecks } from './resilient-options.js';
-import { describeIssues } from './result.js';
 
 /** A function that throws an `InvalidResultError` for a result that fails the schema or a condition. */
 export function resultChecker<Result>({

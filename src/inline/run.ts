@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { UsageError } from '../core/errors.js';
+import type { Row } from '../core/item.js';
 import { isRecord, withoutUndefined } from '../core/json.js';
 import type { Task } from '../task/definition.js';
+import { ExhaustedError, type RunAttempt, type RunControls, type RunResult } from '../task/loop/history.js';
+import { type RunnerOptions, runStages } from '../task/loop/stages.js';
+import type { TaskResult } from '../task/loop/task.js';
 import { aFunction, checkOptions, optionsObject, stageOptions } from '../task/options.js';
-import { ExhaustedError, type RunAttempt, type RunControls, type RunResult } from './result.js';
-import { type RunnerOptions, runStages } from './run-stages.js';
-import { runTask, type TaskResult } from './run-task.js';
+import { runTask } from './run-task.js';
 
 export interface RunOptions<Request, Reply, Output = Reply> extends RunnerOptions<Request, Reply, Output> {
   /** What `invoke` is given first. */
@@ -75,7 +77,7 @@ async function start(
   }
   if (!isRecord(row)) throw new UsageError(`A task runs on a row, as in ${name}(task, { text: '…' }).`);
   checkOptions(controlOptions, controls, name);
-  return runTask(first as Task, row, controls as RunControls);
+  return runTask(first as Task, row as Row, controls as RunControls);
 }
 
 function outputOf(result: RunResult<unknown> | TaskResult<unknown>): unknown {

@@ -27,9 +27,9 @@ export function summarizeReply(reply: Reply): ReplySummary {
   };
 }
 
-export function summarizeVerdict({ kind, issues, feedback, fingerprint }: Judgement): VerdictSummary {
+export function summarizeVerdict({ kind, issues, feedback, fingerprint, final }: Judgement): VerdictSummary {
   if (kind === 'pass') return { kind, issues: [] };
-  return { kind, issues: summarizeIssues(issues), feedback: feedback && clip(feedback, 1500), fingerprint };
+  return { kind, issues: summarizeIssues(issues), feedback: feedback && clip(feedback, 1500), fingerprint, final };
 }
 
 export function summarizeIssues(issues: readonly Issue[]): Issue[] {

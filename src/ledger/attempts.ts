@@ -1,6 +1,7 @@
 import type { ExpressionBuilder, Selectable } from 'kysely';
 import type { Json } from '../core/json.js';
 import type { Judgement, Reply } from '../core/reply.js';
+import { type StoredCall, toCall } from './calls.js';
 import type { ItemKey } from './items.js';
 import { type Db, decode, encode, type Tables } from './tables.js';
 
@@ -10,38 +11,31 @@ export interface AttemptKey extends ItemKey {
   number: number;
 }
 
-export interface StoredAttempt extends AttemptKey {
-  reply: Reply;
+export interface StoredAttempt extends StoredCall {
   /** False for a request that the provider would not take. */
   counted: boolean;
-  costUsd: number | null;
-  durationMs: number;
-  recordedAt: number;
   /** Null until the reply has been judged. */
   judgement: Judgement | null;
   /** The version of the task that judged it. */
   taskVersion: string | null;
 }
 
+/** Tokens and cost are over all of an item's calls. */
 export interface Totals {
   attempts: number;
   inputTokens: number;
   outputTokens: number;
-  /** Null if any attempt's price is unknown. */
+  /** Null if any call's price is unknown. */
   costUsd: number | null;
 }
 
-export function isAttempt({ job, seq, round, number }: AttemptKey) {
-  return (eb: ExpressionBuilder<Tables, 'attempts' | 'calls'>) => eb.and({ job, seq, round, number });
+/** The key of an attempt's call. */
+export function attemptCallKey({ round, number }: Pick<AttemptKey, 'round' | 'number'>): string {
+  return `${round}/${number}`;
 }
 
 export function idempotencyKeyOf({ job, seq, round, number }: AttemptKey): string {
   return `${job}-${seq}-${round}-${number}`;
-}
-
-export async function findAttempt(db: Db, key: AttemptKey): Promise<StoredAttempt | undefined> {
-  const row = await db.selectFrom('attempts').selectAll().where(isAttempt(key)).executeTakeFirst();
-  return row && toAttempt(row);
 }
 
 /** Each item's attempts over all its rounds, oldest first. */
@@ -52,7 +46,12 @@ export async function attemptsByItem(
 ): Promise<Map<number, StoredAttempt[]>> {
   const byItem = new Map(seqs.map((seq): [number, StoredAttempt[]] => [seq, []]));
   if (seqs.length === 0) return byItem;
-  const query = db.selectFrom('attempts').selectAll().where('job', '=', job).where('seq', 'in', seqs);
+  const query = db
+    .selectFrom('calls')
+    .selectAll()
+    .where('job', '=', job)
+    .where('seq', 'in', seqs)
+    .where('purpose', '=', 'attempt');
   for (const row of await query.orderBy('seq').orderBy('round').orderBy('number').execute())
     byItem.get(row.seq)?.push(toAttempt(row));
   return byItem;
@@ -68,7 +67,7 @@ export async function totalsByItem(db: Db, job: string, seqs: readonly number[])
   );
   if (seqs.length === 0) return totals;
   const rows = await db
-    .selectFrom('attempts')
+    .selectFrom('calls')
     .select(['seq', 'counted', 'input_tokens', 'output_tokens', 'cost_usd'])
     .where('job', '=', job)
     .where('seq', 'in', seqs)
@@ -95,21 +94,27 @@ export async function saveJudgement(
   version: string,
 ): Promise<Judgement> {
   const { numUpdatedRows } = await db
-    .updateTable('attempts')
+    .updateTable('calls')
     .set({ judgement: encode(judgement), task_version: version })
     .where(isAttempt(key))
     .where((eb) => eb.or([eb('task_version', 'is', null), eb('task_version', '!=', version)]))
     .executeTakeFirstOrThrow();
   if (numUpdatedRows > 0n) return judgement;
-  const first = await db.selectFrom('attempts').select('judgement').where(isAttempt(key)).executeTakeFirst();
+  const first = await db.selectFrom('calls').select('judgement').where(isAttempt(key)).executeTakeFirst();
   return decode(first?.judgement ?? null) ?? judgement;
 }
 
-/** Stores a judgement in place of any other. */
-export async function replaceJudgement(db: Db, key: AttemptKey, judgement: Judgement, version: string): Promise<void> {
+/** Stores a judgement in place of any other, and with it a pipeline's new reply. */
+export async function replaceJudgement(
+  db: Db,
+  key: AttemptKey,
+  judgement: Judgement,
+  version: string,
+  reply?: Reply,
+): Promise<void> {
   await db
-    .updateTable('attempts')
-    .set({ judgement: encode(judgement), task_version: version })
+    .updateTable('calls')
+    .set({ judgement: encode(judgement), task_version: version, reply: reply && encode(reply) })
     .where(isAttempt(key))
     .execute();
 }
@@ -124,17 +129,14 @@ export function bestAnswer(attempts: readonly StoredAttempt[]): (Judgement & { a
     .sort((a, b) => faults(a) - faults(b))[0];
 }
 
-function toAttempt(row: Selectable<Tables['attempts']>): StoredAttempt {
+function isAttempt({ job, seq, ...attempt }: AttemptKey) {
+  return (eb: ExpressionBuilder<Tables, 'calls'>) => eb.and({ job, seq, key: attemptCallKey(attempt) });
+}
+
+function toAttempt(row: Selectable<Tables['calls']>): StoredAttempt {
   return {
-    job: row.job,
-    seq: row.seq,
-    round: row.round,
-    number: row.number,
-    reply: decode(row.reply),
+    ...toCall(row),
     counted: row.counted === 1,
-    costUsd: row.cost_usd,
-    durationMs: row.duration_ms,
-    recordedAt: row.recorded_at,
     judgement: decode(row.judgement),
     taskVersion: row.task_version,
   };

@@ -1,120 +1,65 @@
-import { type Insertable, sql } from 'kysely';
-import { finishOf, type Reply } from '../core/reply.js';
-import { type AttemptKey, isAttempt } from './attempts.js';
-import { holdsLoneItems } from './jobs.js';
+import { type Insertable, type Selectable, sql } from 'kysely';
+import { costOf, finishOf, type Purpose, type Reply } from '../core/reply.js';
+import { type CallKey, claimsAmong, nameOf, recordedAmong } from './claims.js';
 import { type Db, decode, encode, type Tables } from './tables.js';
 
-export interface CallClaim extends AttemptKey {
-  /** The revision of the item that the caller works on. */
-  revision: number;
-  worker: string;
-  /** The most that the call can cost. Null if the caller knows of no budget. */
-  reservedUsd: number | null;
-  /** Whether the item has a workflow of its own. */
-  lone: boolean;
-}
-
-/**
- * - `go`: the call is this worker's, and its cost is reserved.
- * - `recorded`: its reply is here already. `taken`: another worker is making it.
- * - `wait`: calls in flight hold the room or the money that it needs. `over_budget`: it would not fit even without them.
- * - `unpriced`: the job has been given a budget, so the claim must say what it can cost.
- * - `stopped`: the job is paused or gone, or the item has moved on.
- */
-export type Admission = 'go' | 'recorded' | 'taken' | 'wait' | 'over_budget' | 'unpriced' | 'stopped';
-
-/**
- * Every call passes here first, so the journal, pauses, concurrency and the budget hold across all workers.
- * The claims are of one job, and are taken in order.
- */
-export async function beginCalls(db: Db, claims: readonly CallClaim[]): Promise<Admission[]> {
-  const job = claims[0]?.job;
-  if (job === undefined) return [];
-  const seqs = claims.map(({ seq }) => seq);
-  const now = await db
-    .selectFrom('jobs')
-    .select([
-      'pause',
-      'spec',
-      'spent_usd',
-      sql<number>`(select count(*) from calls where job = ${job})`.as('flying'),
-      sql<number>`(select coalesce(sum(reserved_usd), 0) from calls where job = ${job})`.as('reserved'),
-    ])
-    .where('key', '=', job)
-    .executeTakeFirst();
-  if (!now) return claims.map(() => 'stopped');
-
-  const items = await db
-    .selectFrom('items')
-    .select(['seq', 'revision'])
-    .where('job', '=', job)
-    .where('seq', 'in', seqs)
-    .execute();
-  const revisions = new Map(items.map(({ seq, revision }) => [seq, revision]));
-  const recorded = await recordedAmong(db, job, seqs);
-  const holders = await claimsAmong(db, job, seqs);
-  const pause = decode(now.pause);
-  const { budgetUsd, concurrency } = decode(now.spec);
-  const granted: Tables['calls'][] = [];
-
-  const admissions = claims.map((claim): Admission => {
-    const { seq, round, number, worker } = claim;
-    const reservedUsd = claim.reservedUsd ?? 0;
-    const holder = holders.get(nameOf(claim))?.worker;
-    if (recorded.has(nameOf(claim))) return 'recorded';
-    // An earlier try of this write made the claim, and only the call's end will drop it.
-    if (holder === worker) return 'go';
-    if (revisions.get(seq) !== claim.revision) return 'stopped';
-    if (holder !== undefined) return 'taken';
-    if (pause && (!claim.lone || holdsLoneItems(pause))) return 'stopped';
-    if (budgetUsd !== null && claim.reservedUsd === null) return 'unpriced';
-    if (budgetUsd !== null && now.spent_usd + reservedUsd > budgetUsd) return 'over_budget';
-    if (budgetUsd !== null && now.spent_usd + now.reserved + reservedUsd > budgetUsd) return 'wait';
-    if (now.flying + granted.length >= concurrency) return 'wait';
-
-    const call = { job, seq, round, number, worker, reserved_usd: reservedUsd };
-    granted.push(call);
-    holders.set(nameOf(claim), call);
-    now.reserved += reservedUsd;
-    return 'go';
-  });
-  if (granted.length > 0) await db.insertInto('calls').values(granted).execute();
-  return admissions;
-}
-
-export async function isInFlight(db: Db, key: AttemptKey): Promise<boolean> {
-  return (await db.selectFrom('calls').select('worker').where(isAttempt(key)).executeTakeFirst()) !== undefined;
-}
-
-export interface Recording extends AttemptKey {
-  worker: string;
+/** A recorded call. The columns are described in `tables.ts`. */
+export interface StoredCall extends CallKey {
+  round: number;
+  number: number;
+  purpose: Purpose;
+  taskName: string;
+  askedBy: string;
   reply: Reply;
+  costUsd: number | null;
   durationMs: number;
+  recordedAt: number;
+}
+
+export interface Recording extends Omit<StoredCall, 'costUsd' | 'recordedAt'> {
+  /** Of the claim that it ends, if it had one. */
+  ticket: string | undefined;
   simulated: boolean;
 }
 
+export async function findCall(db: Db, { job, seq, key }: CallKey): Promise<StoredCall | undefined> {
+  const query = db.selectFrom('calls').selectAll();
+  const row = await query.where((eb) => eb.and({ job, seq, key })).executeTakeFirst();
+  return row && toCall(row);
+}
+
+/** Each item's calls other than its attempts, oldest first. */
+export async function askedByItem(db: Db, job: string, seqs: readonly number[]): Promise<Map<number, StoredCall[]>> {
+  const byItem = new Map(seqs.map((seq): [number, StoredCall[]] => [seq, []]));
+  if (seqs.length === 0) return byItem;
+  const query = db.selectFrom('calls').selectAll().where('job', '=', job).where('seq', 'in', seqs);
+  for (const row of await query.where('purpose', '!=', 'attempt').orderBy('seq').orderBy('recorded_at').execute())
+    byItem.get(row.seq)?.push(toCall(row));
+  return byItem;
+}
+
 /**
- * Journals replies of one job and worker, and turns their reservations into spend. An attempt's first reply wins;
- * the result says which of these were.
+ * Records replies of one job, and turns their reservations into spend. A call's first reply wins; the result says
+ * which of these were.
  */
 export async function recordReplies(db: Db, recordings: readonly Recording[]): Promise<boolean[]> {
   const job = recordings[0]?.job;
   if (job === undefined) return [];
   const seqs = recordings.map(({ seq }) => seq);
-  const recorded = await recordedAmong(db, job, seqs);
+  const recorded = new Set((await recordedAmong(db, job, seqs)).keys());
   const claims = await claimsAmong(db, job, seqs);
-  const rows: Insertable<Tables['attempts']>[] = [];
-  const settled: Tables['calls'][] = [];
+  const rows: Insertable<Tables['calls']>[] = [];
+  const ended: Tables['claims'][] = [];
   let spentUsd = 0;
 
   const firsts = recordings.map((recording) => {
     const name = nameOf(recording);
     const row = rowOf(recording);
     const first = !recorded.has(name);
-    const claim = claims.get(name)?.worker === recording.worker ? claims.get(name) : undefined;
+    const claim = claims.get(name)?.ticket === recording.ticket ? claims.get(name) : undefined;
     if (first) rows.push(row);
-    if (claim) settled.push(claim);
-    // A claim that is gone was either settled by an earlier try of this write, or written off as lost.
+    if (claim) ended.push(claim);
+    // A claim that is gone was either ended by an earlier try of this write, or written off as lost.
     // A reply that does not say what it used is charged to the budget at its worst case.
     if (first || claim) spentUsd += row.cost_usd ?? claim?.reserved_usd ?? 0;
     recorded.add(name);
@@ -122,12 +67,12 @@ export async function recordReplies(db: Db, recordings: readonly Recording[]): P
     return first;
   });
 
-  if (settled.length > 0) {
-    const keys = settled.map(({ seq, round, number }) => sql`(${seq}, ${round}, ${number})`);
-    const query = db.deleteFrom('calls').where('job', '=', job).where('seq', 'in', seqs);
-    await query.where(sql<boolean>`(seq, round, number) in (${sql.join(keys)})`).execute();
+  if (ended.length > 0) {
+    const keys = ended.map(({ seq, key }) => sql`(${seq}, ${key})`);
+    const query = db.deleteFrom('claims').where('job', '=', job).where('seq', 'in', seqs);
+    await query.where(sql<boolean>`(seq, key) in (${sql.join(keys)})`).execute();
   }
-  if (rows.length > 0) await db.insertInto('attempts').values(rows).execute();
+  if (rows.length > 0) await db.insertInto('calls').values(rows).execute();
   await db
     .updateTable('jobs')
     .set((eb) => ({
@@ -140,46 +85,42 @@ export async function recordReplies(db: Db, recordings: readonly Recording[]): P
   return firsts;
 }
 
-/** Ends a call that gave no reply. If the provider may have billed it, its reservation counts as spent. */
-export async function abandonCall(db: Db, claim: AttemptKey & { worker: string }, maybeBilled: boolean): Promise<void> {
-  const query = db.deleteFrom('calls').where(isAttempt(claim)).where('worker', '=', claim.worker);
-  const reservedUsd = (await query.returning('reserved_usd').execute())[0]?.reserved_usd;
-  if (!reservedUsd || !maybeBilled) return;
-  await db
-    .updateTable('jobs')
-    .set((eb) => ({ spent_usd: eb('spent_usd', '+', reservedUsd), lost_usd: eb('lost_usd', '+', reservedUsd) }))
-    .where('key', '=', claim.job)
-    .execute();
-}
-
-function rowOf({ job, seq, round, number, reply, durationMs }: Recording): Insertable<Tables['attempts']> {
-  const usage = reply.kind === 'model' ? reply.usage : undefined;
-  const counted = finishOf(reply) !== 'none';
+export function toCall(row: Selectable<Tables['calls']>): StoredCall {
+  const { job, seq, key, round, number, purpose } = row;
   return {
     job,
     seq,
+    key,
     round,
     number,
-    reply: encode(reply),
-    counted: counted ? 1 : 0,
-    input_tokens: usage?.inputTokens ?? 0,
-    output_tokens: usage?.outputTokens ?? 0,
-    cost_usd: reply.kind === 'model' ? reply.costUsd : counted ? null : 0,
-    duration_ms: durationMs,
-    recorded_at: Date.now(),
+    purpose,
+    taskName: row.task_name,
+    askedBy: row.asked_by,
+    reply: decode(row.reply),
+    costUsd: row.cost_usd,
+    durationMs: row.duration_ms,
+    recordedAt: row.recorded_at,
   };
 }
 
-function nameOf({ seq, round, number }: Omit<AttemptKey, 'job'>): string {
-  return `${seq}/${round}/${number}`;
-}
-
-async function recordedAmong(db: Db, job: string, seqs: readonly number[]): Promise<Set<string>> {
-  const query = db.selectFrom('attempts').select(['seq', 'round', 'number']).where('job', '=', job);
-  return new Set((await query.where('seq', 'in', seqs).execute()).map(nameOf));
-}
-
-async function claimsAmong(db: Db, job: string, seqs: readonly number[]): Promise<Map<string, Tables['calls']>> {
-  const calls = await db.selectFrom('calls').selectAll().where('job', '=', job).where('seq', 'in', seqs).execute();
-  return new Map(calls.map((call) => [nameOf(call), call]));
+function rowOf(recording: Recording): Insertable<Tables['calls']> {
+  const { job, seq, key, round, number, purpose, reply } = recording;
+  const usage = reply.kind === 'model' ? reply.usage : undefined;
+  return {
+    job,
+    seq,
+    key,
+    round,
+    number,
+    purpose,
+    task_name: recording.taskName,
+    asked_by: recording.askedBy,
+    reply: encode(reply),
+    counted: purpose === 'attempt' && finishOf(reply) !== 'none' ? 1 : 0,
+    input_tokens: usage?.inputTokens ?? 0,
+    output_tokens: usage?.outputTokens ?? 0,
+    cost_usd: costOf(reply),
+    duration_ms: recording.durationMs,
+    recorded_at: Date.now(),
+  };
 }

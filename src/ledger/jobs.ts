@@ -127,7 +127,7 @@ export async function setSample(db: Db, job: string, size: number | undefined): 
 }
 
 export async function deleteJob(db: Db, job: string): Promise<void> {
-  for (const table of ['calls', 'tool_entries', 'attempts', 'decisions', 'inputs', 'files', 'items'] as const)
+  for (const table of ['claims', 'tool_entries', 'calls', 'decisions', 'inputs', 'files', 'items'] as const)
     await db.deleteFrom(table).where('job', '=', job).execute();
   await db
     .deleteFrom('turns')

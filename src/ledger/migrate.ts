@@ -7,12 +7,13 @@ import { sharedPaces } from './migrations/003-shared-paces.js';
 import { operations } from './migrations/004-operations.js';
 import { waitingRows } from './migrations/005-waiting-rows.js';
 import { certificates } from './migrations/006-certificates.js';
+import { callsByKey } from './migrations/007-calls-by-key.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
 
 /** A ledger's format is the number of these that it has had. Append only: released ones never change. */
-const MIGRATIONS = [initial, owedInTurn, sharedPaces, operations, waitingRows, certificates];
+const MIGRATIONS = [initial, owedInTurn, sharedPaces, operations, waitingRows, certificates, callsByKey];
 
 export function newKey(): string {
   return randomBytes(5).toString('hex');

@@ -5,7 +5,7 @@ import type { Plan } from '../core/certify/plan.js';
 import type { DecisionRecord } from '../core/decision.js';
 import type { Row, Status } from '../core/item.js';
 import type { Json, JsonObject } from '../core/json.js';
-import type { Judgement, Reply } from '../core/reply.js';
+import type { Judgement, Purpose, Reply } from '../core/reply.js';
 import type { ToolEntry } from '../core/session.js';
 import type { Settings, Spec } from '../core/settings.js';
 import type { Issue } from '../core/verdict.js';
@@ -85,9 +85,10 @@ interface ItemKey {
   seq: number;
 }
 
-interface AttemptKey extends ItemKey {
+interface CallKey extends ItemKey {
+  /** For an attempt, its round and number. For any other call, a hash of what was asked. */
+  key: string;
   round: number;
-  number: number;
 }
 
 /** Times are milliseconds since 1970. `job` is always a job's key. */
@@ -162,20 +163,36 @@ export interface Tables {
   outbox: ItemKey & { recipient: Recipient; revision: number; leased_until: number };
   inputs: ItemKey & { content: Encoded<Row> };
   files: { job: string; sha256: string; data: Uint8Array };
-  attempts: AttemptKey & {
+  /** Every recorded call: an item's attempts, and all that its task has asked. */
+  calls: CallKey & {
+    /** The attempt that it is, or that it was first made for. 0 for neither. */
+    number: number;
+    purpose: Purpose;
+    /** The task that was asked. */
+    task_name: string;
+    /** The version of the job's task that asked. */
+    asked_by: string;
     reply: Encoded<Reply>;
-    /** 0 for a request that the provider would not take. */
+    /** 1 if it spends an attempt. A request that the provider would not take does not. */
     counted: Flag;
     input_tokens: number;
     output_tokens: number;
     cost_usd: number | null;
     duration_ms: number;
     recorded_at: number;
+    /** Only an attempt has these: the verdict on it, and the version of the task that gave it. */
     judgement: Optional<Encoded<Judgement>>;
     task_version: Optional<string>;
   };
   /** Calls in flight. A row is both a worker's claim on the call and the reservation of its cost. */
-  calls: AttemptKey & { worker: string; reserved_usd: number };
+  claims: CallKey & {
+    /** The claims of one pool share the job's limit on concurrency. */
+    pool: string;
+    worker: string;
+    /** Unique to the claim, so that writing it twice is harmless. */
+    ticket: string;
+    reserved_usd: number;
+  };
   workers: { id: string; host: string; pid: number; seen_at: number };
   decisions: ItemKey & { decision_id: Encoded<string>; ordinal: number; record: Encoded<DecisionRecord> };
   /** What users have sent to sessions. A turn may come before its job is made, so it goes by the job's name. */

@@ -1,6 +1,6 @@
 import { readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { abandonCall } from './calls.js';
+import { releaseClaim } from './claims.js';
 import type { Db } from './tables.js';
 
 /** How long a worker may be silent before its calls are given up. It reports every second or two. */
@@ -18,10 +18,10 @@ export async function reportAlive(db: Db, id: string): Promise<void> {
 /**
  * Frees the calls of workers that have died, and returns how many workers those were. A process on this
  * machine is known dead at once. Silence counts only if the caller has itself been listening for a whole lease,
- * or else a laptop's sleep or a database's restart would have every worker bury the others.
+ * or else a laptop's sleep or a database's restart would make every worker take the others for dead.
  */
-export async function buryDeadWorkers(db: Db, { listeningSince }: { listeningSince: number }): Promise<number> {
-  await listStrays(db);
+export async function removeDeadWorkers(db: Db, { listeningSince }: { listeningSince: number }): Promise<number> {
+  await listUnknownHolders(db);
   const silentSince = Date.now() - LEASE_MS;
   const dead = (await db.selectFrom('workers').selectAll().execute()).filter(
     ({ host, pid, seen_at }) =>
@@ -32,16 +32,16 @@ export async function buryDeadWorkers(db: Db, { listeningSince }: { listeningSin
 }
 
 export async function removeWorker(db: Db, id: string): Promise<void> {
-  for (const call of await db.selectFrom('calls').selectAll().where('worker', '=', id).execute())
-    await abandonCall(db, call, true);
+  for (const claim of await db.selectFrom('claims').selectAll().where('worker', '=', id).execute())
+    await releaseClaim(db, claim, true);
   await db.deleteFrom('workers').where('id', '=', id).execute();
 }
 
-/** A worker that was buried in its sleep may claim a call and die before it next reports. Its lease runs from now. */
-async function listStrays(db: Db): Promise<void> {
+/** Lists any worker that holds a claim but is not on the list, as after it was wrongly taken for dead. Its lease runs from now. */
+async function listUnknownHolders(db: Db): Promise<void> {
   const listed = db.selectFrom('workers').select('id');
-  const strays = await db.selectFrom('calls').select('worker').distinct().where('worker', 'not in', listed).execute();
-  for (const { worker } of strays)
+  const holders = await db.selectFrom('claims').select('worker').distinct().where('worker', 'not in', listed).execute();
+  for (const { worker } of holders)
     await db.insertInto('workers').values({ id: worker, host: '', pid: 0, seen_at: Date.now() }).execute();
 }
 

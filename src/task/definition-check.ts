@@ -48,6 +48,8 @@ export const limits = {
   concurrency: whole.max(10_000).optional(),
   requestsPerMinute: z.number().positive().optional(),
   tokensPerMinute: z.number().positive().optional(),
+  budget: dollars.optional(),
+  itemBudget: dollars.optional(),
   maxOutage: duration.optional(),
   pauseWhen: optionsObject({ taskErrors: share.optional(), exhausted: share.optional() }).optional(),
 };
@@ -60,8 +62,6 @@ export const modelLimits = {
       "must hold no credentials and no query; put a key in the provider's variable",
     )
     .optional(),
-  budget: dollars.optional(),
-  itemBudget: dollars.optional(),
 };
 
 export const reviewOptions = optionsObject({

@@ -1,5 +1,5 @@
 import type { Prices } from '../core/conversation.js';
-import type { JsonObject, JsonSchema } from '../core/json.js';
+import type { Json, JsonObject, JsonSchema } from '../core/json.js';
 import type { Validators } from '../core/verdict.js';
 import type { Protection } from '../models/dispatch.js';
 import type { ModelSpec } from '../models/model.js';
@@ -16,7 +16,24 @@ export type Duration = number | string;
 /** A zod schema, or a JSON Schema document. */
 export type SchemaSpec<Value> = { '~standard': { types?: { output: Value } | undefined } } | JsonSchema;
 
-export interface ValidatorContext<Input = AnyRow> {
+/**
+ * Runs a task's loop on a row, and resolves to its value. The calls belong to the item that asks: they are recorded
+ * with it and count against its job's budget. The same question is paid for once, unless `variant` differs.
+ */
+export type Ask = <Value, Input>(
+  task: Task<Value, Input>,
+  row: NoInfer<Input>,
+  options?: { variant?: Json },
+) => Promise<Value>;
+
+/** What validators, `invoke` and `extract` can use. */
+export interface Helpers {
+  ask: Ask;
+  /** Aborts when the function's result is no longer wanted. */
+  signal: AbortSignal;
+}
+
+export interface ValidatorContext<Input = AnyRow> extends Helpers {
   input: Input;
   /** From 1, within the round. */
   attempt: number;
@@ -24,7 +41,7 @@ export interface ValidatorContext<Input = AnyRow> {
   history: readonly PastAttempt[];
 }
 
-export interface DurableStageContext<Input = AnyRow> extends StageContext {
+export interface DurableStageContext<Input = AnyRow> extends Omit<StageContext, 'signal'>, Helpers {
   input: Input;
   /** The same for every repeat of one attempt's call, for an API that can take it once only. */
   idempotencyKey: string;
@@ -51,6 +68,10 @@ interface TaskBase<Value> extends Partial<Omit<Protection, 'maxOutageMs'>> {
   /** What becomes of an item whose attempts ran out. Default `'review'`. */
   onExhausted?: 'review' | 'fail' | { default: NoInfer<Value> | string | null };
   review?: ReviewOptions<NoInfer<Value>>;
+  /** Dollars that the job may spend, with all that it asks. */
+  budget?: number;
+  /** Dollars that one item may spend in a round. */
+  itemBudget?: number;
   /** How long the provider may be out before the job pauses. Default 10 minutes. */
   maxOutage?: Duration;
   /** The job pauses when more than this share of its latest items end so. 1 never pauses. */
@@ -84,10 +105,6 @@ export interface ModelTask<Value = unknown, Input = AnyRow> extends TaskBase<Val
   maxRepeats?: number;
   /** Dollars a million tokens, for all the task's models or by model id. */
   prices?: Prices | Record<string, Prices>;
-  /** Dollars that the job may spend. */
-  budget?: number;
-  /** Dollars that one item may spend in a round. */
-  itemBudget?: number;
   /** How long one call may take. Default 20 minutes. */
   timeout?: Duration;
   /** False puts the schema in the prompt even where the provider could enforce it. */

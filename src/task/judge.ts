@@ -1,30 +1,36 @@
 import type { DraftCheck } from '../core/decision.js';
-import { NeedsReview, RetryableFailure } from '../core/failures.js';
+import { NeedsReview, RetryableFailure, Unanswered } from '../core/failures.js';
+import { ProviderFault } from '../core/fault.js';
 import type { Row } from '../core/item.js';
 import { assertJson, canonicalJson, type Json, type JsonObject } from '../core/json.js';
-import type { Judgement, Reply } from '../core/reply.js';
-import { runValidators, type Verdict, verdictOf } from '../core/verdict.js';
+import { NotNow } from '../core/not-now.js';
+import { isPipeline, type Judgement, type Reply } from '../core/reply.js';
+import { type Issue, runValidators, type Verdict, verdictOf } from '../core/verdict.js';
 import { scrub } from '../models/secrets.js';
+import type { Caller } from './calls/caller.js';
+import { type BareContext, guardedStages, guardedValidators } from './calls/guarded.js';
 import { compileTask } from './define.js';
-import { type DurableStageContext, isModelTask, type StageTask, type Task } from './definition.js';
+import { isModelTask, type StageTask, type Task } from './definition.js';
 import { bentFields, rowForValidators } from './grounded.js';
+import { firstRequest, runInvoke } from './invoke.js';
 import { judgeReply } from './model-task.js';
 import { forgivingRow } from './prompt.js';
 import { type Invoked, judgeStage, nextRequest } from './stages.js';
 
-/** An attempt's place in its item's story. */
+/** What an attempt is made and judged with. */
 export interface Circumstances {
+  caller: Caller;
   input: Row;
   /** The judgements on the round's earlier attempts. */
   earlier: readonly Judgement[];
   idempotencyKey: string;
 }
 
-/** Judges a recorded reply. The result is JSON, and a bug in the task is a verdict too: this never throws. */
+/** Judges a recorded reply. The result is JSON, and a bug in the task is a verdict too: it throws only `NotNow`. */
 export async function judgeRecorded(task: Task, reply: Reply, circumstances: Circumstances): Promise<Judgement> {
   if (reply.kind === 'none') return reply.judgement;
   try {
-    const judgement = withoutKeys(await judgeEitherKind(task, reply, circumstances));
+    const judgement = redactSecrets(await judgeEitherKind(task, reply, circumstances));
     const before = circumstances.earlier.flatMap(({ answer }) => (answer === undefined ? [] : [answer]));
     if (judgement.kind !== 'pass' || judgement.answer === undefined || before.length === 0) return judgement;
     const input = await rowForValidators(task, circumstances.input);
@@ -35,29 +41,86 @@ export async function judgeRecorded(task: Task, reply: Reply, circumstances: Cir
   }
 }
 
+/** The request for an attempt of a task's own `invoke`: what feedback made of the last one, or else the first. */
+export async function requestOfInvoke(
+  task: StageTask,
+  circumstances: Circumstances,
+  hint: string | null,
+): Promise<Json> {
+  const { caller, input, earlier } = circumstances;
+  const next = earlier.findLast(({ nextRequest }) => nextRequest !== undefined)?.nextRequest;
+  if (next !== undefined) return next;
+  let request = await firstRequest(caller, task, input);
+  if (hint !== null)
+    request = await nextRequest(guardedStages(caller, task), { errors: [], feedback: hint }, structuredClone(request));
+  assertJson(request, 'request');
+  return request;
+}
+
+/** Runs a task's own `invoke`, and gives what came of it as the ledger keeps it. */
+export async function replyOfInvoke(task: StageTask, request: Json, circumstances: Circumstances): Promise<Reply> {
+  const { pipeline, ...invoked } = await runInvoke(
+    circumstances.caller,
+    task,
+    structuredClone(request),
+    contextOf(circumstances),
+  );
+  if ('error' in invoked) {
+    const judgement = await judgeInvoked(task, request, invoked, circumstances);
+    return { kind: 'none', judgement, spendsAttempt: judgement.kind !== 'task_error', pipeline };
+  }
+  try {
+    assertJson(invoked.reply, 'reply');
+    return { kind: 'stage', request, reply: invoked.reply, pipeline };
+  } catch (error) {
+    return { kind: 'none', judgement: taskError('invoke', error), spendsAttempt: true, pipeline };
+  }
+}
+
+/** Runs a pipeline again over its recorded steps, in case one of them has changed. Any other reply stays as it is. */
+export async function replayPipeline(
+  task: Task,
+  reply: Reply,
+  circumstances: Circumstances,
+  hint: string | null,
+): Promise<Reply> {
+  if (isModelTask(task) || !isPipeline(reply)) return reply;
+  try {
+    const request = reply.kind === 'stage' ? reply.request : await requestOfInvoke(task, circumstances, hint);
+    return { ...(await replyOfInvoke(task, request, circumstances)), pipeline: true } as Reply;
+  } catch (error) {
+    if (error instanceof ProviderFault) throw new NotNow('blocked', error);
+    return { kind: 'none', judgement: taskError('request', error), spendsAttempt: false, pipeline: true };
+  }
+}
+
 /** Judges what a task's own `invoke` gave or threw, and works out the next request while the failures are at hand. */
-export async function judgeInvoked(
+async function judgeInvoked(
   task: StageTask,
   request: Json,
   invoked: Invoked<unknown>,
   circumstances: Circumstances,
 ): Promise<Judgement> {
   const { schema } = compileTask(task);
+  const { caller } = circumstances;
+  const stages = guardedStages(caller, task);
   let answer: Json | undefined;
-  const extract = async (reply: unknown, context: DurableStageContext): Promise<unknown> => {
-    const output = task.extract ? await task.extract(reply, context) : reply;
+  const extract = async (reply: unknown, context: BareContext): Promise<unknown> => {
+    const output = stages.extract ? await stages.extract(reply, context) : reply;
     answer = toJson(output, 'output');
     return output;
   };
-  const judged = await judgeStage({ ...task, extract }, invoked, contextOf(circumstances), schema);
-  const { output, errors, ...verdict } = withoutKeys(judged);
+  const judged = await judgeStage({ ...stages, extract }, invoked, contextOf(circumstances), schema);
+  const { output, errors, ...verdict } = redactSecrets(judged);
 
   const judgement: Judgement = { ...verdict, answer };
   const [first] = errors;
   if (verdict.kind === 'pass') return withValue(judgement, output);
-  if (verdict.kind !== 'retry') return judgement;
+  if (verdict.kind !== 'retry' || verdict.final) return judgement;
   try {
-    const next = await nextRequest<unknown>(task, { errors, feedback: verdict.feedback }, request);
+    const next = await caller.run(task, 'applyFeedback', () =>
+      nextRequest<unknown>(task, { errors, feedback: verdict.feedback }, request),
+    );
     assertJson(next, 'request');
     const metadata = first instanceof RetryableFailure ? toJson(first.metadata, 'metadata') : undefined;
     return { ...judgement, nextRequest: next, metadata };
@@ -66,30 +129,39 @@ export async function judgeInvoked(
   }
 }
 
-/** Checks a reviewer's value by the task's schema and validators. `value` is the result that it would make. */
-export async function checkDraft(task: Task, draft: Json, input: Row): Promise<DraftCheck & { value: Json }> {
+/**
+ * Checks a reviewer's value by the task's schema and validators. `value` is the result that it would make, and
+ * `unchecked` has an issue for each rule that could not run now.
+ */
+export async function checkDraft(
+  caller: Caller,
+  task: Task,
+  draft: Json,
+  input: Row,
+): Promise<Omit<DraftCheck, 'unchecked'> & { value: Json; unchecked: Issue[] }> {
+  const unchecked: Issue[] = [];
   try {
     const checked = (await compileTask(task).schema?.check(draft)) ?? { value: draft };
-    if ('issues' in checked) return { fitsSchema: false, issues: checked.issues, value: draft };
+    if ('issues' in checked) return { fitsSchema: false, issues: checked.issues, value: draft, unchecked };
     const value = toJson(checked.value, 'value');
-    const context = contextOf({ input, earlier: [], idempotencyKey: 'review' });
-    const thrown = await runValidators(task.validators, checked.value, {
-      ...context,
+    const context = {
+      ...contextOf({ caller, input, earlier: [], idempotencyKey: 'review' }),
       input: await rowForValidators(task, input),
-    });
-    // `NeedsReview` asks for a person, and here is one.
-    return {
-      fitsSchema: true,
-      issues: withoutKeys(verdictOf(thrown.filter(({ error }) => !(error instanceof NeedsReview)))).issues,
-      value,
     };
+    const thrown = await runValidators(guardedValidators(caller, task), checked.value, context);
+    for (const { rule, error } of thrown)
+      if (error instanceof NotNow)
+        unchecked.push({ rule, path: [], message: `It could not be checked. ${error.message}` });
+    // `NeedsReview` asks for a person, and here is one.
+    const objections = thrown.filter(({ error }) => !(error instanceof NeedsReview || error instanceof NotNow));
+    return { fitsSchema: true, issues: redactSecrets(verdictOf(objections)).issues, value, unchecked };
   } catch (error) {
-    return { fitsSchema: false, issues: taskError('The schema', error).issues, value: draft };
+    return { fitsSchema: false, issues: taskError('The schema', error).issues, value: draft, unchecked };
   }
 }
 
 /** What users' functions are told about the attempt. */
-export function contextOf({ input, earlier, idempotencyKey }: Circumstances): DurableStageContext<Row> {
+function contextOf({ input, earlier, idempotencyKey }: Circumstances): BareContext {
   const last = earlier.at(-1);
   const [issue] = last?.issues ?? [];
   const options = { feedback: last?.feedback, path: issue?.path, metadata: last?.metadata as JsonObject | undefined };
@@ -103,11 +175,11 @@ export function contextOf({ input, earlier, idempotencyKey }: Circumstances): Du
 }
 
 export function taskError(thrower: string, error: unknown): Judgement {
-  return withoutKeys(verdictOf([{ rule: thrower, error: error instanceof Error ? asBug(error) : error }]));
+  return redactSecrets(verdictOf([{ rule: thrower, error: error instanceof Error ? asBug(error) : error }]));
 }
 
 /** A task's code may call a provider of its own, whose errors can echo a key. No verdict is stored with one. */
-export function withoutKeys<V extends Verdict>(verdict: V): V {
+export function redactSecrets<V extends Verdict>(verdict: V): V {
   const masked = <T extends object>(part: T): T =>
     Object.fromEntries(
       Object.entries(part).map(([key, value]) => [
@@ -124,7 +196,11 @@ async function judgeEitherKind(task: Task, reply: Reply, circumstances: Circumst
   if (reply.kind !== 'model' || !isModelTask(task))
     throw new TypeError('this reply came from another kind of task. Ask again with "amends retry".');
   const context = { ...contextOf(circumstances), input: circumstances.input };
-  const { value, errors: _errors, ...judgement } = await judgeReply(task, reply, context);
+  const {
+    value,
+    errors: _errors,
+    ...judgement
+  } = await judgeReply(task, reply, context, guardedValidators(circumstances.caller, task));
   return judgement.kind === 'pass' ? withValue(judgement, value) : judgement;
 }
 
@@ -141,5 +217,7 @@ export function toJson(value: unknown, name: string): Json {
 
 /** A failure thrown where there is no answer to judge, as by a prompt, cannot be retried: it is a bug like any other. */
 function asBug(error: Error): Error {
-  return error instanceof RetryableFailure ? Object.assign(new Error(error.message), { stack: error.stack }) : error;
+  return error instanceof RetryableFailure && !(error instanceof Unanswered)
+    ? Object.assign(new Error(error.message), { stack: error.stack })
+    : error;
 }

@@ -10,13 +10,13 @@ import { UsageError } from '../core/errors.js';
 import type { Row } from '../core/item.js';
 import { canonicalJson, type Json } from '../core/json.js';
 import type { Step } from '../core/policy.js';
-import { replyText } from '../core/reply.js';
-import { type Issue, retryVerdict, runValidators, type Verdict, verdictOf } from '../core/verdict.js';
+import { type Reply, replyText } from '../core/reply.js';
+import { type Issue, retryVerdict, runValidators, type Validators, type Verdict, verdictOf } from '../core/verdict.js';
 import type { Protection } from '../models/dispatch.js';
 import { type Model, type ModelOptions, type ModelSpec, modelId, resolveModel } from '../models/model.js';
 import { readAnswer } from './answer.js';
 import { compileTask, shortHash } from './define.js';
-import type { ModelTask, Task, ValidatorContext } from './definition.js';
+import type { ModelTask, Task } from './definition.js';
 import { toMs } from './definition-check.js';
 import { rowForValidators } from './grounded.js';
 import { renderPrompt } from './prompt.js';
@@ -27,6 +27,11 @@ import { modelsOf, policyOf, providerOf, specOf } from './settings.js';
 export interface Correction {
   reply: ModelReply;
   feedback: string;
+}
+
+/** A refusal is nothing to correct: the next model starts without it. */
+export function correctionOf(reply: Reply, verdict: Verdict | null): Correction[] {
+  return reply.kind === 'model' && reply.finish !== 'declined' ? [{ reply, feedback: verdict?.feedback ?? '' }] : [];
 }
 
 /** How many corrections a request repeats. Older ones stay on record, but would only crowd the model's window. */
@@ -117,10 +122,11 @@ export interface ModelVerdict<Value> extends Verdict {
 }
 
 /** Reads the answer out of a reply, then checks it by the schema and the validators. It never throws. */
-export async function judgeReply<Value>(
+export async function judgeReply<Value, Context extends { input: Row }>(
   task: ModelTask<Value>,
   reply: ModelReply,
-  context: ValidatorContext<Row>,
+  context: Context,
+  validators: Validators<Value, Context>,
 ): Promise<ModelVerdict<Value>> {
   if (reply.finish === 'declined') {
     const message = `${reply.model} declined to answer${reply.detail ? `: ${reply.detail}` : '.'}`;
@@ -140,7 +146,7 @@ export async function judgeReply<Value>(
     read.answer = structuredClone(answer);
     const value = reading.value as Value;
     const input = await rowForValidators(task, context.input);
-    const thrown = await runValidators(task.validators, value, { ...context, input });
+    const thrown = await runValidators(validators, value, { ...context, input });
     return { ...verdictOf(thrown, answer), ...read, value, errors: thrown.map(({ error }) => error) };
   } catch (error) {
     return { ...verdictOf([{ rule: 'schema', error }]), errors: [error] };

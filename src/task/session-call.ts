@@ -5,7 +5,7 @@ import type { Progress, ToolCall } from '../core/session.js';
 import { clip } from '../core/text.js';
 import { type Issue, retryVerdict, type Verdict, verdictOf } from '../core/verdict.js';
 import type { AnyRow } from './definition.js';
-import { taskError, toJson, withoutKeys } from './judge.js';
+import { redactSecrets, taskError, toJson } from './judge.js';
 import type { ToolContext, Tooling } from './session.js';
 
 type At<Status> = Extract<Progress, { status: Status }>;
@@ -49,7 +49,7 @@ export async function runStage(
     else if (stage === 'after') progress = succeeded(call);
     else progress = { ...call, status: 'open', stage: 'after', output: toJson(returned ?? null, 'result') };
   } catch (error) {
-    const verdict = withoutKeys(verdictOf([{ rule: name, error }]));
+    const verdict = redactSecrets(verdictOf([{ rule: name, error }]));
     if (verdict.kind === 'task_error') return { progress: broken(call, verdict) };
     const words = verdict.issues.flatMap(({ message, feedback }) => [message, feedback ?? []].flat()).join(' ');
     progress =

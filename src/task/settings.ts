@@ -5,7 +5,7 @@ import type { Policy } from '../core/policy.js';
 import type { Settings, Spec } from '../core/settings.js';
 import { type ModelSpec, modelId } from '../models/model.js';
 import { compileTask } from './define.js';
-import { isModelTask, isSession, type ModelTask, type Task } from './definition.js';
+import { isModelTask, isSession, type ModelTask, type StageTask, type Task } from './definition.js';
 import { limits, modelLimits, toMs } from './definition-check.js';
 import { checkOptions, optionsObject } from './options.js';
 
@@ -34,7 +34,9 @@ export function mergeSettings(task: Task | undefined, remembered: Settings, chan
 export function applySettings(task: Task, settings: Settings): Task {
   const { pauseWhen, idColumn: _notTheTasks, ...rest } = withoutUndefined(settings);
   if (!isModelTask(task)) {
-    const misplaced = Object.keys(rest).find((key) => key === 'model' || key in modelLimits);
+    const misplaced = Object.keys(withoutUndefined({ budget: task.budget, itemBudget: task.itemBudget, ...rest })).find(
+      (key) => key === 'model' || key in modelLimits || (/budget/i.test(key) && !mayAsk(task)),
+    );
     if (misplaced)
       throw new UsageError(
         `Task "${task.name}" makes its own calls, so Amends cannot apply "${misplaced}" to it. Leave it out.`,
@@ -47,6 +49,32 @@ export function applySettings(task: Task, settings: Settings): Task {
     ...rest,
     pauseWhen: { ...task.pauseWhen, ...pauseWhen },
   } as Task;
+}
+
+/**
+ * A task as it runs when `owner` asks it. The owner's budgets replace its own, and the lower of two rate limits holds.
+ * It also takes the owner's address and prices where it has none and they fit its model.
+ */
+export function inheritSettings<T extends Task>(task: T, owner: Task): T {
+  if (task === owner) return task;
+  const lower = (key: 'requestsPerMinute' | 'tokensPerMinute'): number | undefined =>
+    task[key] && owner[key] ? Math.min(task[key], owner[key]) : (task[key] ?? owner[key]);
+  const { concurrency, circuitBreaker, maxOutage, budget, itemBudget } = owner;
+  const inherited: Partial<ModelTask> = { concurrency, circuitBreaker, maxOutage };
+  if (isModelTask(task) && isModelTask(owner)) {
+    const ids = modelsOf(owner).map(modelId);
+    const pricesFit =
+      typeof owner.prices?.input !== 'number' || modelsOf(task).every((model) => ids.includes(modelId(model)));
+    if (pricesFit) inherited.prices = owner.prices;
+    if (providerOf(task.model) === providerOf(owner.model)) inherited.baseUrl = owner.baseUrl;
+  }
+  const rates = { requestsPerMinute: lower('requestsPerMinute'), tokensPerMinute: lower('tokensPerMinute') };
+  return { ...inherited, ...withoutUndefined(task), ...rates, budget, itemBudget };
+}
+
+/** An `invoke` that takes no context has no `ask`, so no budget could hold its calls. */
+function mayAsk({ invoke }: StageTask): boolean {
+  return invoke.length !== 1 && !/^[^(]*\(\)/.test(String(invoke));
 }
 
 export function modelsOf({ model }: Pick<ModelTask, 'model'>): readonly ModelSpec[] {
@@ -84,7 +112,7 @@ export function specOf(task: Task): Spec {
     concurrency: task.concurrency ?? DEFAULT_CONCURRENCY,
     requestsPerMinute: task.requestsPerMinute ?? null,
     tokensPerMinute: task.tokensPerMinute ?? null,
-    budgetUsd: (isModelTask(task) ? task.budget : null) ?? null,
+    budgetUsd: task.budget ?? null,
     pauseWhen: { taskErrors: pauseWhen?.taskErrors ?? 0.5, exhausted: pauseWhen?.exhausted ?? 0.9 },
     review: {
       deadlineMs: toMs(review.deadline) ?? null,

@@ -4,8 +4,8 @@ import { Worker } from '@temporalio/worker';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Server } from '../../src/engine/server.js';
 import { defineTask } from '../../src/index.js';
-import { beginCalls } from '../../src/ledger/calls.js';
-import { buryDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
+import { claimCalls } from '../../src/ledger/claims.js';
+import { removeDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
 import { claim, withJob } from '../ledger/support.js';
 import { modelServer } from '../support/cli.js';
 import { ownEngine } from '../support/engine.js';
@@ -18,10 +18,10 @@ test('the claim of a worker that is not on the list lasts for one lease', async 
   onTestFinished(() => vi.useRealTimers());
   const tryAsAnother = async () => {
     await run(reportAlive, 'another');
-    await run(buryDeadWorkers, { listeningSince: 0 });
-    return (await run(beginCalls, [claim(1, 'another')]))[0];
+    await run(removeDeadWorkers, { listeningSince: 0 });
+    return (await run(claimCalls, [claim(1, 'another')]))[0];
   };
-  await run(beginCalls, [claim(1, 'buried in its sleep')]);
+  await run(claimCalls, [claim(1, 'unlisted')]);
   expect(await tryAsAnother()).toBe('taken');
   vi.setSystemTime(Date.now() + 60_000);
   expect(await tryAsAnother()).toBe('go');

@@ -1,8 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { replyText } from '../../src/core/reply.js';
-import { findAttempt, saveJudgement, totalsByItem } from '../../src/ledger/attempts.js';
-import { abandonCall, beginCalls, recordReplies } from '../../src/ledger/calls.js';
+import { attemptsOf, saveJudgement, totalsByItem } from '../../src/ledger/attempts.js';
+import { recordReplies } from '../../src/ledger/calls.js';
+import { claimCalls, releaseClaim } from '../../src/ledger/claims.js';
 import { decisionsOf, recordDecision } from '../../src/ledger/decisions.js';
 import { figuresOf } from '../../src/ledger/figures.js';
 import { addFile, addItems, reorder } from '../../src/ledger/intake.js';
@@ -18,10 +19,11 @@ import {
 import { deleteJob, listJobs, pauseJob, setSample } from '../../src/ledger/jobs.js';
 import { bookPace } from '../../src/ledger/paces.js';
 import { countWaiting, setClaim, waitingGroups, waitingItems } from '../../src/ledger/reviews.js';
-import { buryDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
+import { removeDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
 import { attempt, claim, JOB, onBothDatabases, open, recording, withJob } from './support.js';
 
-const beginCall = async (db, claim) => (await beginCalls(db, [claim]))[0];
+const claimCall = async (db, claim) => (await claimCalls(db, [claim]))[0];
+const findAttempt = async (db, key) => (await attemptsOf(db, key))[0];
 const recordReply = async (db, recording) => (await recordReplies(db, [recording]))[0];
 
 const ODD = [
@@ -73,11 +75,11 @@ onBothDatabases((place) => {
 
   test('keeps the first reply and the first judgement, and charges a repeated write once', async () => {
     const { read, run, job } = await withJob(await place());
-    await run(beginCall, claim(1, 'w'));
+    await run(claimCall, claim(1, 'w'));
     expect(await run(recordReply, recording(1, 'w', 'first', 0.25))).toBe(true);
     expect(await run(recordReply, recording(1, 'w', 'second', 0.25))).toBe(false);
     expect(replyText((await findAttempt(read, attempt(1))).reply)).toBe('first');
-    expect(await run(beginCall, claim(1, 'other'))).toBe('recorded');
+    expect(await run(claimCall, claim(1, 'other'))).toBe('taken');
     expect((await job()).spentUsd).toBe(0.25);
     const totals = { attempts: 1, inputTokens: 10, outputTokens: 2, costUsd: 0.25 };
     expect((await totalsByItem(read, JOB, [1])).get(1)).toEqual(totals);
@@ -102,49 +104,49 @@ onBothDatabases((place) => {
     const ids = Array.from({ length: 12 }, (_, n) => String(n));
     const { run, runOther } = await twoWorkers(ids, limits);
     const admissions = await Promise.all(
-      ids.map((_, n) => (n % 2 ? run : runOther)(beginCall, claim(n + 1, `w${n % 2}`, { reservedUsd: 0.25 }))),
+      ids.map((_, n) => (n % 2 ? run : runOther)(claimCall, claim(n + 1, `w${n % 2}`, { worstCaseUsd: 0.25 }))),
     );
     expect(admissions.toSorted()).toEqual([...Array(5).fill('go'), ...Array(7).fill('wait')]);
   });
 
   test('gives a call to one worker, and none when paused or stale', async () => {
     const { run } = await withJob(await place());
-    expect(await run(beginCall, claim(1, 'w'))).toBe('go');
-    expect(await run(beginCall, claim(1, 'w'))).toBe('go');
-    expect(await run(beginCall, claim(1, 'other'))).toBe('taken');
-    expect(await run(beginCall, claim(2, 'w', { revision: 2 }))).toBe('stopped');
+    expect(await run(claimCall, claim(1, 'w'))).toBe('go');
+    expect(await run(claimCall, claim(1, 'w'))).toBe('go');
+    expect(await run(claimCall, claim(1, 'other'))).toBe('taken');
+    expect(await run(claimCall, claim(2, 'w', { revision: 2 }))).toBe('stopped');
     expect(await run(pauseJob, JOB, { code: 'requested', message: 'first' })).toBe(true);
     expect(await run(pauseJob, JOB, { code: 'budget', message: 'second' })).toBe(false);
-    expect(await run(beginCall, claim(2, 'w'))).toBe('stopped');
+    expect(await run(claimCall, claim(2, 'w'))).toBe('stopped');
   });
 
   test('takes a batch of claims in order within the limits, and a batch of replies once each', async () => {
     const { run, job } = await withJob(await place(), undefined, { budgetUsd: 1 });
-    const limits = { reservedUsd: 0.4 };
+    const limits = { worstCaseUsd: 0.4 };
     const claims = [claim(1, 'w', limits), claim(1, 'other', limits), claim(2, 'w', limits), claim(3, 'w', limits)];
-    expect(await run(beginCalls, claims)).toEqual(['go', 'taken', 'go', 'wait']);
+    expect(await run(claimCalls, claims)).toEqual(['go', 'taken', 'go', 'wait']);
 
     const reply = { kind: 'stage', request: null, reply: 'of unknown cost' };
-    const recording = { ...claims[0], reply, durationMs: 1, simulated: false };
-    expect(await run(recordReplies, [recording, recording])).toEqual([true, false]);
+    const unpriced = { ...recording(1, 'w'), reply };
+    expect(await run(recordReplies, [unpriced, unpriced])).toEqual([true, false]);
     expect(await job()).toMatchObject({ spentUsd: 0.4 });
-    expect(await run(beginCalls, [claim(1, 'w'), claim(2, 'other'), claim(3, 'w', { reservedUsd: null })])).toEqual([
-      'recorded',
+    expect(await run(claimCalls, [claim(1, 'w'), claim(2, 'other'), claim(3, 'w', { worstCaseUsd: null })])).toEqual([
       'taken',
-      'unpriced',
+      'taken',
+      'interrupted',
     ]);
   });
 
   test('counts the reservation of a lost call as spent, and frees that of a refused one', async () => {
     const { run, job } = await withJob(await place(), undefined, { budgetUsd: 1 });
-    const limits = { reservedUsd: 0.5 };
+    const limits = { worstCaseUsd: 0.5 };
     for (const maybeBilled of [false, true, true]) {
-      expect(await run(beginCall, claim(1, 'w', limits))).toBe('go');
-      await run(abandonCall, claim(1, 'w'), maybeBilled);
-      await run(abandonCall, claim(1, 'w'), maybeBilled);
+      expect(await run(claimCall, claim(1, 'w', limits))).toBe('go');
+      await run(releaseClaim, claim(1, 'w'), maybeBilled);
+      await run(releaseClaim, claim(1, 'w'), maybeBilled);
     }
     expect(await job()).toMatchObject({ spentUsd: 1, lostUsd: 1 });
-    expect(await run(beginCall, claim(1, 'w', limits))).toBe('over_budget');
+    expect(await run(claimCall, claim(1, 'w', limits))).toMatchObject({ code: 'budget' });
   });
 
   test('undoes the write that fails, and keeps those that shared its commit', async () => {
@@ -191,21 +193,21 @@ onBothDatabases((place) => {
     const pass = stopClock();
     for (const [n, id] of ['dead', 'remote', 'alive'].entries()) {
       await run(reportAlive, id);
-      await run(beginCall, claim(n + 1, id, { reservedUsd: 0.5 }));
+      await run(claimCall, claim(n + 1, id, { worstCaseUsd: 0.5 }));
     }
     const { pid } = spawnSync(process.execPath, ['--version']);
     await ledger.write(async (db) => {
       await db.updateTable('workers').set({ pid }).where('id', '!=', 'alive').execute();
       await db.updateTable('workers').set({ host: 'another machine' }).where('id', '=', 'remote').execute();
     });
-    const holders = () => Promise.all([1, 2, 3].map((seq) => run(beginCall, claim(seq, 'alive'))));
+    const holders = () => Promise.all([1, 2, 3].map((seq) => run(claimCall, claim(seq, 'alive'))));
 
-    expect(await run(buryDeadWorkers, { listeningSince: Date.now() })).toBe(1);
+    expect(await run(removeDeadWorkers, { listeningSince: Date.now() })).toBe(1);
     expect(await holders()).toEqual(['go', 'taken', 'go']);
     pass(60_000);
     await run(reportAlive, 'alive');
-    expect(await run(buryDeadWorkers, { listeningSince: Date.now() })).toBe(0);
-    expect(await run(buryDeadWorkers, { listeningSince: 0 })).toBe(1);
+    expect(await run(removeDeadWorkers, { listeningSince: Date.now() })).toBe(0);
+    expect(await run(removeDeadWorkers, { listeningSince: 0 })).toBe(1);
     expect(await holders()).toEqual(['go', 'go', 'go']);
     expect((await job()).lostUsd).toBe(1);
   });

@@ -50,14 +50,15 @@ export async function withJob(options, ids = ['a', 'b', 'c'], limits = {}) {
 export const attempt = (seq, number = 1) => ({ job: JOB, seq, round: 1, number });
 
 export const claim = (seq, worker, more = {}) => ({
-  ...attempt(seq),
-  ...{ revision: 1, worker, reservedUsd: 0, lone: false },
+  ...{ job: JOB, seq, round: 1, key: '1/1', pool: 'models', worker, ticket: worker },
+  ...{ revision: 1, worstCaseUsd: 0, itemBudgetUsd: null, work: 'bulk' },
   ...more,
 });
 
 export const recording = (seq, worker, text, costUsd = 0) => ({
   ...attempt(seq),
-  ...{ worker, durationMs: 1.5, simulated: true },
+  ...{ key: '1/1', purpose: 'attempt', taskName: 'receipts', askedBy: 'v1' },
+  ...{ ticket: worker, durationMs: 1.5, simulated: true },
   reply: {
     ...{ kind: 'model', model: 'simulated', finish: 'done', costUsd },
     parts: [{ type: 'text', text }],

@@ -57,6 +57,7 @@ export function sectionsOf(report: Report): Section[] {
       },
       notes: byModel.length > 1 ? ['A model that takes later attempts gets only the harder items.'] : [],
     },
+    ...callsSection(report),
     rulesSection(report),
     { title: 'What retries cost and gained', notes: describeRetries(report) },
     ...(accuracy ? [accuracySection(accuracy)] : []),
@@ -72,6 +73,23 @@ export function sectionsOf(report: Report): Section[] {
 
 export function milliseconds(ms: number): string {
   return ms < 1000 ? `${ms} ms` : `${Number((ms / 1000).toFixed(2))} s`;
+}
+
+/** Only for a job that has calls besides its attempts. */
+function callsSection({ byPurpose }: Report): Section[] {
+  if (byPurpose.every(({ purpose }) => purpose === 'attempt')) return [];
+  const most = Math.max(...byPurpose.map(({ calls }) => calls));
+  const rows = byPurpose.map(({ purpose, task, model, calls, inputTokens, outputTokens, costUsd }) => ({
+    cells: [
+      `${purpose}: ${task}`,
+      model ?? 'its own',
+      figure(calls),
+      figure(inputTokens + outputTokens),
+      dollars(costUsd),
+    ],
+    bars: [calls / most],
+  }));
+  return [{ title: 'Calls by purpose', table: { head: ['', 'model', 'calls', 'tokens', 'cost'], rows }, notes: [] }];
 }
 
 function rulesSection({ rules }: Report): Section {

@@ -6,13 +6,15 @@ import { heldCall } from '../../core/session.js';
 import { clip } from '../../core/text.js';
 import type { Issue } from '../../core/verdict.js';
 import { attemptsOf, bestAnswer } from '../../ledger/attempts.js';
-import { type Change, type Item, readInput } from '../../ledger/items.js';
+import type { Change, Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
+import type { Ledger } from '../../ledger/ledger.js';
 import { journalOf } from '../../ledger/sessions.js';
 import type { Db } from '../../ledger/tables.js';
 import { compileTask } from '../../task/define.js';
 import { isSession, type Task, TOOLING } from '../../task/definition.js';
-import { checkDraft, taskError } from '../../task/judge.js';
+import { taskError } from '../../task/judge.js';
+import { checkValue } from '../calls/check-value.js';
 import type { ApprovalCheck } from './decide.js';
 import type { Ruling } from './rulings.js';
 
@@ -20,16 +22,24 @@ import type { Ruling } from './rulings.js';
 type TaskLoader = () => Promise<Task | UsageError>;
 
 /** Checks approvals by the code that a worker has. */
-export function approvalCheck(db: Db, tasks: { current(job: Job): Promise<Task> }): ApprovalCheck {
+export function approvalCheck(ledger: Ledger, tasks: { current(job: Job): Promise<Task> }): ApprovalCheck {
   return (job, item, decision) => {
     const taskOf: TaskLoader = () =>
       tasks.current(job).catch((error) => (error instanceof UsageError ? error : Promise.reject(error)));
-    return (job.spec.policy.session ? ruleOnCall : ruleOnValue)(db, item, decision, taskOf);
+    return job.spec.policy.session
+      ? ruleOnCall(ledger.read, item, decision, taskOf)
+      : ruleOnValue(ledger, job, item, decision, taskOf);
   };
 }
 
-async function ruleOnValue(db: Db, item: Item, decision: Decision, taskOf: TaskLoader): Promise<Ruling> {
-  const attempts = (await attemptsOf(db, item)).filter(({ round }) => round >= item.firstRound);
+async function ruleOnValue(
+  ledger: Ledger,
+  job: Job,
+  item: Item,
+  decision: Decision,
+  taskOf: TaskLoader,
+): Promise<Ruling> {
+  const attempts = (await attemptsOf(ledger.read, item)).filter(({ round }) => round >= item.firstRound);
   const best = bestAnswer(attempts);
   const draft = decision.value === undefined ? best?.answer : decision.value;
   if (draft === undefined)
@@ -38,7 +48,7 @@ async function ruleOnValue(db: Db, item: Item, decision: Decision, taskOf: TaskL
   const task = await taskOf();
   if (task instanceof UsageError) return { refusal: { code: 'no_task', message: task.message } };
 
-  const { fitsSchema, issues, value } = await checkDraft(task, draft, await readInput(db, item));
+  const { fitsSchema, issues, value } = await checkValue({ ledger, job, task, item }, draft, { buy: true });
   if (!fitsSchema)
     return { refusal: refusal('schema', 'The value does not fit the schema, which cannot be overridden', issues) };
   if (issues.length > 0 && !decision.reason)

@@ -1,6 +1,6 @@
-import { runLoop } from '../core/loop.js';
-import { unlessAborted } from '../resilience/wait.js';
-import type { Schema } from '../task/schema.js';
+import { runLoop } from '../../core/loop.js';
+import { unlessAborted } from '../../resilience/wait.js';
+import type { Schema } from '../schema.js';
 import {
   type Invoked,
   invokeStage,
@@ -9,8 +9,8 @@ import {
   type StageContext,
   type Stages,
   type StageVerdict,
-} from '../task/stages.js';
-import { Journal, type RunAttempt, type RunControls, type RunResult } from './result.js';
+} from '../stages.js';
+import { History, type RunAttempt, type RunControls, type RunResult } from './history.js';
 
 /** The second argument of `invoke`, `extract` and each validator. */
 export type RunContext = StageContext<RunAttempt>;
@@ -31,12 +31,12 @@ export async function runStages<Request, Reply, Output, Context>(
 ): Promise<RunResult<Output, RunAttempt<Request, Reply, Output>>> {
   const { maxAttempts = 3, signal } = options;
   const state = { request: first, history: [] };
-  const journal = new Journal<Request, Reply, Output>(options);
+  const history = new History<Request, Reply, Output>(options);
   const context = (): Context =>
     widen({
-      attempt: journal.entries.length + 1,
-      lastFailure: journal.entries.at(-1)?.failure,
-      history: journal.entries,
+      attempt: history.entries.length + 1,
+      lastFailure: history.entries.at(-1)?.failure,
+      history: history.entries,
       ...(signal && { signal }),
     });
 
@@ -47,11 +47,11 @@ export async function runStages<Request, Reply, Output, Context>(
       unlessAborted(() => nextRequest(options, attempts.at(-1)?.verdict ?? { errors: [] }, request), signal),
     mayRetry: (attempts) => attempts.length < maxAttempts,
     observe: ({ reply, verdict }) =>
-      journal.record(verdict, {
+      history.record(verdict, {
         request: state.request,
         ...('reply' in reply && reply),
         ...('output' in verdict && { output: verdict.output }),
       }),
   });
-  return journal.conclude(verdict);
+  return history.conclude(verdict);
 }

@@ -1,11 +1,10 @@
-import { recognizeAcrossCopies } from '../core/errors.js';
-import { NeedsReview, TerminalFailure } from '../core/failures.js';
-import type { Row } from '../core/item.js';
-import { formatPath } from '../core/json.js';
-import { clip, count } from '../core/text.js';
-import type { Issue, Verdict } from '../core/verdict.js';
-import { unlessAborted } from '../resilience/wait.js';
-import type { PastAttempt } from '../task/stages.js';
+import { recognizeAcrossCopies } from '../../core/errors.js';
+import { NeedsReview, TerminalFailure } from '../../core/failures.js';
+import { formatPath } from '../../core/json.js';
+import { clip, count } from '../../core/text.js';
+import type { Issue, Verdict } from '../../core/verdict.js';
+import { unlessAborted } from '../../resilience/wait.js';
+import type { PastAttempt } from '../stages.js';
 
 /** One attempt of a run. The record is frozen; the request, reply and output in it are the caller's own objects. */
 export interface RunAttempt<Request = unknown, Reply = unknown, Output = unknown> extends PastAttempt<Output> {
@@ -50,15 +49,13 @@ export class ExhaustedError<Entry extends RunAttempt = RunAttempt> extends Error
 }
 recognizeAcrossCopies(ExhaustedError, 'ExhaustedError');
 
-export type RowRunner = (row: Row, controls: RunControls) => Promise<RunResult<unknown>>;
-
 /** A verdict, with what was thrown to bring it about. */
-interface Judged extends Verdict {
+interface VerdictWithErrors extends Verdict {
   errors: readonly unknown[];
 }
 
 /** The history of one run, as its caller sees it. */
-export class Journal<Request, Reply, Output> {
+export class History<Request, Reply, Output> {
   readonly #controls: RunControls<RunAttempt<Request, Reply, Output>>;
   entries: readonly RunAttempt<Request, Reply, Output>[] = Object.freeze([]);
 
@@ -66,7 +63,10 @@ export class Journal<Request, Reply, Output> {
     this.#controls = controls;
   }
 
-  async record(verdict: Judged, exchange: { request: Request; reply?: Reply; output?: Output }): Promise<void> {
+  async record(
+    verdict: VerdictWithErrors,
+    exchange: { request: Request; reply?: Reply; output?: Output },
+  ): Promise<void> {
     const { issues, feedback, errors } = verdict;
     const [thrown] = errors;
     const entry = Object.freeze({
@@ -83,7 +83,7 @@ export class Journal<Request, Reply, Output> {
   }
 
   /** In process no item can fail or wait for review, so what would lead to either is rethrown as it came. */
-  conclude({ kind, issues, errors }: Judged): RunResult<Output, RunAttempt<Request, Reply, Output>> {
+  conclude({ kind, issues, errors }: VerdictWithErrors): RunResult<Output, RunAttempt<Request, Reply, Output>> {
     if (kind === 'task_error') throw errors[issues.findIndex(({ rule }) => rule === 'task_error')];
     if (kind === 'fail') throw errors.find((error) => error instanceof TerminalFailure);
     if (kind === 'review') throw errors.find((error) => error instanceof NeedsReview);

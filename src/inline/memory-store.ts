@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import { type Account, checkBudget } from '../core/budget.js';
+import type { PromptPart } from '../core/conversation.js';
+import { mayBeBilled, ProviderFault } from '../core/fault.js';
+import { NotNow } from '../core/not-now.js';
+import { costOf, type Reply } from '../core/reply.js';
+import type { Call, CallStore } from '../task/calls/store.js';
+
+/** The calls of one run in process. The runs of a task share the account of its budget. */
+export class MemoryStore implements CallStore {
+  readonly prefix = randomUUID();
+  readonly round = 1;
+  readonly cancel: AbortSignal | undefined;
+  readonly #item: Account;
+  readonly #replies = new Map<string, Reply>();
+  readonly #claims = new Map<string, { reservedUsd: number; waiting: (() => void)[] }>();
+
+  constructor(
+    private readonly job: Account,
+    itemBudgetUsd: number | null,
+    readonly signal: AbortSignal | undefined,
+  ) {
+    this.#item = { limitUsd: itemBudgetUsd, spentUsd: 0, reservedUsd: 0 };
+    this.cancel = signal;
+  }
+
+  async find(key: string): Promise<{ reply: Reply; round: number } | undefined> {
+    const reply = this.#replies.get(key);
+    return reply && { reply, round: this.round };
+  }
+
+  async awaitReply(key: string): Promise<Reply | undefined> {
+    const claim = this.#claims.get(key);
+    if (claim) await new Promise<void>((wake) => claim.waiting.push(wake));
+    return this.#replies.get(key);
+  }
+
+  async claim({ key }: Call, worstCaseUsd: () => number): Promise<'go' | 'wait'> {
+    if (this.#replies.has(key) || this.#claims.has(key)) throw new NotNow('taken');
+    const reservedUsd = (this.job.limitUsd ?? this.#item.limitUsd) === null ? 0 : worstCaseUsd();
+    const admission = checkBudget(this.job, this.#item, reservedUsd);
+    if (admission instanceof ProviderFault)
+      throw admission.scope === 'item' ? admission : new NotNow('blocked', admission);
+    if (admission === 'wait') return admission;
+    this.#claims.set(key, { reservedUsd, waiting: [] });
+    for (const account of [this.job, this.#item]) account.reservedUsd += reservedUsd;
+    return admission;
+  }
+
+  async record({ key }: Call, reply: Reply): Promise<Reply> {
+    this.#replies.set(key, reply);
+    this.#settle(key, costOf(reply));
+    return reply;
+  }
+
+  async release({ key }: Call, error: unknown): Promise<void> {
+    this.#settle(key, mayBeBilled(error) ? null : 0);
+  }
+
+  async attachments(): Promise<PromptPart[]> {
+    return [];
+  }
+
+  /** An unknown cost counts at its worst case. */
+  #settle(key: string, costUsd: number | null): void {
+    const { reservedUsd = 0, waiting = [] } = this.#claims.get(key) ?? {};
+    this.#claims.delete(key);
+    for (const account of [this.job, this.#item]) {
+      account.reservedUsd -= reservedUsd;
+      account.spentUsd += costUsd ?? reservedUsd;
+    }
+    for (const wake of waiting) wake();
+  }
+}

@@ -1,0 +1,45 @@
+import { isPipeline, type Purpose } from '../../core/reply.js';
+import type { StoredCall } from '../../ledger/calls.js';
+
+/** What the calls of one purpose, task and model came to. */
+export interface CallTotals {
+  purpose: Purpose;
+  task: string;
+  /** Null for a task that makes its own calls. */
+  model: string | null;
+  calls: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** Null when a price is unknown. */
+  costUsd: number | null;
+}
+
+/** Splits a job's calls by why they were made. The costs add up to the job's. */
+export class CallTally {
+  readonly #totals = new Map<string, CallTotals>();
+
+  add({ purpose, taskName: task, reply, costUsd }: StoredCall): void {
+    // A pipeline's reply is made of other calls, and a refused request is none.
+    if (isPipeline(reply) || (reply.kind === 'none' && !reply.spendsAttempt)) return;
+    const { model = null, usage = undefined } = reply.kind === 'model' ? reply : {};
+    const key = JSON.stringify([purpose, task, model]);
+    const totals = this.#totals.get(key) ?? {
+      purpose,
+      task,
+      model,
+      calls: 0,
+      inputTokens: 0,
+      outputTokens: 0,
+      costUsd: 0,
+    };
+    this.#totals.set(key, totals);
+    totals.calls++;
+    totals.inputTokens += usage?.inputTokens ?? 0;
+    totals.outputTokens += usage?.outputTokens ?? 0;
+    totals.costUsd = totals.costUsd === null || costUsd === null ? null : totals.costUsd + costUsd;
+  }
+
+  summary(): CallTotals[] {
+    return [...this.#totals.values()];
+  }
+}

@@ -1,0 +1,143 @@
+import type { PromptPart } from '../../core/conversation.js';
+import { mayBeBilled, ProviderFault } from '../../core/fault.js';
+import { fileOf, type Row } from '../../core/item.js';
+import { NotNow } from '../../core/not-now.js';
+import { finishOf, isPipeline, type Purpose, type Reply } from '../../core/reply.js';
+import { findCall } from '../../ledger/calls.js';
+import { type CallKey, isClaimed, releaseClaim, type WorkKind } from '../../ledger/claims.js';
+import { type Item, readFile } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import { sleep } from '../../resilience/wait.js';
+import type { Call, CallStore, Sending } from '../../task/calls/store.js';
+import type { JobGate } from './job-gate.js';
+
+/** Whose calls these are. */
+export interface CallScope {
+  /** The job as it was last read. */
+  job: Job;
+  item: Item;
+  /** The attempt that they serve. `number` is 0 where they serve none, as for a reviewer's value. */
+  round: number;
+  number: number;
+  work: WorkKind;
+  /** For all that is asked. By default it follows from the function that asks. */
+  purpose?: Purpose;
+  /** Allows recorded calls only, and is told the key of each that is missing. */
+  onMissing?(key: string): void;
+}
+
+const POLL_MS = 200;
+
+/** One item's calls in the ledger. Trouble with the ledger is never the item's fault, so it is thrown as `NotNow`. */
+export class LedgerStore implements CallStore {
+  readonly prefix: string;
+  readonly round: number;
+  readonly itemId: string;
+  readonly #tickets = new Map<Call, string>();
+
+  constructor(
+    private readonly gate: JobGate,
+    private readonly scope: CallScope,
+    readonly signal: AbortSignal,
+  ) {
+    this.prefix = `${scope.job.key}-${scope.item.seq}`;
+    this.round = scope.round;
+    this.itemId = scope.item.id;
+  }
+
+  async find(key: string): Promise<{ reply: Reply; round: number } | undefined> {
+    const call = await findCall(this.gate.lease.ledger.read, this.#keyOf(key)).catch(interrupted);
+    if (call || !this.scope.onMissing) return call;
+    this.scope.onMissing(key);
+    throw new NotNow('unrecorded');
+  }
+
+  async awaitReply(key: string): Promise<Reply | undefined> {
+    while (await isClaimed(this.gate.lease.ledger.read, this.#keyOf(key)).catch(interrupted))
+      await sleep(POLL_MS, this.signal);
+    return (await this.find(key))?.reply;
+  }
+
+  async claim(call: Call, worstCaseUsd: () => number): Promise<'go' | 'wait'> {
+    const { lease, writer, task } = this.gate;
+    const { job, item, round, work } = this.scope;
+    await lease.start().catch(interrupted);
+    const itemBudgetUsd = task.itemBudget ?? null;
+    const claim = {
+      ...this.#keyOf(call.key),
+      round,
+      work,
+      itemBudgetUsd,
+      revision: item.revision,
+      pool: call.pool,
+      worker: lease.id,
+      worstCaseUsd: (job.spec.budgetUsd ?? itemBudgetUsd) === null ? null : worstCaseUsd(),
+      ticket: lease.issueTicket(),
+    };
+    try {
+      const admission = await writer.claim(claim).catch(interrupted);
+      if (admission === 'go') this.#tickets.set(call, claim.ticket);
+      if (admission === 'go' || admission === 'wait') return admission;
+      if (!(admission instanceof ProviderFault)) throw new NotNow(admission);
+      throw admission.scope === 'item' ? admission : new NotNow('blocked', admission);
+    } finally {
+      if (!this.#tickets.has(call)) lease.returnTicket(claim.ticket);
+    }
+  }
+
+  async record(call: Call, reply: Reply, sending?: Sending): Promise<Reply> {
+    const { key, purpose, taskName } = call;
+    const { round, number } = this.scope;
+    const durationMs = sending ? Date.now() - sending.startedAt : 0;
+    const spend = reply.kind === 'model' ? { usage: reply.usage, costUsd: reply.costUsd } : {};
+    if (sending && !isPipeline(reply)) {
+      this.gate.repliesRecorded++;
+      this.#emit(call, sending, { ...spend, outcome: finishOf(reply), failed: false });
+    }
+
+    const about = { ...this.#keyOf(key), round, number, purpose, taskName, askedBy: this.gate.version };
+    const first = await this.#endClaim(call, (ticket) =>
+      this.gate.writer.record({ ...about, ticket, reply, durationMs, simulated: sending?.simulated === true }),
+    );
+    return first ? reply : ((await this.find(key))?.reply ?? reply);
+  }
+
+  async release(call: Call, error: unknown, sending: Sending): Promise<void> {
+    const outcome = error instanceof ProviderFault ? error.code : 'task_error';
+    if (!(error instanceof NotNow)) this.#emit(call, sending, { outcome, failed: true });
+    await this.#endClaim(call, (ticket = '') =>
+      this.gate.writer.write((db) => releaseClaim(db, { ...this.#keyOf(call.key), ticket }, mayBeBilled(error))),
+    );
+  }
+
+  async attachments(row: Row): Promise<PromptPart[]> {
+    const file = fileOf(row);
+    const data =
+      file && (await readFile(this.gate.lease.ledger.read, this.scope.job.key, file.sha256).catch(interrupted));
+    return file && data ? [{ type: 'file', mediaType: file.mediaType, name: file.name, data }] : [];
+  }
+
+  async #endClaim<T>(call: Call, write: (ticket: string | undefined) => Promise<T>): Promise<T> {
+    const ticket = this.#tickets.get(call);
+    this.#tickets.delete(call);
+    try {
+      return await write(ticket).catch(interrupted);
+    } finally {
+      if (ticket) this.gate.lease.returnTicket(ticket);
+    }
+  }
+
+  #emit({ purpose }: Call, { model, startedAt }: Sending, ending: { outcome: string; failed: boolean }): void {
+    const { job, item, round, number } = this.scope;
+    const about = { job: job.name, id: item.id, round, attempt: number, purpose, model, startedAt };
+    this.gate.lease.emit({ type: 'call', ...about, ...ending, durationMs: Date.now() - startedAt });
+  }
+
+  #keyOf(key: string): CallKey {
+    return { job: this.scope.job.key, seq: this.scope.item.seq, key };
+  }
+}
+
+function interrupted(error: unknown): never {
+  throw new NotNow('interrupted', error);
+}

@@ -1,0 +1,154 @@
+import { sql } from 'kysely';
+import { checkBudget } from '../core/budget.js';
+import type { ProviderFault } from '../core/fault.js';
+import type { ItemKey } from './items.js';
+import { holdsLoneItems } from './jobs.js';
+import { type Db, decode, type Pause, type Tables } from './tables.js';
+
+export interface CallKey extends ItemKey {
+  key: string;
+}
+
+/**
+ * What a call is part of, which decides the pauses that hold it.
+ * - `bulk`: a pass over the job's pending items.
+ * - `individual`: an item that was started alone, or that a reviewer sent back.
+ * - `command`: a recheck or a decision, which a person is waiting for.
+ */
+export type WorkKind = 'bulk' | 'individual' | 'command';
+
+export interface Claim extends Omit<Tables['claims'], 'reserved_usd'> {
+  /** The revision of the item that the caller works on. */
+  revision: number;
+  work: WorkKind;
+  /** The most that the call can cost. Null if the caller knows of no budget. */
+  worstCaseUsd: number | null;
+  itemBudgetUsd: number | null;
+}
+
+/**
+ * - `go`: the call is this claim's, and its cost is reserved.
+ * - `wait`: calls in flight hold the room or the money that it needs.
+ * - `taken`: someone else is making it, or its reply is recorded.
+ * - `stopped`: the job is paused or gone, or the item has moved on.
+ * - `interrupted`: the job has been given a budget, so the claim must say what it can cost.
+ * - A fault: it does not fit a budget.
+ */
+export type Admission = 'go' | 'wait' | 'taken' | 'stopped' | 'interrupted' | ProviderFault;
+
+export function holds(pause: Pause | null, work: WorkKind): boolean {
+  return pause !== null && (work === 'bulk' || (work === 'individual' && holdsLoneItems(pause)));
+}
+
+/**
+ * Every call is claimed here before it is sent, so pauses, concurrency and budgets hold across all workers.
+ * The claims are of one job, and are taken in order.
+ */
+export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admission[]> {
+  const job = claims[0]?.job;
+  if (job === undefined) return [];
+  const seqs = claims.map(({ seq }) => seq);
+  const pools = await db
+    .selectFrom('jobs')
+    .leftJoin('claims', 'claims.job', 'jobs.key')
+    .select(({ fn }) => ['pause', 'spec', 'spent_usd', 'pool', fn.count<number>('pool').as('calls')])
+    .select(sql<number>`coalesce(sum(reserved_usd), 0)`.as('reserved'))
+    .where('jobs.key', '=', job)
+    .groupBy(['jobs.key', 'pool'])
+    .execute();
+  const [now] = pools;
+  if (!now) return claims.map(() => 'stopped');
+
+  const items = db.selectFrom('items').select(['seq', 'revision']).where('job', '=', job).where('seq', 'in', seqs);
+  const revisions = new Map((await items.execute()).map(({ seq, revision }) => [seq, revision]));
+  const recorded = await recordedAmong(db, job, seqs);
+  const held = await claimsAmong(db, job, seqs);
+  const pause = decode(now.pause);
+  const { budgetUsd, concurrency } = decode(now.spec);
+  const inFlight = new Map(pools.map(({ pool, calls }) => [pool, calls]));
+  const account = { limitUsd: budgetUsd, spentUsd: now.spent_usd, reservedUsd: sum(pools, ({ reserved }) => reserved) };
+  const granted: Tables['claims'][] = [];
+
+  const admissions = claims.map(({ revision, work, worstCaseUsd, itemBudgetUsd, ...claim }): Admission => {
+    const holder = held.get(nameOf(claim));
+    // An earlier try of this write made the claim.
+    if (holder?.ticket === claim.ticket) return 'go';
+    if (recorded.has(nameOf(claim))) return 'taken';
+    if (revisions.get(claim.seq) !== revision) return 'stopped';
+    if (holder) return 'taken';
+    if (holds(pause, work)) return 'stopped';
+    if (budgetUsd !== null && worstCaseUsd === null) return 'interrupted';
+
+    const reservedUsd = worstCaseUsd ?? 0;
+    const ofRound = <T extends { seq: number; round: number }>(calls: Map<string, T>): T[] =>
+      itemBudgetUsd === null
+        ? []
+        : [...calls.values()].filter(({ seq, round }) => seq === claim.seq && round === claim.round);
+    const item = {
+      limitUsd: itemBudgetUsd,
+      spentUsd: sum(ofRound(recorded), ({ cost_usd }) => cost_usd ?? reservedUsd),
+      reservedUsd: sum(ofRound(held), ({ reserved_usd }) => reserved_usd),
+    };
+    const admission = checkBudget(account, item, reservedUsd);
+    const calls = inFlight.get(claim.pool) ?? 0;
+    if (admission !== 'go') return admission;
+    if (calls >= concurrency) return 'wait';
+
+    const row = { ...claim, reserved_usd: reservedUsd };
+    granted.push(row);
+    held.set(nameOf(claim), row);
+    inFlight.set(claim.pool, calls + 1);
+    account.reservedUsd += reservedUsd;
+    return 'go';
+  });
+  if (granted.length > 0) await db.insertInto('claims').values(granted).execute();
+  return admissions;
+}
+
+export async function isClaimed(db: Db, { job, seq, key }: CallKey): Promise<boolean> {
+  const query = db
+    .selectFrom('claims')
+    .select('key')
+    .where((eb) => eb.and({ job, seq, key }));
+  return (await query.executeTakeFirst()) !== undefined;
+}
+
+/** Ends a call that gave no reply. If the provider may have billed it, its reservation counts as spent. */
+export async function releaseClaim(
+  db: Db,
+  { job, seq, key, ticket }: CallKey & { ticket: string },
+  maybeBilled: boolean,
+): Promise<void> {
+  const query = db.deleteFrom('claims').where((eb) => eb.and({ job, seq, key, ticket }));
+  const reservedUsd = (await query.returning('reserved_usd').execute())[0]?.reserved_usd;
+  if (!reservedUsd || !maybeBilled) return;
+  await db
+    .updateTable('jobs')
+    .set((eb) => ({ spent_usd: eb('spent_usd', '+', reservedUsd), lost_usd: eb('lost_usd', '+', reservedUsd) }))
+    .where('key', '=', job)
+    .execute();
+}
+
+export function nameOf({ seq, key }: Omit<CallKey, 'job'>): string {
+  return `${seq}/${key}`;
+}
+
+/** The recorded calls of some items, without their replies, by `nameOf`. */
+export async function recordedAmong(db: Db, job: string, seqs: readonly number[]) {
+  const query = db.selectFrom('calls').select(['seq', 'key', 'round', 'cost_usd']).where('job', '=', job);
+  return new Map((await query.where('seq', 'in', seqs).execute()).map((call) => [nameOf(call), call]));
+}
+
+/** The claims on some items' calls, by `nameOf`. */
+export async function claimsAmong(
+  db: Db,
+  job: string,
+  seqs: readonly number[],
+): Promise<Map<string, Tables['claims']>> {
+  const claims = await db.selectFrom('claims').selectAll().where('job', '=', job).where('seq', 'in', seqs).execute();
+  return new Map(claims.map((claim) => [nameOf(claim), claim]));
+}
+
+function sum<T>(rows: readonly T[], amount: (row: T) => number): number {
+  return rows.reduce((total, row) => total + amount(row), 0);
+}

@@ -1,0 +1,79 @@
+import type { ModelRequest } from '../../core/conversation.js';
+import { UsageError } from '../../core/errors.js';
+import { fileOf, type Row } from '../../core/item.js';
+import { isRecord, type Json } from '../../core/json.js';
+import { isPerRound, type Purpose } from '../../core/reply.js';
+import { modelId } from '../../models/model.js';
+import { compileTask, shortHash, sourceOf } from '../define.js';
+import { isModelTask, type Task } from '../definition.js';
+import { ExhaustedError, type RunAttempt } from '../loop/history.js';
+import { runTaskLoop, type TaskResult } from '../loop/task.js';
+import { modelsOf } from '../settings.js';
+import type { Caller } from './caller.js';
+
+export interface AskOptions {
+  purpose: Purpose;
+  /** Tells apart questions that are otherwise the same, such as samples that are meant to differ. */
+  variant?: Json;
+}
+
+/** Deeper than this, a task is taken to be asking itself without end. */
+const MAX_DEPTH = 8;
+
+/** No answer of an asked task passed. */
+export class AskExhausted extends ExhaustedError {
+  /** Such as `invoice.addsUp`: the task, and the first rule that its last answer broke. */
+  readonly rule: string;
+
+  constructor({ name }: Task, history: readonly RunAttempt[]) {
+    super(history);
+    this.message = `Task "${name}": ${this.message}`;
+    this.rule = `${name}.${history.at(-1)?.issues[0]?.rule}`;
+  }
+}
+
+/** Asks a task about a row, for the caller's item, and resolves to its value or its default. */
+export async function ask<Value>(caller: Caller, task: Task<Value>, row: unknown, options: AskOptions): Promise<Value> {
+  const result = await askFull(caller, task, row, options);
+  if (result.exhausted && !result.defaulted) throw new AskExhausted(task, result.history);
+  return result.output as Value;
+}
+
+/** Like `ask`, but resolves to the attempts as well, with their replies, even when none passed. */
+export async function askFull<Value>(
+  caller: Caller,
+  task: Task<Value>,
+  row: unknown,
+  { purpose, variant }: AskOptions,
+): Promise<TaskResult<Value>> {
+  if (!isRecord(task) || !isRecord(row))
+    throw new UsageError("ask takes a task and a row, as in ask(judge, { text: '…' }).");
+  compileTask(task);
+  if (caller.depth >= MAX_DEPTH)
+    throw new UsageError(`Task "${task.name}" is asked ${MAX_DEPTH} asks deep. Does it ask itself?`);
+  const { store } = caller;
+  let question: string | undefined;
+  // A re-ask is known by its number and not by its feedback, so that rewording a message buys nothing again.
+  const keyOf = (round: number | null, attempt: number): string => `${question}/${round ?? 'any'}/${attempt}`;
+  const askIn = (round: number | null): Promise<TaskResult<Value>> =>
+    runTaskLoop(caller.within(purpose), task, row as Row, {
+      keyOf(request, attempt) {
+        question ??= shortHash([whatIsAsked(task, row as Row, request), variant]);
+        return keyOf(round, attempt);
+      },
+    });
+
+  if (isPerRound(purpose)) return askIn(store.round);
+  const result = await askIn(null);
+  // A judge that gave no answer in an earlier round is asked again, or else a retry could never help.
+  const paidIn = result.exhausted ? (await store.find(keyOf(null, 1)))?.round : undefined;
+  return paidIn !== undefined && paidIn < store.round ? askIn(store.round) : result;
+}
+
+/** All that shapes the replies. Validators are left out, so changed ones judge the recorded replies. */
+function whatIsAsked(task: Task, row: Row, firstRequest: unknown): unknown {
+  if (!isModelTask(task)) return [task.name, task.version, sourceOf(task.invoke), row, firstRequest];
+  const { instructions, messages, schema, tools, maxOutputTokens } = firstRequest as ModelRequest;
+  const settings = [modelsOf(task).map(modelId), task.version, maxOutputTokens, task.temperature, task.providerOptions];
+  return [settings, instructions, messages, schema, tools, fileOf(row)?.sha256];
+}

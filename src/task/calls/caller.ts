@@ -1,0 +1,107 @@
+import type { ModelRequest } from '../../core/conversation.js';
+import { Failure, Unanswered } from '../../core/failures.js';
+import { ProviderFault } from '../../core/fault.js';
+import type { Row } from '../../core/item.js';
+import { NotNow } from '../../core/not-now.js';
+import type { Purpose, Reply } from '../../core/reply.js';
+import { messageOf } from '../../core/text.js';
+import { classify } from '../../models/classify.js';
+import { estimateInputTokens, type Model } from '../../models/model.js';
+import type { Ask, Helpers, ModelTask, StageTask, Task } from '../definition.js';
+import { withAttachments } from '../model-task.js';
+import { matchesRetryOn } from '../stages.js';
+import { AskExhausted, ask } from './ask.js';
+import type { Gate } from './gate.js';
+import type { CallLabel, CallStore } from './store.js';
+import { runUserCode } from './user-code.js';
+
+type Code<T> = (helpers: Helpers) => T | Promise<T>;
+
+export interface ModelCall {
+  request: ModelRequest;
+  /** An index into the task's models. */
+  model: number;
+  /** The row that the request is about. Its file, if it has one, goes along. */
+  row: Row;
+  /** From 1. The simulated model plans by it. */
+  attempt: number;
+}
+
+/** Makes one item's calls through a gate, and runs the functions of its task, which may ask for more. */
+export class Caller {
+  constructor(
+    readonly gate: Gate,
+    readonly store: CallStore,
+    /** Set within an `ask`, whose own asks serve the same purpose. */
+    readonly purpose?: Purpose,
+    /** How many asks this one is within. */
+    readonly depth = 0,
+  ) {}
+
+  /** The caller for a task that this one asks. */
+  within(purpose: Purpose): Caller {
+    return new Caller(this.gate, this.store, purpose, this.depth + 1);
+  }
+
+  async callModel(task: ModelTask, label: CallLabel, { request, model, row, attempt }: ModelCall): Promise<Reply> {
+    const { gate, store } = this;
+    const models = await gate.modelsOf(task);
+    const origin = store.itemId === undefined ? {} : { origin: { id: store.itemId, attempt } };
+    const whole = async (): Promise<ModelRequest> =>
+      withAttachments({ ...request, ...origin }, await store.attachments(row));
+    const routes = (models[Math.min(model, models.length - 1)] as Model[]).map((each) => ({
+      id: each.id,
+      address: each.address,
+      simulated: each.simulated,
+      warmsCache: each.warmsCache,
+      async prepare() {
+        const ready = await whole();
+        return {
+          worstCaseUsd: () => each.worstCaseUsd(ready) ?? Number.POSITIVE_INFINITY,
+          send: async (): Promise<Reply> => ({ kind: 'model', ...(await each.generate(ready, store.cancel)) }),
+        };
+      },
+    }));
+    const tokens =
+      gate.settingsOf(task).tokensPerMinute && estimateInputTokens(await whole()) + request.maxOutputTokens;
+    return gate.call(store, { ...label, pool: 'models', task, routes, tokens });
+  }
+
+  /** The call of a task's own `invoke`, which `send` runs. */
+  callStage(task: StageTask, label: CallLabel, send: () => Promise<Reply>): Promise<Reply> {
+    const routes = [{ id: task.name, prepare: async () => ({ worstCaseUsd: () => 0, send }) }];
+    return this.gate.call(this.store, { ...label, pool: `${this.depth}/${task.name}`, task, routes });
+  }
+
+  /** Runs one of a task's functions. A provider's fault that it lets through is treated as a call's would be. */
+  async run<T>(task: Task, name: string, code: Code<T>): Promise<T> {
+    const id = `${task.name}'s ${name}${this.depth > 1 ? ` (${this.depth} asks deep)` : ''}`;
+    try {
+      return await this.gate.waitOut(id, () => this.runOnce(task, name, code), this.store.signal);
+    } catch (error) {
+      if (!(error instanceof ProviderFault)) throw error;
+      throw error.scope === 'item' ? new Unanswered(error.code, error.message, error) : new NotNow('blocked', error);
+    }
+  }
+
+  /** Like `run`, but rejects with the `ProviderFault`. */
+  async runOnce<T>(task: Task, name: string, code: Code<T>): Promise<T> {
+    const purpose = this.purpose ?? (name === 'invoke' ? 'step' : 'check');
+    const askFor: Ask = (asked, row, options) => ask(this, asked, row, { variant: options?.variant, purpose });
+    try {
+      return await runUserCode(code, { ask: askFor, cancel: this.store.cancel });
+    } catch (error) {
+      if (error instanceof AskExhausted) throw new Unanswered(error.rule, error.message, error);
+      throw faultIn(error, task, name) ?? error;
+    }
+  }
+}
+
+function faultIn(error: unknown, task: Task, name: string): ProviderFault | undefined {
+  if (error instanceof NotNow || error instanceof Failure) return undefined;
+  if ('retryOn' in task && matchesRetryOn(error, task.retryOn)) return undefined;
+  const fault = classify(error);
+  // A validator may look a value up in any service, whose "not found" concerns one row and must not pause the job.
+  const isNotFound = fault?.code === 'unknown_model' || fault?.code === 'bad_url';
+  return isNotFound && name !== 'invoke' && !/model/i.test(messageOf(error)) ? undefined : fault;
+}

@@ -1,0 +1,53 @@
+import type { PromptPart } from '../../core/conversation.js';
+import type { Row } from '../../core/item.js';
+import type { Purpose, Reply } from '../../core/reply.js';
+
+/** Names one call of an item. */
+export interface CallLabel {
+  /** Calls with the same key are the same call, and are paid for once. */
+  key: string;
+  purpose: Purpose;
+  /** The name of the task that is asked. */
+  taskName: string;
+}
+
+export interface Call extends CallLabel {
+  /** The calls of a pool share the limit on concurrency. An `invoke` has a pool apart from the models that it asks. */
+  pool: string;
+}
+
+/** Who was sent a call, and when. */
+export interface Sending {
+  model: string;
+  simulated: boolean;
+  startedAt: number;
+}
+
+/** Where one item's calls are claimed, paid for and recorded: the ledger in a job, and memory in process. */
+export interface CallStore {
+  /** Unique to the item. Idempotency keys begin with it. */
+  readonly prefix: string;
+  readonly round: number;
+  /** The item's id, in a job. */
+  readonly itemId?: string;
+  /** Ends the wait of calls that have not begun. */
+  readonly signal?: AbortSignal;
+  /** Ends calls in flight too, and users' code. */
+  readonly cancel?: AbortSignal;
+
+  /** The recorded reply, with the round that paid for it. */
+  find(key: string): Promise<{ reply: Reply; round: number } | undefined>;
+  /** Waits while someone else holds the call, and gives the reply if they got one. */
+  awaitReply(key: string): Promise<Reply | undefined>;
+  /**
+   * Takes the call and reserves its worst case, unless calls in flight hold the room or the money that it needs.
+   * Rejects with `NotNow`, or with the `ProviderFault` of a budget.
+   */
+  claim(call: Call, worstCaseUsd: () => number): Promise<'go' | 'wait'>;
+  /** Turns the reservation into spend. Returns the reply that stands, which is the first to be recorded. */
+  record(call: Call, reply: Reply, sending?: Sending): Promise<Reply>;
+  /** Ends a call that gave no reply. If it may have been billed, its reservation counts as spent. */
+  release(call: Call, error: unknown, sending: Sending): Promise<void>;
+  /** The image or PDF that a row refers to. */
+  attachments(row: Row): Promise<PromptPart[]>;
+}

@@ -1,0 +1,33 @@
+import { expect, test } from 'vitest';
+import { defineTask, run } from '../../src/index.js';
+import { judgedTask, judgeOn, judgingServer } from '../calls/support.js';
+
+const row = { text: 'Total 1' };
+
+test("a judge's calls count against the budget of the task that asks", async () => {
+  const server = await judgingServer();
+  const task = judgedTask(server, { budget: 0.045 });
+  expect(await run(task, row)).toEqual({ total: 1 });
+  await expect(run(task, row)).rejects.toMatchObject({ code: 'budget' });
+  expect(server.calls).toHaveLength(3);
+});
+
+test('runs wait for room under a budget that cannot hold all their worst cases at once', async () => {
+  const server = await judgingServer();
+  const task = judgedTask(server, { budget: 0.25, validators: [] });
+  expect(await Promise.all(Array.from({ length: 20 }, () => run(task, row)))).toHaveLength(20);
+});
+
+test('the same question is paid for once, unless its variant differs', async () => {
+  const server = await judgingServer();
+  const judge = judgeOn(server);
+  const invoke = (_row, { ask }) =>
+    Promise.all([undefined, undefined, 1, 2].map((variant) => ask(judge, { total: 1, ...row }, { variant })));
+  expect(await run(defineTask({ name: 'samples', invoke }), row)).toHaveLength(4);
+  expect(server.calls).toHaveLength(3);
+});
+
+test('a task that asks itself is stopped', async () => {
+  const endless = defineTask({ name: 'endless', invoke: ({ n }, { ask }) => ask(endless, { n: n + 1 }) });
+  await expect(run(endless, { n: 0 })).rejects.toThrow(/Does it ask itself/);
+});
