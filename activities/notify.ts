@@ -2,7 +2,7 @@ import { createHmac } from 'node:crypto';
 import { UsageError } from '../src/core/errors.js';
 import { count } from '../src/core/text.js';
 import { countWaiting } from '../src/ledger/reviews.js';
-import { httpClient, readBody } from '../src/models/http.js';
+import { httpClient, readBody } from '../src/models/providers/http.js';
 import { webhookSecret } from '../src/task/settings.js';
 import type { Runtime } from './runtime.js';
 

@@ -8,7 +8,7 @@ import { checkWritable } from '../files/atomic.js';
 import { TempFolder } from '../files/temp-folder.js';
 import { listJobs } from '../ledger/jobs.js';
 import { resolveModel } from '../models/model.js';
-import { keyVariables } from '../models/providers.js';
+import { keyVariables } from '../models/providers/connection.js';
 import { loadTask, type TaskRef } from '../task/load.js';
 import { applySettings, specOf } from '../task/settings.js';
 import { openLedgerOf, unreachable } from './backend.js';

@@ -4,7 +4,7 @@ import { Failure, RetryableFailure } from '../core/failures.js';
 import { ProviderFault } from '../core/fault.js';
 import { isRecord } from '../core/json.js';
 import { messageOf } from '../core/text.js';
-import { classify } from '../models/classify.js';
+import { classify } from '../models/faults/classify.js';
 import { backoffMs } from '../resilience/backoff.js';
 import { CircuitBreaker } from '../resilience/breaker.js';
 import { Limiter } from '../resilience/limiter.js';

@@ -2,10 +2,10 @@ import type { LanguageModelV3 } from '@ai-sdk/provider';
 import type { ModelReply, ModelRequest, Prices, Usage } from '../core/conversation.js';
 import { UsageError } from '../core/errors.js';
 import { type JsonSchema, valueAt } from '../core/json.js';
-import { Caller } from './caller.js';
+import { ModelClient } from './client.js';
 import { priceList } from './prices.js';
 import { SUGGESTED_MODEL, shutdownNotice } from './providers/catalog.js';
-import { type Connection, connect, connectionTo, parseModelName, SIMULATED } from './providers.js';
+import { type Connection, connect, connectionTo, parseModelName, SIMULATED } from './providers/connection.js';
 
 export { estimateInputTokens } from './tokens.js';
 
@@ -79,7 +79,7 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
   const connection =
     typeof given === 'string' ? await connect(parseModelName(given), options) : connectionTo(supported(given));
   const prices = await priceList(options.prices, connection.pricedAs, connection.sdk.modelId);
-  const caller = new Caller({
+  const client = new ModelClient({
     ...connection,
     id,
     prices,
@@ -94,14 +94,14 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
     address: connection.address,
     simulated: id === SIMULATED,
     warmsCache: connection.dialect.cacheMark !== undefined,
-    generate: (request, signal) => caller.generate(request, signal),
-    worstCaseUsd: (request) => caller.worstCaseUsd(request),
+    generate: (request, signal) => client.generate(request, signal),
+    worstCaseUsd: (request) => client.worstCaseUsd(request),
     costUsd: (usage) => prices?.cost(usage) ?? null,
     preview(request) {
-      const { system, nativeSchema } = caller.plan(request);
+      const { system, nativeSchema } = client.plan(request);
       return { ...(system && { system }), ...(nativeSchema && { nativeSchema }) };
     },
-    check: (request) => caller.check(request),
+    check: (request) => client.check(request),
     shutdownNotice: async () => shutdownNotice(id, await announcedShutdown(connection)),
   };
 }

@@ -15,7 +15,7 @@ const HEADROOM = 0.97;
 /** Two measurements this close to each other have found the same limit. */
 const AGREEMENT = 0.35;
 /** Seconds' worth of successes before trying a higher rate, by how often the limit has been confirmed. */
-const PATIENCE = [2, 30, 60];
+const SECONDS_BEFORE_CLIMB = [2, 30, 60];
 /** Scattered refusals that go on although the rate has fallen to this share are not about the rate. */
 const FUTILE_SLOWDOWN = 0.65;
 /**
@@ -49,7 +49,7 @@ export class Throttle {
   get intervalMs(): number {
     if (!this.#limit) return 0;
     const { perSecond, successes } = this.#limit;
-    const beyond = Math.max(0, successes - patienceOf(this.#limit)) / oneSecondOf(this.#limit);
+    const beyond = Math.max(0, successes - successesBeforeClimb(this.#limit)) / oneSecondOf(this.#limit);
     // Slowly at first, to overshoot a real limit by little; then fast, to leave a false one behind.
     return 1000 / (perSecond * (HEADROOM + beyond ** 2 / 6));
   }
@@ -79,46 +79,46 @@ export class Throttle {
   refused(call: Sent, inFlight: number, retryAfterMs: number): number {
     call.refused = true;
     const now = performance.now();
-    const isNews = this.#limit
-      ? now >= this.#limit.spellEnds
+    const isNewBurst = this.#limit
+      ? now >= this.#limit.burstEnds
       : this.#signs.some(
           ({ refused, among, ifAskedToWait = refused }) =>
             this.#refusedAmong(among, call) > (retryAfterMs > 0 ? ifAskedToWait : refused),
         );
-    if (isNews) this.#beginSpell(call, retryAfterMs);
+    if (isNewBurst) this.#beginBurst(call, retryAfterMs);
     const limit = this.#limit;
     if (!limit) return retryAfterMs;
 
     // Calls that were under way at the last refusal only sharpen its measurement.
     if (call.number > limit.setAfter) {
       const anyAccepted = this.#recent.findLast((each) => !each.refused && each.number > limit.setAfter);
-      limit.shutOut = anyAccepted ? 0 : limit.shutOut + 1;
+      limit.fruitlessPauses = anyAccepted ? 0 : limit.fruitlessPauses + 1;
       limit.setAfter = this.#count;
       limit.minWindow = Math.max(1, Math.min(this.#window / 2, inFlight + 1));
     }
     // A server that accepts nothing at all says nothing of its rate.
-    if (limit.shutOut === 0) believe(limit, this.#acceptedPerSecond(now));
+    if (limit.fruitlessPauses === 0) updateRate(limit, this.#acceptedPerSecond(now));
     else limit.scatteredSince = 0;
     limit.successes = 0;
     this.#window = Math.max(limit.minWindow, inFlight);
-    return Math.max(retryAfterMs, this.#refusedAmong(4, call) > 1 ? backoffMs(limit.shutOut + 1, PAUSE) : 0);
+    return Math.max(retryAfterMs, this.#refusedAmong(4, call) > 1 ? backoffMs(limit.fruitlessPauses + 1, PAUSE) : 0);
   }
 
-  #beginSpell(call: Sent, retryAfterMs: number): void {
+  #beginBurst(call: Sent, retryAfterMs: number): void {
     const last = this.#limit;
-    const hadClimbed = last !== undefined && last.successes >= patienceOf(last);
+    const hadClimbed = last !== undefined && last.successes >= successesBeforeClimb(last);
     const scattered = last && !hadClimbed && this.#refusedAmong(8, call) <= 4;
     if (scattered && last.perSecond < FUTILE_SLOWDOWN * last.scatteredSince) {
       if (this.#signs.length > 1) this.#signs = this.#signs.slice(1);
       this.#lift();
       return;
     }
-    // A first measurement is of a burst, which may have caught two of the server's windows.
+    // A first measurement is of the opening rush of calls, which may have caught two of the server's windows.
     const cut = hadClimbed || retryAfterMs === 0 ? Number.POSITIVE_INFINITY : last?.earlier ? 0.9 : 0.62;
     this.#limit = {
       ...(last ?? UNKNOWN_LIMIT),
       earlier: last && { perSecond: last.perSecond, confirmations: last.confirmations, cut },
-      spellEnds: performance.now() + retryAfterMs + 1000,
+      burstEnds: performance.now() + retryAfterMs + 1000,
       scatteredSince: scattered ? Math.max(last.scatteredSince, last.perSecond) : 0,
     };
   }
@@ -148,20 +148,20 @@ export class Throttle {
   }
 }
 
-/** What is believed about the server's limit. A spell is a refusal and those that follow within a second. */
+/** What has been measured of the server's limit. A burst is a refusal and those that follow within a second. */
 interface Limit {
   perSecond: number;
   confirmations: number;
-  /** The belief before this spell, and the share of that rate which the new one may reach. */
+  /** The rate before this burst, and the share of that rate which the new one may reach. */
   earlier?: { perSecond: number; confirmations: number; cut: number } | undefined;
   /** The number of the last call sent before the latest refusal. */
   setAfter: number;
   /** Since the latest refusal. */
   successes: number;
   /** Pauses in a row after which no call was accepted. */
-  shutOut: number;
+  fruitlessPauses: number;
   minWindow: number;
-  spellEnds: number;
+  burstEnds: number;
   /** The rate at which the present run of scattered refusals began, or 0. */
   scatteredSince: number;
 }
@@ -171,14 +171,14 @@ const UNKNOWN_LIMIT: Readonly<Limit> = {
   confirmations: 0,
   setAfter: 0,
   successes: 0,
-  shutOut: 0,
+  fruitlessPauses: 0,
   minWindow: 1,
-  spellEnds: 0,
+  burstEnds: 0,
   scatteredSince: 0,
 };
 
 /** A measurement includes the overshoot that drew the refusal, so of two that agree the lower is nearer the truth. */
-function believe(limit: Limit, measured: number): void {
+function updateRate(limit: Limit, measured: number): void {
   const { earlier } = limit;
   const perSecond = earlier ? Math.min(measured, earlier.perSecond * earlier.cut) : measured;
   const agrees = earlier && Math.abs(perSecond / earlier.perSecond - 1) < AGREEMENT;
@@ -192,6 +192,8 @@ function oneSecondOf({ perSecond }: Limit): number {
 }
 
 /** In successes. */
-function patienceOf(limit: Limit): number {
-  return (PATIENCE[Math.min(limit.confirmations, PATIENCE.length - 1)] ?? 0) * oneSecondOf(limit);
+function successesBeforeClimb(limit: Limit): number {
+  return (
+    (SECONDS_BEFORE_CLIMB[Math.min(limit.confirmations, SECONDS_BEFORE_CLIMB.length - 1)] ?? 0) * oneSecondOf(limit)
+  );
 }

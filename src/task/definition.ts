@@ -1,7 +1,7 @@
 import type { Prices } from '../core/conversation.js';
 import type { Json, JsonObject, JsonSchema } from '../core/json.js';
 import type { Validators } from '../core/verdict.js';
-import type { Protection } from '../models/dispatch.js';
+import type { Protection } from '../models/dispatch/dispatcher.js';
 import type { ModelSpec } from '../models/model.js';
 import type { Session } from './session.js';
 import type { PastAttempt, StageContext, Stages } from './stages.js';

@@ -6,7 +6,7 @@ import { assertJson, canonicalJson, type Json, type JsonObject } from '../core/j
 import { NotNow } from '../core/not-now.js';
 import { isPipeline, type Judgement, type Reply } from '../core/reply.js';
 import { type Issue, runValidators, type Verdict, verdictOf } from '../core/verdict.js';
-import { scrub } from '../models/secrets.js';
+import { scrub } from '../models/faults/secrets.js';
 import type { Caller } from './calls/caller.js';
 import { type BareContext, guardedStages, guardedValidators } from './calls/guarded.js';
 import { compileTask } from './define.js';

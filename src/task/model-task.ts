@@ -12,7 +12,7 @@ import { canonicalJson, type Json } from '../core/json.js';
 import type { Step } from '../core/policy.js';
 import { type Reply, replyText } from '../core/reply.js';
 import { type Issue, retryVerdict, runValidators, type Validators, type Verdict, verdictOf } from '../core/verdict.js';
-import type { Protection } from '../models/dispatch.js';
+import type { Protection } from '../models/dispatch/dispatcher.js';
 import { type Model, type ModelOptions, type ModelSpec, modelId, resolveModel } from '../models/model.js';
 import { readAnswer } from './answer.js';
 import { compileTask, shortHash } from './define.js';

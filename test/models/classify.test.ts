@@ -5,7 +5,7 @@ import { generateText } from 'ai';
 import OpenAI from 'openai';
 import { describe, expect, test } from 'vitest';
 import { RetryableFailure } from '../../src/core/failures.js';
-import { classify } from '../../src/models/classify.js';
+import { classify } from '../../src/models/faults/classify.js';
 import { resolveModel } from '../../src/models/model.js';
 import { startModelServer } from '../../src/testing.js';
 import {

@@ -2,7 +2,7 @@ import { getEventListeners } from 'node:events';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { ProviderFault } from '../../src/core/fault.js';
-import { Dispatcher } from '../../src/models/dispatch.js';
+import { Dispatcher } from '../../src/models/dispatch/dispatcher.js';
 import { delay, useRepeatableTime } from '../resilience/simulated-servers.js';
 
 useRepeatableTime();

@@ -1,5 +1,10 @@
 import { expect, test } from 'vitest';
-import { ANTHROPIC_SCHEMAS, GOOGLE_SCHEMAS, nativeSchemaOf, OPENAI_SCHEMAS } from '../../src/models/native-schema.js';
+import {
+  ANTHROPIC_SCHEMAS,
+  GOOGLE_SCHEMAS,
+  nativeSchemaOf,
+  OPENAI_SCHEMAS,
+} from '../../src/models/request/native-schema.js';
 import { sampleOf } from '../../src/models/simulated/sample.js';
 import { fits, SCHEMAS } from './schemas.js';
 import { sent } from './stub-provider.js';

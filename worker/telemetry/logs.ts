@@ -1,5 +1,5 @@
 import { type Listener, newsFilter, type WorkerEvent } from '../../activities/events.js';
-import { scrub } from '../../src/models/secrets.js';
+import { scrub } from '../../src/models/faults/secrets.js';
 
 type JobEvent = Extract<WorkerEvent, { job: string }>;
 type LogLevel = 'info' | 'warn' | 'error';

@@ -1,5 +1,5 @@
 import { isRecord, type Json, leaves, parseJson, valueAt } from '../../core/json.js';
-import { faultOf } from '../fault-kinds.js';
+import { faultOf } from '../faults/kinds.js';
 
 /** Where other APIs put the answer. */
 const FOREIGN_FIELDS = ['message', 'content', 'output', 'candidates', 'response', 'generated_text'];

@@ -1,10 +1,10 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3GenerateResult } from '@ai-sdk/provider';
 import { isRecord, type JsonObject } from '../../core/json.js';
 import { MAX_TIMER_MS, onAbort, unlessAborted } from '../../resilience/wait.js';
-import { faultOf } from '../fault-kinds.js';
-import { MAX_REPLY_BYTES, readBody, type Send } from '../http.js';
-import type { Connection } from '../providers.js';
+import { faultOf } from '../faults/kinds.js';
 import { standardBody } from './chat-body.js';
+import type { Connection } from './connection.js';
+import { MAX_REPLY_BYTES, readBody, type Send } from './http.js';
 
 export interface ExchangeOptions {
   timeoutMs: number;

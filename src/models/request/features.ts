@@ -1,5 +1,5 @@
 import type { ProviderFault } from '../../core/fault.js';
-import type { Feature, PlannedCall } from '../request.js';
+import type { Feature, PlannedCall } from './plan.js';
 
 interface FeatureRule {
   /** What a server says when it refuses the feature. */

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { ModelRequest } from '../../core/conversation.js';
 import { readOutputMaximum, readOverflow } from '../faults/stated-limits.js';
-import type { Feature, Form } from '../request.js';
 import { estimateInputTokens } from '../tokens.js';
+import type { Feature, Form } from './plan.js';
 
 /** What one request had to give up to fit the window. */
 type Fit = Partial<Pick<Form, 'outputLimit' | 'dropped'>>;

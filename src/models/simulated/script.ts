@@ -1,6 +1,6 @@
 import { UsageError } from '../../core/errors.js';
 import type { Json, JsonSchema } from '../../core/json.js';
-import { askedIn } from '../system-prompt.js';
+import { askedIn } from '../request/system-prompt.js';
 import { sampleOf } from './sample.js';
 import { spoil } from './spoil.js';
 

@@ -5,7 +5,7 @@ import type { Row } from '../../core/item.js';
 import { NotNow } from '../../core/not-now.js';
 import type { Purpose, Reply } from '../../core/reply.js';
 import { messageOf } from '../../core/text.js';
-import { classify } from '../../models/classify.js';
+import { classify } from '../../models/faults/classify.js';
 import { estimateInputTokens, type Model } from '../../models/model.js';
 import type { Ask, Helpers, ModelTask, StageTask, Task } from '../definition.js';
 import { withAttachments } from '../model-task.js';

@@ -1,7 +1,7 @@
 import { ProviderFault } from '../../core/fault.js';
 import { NotNow } from '../../core/not-now.js';
 import type { Reply } from '../../core/reply.js';
-import { Dispatcher, type DispatcherOptions, type Protection } from '../../models/dispatch.js';
+import { Dispatcher, type DispatcherOptions, type Protection } from '../../models/dispatch/dispatcher.js';
 import type { Model, ModelOptions } from '../../models/model.js';
 import type { ModelTask, Task } from '../definition.js';
 import { protectionOf, resolveRoutes, unsentVerdict } from '../model-task.js';

@@ -1,9 +1,9 @@
-import { ProviderFault } from '../core/fault.js';
-import { backoffMs } from '../resilience/backoff.js';
-import type { BreakerOptions, ReportHealth } from '../resilience/breaker.js';
-import { Limiter, type Permit } from '../resilience/limiter.js';
-import { onAbort, sleep } from '../resilience/wait.js';
-import { Gate, isFormRefusal, type Tries } from './dispatch-gate.js';
+import { ProviderFault } from '../../core/fault.js';
+import { backoffMs } from '../../resilience/backoff.js';
+import type { BreakerOptions, ReportHealth } from '../../resilience/breaker.js';
+import { Limiter, type Permit } from '../../resilience/limiter.js';
+import { onAbort, sleep } from '../../resilience/wait.js';
+import { isFormRefusal, ModelHealth, type Tries } from './model-health.js';
 
 export interface Protection {
   /** Calls in flight, over all models. */
@@ -59,7 +59,7 @@ interface Request<R extends Route = Route> {
   readonly routes: readonly R[];
   readonly tokens: number | undefined;
   readonly startedAt: number;
-  readonly tries: Map<Gate, Tries>;
+  readonly tries: Map<ModelHealth, Tries>;
   failures: number;
   /** Interrupts its wait for a route or a permit. */
   waiting: AbortController | undefined;
@@ -67,13 +67,13 @@ interface Request<R extends Route = Route> {
   readonly stop: AbortController;
 }
 
-/** Stands between a job's items and its models, so that trouble with a provider is met once for all of them. */
+/** Stands between a job's items and its models, so that they all wait out trouble with a provider together. */
 export class Dispatcher {
   readonly #options: DispatcherOptions;
   readonly #slots: Limiter;
-  readonly #gates = new Map<string, Gate>();
+  readonly #models = new Map<string, ModelHealth>();
   readonly #requests = new Set<Request>();
-  #trouble: { gate: Gate; message: string } | undefined;
+  #trouble: { health: ModelHealth; message: string } | undefined;
 
   constructor(options: DispatcherOptions) {
     this.#options = options;
@@ -110,8 +110,8 @@ export class Dispatcher {
         if (sent) return sent.reply;
       }
     } catch (error) {
-      const isNews = error !== request.stop.signal.reason;
-      if (isNews && error instanceof ProviderFault && error.scope === 'job') this.#stopAll(error);
+      const isNew = error !== request.stop.signal.reason;
+      if (isNew && error instanceof ProviderFault && error.scope === 'job') this.#stopAll(error);
       throw error;
     } finally {
       this.#requests.delete(request);
@@ -119,56 +119,59 @@ export class Dispatcher {
     }
   }
 
-  /** Waits for leave to send. Gives nothing when the choice of route must be made again. */
+  /** Waits until the request may be sent. Returns undefined when the choice of route must be made again. */
   async #admit<R extends Route>(request: Request<R>): Promise<Admission<R> | undefined> {
     request.stop.signal.throwIfAborted();
-    const patienceMs = this.#patienceMs(request);
-    const route = request.routes.find((each) => this.#gate(each).outForMs === 0);
-    const gate = route && this.#gate(route);
+    const timeLeftMs = this.#timeLeftMs(request);
+    const route = request.routes.find((each) => this.#healthOf(each).outForMs === 0);
+    const health = route && this.#healthOf(route);
     // A probe is claimed before it queues, or every waiting request would queue, and book its pace, for that one call.
-    const probe = gate?.breaker.state === 'half_open' ? gate.breaker.enter() : undefined;
+    const probe = health?.breaker.state === 'half_open' ? health.breaker.enter() : undefined;
     request.waiting = new AbortController();
     const { signal } = request.waiting;
     let permit: Permit | undefined;
     try {
-      if (!route || !gate) {
-        await sleep(Math.min(patienceMs, ...request.routes.map((each) => this.#gate(each).outForMs)), signal);
+      if (!route || !health) {
+        await sleep(Math.min(timeLeftMs, ...request.routes.map((each) => this.#healthOf(each).outForMs)), signal);
         return undefined;
       }
-      permit = await gate.limiter.acquire({ tokens: request.tokens, resend: request.failures > 0, signal });
-      return { route, gate, probe, permit, slot: await this.#slots.acquire({ signal }) };
+      permit = await health.limiter.acquire({ tokens: request.tokens, resend: request.failures > 0, signal });
+      return { route, health, probe, permit, slot: await this.#slots.acquire({ signal }) };
     } catch (error) {
       permit?.release();
       probe?.('unknown');
       if (error === RECONSIDER) return undefined;
-      if (gate && probe) this.#reconsider(gate);
+      if (health && probe) this.#reconsider(health);
       throw error;
     } finally {
       request.waiting = undefined;
     }
   }
 
-  /** Makes one call. Gives nothing when the request is to be sent again. */
+  /** Makes one call. Returns undefined when the request is to be sent again. */
   async #send<R extends Route, T>(
     request: Request<R>,
-    { route, gate, probe, permit, slot }: Admission<R>,
+    { route, health, probe, permit, slot }: Admission<R>,
     send: Send<R, T>,
   ): Promise<{ reply: T } | undefined> {
-    const report = probe ?? gate.breaker.enter();
-    const isProbe = gate.breaker.state !== 'closed';
-    if (!report || request.stop.signal.aborted || gate.limiter.heldMs > 0) {
+    const report = probe ?? health.breaker.enter();
+    const isProbe = health.breaker.state !== 'closed';
+    if (!report || request.stop.signal.aborted || health.limiter.heldMs > 0) {
       report?.('unknown');
       permit.release();
       slot.release();
-      if (report && isProbe) this.#reconsider(gate);
+      if (report && isProbe) this.#reconsider(health);
       return undefined;
     }
-    const tries = request.tries.get(gate) ?? { latest: 0, lastFailed: undefined, strikes: 0 };
-    gate.sending(tries);
+    const tries = request.tries.get(health) ?? { latest: 0, lastFailed: undefined, ownFailures: 0 };
+    health.sending(tries);
     let fault: ProviderFault;
     try {
-      const reply = await send(route, () => gate.limiter.heldMs > 0 || (!isProbe && gate.breaker.state !== 'closed'));
-      gate.succeeded(tries);
+      const reply = await send(
+        route,
+        () => health.limiter.heldMs > 0 || (!isProbe && health.breaker.state !== 'closed'),
+      );
+      health.succeeded(tries);
       report('up');
       permit.succeeded();
       return { reply };
@@ -176,40 +179,40 @@ export class Dispatcher {
       const transient = error instanceof ProviderFault && error.scope === 'transient' ? error : undefined;
       const refused = transient !== undefined && TOO_MANY_CALLS.includes(transient.code);
       report(transient && !refused && !isFormRefusal(transient) ? 'down' : 'unknown');
-      if (transient?.retryAfterMs) gate.limiter.hold(transient.retryAfterMs);
+      if (transient?.retryAfterMs) health.limiter.hold(transient.retryAfterMs);
       if (refused) permit.refused(transient.retryAfterMs);
       else permit.release();
       if (!(error instanceof ProviderFault)) throw error;
-      fault = gate.failed(error, tries);
+      fault = health.failed(error, tries);
       if (fault.scope === 'job') this.#stopAll(fault);
       if (fault.scope !== 'transient') throw fault;
     } finally {
       slot.release();
-      if (isProbe || gate.outForMs > 0) this.#reconsider(gate);
+      if (isProbe || health.outForMs > 0) this.#reconsider(health);
       // Requests that queued for a fallback would otherwise never look back at the model that it stands in for.
-      const preferred = request.routes.slice(0, request.routes.indexOf(route)).map((each) => this.#gate(each));
+      const preferred = request.routes.slice(0, request.routes.indexOf(route)).map((each) => this.#healthOf(each));
       for (const each of preferred) if (each.awaitsProbe) this.#reconsider(each);
-      this.#reportTrouble(gate, request);
+      this.#reportTrouble(health, request);
     }
-    request.tries.set(gate, tries);
+    request.tries.set(health, tries);
     if (isFormRefusal(fault)) return undefined;
     request.failures++;
     // To the back of the line, so that a request which can never succeed is not always the breaker's probe.
     this.#requests.delete(request);
     this.#requests.add(request);
-    const delayMs = fault.retryAfterMs || gate.outForMs > 0 ? 0 : backoffMs(request.failures, RESEND_BACKOFF);
-    if (delayMs > 0) await sleep(Math.min(delayMs, this.#patienceMs(request)), request.stop.signal);
+    const delayMs = fault.retryAfterMs || health.outForMs > 0 ? 0 : backoffMs(request.failures, RESEND_BACKOFF);
+    if (delayMs > 0) await sleep(Math.min(delayMs, this.#timeLeftMs(request)), request.stop.signal);
     return undefined;
   }
 
   /** How much longer this request may wait for any of its routes to succeed. Throws when that time is up. */
-  #patienceMs({ routes, startedAt }: Request): number {
+  #timeLeftMs({ routes, startedAt }: Request): number {
     const { maxOutageMs = DEFAULT_MAX_OUTAGE_MS } = this.#options;
-    const gates = routes.map((route) => this.#gate(route));
+    const models = routes.map((route) => this.#healthOf(route));
     const now = performance.now();
-    const leftOf = ({ failing }: Gate): number => Math.max(failing?.since ?? now, startedAt) + maxOutageMs - now;
-    const [first] = gates;
-    if (first?.failing && gates.every((gate) => gate.failing && leftOf(gate) <= gate.askedWaitMs)) {
+    const leftOf = ({ failing }: ModelHealth): number => Math.max(failing?.since ?? now, startedAt) + maxOutageMs - now;
+    const [first] = models;
+    if (first?.failing && models.every((health) => health.failing && leftOf(health) <= health.askedWaitMs)) {
       const { fault } = first.failing;
       const what =
         leftOf(first) > 0
@@ -217,12 +220,12 @@ export class Dispatcher {
           : `has given no answer for ${seconds(maxOutageMs)}`;
       throw new ProviderFault(`${first.id} ${what}: ${fault.message}`, { scope: 'job', code: 'outage', cause: fault });
     }
-    return Math.max(1, ...gates.map(leftOf));
+    return Math.max(1, ...models.map(leftOf));
   }
 
-  #gate({ id, address, warmsCache }: Route): Gate {
-    let gate = this.#gates.get(id);
-    if (gate) return gate;
+  #healthOf({ id, address, warmsCache }: Route): ModelHealth {
+    let health = this.#models.get(id);
+    if (health) return health;
     const { concurrency, requestsPerMinute, tokensPerMinute, circuitBreaker, book } = this.#options;
     // `openai/x` and `openai-chat/x` are one model to the server.
     const model = address ? address + id.slice(id.indexOf('/')) : id;
@@ -233,33 +236,33 @@ export class Dispatcher {
       firstAloneMs: warmsCache ? CACHE_WARM_UP_MS : 0,
       book: book && ((pace: string, costMs: number) => book(`${pace}:${model}`, costMs)),
     };
-    gate = new Gate(id, limits, circuitBreaker);
-    this.#gates.set(id, gate);
-    return gate;
+    health = new ModelHealth(id, limits, circuitBreaker);
+    this.#models.set(id, health);
+    return health;
   }
 
-  #reconsider(gate: Gate): void {
+  #reconsider(health: ModelHealth): void {
     for (const { routes, waiting } of this.#requests)
-      if (routes.some(({ id }) => id === gate.id)) waiting?.abort(RECONSIDER);
+      if (routes.some(({ id }) => id === health.id)) waiting?.abort(RECONSIDER);
   }
 
   #stopAll(fault: ProviderFault): void {
     for (const request of this.#requests) stop(request, fault);
-    this.#gates.clear();
+    this.#models.clear();
     this.#setTrouble(undefined);
   }
 
-  #reportTrouble(gate: Gate, { routes }: Request): void {
-    if (this.#gates.get(gate.id) !== gate) return;
-    const { trouble } = gate;
+  #reportTrouble(health: ModelHealth, { routes }: Request): void {
+    if (this.#models.get(health.id) !== health) return;
+    const { trouble } = health;
     if (trouble) {
-      const fallback = routes.find((route) => this.#gate(route).outForMs === 0);
-      const remedy = fallback && fallback.id !== gate.id ? `using ${fallback.id}` : 'waiting';
-      this.#setTrouble({ gate, message: `${trouble}; ${remedy}` });
-    } else if (this.#trouble?.gate === gate && !gate.failing) this.#setTrouble(undefined);
+      const fallback = routes.find((route) => this.#healthOf(route).outForMs === 0);
+      const remedy = fallback && fallback.id !== health.id ? `using ${fallback.id}` : 'waiting';
+      this.#setTrouble({ health, message: `${trouble}; ${remedy}` });
+    } else if (this.#trouble?.health === health && !health.failing) this.#setTrouble(undefined);
   }
 
-  #setTrouble(trouble: { gate: Gate; message: string } | undefined): void {
+  #setTrouble(trouble: { health: ModelHealth; message: string } | undefined): void {
     const changed = trouble?.message !== this.#trouble?.message;
     this.#trouble = trouble;
     if (changed) this.#options.onTrouble?.(trouble?.message);
@@ -268,7 +271,7 @@ export class Dispatcher {
 
 interface Admission<R> {
   route: R;
-  gate: Gate;
+  health: ModelHealth;
   /** Set if the call is to test a model whose circuit is half open. */
   probe: ReportHealth | undefined;
   /** From the model's own limiter. */

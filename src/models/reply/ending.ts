@@ -1,10 +1,10 @@
 import type { LanguageModelV3GenerateResult } from '@ai-sdk/provider';
-import { type ModelReply, type ReplyPart, textOf } from '../core/conversation.js';
-import { type JsonObject, parseJson, valueAt } from '../core/json.js';
-import { clip } from '../core/text.js';
-import { isWindowSize } from './reply/input-meter.js';
-import { runawayStart } from './reply/runaway.js';
-import { serverOf } from './reply/server.js';
+import { type ModelReply, type ReplyPart, textOf } from '../../core/conversation.js';
+import { parseJson, valueAt } from '../../core/json.js';
+import { clip } from '../../core/text.js';
+import { isWindowSize } from './input-meter.js';
+import { runawayStart } from './runaway.js';
+import { serverOf } from './server.js';
 
 type Ending = Pick<ModelReply, 'finish' | 'cause' | 'detail'>;
 
@@ -21,21 +21,6 @@ const WINDOW_FULL = /^(model_context_window_exceeded|model_length)$/i;
 const NO_ROOM = overflow('it left no room for the whole answer');
 const COMMON_WINDOW = 2048;
 
-export function partsOf({ content, response }: LanguageModelV3GenerateResult): ReplyPart[] {
-  const parts = content.flatMap((part): ReplyPart[] => {
-    // The round trip drops undefined values, so that a reply is the same before and after it is stored.
-    const kept = part.providerMetadata && { metadata: JSON.parse(JSON.stringify(part.providerMetadata)) as JsonObject };
-    if (part.type === 'text' || part.type === 'reasoning') return [{ type: part.type, text: part.text, ...kept }];
-    if (part.type !== 'tool-call' || part.providerExecuted) return [];
-    return [{ type: 'tool_call', id: part.toolCallId, name: part.toolName, arguments: part.input ?? '', ...kept }];
-  });
-  // OpenRouter's signed reasoning, which Gemini 3 must have back after a tool call. The provider's package drops it.
-  const details = valueAt(response?.body, ['choices', 0, 'message', 'reasoning_details']);
-  const call = parts.find(({ type }) => type === 'tool_call');
-  if (call && Array.isArray(details)) call.metadata = { ...call.metadata, amends: { reasoningDetails: details } };
-  return parts;
-}
-
 /** Whether a response that looks like a success says that generation broke down, or that it never began. */
 export function isFailure({ finishReason, response, content }: LanguageModelV3GenerateResult): boolean {
   if (finishReason.raw === 'error' || valueAt(response?.body, ['choices', 0, 'error'])) return true;
@@ -43,6 +28,7 @@ export function isFailure({ finishReason, response, content }: LanguageModelV3Ge
   return silent && finishReason.unified === 'other' && !finishReason.raw;
 }
 
+/** Why a reply ended. */
 export function endingOf(
   result: LanguageModelV3GenerateResult,
   { parts, usage }: Pick<ModelReply, 'parts' | 'usage'>,

@@ -1,6 +1,6 @@
-import type { Adaptation } from '../core/conversation.js';
-import { isRecord, type JsonSchema } from '../core/json.js';
-import { branchesOf, propertiesOf, requiredOf, resolveRef } from '../core/json-schema.js';
+import type { Adaptation } from '../../core/conversation.js';
+import { isRecord, type JsonSchema } from '../../core/json.js';
+import { branchesOf, propertiesOf, requiredOf, resolveRef } from '../../core/json-schema.js';
 
 /** The part of JSON Schema that a provider's structured output takes. */
 export interface SchemaRules {

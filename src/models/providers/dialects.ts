@@ -1,7 +1,7 @@
 import type { SharedV3ProviderOptions } from '@ai-sdk/provider';
-import type { JsonObject } from '../core/json.js';
-import { ANTHROPIC_SCHEMAS, GOOGLE_SCHEMAS, OPENAI_SCHEMAS, type SchemaRules } from './native-schema.js';
-import type { FileRules } from './providers/files.js';
+import type { JsonObject } from '../../core/json.js';
+import { ANTHROPIC_SCHEMAS, GOOGLE_SCHEMAS, OPENAI_SCHEMAS, type SchemaRules } from '../request/native-schema.js';
+import type { FileRules } from './files.js';
 
 /** How a family of providers must be asked. */
 export interface Dialect {

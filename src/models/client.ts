@@ -3,24 +3,25 @@ import { type ModelReply, type ModelRequest, NO_USAGE, textOf, toolCallsOf } fro
 import { ProviderFault } from '../core/fault.js';
 import { isRecord, valueAt } from '../core/json.js';
 import { count, messageOf } from '../core/text.js';
-import { classify } from './classify.js';
-import { SIMULATION } from './dialects.js';
-import { errorResponseOf } from './error-response.js';
-import { faultOf } from './fault-kinds.js';
+import { classify } from './faults/classify.js';
+import { errorResponseOf } from './faults/error-response.js';
+import { faultOf } from './faults/kinds.js';
+import { scrub } from './faults/secrets.js';
 import type { PriceList } from './prices.js';
 import { shutdownNotice } from './providers/catalog.js';
+import { SIMULATION } from './providers/dialects.js';
 import { exchange } from './providers/exchange.js';
 import { fileProblem, filesOf } from './providers/files.js';
+import { endingOf, isFailure, mostlyReasoning, overflow } from './reply/ending.js';
 import { InputMeter } from './reply/input-meter.js';
 import { tokensOf } from './reply/logprobs.js';
+import { partsOf } from './reply/parts.js';
 import { serverOf } from './reply/server.js';
 import { statedCost, usageOf } from './reply/usage.js';
-import { endingOf, isFailure, mostlyReasoning, overflow, partsOf } from './reply.js';
 import { FEATURES, refusedFeature } from './request/features.js';
 import { Forms } from './request/forms.js';
+import { type Feature, type PlannedCall, planCall, type Recipient } from './request/plan.js';
 import { unreadOptions, warningsAbout, watchOptions } from './request/settings.js';
-import { type Feature, type PlannedCall, planCall, type Recipient } from './request.js';
-import { scrub } from './secrets.js';
 
 export interface Target extends Recipient {
   prices: PriceList | undefined;
@@ -32,7 +33,7 @@ export interface Target extends Recipient {
 }
 
 /** Calls one model, and learns from each reply and refusal how that model must be asked. */
-export class Caller {
+export class ModelClient {
   readonly #meter = new InputMeter();
   readonly #forms = new Forms((estimate) => this.#meter.expected(estimate));
   readonly #warned = new Set<string>();

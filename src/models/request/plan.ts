@@ -1,9 +1,9 @@
 import type { JSONSchema7, LanguageModelV3CallOptions, SharedV3ProviderOptions } from '@ai-sdk/provider';
-import type { Adaptation, ModelRequest } from '../core/conversation.js';
-import { isRecord, type JsonSchema } from '../core/json.js';
-import { SIMULATION } from './dialects.js';
+import type { Adaptation, ModelRequest } from '../../core/conversation.js';
+import { isRecord, type JsonSchema } from '../../core/json.js';
+import type { Connection } from '../providers/connection.js';
+import { SIMULATION } from '../providers/dialects.js';
 import { asArguments, type NativeSchema, nativeSchemaOf } from './native-schema.js';
-import type { Connection } from './providers.js';
 import { systemPrompt } from './system-prompt.js';
 import { turnsOf } from './turns.js';
 

@@ -1,6 +1,6 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import { UsageError } from '../core/errors.js';
-import { type Json, parseJson } from '../core/json.js';
+import { UsageError } from '../../core/errors.js';
+import { type Json, parseJson } from '../../core/json.js';
 import {
   ANTHROPIC,
   CLAUDE_ON_OPENROUTER,

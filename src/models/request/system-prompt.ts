@@ -1,4 +1,4 @@
-import type { JsonSchema } from '../core/json.js';
+import type { JsonSchema } from '../../core/json.js';
 
 const SCHEMA_LEAD = 'Answer with one JSON value that fits this JSON Schema, and with nothing else:\n';
 const TOOL_LEAD = 'Give your final answer by calling this tool: ';

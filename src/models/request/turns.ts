@@ -6,10 +6,10 @@ import {
   type ToolResult,
   textOf,
   toolCallsOf,
-} from '../core/conversation.js';
-import { isRecord, type Json, type JsonObject, parseJson, valueAt } from '../core/json.js';
-import { clip } from '../core/text.js';
-import { runawayStart } from './reply/runaway.js';
+} from '../../core/conversation.js';
+import { isRecord, type Json, type JsonObject, parseJson, valueAt } from '../../core/json.js';
+import { clip } from '../../core/text.js';
+import { runawayStart } from '../reply/runaway.js';
 
 type SdkMessage<Role> = Extract<LanguageModelV3Message, { role: Role }>;
 type Assistant = Extract<Message, { role: 'assistant' }>;

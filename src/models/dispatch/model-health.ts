@@ -1,14 +1,14 @@
-import { ProviderFault } from '../core/fault.js';
-import { clip } from '../core/text.js';
-import { type BreakerOptions, CircuitBreaker } from '../resilience/breaker.js';
-import { Limiter, type LimiterOptions } from '../resilience/limiter.js';
+import { ProviderFault } from '../../core/fault.js';
+import { clip } from '../../core/text.js';
+import { type BreakerOptions, CircuitBreaker } from '../../resilience/breaker.js';
+import { Limiter, type LimiterOptions } from '../../resilience/limiter.js';
 
 /** A model that asks for a longer pause than this counts as out, so that a fallback takes its calls. */
 const LONG_HOLD_MS = 10_000;
 /** A shorter pause is not worth a line in the progress display. */
 const NOTABLE_HOLD_MS = 2000;
 /** Server errors that one request may draw from a model that serves others. */
-const MAX_STRIKES = 8;
+const MAX_SERVER_ERRORS = 8;
 /** The same for replies that never end, each of which takes long and may be billed. */
 const MAX_SLOW_REPLIES = 2;
 /** Requests in a row that a model may refuse alike, for no known reason, before the job is held to be at fault. */
@@ -20,7 +20,8 @@ export interface Tries {
   latest: number;
   /** The number of its latest call that drew a server error. */
   lastFailed: number | undefined;
-  strikes: number;
+  /** Its failures that seem to be its own, and not the model's. */
+  ownFailures: number;
 }
 
 /** Such a request goes again at once, and says nothing about the model's health. */
@@ -29,7 +30,7 @@ export function isFormRefusal({ code }: ProviderFault): boolean {
 }
 
 /** What all calls to one model share: its limiter, its breaker, and what is known of its health. */
-export class Gate {
+export class ModelHealth {
   readonly id: string;
   readonly limiter: Limiter;
   readonly breaker: CircuitBreaker;
@@ -37,7 +38,7 @@ export class Gate {
   failing: { since: number; fault: ProviderFault } | undefined;
   #calls = 0;
   #lastSuccess = 0;
-  /** Whether, since the last success, a request has failed that was not already under suspicion. */
+  /** Whether, since the last success, a request has failed that had no failures of its own. */
   #failsForAll = false;
   /** The requests whose replies have trickled since the last success. */
   readonly #trickling = new Set<Tries>();
@@ -88,19 +89,19 @@ export class Gate {
     if (fault.scope !== 'transient' || isFormRefusal(fault)) return fault;
     this.failing = { since: this.failing?.since ?? performance.now(), fault };
     if (fault.code === 'slow_reply') this.#trickling.add(tries);
-    return fault.code === 'server_error' || fault.code === 'slow_reply' ? this.#strike(fault, tries) : fault;
+    return fault.code === 'server_error' || fault.code === 'slow_reply' ? this.#countAgainst(fault, tries) : fault;
   }
 
   /** Counts a failure against the request, where the model seems to be well otherwise. */
-  #strike(fault: ProviderFault, tries: Tries): ProviderFault {
+  #countAgainst(fault: ProviderFault, tries: Tries): ProviderFault {
     const othersServed = tries.lastFailed !== undefined && this.#lastSuccess > tries.lastFailed;
     const isSlow = fault.code === 'slow_reply';
     const tricklesAlone = isSlow && tries.lastFailed !== undefined && this.#trickling.size === 1;
-    // The last item of a job has no others to be compared with, so suspicion stands until some other request fails.
-    if (othersServed || tricklesAlone || (tries.strikes > 0 && !this.#failsForAll)) tries.strikes++;
-    else if (tries.strikes === 0) this.#failsForAll = true;
+    // The last item of a job has no others to be compared with, so its failures count as its own until another request fails.
+    if (othersServed || tricklesAlone || (tries.ownFailures > 0 && !this.#failsForAll)) tries.ownFailures++;
+    else if (tries.ownFailures === 0) this.#failsForAll = true;
     tries.lastFailed = tries.latest;
-    if (tries.strikes + 1 < (isSlow ? MAX_SLOW_REPLIES : MAX_STRIKES)) return fault;
+    if (tries.ownFailures + 1 < (isSlow ? MAX_SLOW_REPLIES : MAX_SERVER_ERRORS)) return fault;
     const message = `${this.id} keeps failing on this request while it serves others: ${fault.message}`;
     return new ProviderFault(message, { scope: 'item', code: fault.code, cause: fault });
   }

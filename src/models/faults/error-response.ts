@@ -1,4 +1,4 @@
-import { isRecord, type Path, parseJson, valueAt } from '../core/json.js';
+import { isRecord, type Path, parseJson, valueAt } from '../../core/json.js';
 
 /** What a provider said in place of an answer, whichever client library carried it. */
 export interface ErrorResponse {

@@ -1,5 +1,5 @@
-import { type FaultDetails, type FaultScope, ProviderFault } from '../core/fault.js';
-import { clip } from '../core/text.js';
+import { type FaultDetails, type FaultScope, ProviderFault } from '../../core/fault.js';
+import { clip } from '../../core/text.js';
 
 interface Kind {
   scope: FaultScope;

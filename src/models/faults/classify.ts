@@ -1,8 +1,8 @@
-import { Failure } from '../core/failures.js';
-import { ProviderFault } from '../core/fault.js';
-import { isRecord } from '../core/json.js';
+import { Failure } from '../../core/failures.js';
+import { ProviderFault } from '../../core/fault.js';
+import { isRecord } from '../../core/json.js';
 import { type ErrorResponse, errorResponseOf } from './error-response.js';
-import { type FaultCode, faultOf } from './fault-kinds.js';
+import { type FaultCode, faultOf } from './kinds.js';
 import { scrub } from './secrets.js';
 
 /** A rule applies if any one of its patterns matches. */
