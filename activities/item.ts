@@ -1,7 +1,7 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
-import { resultOf } from '../src/client/results.js';
-import { checkId, hashOf } from '../src/client/rows.js';
 import { isRecord } from '../src/core/json.js';
+import { checkId, hashOf } from '../src/jobs/intake/rows.js';
+import { resultOf } from '../src/jobs/report/results.js';
 import { deliver } from '../src/jobs/review/outbox.js';
 import { snapshotOf, summarizeIssues } from '../src/jobs/summaries.js';
 import { attemptsOf, totalsOf } from '../src/ledger/attempts.js';

@@ -1,5 +1,5 @@
-import type { ItemDetail, JobProgress } from '../src/client/views.js';
 import type { DecisionOutcome, DecisionRecord } from '../src/core/decision.js';
+import type { ItemDetail, JobProgress } from '../src/core/views.js';
 
 // All that the checks go by. Times are milliseconds since 1970.
 

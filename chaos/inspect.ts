@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { openLedgerOf } from '../src/client/backend.js';
 import { connect } from '../src/client/client.js';
+import { openLedgerOf } from '../src/jobs/backend.js';
 import type { Evidence, ItemRecord } from './evidence.js';
 import { KEY_PREFIX } from './provider.js';
 import type { Rig } from './rig.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { WaitingItem } from '../src/client/views.js';
 import type { DecisionOutcome } from '../src/core/decision.js';
+import type { WaitingItem } from '../src/core/views.js';
 import { Dice } from './dice.js';
 import type { Sent } from './evidence.js';
 import { REVIEW_TOKEN, type Rig } from './rig.js';

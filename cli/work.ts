@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
-import type { JobStatus } from '../src/client/views.js';
 import { count } from '../src/core/text.js';
+import type { JobStatus } from '../src/core/views.js';
 import type { Worker } from '../worker/worker.js';
 import { type Globals, withWorker } from './command.js';
 import { EXIT } from './exit-codes.js';

@@ -2,7 +2,7 @@ import { broadcast, type Listener } from '../activities/events.js';
 import { activitiesOf } from '../activities/index.js';
 import { Runtime } from '../activities/runtime.js';
 import { Tasks } from '../activities/tasks.js';
-import { openLedgerOf, type StorageOptions } from '../src/client/backend.js';
+import { openLedgerOf, type StorageOptions } from '../src/jobs/backend.js';
 import type { Activities } from '../src/protocol/activities.js';
 import { loadTask, type TaskRef } from '../src/task/load.js';
 import { warnOnStderr } from './worker.js';

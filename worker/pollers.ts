@@ -1,7 +1,7 @@
 import type { NativeConnection, Worker } from '@temporalio/worker';
 import type { Runtime } from '../activities/runtime.js';
-import type { Backend } from '../src/client/backend.js';
 import { messageOf } from '../src/core/text.js';
+import type { Backend } from '../src/jobs/backend.js';
 
 interface Poller {
   worker: Worker;

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Runtime } from '../activities/runtime.js';
-import type { Backend } from '../src/client/backend.js';
-import { checkReadyToCall } from '../src/client/setup.js';
 import { UsageError } from '../src/core/errors.js';
 import { messageOf } from '../src/core/text.js';
+import type { Backend } from '../src/jobs/backend.js';
 import { joinPass, passIsDue } from '../src/jobs/passes.js';
 import { deliver, syncQueue, wakeWorkflows } from '../src/jobs/review/outbox.js';
+import { checkReadyToCall } from '../src/jobs/setup.js';
 import { hasItemWorkflows } from '../src/ledger/item-workflows.js';
 import { type Job, listJobs } from '../src/ledger/jobs.js';
 import { hasUnsent } from '../src/ledger/outbox.js';

@@ -3,9 +3,9 @@ import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Wo
 import type { Listener } from '../activities/events.js';
 import { activitiesOf } from '../activities/index.js';
 import type { Runtime as ActivityRuntime } from '../activities/runtime.js';
-import { type Backend, unreachable } from '../src/client/backend.js';
 import { messageOf } from '../src/core/text.js';
 import type { Engine } from '../src/engine/engine.js';
+import { type Backend, unreachable } from '../src/jobs/backend.js';
 import { workflowBundle } from './bundle.js';
 
 // Temporal's worker takes most of a second to load, so this file is imported only when there is a queue to poll.

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import type { ResultOptions } from '../../src/client/results.js';
 import { count } from '../../src/core/text.js';
+import type { ResultOptions } from '../../src/jobs/report/results.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { nearby, print } from '../print/output.js';
 

@@ -1,9 +1,9 @@
 import { parse } from 'node:path';
-import { parseGold } from '../../src/client/accuracy.js';
 import { UsageError } from '../../src/core/errors.js';
 import { fileOf, foldColumn } from '../../src/core/item.js';
 import { isRecord, type Json } from '../../src/core/json.js';
 import type { Input } from '../../src/files/input.js';
+import { parseGold } from '../../src/jobs/report/accuracy.js';
 
 /** The parts of a starter task that depend on its input. `prompt` and `fields` are source code. */
 export interface Starter {

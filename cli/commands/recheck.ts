@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { Recheck } from '../../src/client/recheck.js';
 import { clip, count } from '../../src/core/text.js';
+import type { Recheck } from '../../src/jobs/recheck.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { amount } from '../flags/parsers.js';
 import { eventPrinter } from '../print/events.js';

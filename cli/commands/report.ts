@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import type { Report, ReportOptions } from '../../src/client/report.js';
 import { UsageError } from '../../src/core/errors.js';
+import type { Report, ReportOptions } from '../../src/jobs/report/report.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { colors, nearby, print, table } from '../print/output.js';
 import { type Section, sectionsOf } from '../print/report/sections.js';

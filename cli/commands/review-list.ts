@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { WaitingItem } from '../../src/client/views.js';
+import type { WaitingItem } from '../../src/core/views.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { positive } from '../flags/parsers.js';
 import { colors, describeIssue, print, suggest } from '../print/output.js';

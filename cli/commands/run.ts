@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import type { Submission, SubmitOptions } from '../../src/client/submit.js';
 import { UsageError } from '../../src/core/errors.js';
 import { count } from '../../src/core/text.js';
+import type { Submission, SubmitOptions } from '../../src/jobs/intake/submit.js';
 import { action, addCommand, withClient } from '../command.js';
 import { EXIT } from '../exit-codes.js';
 import { addLayoutFlags, type LayoutFlags, layoutOf } from '../flags/layout.js';

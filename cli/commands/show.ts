@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { AttemptView, CallView, ItemDetail } from '../../src/client/views.js';
 import type { DecisionRecord } from '../../src/core/decision.js';
 import { clip, count, dollars } from '../../src/core/text.js';
+import type { AttemptView, CallView, ItemDetail } from '../../src/core/views.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { colors, describeIssue, print } from '../print/output.js';
 

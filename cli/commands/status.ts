@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { JobStatus } from '../../src/client/views.js';
 import { dollars } from '../../src/core/text.js';
+import type { JobStatus } from '../../src/core/views.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { figure, print, suggest, table } from '../print/output.js';
 import { describeJob, STATES } from '../print/summary.js';

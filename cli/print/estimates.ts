@@ -1,6 +1,6 @@
-import type { DryRun } from '../../src/client/dry-run.js';
-import type { Forecast } from '../../src/client/forecast.js';
 import { count, dollars } from '../../src/core/text.js';
+import type { DryRun } from '../../src/jobs/intake/dry-run.js';
+import type { Forecast } from '../../src/jobs/report/forecast.js';
 import { colors, duration, figure, table } from './output.js';
 
 const LIMITS: Record<Forecast['limitedBy'], string> = {

@@ -1,6 +1,6 @@
 import type { Client } from '../../src/client/client.js';
-import type { JobProgress } from '../../src/client/views.js';
 import { dollars } from '../../src/core/text.js';
+import type { JobProgress } from '../../src/core/views.js';
 import { duration, figure, note, showProgress } from './output.js';
 
 /** Where standard error is a file or a pipe, a new line this often. */

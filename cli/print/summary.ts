@@ -1,6 +1,6 @@
-import type { JobStatus } from '../../src/client/views.js';
 import { STATUSES, type Status } from '../../src/core/item.js';
 import { count, dollars } from '../../src/core/text.js';
+import type { JobStatus } from '../../src/core/views.js';
 import type { Globals } from '../command.js';
 import { colors, duration, figure, percent, suggest, table } from './output.js';
 

@@ -6,13 +6,13 @@ import { count, messageOf } from '../core/text.js';
 import { acquireEngine, findTemporal, usesCluster } from '../engine/engine.js';
 import { checkWritable } from '../files/atomic.js';
 import { TempFolder } from '../files/temp-folder.js';
+import { openLedgerOf, unreachable } from '../jobs/backend.js';
+import { checkReadyToCall } from '../jobs/setup.js';
 import { listJobs } from '../ledger/jobs.js';
 import { resolveModel } from '../models/model.js';
 import { keyVariables } from '../models/providers/connection.js';
 import { loadTask, type TaskRef } from '../task/load.js';
 import { applySettings, specOf } from '../task/settings.js';
-import { openLedgerOf, unreachable } from './backend.js';
-import { checkReadyToCall } from './setup.js';
 
 export interface Finding {
   check: 'node' | 'engine' | 'ledger' | 'task' | 'keys';

@@ -1,8 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import type { Client as TemporalClient } from '@temporalio/client';
 import type { JsonObject } from '../core/json.js';
+import type { ViewOptions } from '../core/review-api.js';
+import type { ItemDetail, JobProgress, JobStatus } from '../core/views.js';
 import type { ExportRow } from '../files/export.js';
+import { type Backend, type ConnectOptions, openBackend } from '../jobs/backend.js';
+import { cancel, pause, type ResumeOptions, resume } from '../jobs/control.js';
+import type { DryRun } from '../jobs/intake/dry-run.js';
+import type { InputRef } from '../jobs/intake/rows.js';
+import type { Submission, SubmitOptions } from '../jobs/intake/submit.js';
 import { operateOn, requireWholeJob } from '../jobs/operations.js';
+import { purge } from '../jobs/purge.js';
+import type { Recheck, RecheckOptions } from '../jobs/recheck.js';
+import { showItem } from '../jobs/report/detail.js';
+import { type Forecast, forecastOf } from '../jobs/report/forecast.js';
+import type { Report, ReportOptions } from '../jobs/report/report.js';
+import { type ResultOptions, resultsOf } from '../jobs/report/results.js';
+import { type FollowOptions, follow, progressOf, statusOf } from '../jobs/report/status.js';
+import type { RetryOptions } from '../jobs/retry.js';
 import type { ApprovalCheck } from '../jobs/review/decide.js';
 import { requireItem } from '../ledger/items.js';
 import { type Job, listJobs, requireJob } from '../ledger/jobs.js';
@@ -10,23 +25,8 @@ import type { ItemResult, NewItem } from '../protocol/activities.js';
 import { reviewTaskQueue } from '../protocol/ids.js';
 import type { TaskRef } from '../task/load.js';
 import type { Session } from '../task/session.js';
-import { type Backend, type ConnectOptions, openBackend } from './backend.js';
-import { cancel, pause, type ResumeOptions, resume } from './control.js';
-import { showItem } from './detail.js';
-import type { DryRun } from './dry-run.js';
-import { type Forecast, forecastOf } from './forecast.js';
-import { purge } from './purge.js';
-import type { Recheck, RecheckOptions } from './recheck.js';
-import type { Report, ReportOptions } from './report.js';
-import { type ResultOptions, resultsOf } from './results.js';
-import type { RetryOptions } from './retry.js';
-import type { ViewOptions } from './review-api.js';
 import { type Reviews, reviewsOf } from './reviews.js';
-import type { InputRef } from './rows.js';
 import { type Placement, SessionHandle } from './session.js';
-import { type FollowOptions, follow, progressOf, statusOf } from './status.js';
-import type { Submission, SubmitOptions } from './submit.js';
-import type { ItemDetail, JobProgress, JobStatus } from './views.js';
 
 /** Opens the ledger. Temporal is reached, or started, only by a method that needs it. Close the client when done. */
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
@@ -48,13 +48,16 @@ export class Client {
 
   /** Starts a job, or resumes it with any rows that are new. A worker that has the task takes it from there. */
   async submit(task: TaskRef, input: InputRef, options?: SubmitOptions): Promise<Submission> {
-    const [{ submit }, { loadTask }] = await Promise.all([import('./submit.js'), import('../task/load.js')]);
+    const [{ submit }, { loadTask }] = await Promise.all([
+      import('../jobs/intake/submit.js'),
+      import('../task/load.js'),
+    ]);
     return submit(this.#backend, await loadTask(task), input, options);
   }
 
   /** Checks all that `submit` would, and gives the first request and an estimate. It needs no key and writes nothing. */
   async dryRun(task: TaskRef, input: InputRef, options?: SubmitOptions): Promise<DryRun> {
-    return (await import('./dry-run.js')).dryRun(this.#backend.ledger, task, input, options);
+    return (await import('../jobs/intake/dry-run.js')).dryRun(this.#backend.ledger, task, input, options);
   }
 
   /** Starts one item in a workflow of its own. Its result comes once it is settled, by a reviewer if need be. */
@@ -65,7 +68,7 @@ export class Client {
     const { key } = this.#backend.ledger;
     const id = item.id ?? randomUUID();
     // The same id and input join the open workflow. Another input gets its own, which refuses it.
-    const { hashOf } = await import('./rows.js');
+    const { hashOf } = await import('../jobs/intake/rows.js');
     const handle = await (await this.temporal()).workflow.start('item', {
       workflowId: `amends/${item.task}/${key}/item/${id}/${hashOf(item.input ?? {})}`,
       workflowIdConflictPolicy: 'USE_EXISTING',
@@ -125,12 +128,16 @@ export class Client {
 
   /** Pass rates, failing rules, the cost and gain of retries, and latency. With `gold`, accuracy too. */
   async report(job: string, options?: ReportOptions): Promise<Report> {
-    return (await import('./report.js')).reportOf(this.#backend.ledger.read, await this.#wholeJob(job), options);
+    return (await import('../jobs/report/report.js')).reportOf(
+      this.#backend.ledger.read,
+      await this.#wholeJob(job),
+      options,
+    );
   }
 
   /** Judges the stored replies by a changed task. Without `apply` it makes no call, and only says what would change. */
   async recheck(job: string, task: TaskRef, options?: RecheckOptions): Promise<Recheck> {
-    const { recheck } = await import('./recheck.js');
+    const { recheck } = await import('../jobs/recheck.js');
     if (!options?.apply) return recheck(this.#backend, await this.#job(job), task, options);
     return operateOn(this.#backend, job, 'recheck', (found, lock) =>
       recheck(this.#backend, found, task, options, lock),
@@ -139,7 +146,7 @@ export class Client {
 
   /** Asks again for chosen items, and returns how many those are. */
   async retry(job: string, options?: RetryOptions): Promise<number> {
-    return (await import('./retry.js')).retry(this.#backend, job, options);
+    return (await import('../jobs/retry.js')).retry(this.#backend, job, options);
   }
 
   /** Calls in flight finish and are recorded; no other begins. */

@@ -1,16 +1,6 @@
 import type { Decision, DecisionOutcome, DraftCheck } from '../core/decision.js';
 import { type FileRef, fileOf } from '../core/item.js';
 import type { Json } from '../core/json.js';
-import { type ApprovalCheck, commitOne } from '../jobs/review/decide.js';
-import { decideGroup, undoGroup } from '../jobs/review/groups.js';
-import { type Item, readFile, readInput, requireItem } from '../ledger/items.js';
-import { type Job, requireJob } from '../ledger/jobs.js';
-import { setClaim, waitingGroups, waitingItems } from '../ledger/reviews.js';
-import type { Db } from '../ledger/tables.js';
-import type { TaskRef } from '../task/load.js';
-import type { Backend } from './backend.js';
-import { announced, checkDecision, decide } from './decide.js';
-import { claimOf, showItem, withWorkflowIds } from './detail.js';
 import type {
   ClaimOptions,
   GroupDecision,
@@ -20,9 +10,19 @@ import type {
   SeenGroup,
   Undo,
   ViewOptions,
-} from './review-api.js';
-import { refuseForSession } from './session.js';
-import type { ItemDetail, ReviewGroup, WaitingItem } from './views.js';
+} from '../core/review-api.js';
+import type { ItemDetail, ReviewGroup, WaitingItem } from '../core/views.js';
+import type { Backend } from '../jobs/backend.js';
+import { refuseForSession } from '../jobs/operations.js';
+import { claimOf, showItem, withWorkflowIds } from '../jobs/report/detail.js';
+import { type ApprovalCheck, commitOne } from '../jobs/review/decide.js';
+import { decideGroup, undoGroup } from '../jobs/review/groups.js';
+import { type Item, readFile, readInput, requireItem } from '../ledger/items.js';
+import { type Job, requireJob } from '../ledger/jobs.js';
+import { setClaim, waitingGroups, waitingItems } from '../ledger/reviews.js';
+import type { Db } from '../ledger/tables.js';
+import type { TaskRef } from '../task/load.js';
+import { announced, checkDecision, decide } from './decide.js';
 
 /** All that the review page does. An unknown job or item, or a malformed decision, is a `UsageError`. */
 export interface Reviews {
@@ -99,7 +99,7 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
       const job = await requireJob(read, name);
       const item = await requireItem(read, job, id);
       const [{ taskOf }, { checkValue }] = await Promise.all([
-        import('./setup.js'),
+        import('../jobs/setup.js'),
         import('../jobs/calls/check-value.js'),
       ]);
       const about = { ledger, job, item, task: (await taskOf(job, task)).task };

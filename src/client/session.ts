@@ -5,17 +5,17 @@ import { UsageError } from '../core/errors.js';
 import type { ResultRow } from '../core/item.js';
 import type { JsonObject } from '../core/json.js';
 import { messageOf } from '../core/text.js';
+import type { Backend } from '../jobs/backend.js';
+import { resultOf } from '../jobs/report/results.js';
 import { isNamed } from '../jobs/services.js';
 import { attemptsOf, totalsOf } from '../ledger/attempts.js';
 import { findItem, type Item } from '../ledger/items.js';
-import { findJob, holdsLoneItems, type Job } from '../ledger/jobs.js';
+import { findJob, holdsLoneItems } from '../ledger/jobs.js';
 import { addTurn, currentTurn, findTurn, type Turn, turnsBack } from '../ledger/sessions.js';
 import type { Db } from '../ledger/tables.js';
 import type { SessionAddress } from '../protocol/activities.js';
 import { reviewTaskQueue, sessionWorkflowId } from '../protocol/ids.js';
 import { syncSignal } from '../protocol/workflows.js';
-import type { Backend } from './backend.js';
-import { resultOf } from './results.js';
 
 /**
  * A turn ends as one of these:
@@ -134,14 +134,6 @@ export class SessionHandle<State = JsonObject> {
     }
     return latest.reverse().flat();
   }
-}
-
-/** Refuses what only makes sense for a batch. A turn's tools have acted on the world, and later turns build on it. */
-export function refuseForSession(job: Pick<Job, 'name' | 'spec'> | undefined, action: string): void {
-  if (job?.spec.policy.session)
-    throw new UsageError(
-      `"${job.name}" is a session, so it cannot ${action}. Send it a turn with client.session(name, id).send(text).`,
-    );
 }
 
 /** Undefined while the turn is at work, or in line behind one that is. */

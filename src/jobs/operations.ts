@@ -84,3 +84,11 @@ export function describeUnfinished(jobName: string, operation: Operation): strin
       return `${what} before it reached every item. To finish it: amends resume ${jobName}`;
   }
 }
+
+/** Refuses what only makes sense for a batch. A turn's tools have acted on the world, and later turns build on it. */
+export function refuseForSession(job: Pick<Job, 'name' | 'spec'> | undefined, action: string): void {
+  if (job?.spec.policy.session)
+    throw new UsageError(
+      `"${job.name}" is a session, so it cannot ${action}. Send it a turn with client.session(name, id).send(text).`,
+    );
+}

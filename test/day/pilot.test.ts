@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/client/client.js';
-import { restOf } from '../../src/client/forecast.js';
 import { Moments } from '../../src/core/statistics.js';
+import { restOf } from '../../src/jobs/report/forecast.js';
 import { rankOf } from '../../src/ledger/intake.js';
 import { modelServer, project } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';

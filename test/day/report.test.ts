@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { LatencyTally } from '../../src/client/latency.js';
 import { agrees } from '../../src/core/agreement.js';
+import { LatencyTally } from '../../src/jobs/report/latency.js';
 import { desk } from './support.js';
 
 test('the report counts attempts, models, rules, retries and accuracy', async () => {

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { statusOf } from '../../src/client/status.js';
+import { statusOf } from '../../src/jobs/report/status.js';
 import { transition } from '../../src/ledger/items.js';
 import { findJob } from '../../src/ledger/jobs.js';
 import { scratch } from '../support/scratch.js';

@@ -1,7 +1,7 @@
 import { html, raw } from 'hono/html';
-import type { Report } from '../../../src/client/report.js';
 import { STATUSES } from '../../../src/core/item.js';
 import { count, dollars } from '../../../src/core/text.js';
+import type { Report } from '../../../src/jobs/report/report.js';
 import { figure, percent } from '../output.js';
 import { STATES } from '../summary.js';
 import { milliseconds, type Section, sectionsOf, type TableRow } from './sections.js';

@@ -1,7 +1,7 @@
-import type { Accuracy, FieldAccuracy } from '../../../src/client/accuracy.js';
-import type { Latency } from '../../../src/client/latency.js';
-import type { Report } from '../../../src/client/report.js';
 import { clip, count, dollars } from '../../../src/core/text.js';
+import type { Accuracy, FieldAccuracy } from '../../../src/jobs/report/accuracy.js';
+import type { Latency } from '../../../src/jobs/report/latency.js';
+import type { Report } from '../../../src/jobs/report/report.js';
 import { figure, percent } from '../output.js';
 
 /** One part of a report, in words that the terminal and the page share. */

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { GroupKey } from '../../../src/client/review-api.js';
-import type { ItemDetail } from '../../../src/client/views.js';
+import type { GroupKey } from '../../../src/core/review-api.js';
 import { count } from '../../../src/core/text.js';
+import type { ItemDetail } from '../../../src/core/views.js';
 import { focusFirstFault } from '../form/focus.js';
 import { waitingIn } from '../jobs/queue-screen.js';
 import { api } from '../state/api.js';

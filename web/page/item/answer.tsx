@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { ItemDetail } from '../../../src/client/views.js';
 import type { Status } from '../../../src/core/item.js';
 import type { Path } from '../../../src/core/json.js';
 import { count } from '../../../src/core/text.js';
+import type { ItemDetail } from '../../../src/core/views.js';
 import { Field, FormContext } from '../form/field.js';
 import { focusFirstFault } from '../form/focus.js';
 import { LabelKeys } from '../form/label-keys.js';

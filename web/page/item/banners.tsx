@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { ItemDetail } from '../../../src/client/views.js';
+import type { ItemDetail } from '../../../src/core/views.js';
 import { reviewer } from '../state/session.js';
 import { takeBack } from '../state/undo.js';
 import { Action } from '../ui/action.js';

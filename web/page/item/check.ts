@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { ItemDetail } from '../../../src/client/views.js';
 import type { DraftCheck } from '../../../src/core/decision.js';
 import { formatPath, type Json } from '../../../src/core/json.js';
+import type { ItemDetail } from '../../../src/core/views.js';
 import { lossyNumbers } from '../form/numbers.js';
 import { api } from '../state/api.js';
 import { useCell } from '../state/cell.js';

@@ -1,6 +1,6 @@
 import { useRef, useState } from 'preact/hooks';
-import type { ItemDetail } from '../../../src/client/views.js';
 import type { Decision, DecisionOutcome, Refusal } from '../../../src/core/decision.js';
+import type { ItemDetail } from '../../../src/core/views.js';
 import { api, newDecisionId, Unreachable } from '../state/api.js';
 import { stopEditing } from '../state/keys.js';
 import { tell, warn } from '../state/notice.js';

@@ -1,8 +1,8 @@
 import { useState } from 'preact/hooks';
-import type { ItemDetail } from '../../../src/client/views.js';
 import { parseExactJson } from '../../../src/core/exact-json.js';
 import { canonicalJson, isRecord, type Json, valueAt } from '../../../src/core/json.js';
 import { messageOf } from '../../../src/core/text.js';
+import type { ItemDetail } from '../../../src/core/views.js';
 import { blankOf, shapeOf } from '../form/shape.js';
 import { recall, remember } from '../state/storage.js';
 

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { GroupKey } from '../../../src/client/review-api.js';
-import type { ItemDetail } from '../../../src/client/views.js';
 import type { Path } from '../../../src/core/json.js';
+import type { GroupKey } from '../../../src/core/review-api.js';
+import type { ItemDetail } from '../../../src/core/views.js';
 import { Source } from '../source/source.js';
 import { api, type ItemKey, ServerFault } from '../state/api.js';
 import { type Polled, usePoll } from '../state/poll.js';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { JobStatus } from '../../../src/client/views.js';
+import type { JobStatus } from '../../../src/core/views.js';
 import { dollars, duration, number, percent } from '../ui/format.js';
 
 type Figure = [name: string, value: string, note: string];

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { GroupDecision } from '../../../src/client/review-api.js';
-import type { ReviewGroup } from '../../../src/client/views.js';
+import type { GroupDecision } from '../../../src/core/review-api.js';
 import { count } from '../../../src/core/text.js';
+import type { ReviewGroup } from '../../../src/core/views.js';
 import { api, newDecisionId } from '../state/api.js';
 import { tell } from '../state/notice.js';
 import { describeOutcome, forgetSent, rememberSent, undo } from '../state/undo.js';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { ReviewGroup } from '../../../src/client/views.js';
+import type { ReviewGroup } from '../../../src/core/views.js';
 import { linkTo } from '../state/route.js';
 import { number } from '../ui/format.js';
 import { GroupName } from '../ui/tags.js';

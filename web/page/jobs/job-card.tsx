@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { JobStatus } from '../../../src/client/views.js';
 import { count } from '../../../src/core/text.js';
+import type { JobStatus } from '../../../src/core/views.js';
 import { api } from '../state/api.js';
 import { usePoll } from '../state/poll.js';
 import { startReviewing } from '../state/queue.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { JobProgress } from '../../../src/client/views.js';
 import { STATUSES } from '../../../src/core/item.js';
+import type { JobProgress } from '../../../src/core/views.js';
 import { number, STATUS_WORDS } from '../ui/format.js';
 
 export function Progress({ status: { counts } }: { status: JobProgress }): JSX.Element {

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { GroupKey } from '../../../src/client/review-api.js';
-import type { ReviewGroup } from '../../../src/client/views.js';
+import type { GroupKey } from '../../../src/core/review-api.js';
 import { count } from '../../../src/core/text.js';
+import type { ReviewGroup } from '../../../src/core/views.js';
 import { api } from '../state/api.js';
 import { useKeys } from '../state/keys.js';
 import { usePoll } from '../state/poll.js';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import type { GroupKey } from '../../../src/client/review-api.js';
-import type { WaitingItem } from '../../../src/client/views.js';
 import { formatPath } from '../../../src/core/json.js';
+import type { GroupKey } from '../../../src/core/review-api.js';
+import type { WaitingItem } from '../../../src/core/views.js';
 import { linkTo } from '../state/route.js';
 import { relativeTime } from '../ui/format.js';
 

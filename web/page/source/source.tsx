@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { ItemDetail } from '../../../src/client/views.js';
 import { fileOf, type Row, type Span } from '../../../src/core/item.js';
 import { formatPath, type Json, type Path } from '../../../src/core/json.js';
 import type { Issue } from '../../../src/core/verdict.js';
+import type { ItemDetail } from '../../../src/core/views.js';
 import { enterField } from '../form/focus.js';
 import type { Draft } from '../item/draft.js';
 import { useKeys } from '../state/keys.js';

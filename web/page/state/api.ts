@@ -1,7 +1,7 @@
-import type { GroupDecision, GroupKey, GroupOutcome, SeenGroup } from '../../../src/client/review-api.js';
-import type { ItemDetail, JobStatus, ReviewGroup, WaitingItem } from '../../../src/client/views.js';
 import type { Decision, DecisionOutcome, DraftCheck } from '../../../src/core/decision.js';
 import type { Json } from '../../../src/core/json.js';
+import type { GroupDecision, GroupKey, GroupOutcome, SeenGroup } from '../../../src/core/review-api.js';
+import type { ItemDetail, JobStatus, ReviewGroup, WaitingItem } from '../../../src/core/views.js';
 import { queryOf } from './route.js';
 import { access, connection, reviewer } from './session.js';
 

@@ -1,5 +1,5 @@
-import type { GroupKey } from '../../../src/client/review-api.js';
-import type { ItemDetail } from '../../../src/client/views.js';
+import type { GroupKey } from '../../../src/core/review-api.js';
+import type { ItemDetail } from '../../../src/core/views.js';
 import { api, type ItemKey } from './api.js';
 import { tell } from './notice.js';
 import { go, visit } from './route.js';

@@ -1,4 +1,4 @@
-import type { GroupKey } from '../../../src/client/review-api.js';
+import type { GroupKey } from '../../../src/core/review-api.js';
 import { Cell } from './cell.js';
 
 /** Nothing is the overview, a job is its queue, and an id is an item. `group` narrows the queue. */

@@ -1,6 +1,6 @@
-import type { GroupOutcome } from '../../../src/client/review-api.js';
-import type { ItemDetail } from '../../../src/client/views.js';
+import type { GroupOutcome } from '../../../src/core/review-api.js';
 import { count } from '../../../src/core/text.js';
+import type { ItemDetail } from '../../../src/core/views.js';
 import { number } from '../ui/format.js';
 import { api, ServerFault } from './api.js';
 import { tell, warn } from './notice.js';

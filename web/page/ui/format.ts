@@ -1,6 +1,6 @@
-import type { GroupKey } from '../../../src/client/review-api.js';
 import type { DecisionRecord } from '../../../src/core/decision.js';
 import type { Status } from '../../../src/core/item.js';
+import type { GroupKey } from '../../../src/core/review-api.js';
 
 export const STATUS_WORDS: Record<Status, string> = {
   accepted: 'Accepted',

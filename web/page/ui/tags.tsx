@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { GroupKey } from '../../../src/client/review-api.js';
 import { formatPath } from '../../../src/core/json.js';
+import type { GroupKey } from '../../../src/core/review-api.js';
 import { clip } from '../../../src/core/text.js';
 import type { Issue } from '../../../src/core/verdict.js';
 

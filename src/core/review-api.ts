@@ -1,9 +1,9 @@
-import type { Decision } from '../core/decision.js';
+import type { Decision } from './decision.js';
 import type { ReviewGroup } from './views.js';
 
 // What the calls of `Reviews` take and give. The page shares these types.
 
-export type { GroupOutcome } from '../core/decision.js';
+export type { GroupOutcome } from './decision.js';
 
 export type GroupKey = Pick<ReviewGroup, 'rule' | 'field'>;
 

@@ -1,9 +1,9 @@
-import type { Row } from '../core/item.js';
-import { attemptsByItem, type StoredAttempt } from '../ledger/attempts.js';
-import { askedByItem, type StoredCall } from '../ledger/calls.js';
-import { type Item, pagesOfItems, readInputs } from '../ledger/items.js';
-import type { Job } from '../ledger/jobs.js';
-import type { Db } from '../ledger/tables.js';
+import type { Row } from '../../core/item.js';
+import { attemptsByItem, type StoredAttempt } from '../../ledger/attempts.js';
+import { askedByItem, type StoredCall } from '../../ledger/calls.js';
+import { type Item, pagesOfItems, readInputs } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Db } from '../../ledger/tables.js';
 
 export interface History {
   item: Item;

@@ -1,7 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as TemporalClient } from '@temporalio/client';
-import type { JobLock } from '../jobs/lock.js';
-import { operateOn } from '../jobs/operations.js';
 import { pagesOfItems } from '../ledger/items.js';
 import { deleteJob, type Job, pauseJob } from '../ledger/jobs.js';
 import { eraseDeleted } from '../ledger/ledger.js';
@@ -10,6 +8,8 @@ import { sessionIdsOf } from '../ledger/sessions.js';
 import { passWorkflowId, queueWorkflowId, sessionWorkflowId, workflowPrefix } from '../protocol/ids.js';
 import type { Backend } from './backend.js';
 import { inParallel } from './in-parallel.js';
+import type { JobLock } from './lock.js';
+import { operateOn } from './operations.js';
 
 const GRPC_NOT_FOUND = 5;
 /** Temporal deletes in the background. This is how long to watch it with no progress before leaving it to finish. */

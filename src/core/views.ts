@@ -1,10 +1,10 @@
-import type { Usage } from '../core/conversation.js';
-import type { DecisionRecord } from '../core/decision.js';
-import type { ResultRow, Row, Span, Status } from '../core/item.js';
-import type { Json, JsonSchema } from '../core/json.js';
-import type { Finish } from '../core/policy.js';
-import type { Purpose } from '../core/reply.js';
-import type { Issue, VerdictKind } from '../core/verdict.js';
+import type { Usage } from './conversation.js';
+import type { DecisionRecord } from './decision.js';
+import type { ResultRow, Row, Span, Status } from './item.js';
+import type { Json, JsonSchema } from './json.js';
+import type { Finish } from './policy.js';
+import type { Purpose } from './reply.js';
+import type { Issue, VerdictKind } from './verdict.js';
 
 // What the client returns, and so what `--json` prints and the review API serves. All times are ISO 8601.
 

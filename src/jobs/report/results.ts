@@ -1,14 +1,14 @@
-import { NO_USAGE } from '../core/conversation.js';
-import type { ResultRow } from '../core/item.js';
-import type { Json } from '../core/json.js';
-import { finishOf, replyText } from '../core/reply.js';
-import type { ExportRow } from '../files/export.js';
-import { attemptsByItem, type StoredAttempt, type Totals, totalsByItem } from '../ledger/attempts.js';
-import type { StoredCall } from '../ledger/calls.js';
-import { type Item, pagesOfItems, readInputs } from '../ledger/items.js';
-import type { Job } from '../ledger/jobs.js';
-import type { Db } from '../ledger/tables.js';
-import type { AttemptView, CallView } from './views.js';
+import { NO_USAGE } from '../../core/conversation.js';
+import type { ResultRow } from '../../core/item.js';
+import type { Json } from '../../core/json.js';
+import { finishOf, replyText } from '../../core/reply.js';
+import type { AttemptView, CallView } from '../../core/views.js';
+import type { ExportRow } from '../../files/export.js';
+import { attemptsByItem, type StoredAttempt, type Totals, totalsByItem } from '../../ledger/attempts.js';
+import type { StoredCall } from '../../ledger/calls.js';
+import { type Item, pagesOfItems, readInputs } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Db } from '../../ledger/tables.js';
 
 export interface ResultOptions {
   /** Adds each row's `input`. */

@@ -1,10 +1,10 @@
 import type { Settings } from '../core/settings.js';
-import { operateOn } from '../jobs/operations.js';
-import { wakeWorkflows } from '../jobs/review/outbox.js';
-import { sweep } from '../jobs/sweep.js';
 import { type Job, pauseJob, saveJob, unpauseJob } from '../ledger/jobs.js';
 import type { TaskRef } from '../task/load.js';
 import type { Backend } from './backend.js';
+import { operateOn } from './operations.js';
+import { wakeWorkflows } from './review/outbox.js';
+import { sweep } from './sweep.js';
 
 export type ResumeOptions = Settings & { task?: TaskRef };
 

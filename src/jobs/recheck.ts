@@ -6,12 +6,6 @@ import { endingOf, mayRetry } from '../core/policy.js';
 import { finishOf, isPipeline, type Judgement } from '../core/reply.js';
 import { count } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
-import type { CallListener } from '../jobs/calls/events.js';
-import { type JobGate, withGate } from '../jobs/calls/job-gate.js';
-import type { CallScope } from '../jobs/calls/ledger-store.js';
-import type { JobLock } from '../jobs/lock.js';
-import { abandonPass } from '../jobs/passes.js';
-import { wakeWorkflows } from '../jobs/review/outbox.js';
 import { attemptsByItem, idempotencyKeyOf, replaceJudgement, type StoredAttempt } from '../ledger/attempts.js';
 import { decisionsOf } from '../ledger/decisions.js';
 import { endOfRound, passedAt } from '../ledger/endings.js';
@@ -22,8 +16,14 @@ import { isModelTask, type Task } from '../task/definition.js';
 import { judgeRecorded, replayPipeline } from '../task/judge.js';
 import { loadTask, type TaskRef } from '../task/load.js';
 import type { Backend } from './backend.js';
+import type { CallListener } from './calls/events.js';
+import { type JobGate, withGate } from './calls/job-gate.js';
+import type { CallScope } from './calls/ledger-store.js';
 import { inParallel } from './in-parallel.js';
-import { refuseForSession } from './session.js';
+import type { JobLock } from './lock.js';
+import { refuseForSession } from './operations.js';
+import { abandonPass } from './passes.js';
+import { wakeWorkflows } from './review/outbox.js';
 import { setupOf } from './setup.js';
 
 export interface RecheckOptions {

@@ -1,12 +1,12 @@
-import { UsageError } from '../core/errors.js';
-import { cellOf, fileOf, type Row } from '../core/item.js';
-import { assertJson, isRecord } from '../core/json.js';
-import { clip, messageOf } from '../core/text.js';
-import type { Input, InputOptions, InputRecord } from '../files/input.js';
-import type { IncomingItem } from '../ledger/intake.js';
-import { shortHash } from '../task/define.js';
-import type { Task } from '../task/definition.js';
-import { foldedRow, listColumns, lookUp, templateColumns } from '../task/prompt.js';
+import { UsageError } from '../../core/errors.js';
+import { cellOf, fileOf, type Row } from '../../core/item.js';
+import { assertJson, isRecord } from '../../core/json.js';
+import { clip, messageOf } from '../../core/text.js';
+import type { Input, InputOptions, InputRecord } from '../../files/input.js';
+import type { IncomingItem } from '../../ledger/intake.js';
+import { shortHash } from '../../task/define.js';
+import type { Task } from '../../task/definition.js';
+import { foldedRow, listColumns, lookUp, templateColumns } from '../../task/prompt.js';
 
 /** The path of a file or folder, `-` for standard input, or the rows themselves. */
 export type InputRef = string | Iterable<object>;
@@ -44,7 +44,7 @@ export async function openRows(
   const { format, delimiter, encoding, sheet, headerRow, idColumn } = options;
   const expectedColumns = [...templateColumns(task), ...(idColumn ? [idColumn] : [])];
   if (typeof input === 'string')
-    return (await import('../files/input.js')).openInput(input, {
+    return (await import('../../files/input.js')).openInput(input, {
       format,
       delimiter,
       encoding,

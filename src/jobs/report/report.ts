@@ -1,15 +1,15 @@
-import { clip } from '../core/text.js';
-import { CallTally, type CallTotals } from '../jobs/calls/call-tally.js';
-import type { StoredAttempt } from '../ledger/attempts.js';
-import { groupOf } from '../ledger/items.js';
-import type { Job } from '../ledger/jobs.js';
-import type { Db } from '../ledger/tables.js';
+import { clip } from '../../core/text.js';
+import type { JobStatus } from '../../core/views.js';
+import type { StoredAttempt } from '../../ledger/attempts.js';
+import { groupOf } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Db } from '../../ledger/tables.js';
 import { type Accuracy, AccuracyTally } from './accuracy.js';
+import { CallTally, type CallTotals } from './call-tally.js';
 import { type History, historiesOf } from './histories.js';
 import { type Latency, LatencyTally } from './latency.js';
 import { roundUsd } from './results.js';
 import { statusOf } from './status.js';
-import type { JobStatus } from './views.js';
 
 export interface ReportOptions {
   /** The input's column with the right answers: an object, JSON text, or the bare value of one field. */

@@ -2,16 +2,15 @@ import { UsageError } from '../core/errors.js';
 import { STATUSES, type Status } from '../core/item.js';
 import { canonicalJson } from '../core/json.js';
 import type { Settings } from '../core/settings.js';
-import { operateOn } from '../jobs/operations.js';
-import { wakeWorkflows } from '../jobs/review/outbox.js';
-import { liftAutomaticPause, sweep } from '../jobs/sweep.js';
 import { saveJob } from '../ledger/jobs.js';
 import type { Sweep } from '../ledger/tables.js';
 import type { TaskRef } from '../task/load.js';
 import { mergeSettings } from '../task/settings.js';
 import type { Backend } from './backend.js';
-import { refuseForSession } from './session.js';
+import { operateOn, refuseForSession } from './operations.js';
+import { wakeWorkflows } from './review/outbox.js';
 import { changeSettings } from './setup.js';
+import { liftAutomaticPause, sweep } from './sweep.js';
 
 export interface RetryOptions extends Pick<Settings, 'model' | 'baseUrl'> {
   /** Default: `failed` and `in_review`. With `rule`, `defaulted` too; with `ids`, any. */

@@ -1,8 +1,8 @@
-import { isPipeline } from '../core/reply.js';
-import { Moments, wilsonInterval } from '../core/statistics.js';
-import type { StoredCall } from '../ledger/calls.js';
-import type { Job } from '../ledger/jobs.js';
-import type { Db } from '../ledger/tables.js';
+import { isPipeline } from '../../core/reply.js';
+import { Moments, wilsonInterval } from '../../core/statistics.js';
+import type { StoredCall } from '../../ledger/calls.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Db } from '../../ledger/tables.js';
 import { historiesOf, isFinished } from './histories.js';
 import { roundUsd } from './results.js';
 

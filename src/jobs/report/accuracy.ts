@@ -1,11 +1,11 @@
-import { agrees, fieldOf, isBlank } from '../core/agreement.js';
-import { UsageError } from '../core/errors.js';
-import { foldColumn, type Row } from '../core/item.js';
-import { formatPath, isRecord, type Json, type JsonSchema } from '../core/json.js';
-import { Shape } from '../core/json-schema.js';
-import { acceptedValue } from '../core/reply.js';
-import { clip } from '../core/text.js';
-import { listColumns, lookUp } from '../task/prompt.js';
+import { agrees, fieldOf, isBlank } from '../../core/agreement.js';
+import { UsageError } from '../../core/errors.js';
+import { foldColumn, type Row } from '../../core/item.js';
+import { formatPath, isRecord, type Json, type JsonSchema } from '../../core/json.js';
+import { Shape } from '../../core/json-schema.js';
+import { acceptedValue } from '../../core/reply.js';
+import { clip } from '../../core/text.js';
+import { listColumns, lookUp } from '../../task/prompt.js';
 import { type History, isFinished } from './histories.js';
 
 /** Counts of items. Reviewers' values are in none of them. */

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { wilsonInterval } from '../core/statistics.js';
-import { describeUnfinished } from '../jobs/operations.js';
-import { type Figures, figuresOf } from '../ledger/figures.js';
-import { countByStatus, hasDue } from '../ledger/items.js';
-import { type Job, requireJob } from '../ledger/jobs.js';
-import { operationState } from '../ledger/operations.js';
-import type { Db } from '../ledger/tables.js';
+import { wilsonInterval } from '../../core/statistics.js';
+import type { JobProgress, JobStatus } from '../../core/views.js';
+import { type Figures, figuresOf } from '../../ledger/figures.js';
+import { countByStatus, hasDue } from '../../ledger/items.js';
+import { type Job, requireJob } from '../../ledger/jobs.js';
+import { operationState } from '../../ledger/operations.js';
+import type { Db } from '../../ledger/tables.js';
+import { describeUnfinished } from '../operations.js';
 import { roundUsd } from './results.js';
-import type { JobProgress, JobStatus } from './views.js';
 
 export interface FollowOptions {
   /** Goes on until the reviews are decided too. */

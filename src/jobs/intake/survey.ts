@@ -1,13 +1,13 @@
-import { UsageError } from '../core/errors.js';
-import { fileOf } from '../core/item.js';
-import { clip, count, messageOf } from '../core/text.js';
-import type { Input, InputOptions } from '../files/input.js';
-import { knownHashes } from '../ledger/intake.js';
-import type { Job } from '../ledger/jobs.js';
-import type { Ledger } from '../ledger/ledger.js';
-import { isModelTask, type Task } from '../task/definition.js';
-import { groundedValidators } from '../task/grounded.js';
-import { checkPrompt } from '../task/prompt.js';
+import { UsageError } from '../../core/errors.js';
+import { fileOf } from '../../core/item.js';
+import { clip, count, messageOf } from '../../core/text.js';
+import type { Input, InputOptions } from '../../files/input.js';
+import { knownHashes } from '../../ledger/intake.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { isModelTask, type Task } from '../../task/definition.js';
+import { groundedValidators } from '../../task/grounded.js';
+import { checkPrompt } from '../../task/prompt.js';
 import { type BrokenRow, chunksOf, type InputItem } from './rows.js';
 
 /** How to read an input, and what to let through. */

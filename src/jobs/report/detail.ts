@@ -1,18 +1,18 @@
-import type { DecisionRecord } from '../core/decision.js';
-import { UsageError } from '../core/errors.js';
-import { startWorkflows } from '../jobs/review/outbox.js';
-import { attemptsOf, bestAnswer, type StoredAttempt, totalsOf } from '../ledger/attempts.js';
-import { askedByItem } from '../ledger/calls.js';
-import { decisionsOf } from '../ledger/decisions.js';
-import { type Item, readInput } from '../ledger/items.js';
-import type { Job } from '../ledger/jobs.js';
-import { deadlineOf } from '../ledger/reviews.js';
-import type { Db } from '../ledger/tables.js';
-import { locate } from '../task/grounded.js';
-import type { Backend } from './backend.js';
+import type { DecisionRecord } from '../../core/decision.js';
+import { UsageError } from '../../core/errors.js';
+import type { ViewOptions } from '../../core/review-api.js';
+import type { Claim, ItemDetail } from '../../core/views.js';
+import { attemptsOf, bestAnswer, type StoredAttempt, totalsOf } from '../../ledger/attempts.js';
+import { askedByItem } from '../../ledger/calls.js';
+import { decisionsOf } from '../../ledger/decisions.js';
+import { type Item, readInput } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import { deadlineOf } from '../../ledger/reviews.js';
+import type { Db } from '../../ledger/tables.js';
+import { locate } from '../../task/grounded.js';
+import type { Backend } from '../backend.js';
+import { startWorkflows } from '../review/outbox.js';
 import { attemptView, callView, resultOf } from './results.js';
-import type { ViewOptions } from './review-api.js';
-import type { Claim, ItemDetail } from './views.js';
 
 export async function showItem(backend: Backend, job: Job, item: Item, options?: ViewOptions): Promise<ItemDetail> {
   const [shown = item] = await withWorkflowIds(backend, job, [item], options);
