@@ -1,0 +1,51 @@
+// Checks that imports run down the table of layers, never up or along a row. docs/architecture.md explains each layer.
+import { readdirSync, readFileSync } from 'node:fs';
+import { posix } from 'node:path';
+
+const LAYERS = [
+  [{ folder: 'cli' }],
+  [{ folder: 'web', only: ['src/client', 'src/core'] }],
+  [{ folder: 'worker' }],
+  [
+    { folder: 'workflows', only: ['src/protocol', 'src/core'], noPackages: /^node:/ },
+    { folder: 'activities', never: ['src/client'] },
+  ],
+  [{ folder: 'src/client' }, { folder: 'src/inline' }],
+  [{ folder: 'src/jobs' }],
+  [{ folder: 'src/task' }, { folder: 'src/sessions' }],
+  [{ folder: 'src/models' }, { folder: 'src/ledger' }, { folder: 'src/files' }, { folder: 'src/engine' }],
+  [{ folder: 'src/resilience' }, { folder: 'src/protocol' }],
+  [{ folder: 'src/core', noPackages: /^(node:|@temporalio\/)/ }],
+].flatMap((row, depth) => row.map((layer) => ({ ...layer, depth })));
+
+const IMPORT = /\b(?:from |import ?\(?)'([^']+)'/g;
+
+function layerOf(path) {
+  return LAYERS.find(({ folder }) => path.startsWith(`${folder}/`));
+}
+
+function mayImport(file, specifier) {
+  const from = layerOf(file);
+  if (!specifier.startsWith('.')) return !from.noPackages?.test(specifier);
+  const to = layerOf(posix.join(posix.dirname(file), specifier));
+  if (to === from) return true;
+  return to?.depth > from.depth && !from.never?.includes(to.folder) && (from.only?.includes(to.folder) ?? true);
+}
+
+const files = [...new Set(LAYERS.map(({ folder }) => folder.split('/')[0]))].flatMap((root) =>
+  readdirSync(root, { recursive: true })
+    .filter((name) => /\.tsx?$/.test(name))
+    .map((name) => posix.join(root, name.replaceAll('\\', '/'))),
+);
+const problems = files.flatMap((file) => {
+  // The package's entry files stand in src/ itself, above all its layers.
+  if (!layerOf(file)) return posix.dirname(file) === 'src' ? [] : [`${file} is in no layer.`];
+  return Array.from(readFileSync(file, 'utf8').matchAll(IMPORT), ([, specifier]) => specifier)
+    .filter((specifier) => !mayImport(file, specifier))
+    .map((specifier) => `${file} may not import ${specifier}.`);
+});
+
+if (problems.length > 0) {
+  console.error([...problems, 'The table of layers is in scripts/check-imports.mjs.'].join('\n'));
+  process.exitCode = 1;
+}
