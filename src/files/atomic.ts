@@ -1,30 +1,54 @@
 import { randomBytes } from 'node:crypto';
-import { access, constants, mkdir, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { access, constants, mkdir, open, readdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { hostname } from 'node:os';
 import { dirname, join, resolve, sep } from 'node:path';
 import { UsageError } from '../core/errors.js';
 import { explained } from './system-error.js';
+import { temporary } from './temp-folder.js';
 
 export type Chunks = AsyncIterable<string | Uint8Array> | Iterable<string | Uint8Array>;
+
+/** How a draft's name begins. The process id that follows means something only on this host. */
+const DRAFT = `.amends-${encodeURIComponent(hostname())}-`;
 
 /** Readers of `path` see the old file or the whole new one, even after a power cut. Makes the parent folders. */
 export async function writeAtomically(path: string, chunks: Chunks): Promise<void> {
   // Writing over a file keeps the links to it, and keeps it as private as it was.
   const target = await realpath(path).catch(() => path);
   const existing = await stat(target).catch(() => undefined);
-  const temporary = join(dirname(target), `.amends-${randomBytes(6).toString('hex')}.tmp`);
+  const draft = join(dirname(target), `${DRAFT}${process.pid}-${randomBytes(6).toString('hex')}.tmp`);
+  const removeDraft = temporary(draft);
   try {
     await mkdir(dirname(target), { recursive: true });
-    const file = await open(temporary, 'wx', existing?.mode);
+    await removeAbandonedDrafts(dirname(target));
+    const file = await open(draft, 'wx', existing?.mode);
     try {
       await writeFile(file, gathered(chunks));
       await file.sync();
     } finally {
       await file.close();
     }
-    await rename(temporary, target);
+    await rename(draft, target);
   } catch (error) {
-    await rm(temporary, { force: true }).catch(() => {});
     throw explained(error, `write ${path}`);
+  } finally {
+    await removeDraft().catch(() => {});
+  }
+}
+
+/** A process that is killed outright cannot remove its own draft. */
+async function removeAbandonedDrafts(folder: string): Promise<void> {
+  for (const name of await readdir(folder).catch(() => [])) {
+    const pid = name.startsWith(DRAFT) && /^(\d+)-[\da-f]{12}\.tmp$/.exec(name.slice(DRAFT.length))?.[1];
+    if (pid && hasEnded(Number(pid))) await rm(join(folder, name)).catch(() => {});
+  }
+}
+
+function hasEnded(pid: number): boolean {
+  try {
+    return !process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'ESRCH';
   }
 }
 

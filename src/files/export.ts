@@ -2,7 +2,6 @@ import { extname } from 'node:path';
 import Papa from 'papaparse';
 import { UsageError } from '../core/errors.js';
 import { checkWritable, writeAtomically } from './atomic.js';
-import { TempFolder } from './temp-folder.js';
 import type { Cell } from './write/flatten.js';
 import { type ExportRow, type ResultTable, tabulate } from './write/result-table.js';
 
@@ -30,14 +29,13 @@ export async function writeResults(path: string, rows: () => AsyncIterable<Expor
   const format = exportFormatOf(path);
   if (format === 'jsonl' || format === 'json') return writeJson(path, rows(), format === 'json');
 
-  const temp = new TempFolder();
+  const table = await tabulate(rows());
   try {
-    const table = await tabulate(rows(), await temp.file('rows'));
     if (format === 'xlsx') await writeAtomically(path, [await (await import('./write/xlsx.js')).xlsxBytes(table)]);
     else await writeAtomically(path, delimitedText(table, format === 'tsv' ? '\t' : ','));
     return table.rowCount;
   } finally {
-    await temp.remove();
+    await table.close();
   }
 }
 

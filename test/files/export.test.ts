@@ -1,5 +1,8 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { parse } from 'csv-parse/sync';
 import { readSheet } from 'read-excel-file/node';
 import { expect, test } from 'vitest';
@@ -122,4 +125,22 @@ test('writing over a file keeps its mode, and a bad path is explained', async ()
   await writeAtomically(path, ['a', Buffer.from('b')]);
   expect([readFileSync(path, 'utf8'), statSync(path).mode]).toEqual(['ab', mode]);
   await expect(writeAtomically(join(path, 'x'), [])).rejects.toMatchObject(usageError(/Cannot write .*is a file/));
+});
+
+test.each([
+  ['jsonl', 'SIGINT', 0],
+  ['csv', 'SIGKILL', 0],
+  // The draft beside the target stays until the next export.
+  ['jsonl', 'SIGKILL', 1],
+])('an export to %s that ends by %s leaves no copy of the rows', async (extension, signal, drafts) => {
+  const folder = scratch();
+  const path = join(folder, `out.${extension}`);
+  const program = fileURLToPath(new URL('fixtures/stalled-export.mjs', import.meta.url));
+  const child = spawn(process.execPath, [program, path], { env: { ...process.env, TMPDIR: folder, TEMP: folder } });
+  await once(child.stdout, 'data');
+  child.kill(signal);
+  expect(await once(child, 'exit')).toEqual([null, signal]);
+  expect(readdirSync(folder)).toHaveLength(drafts);
+  await writeAtomically(path, ['new']);
+  expect(readdirSync(folder)).toEqual([`out.${extension}`]);
 });

@@ -1,9 +1,6 @@
-import { createReadStream } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
 import type { ResultRow, Row } from '../../core/item.js';
 import type { Json } from '../../core/json.js';
-import { gathered } from '../atomic.js';
-import { linesOf } from '../lines.js';
+import { Spool } from '../spool.js';
 import { type Cell, describeIssues, flatten } from './flatten.js';
 
 export type ExportRow = ResultRow & { input?: Row; history?: Json[] };
@@ -20,6 +17,7 @@ export interface ResultTable {
   rowCount: number;
   isAscii: boolean;
   rows(): AsyncIterable<Cell[]>;
+  close(): Promise<void>;
 }
 
 /** The columns of every table, in their order. `value`, `input` and `history` spread out in their places. */
@@ -50,9 +48,9 @@ interface Slot extends Column {
 
 /**
  * The header must name the columns of the last row too, and a running job's results change between two readings.
- * So they are read once, into the file `spool`, and the table is served from there.
+ * So they are read once, into a spool, and the table is served from there.
  */
-export async function tabulate(results: AsyncIterable<ExportRow>, spool: string): Promise<ResultTable> {
+export async function tabulate(results: AsyncIterable<ExportRow>): Promise<ResultTable> {
   const slots = new Map<string, Slot>();
   const slotFor = (field: string, name: string): Slot => {
     const slot = slots.get(name) ?? { name, field, index: slots.size, longest: 0, isUsed: false };
@@ -84,15 +82,15 @@ export async function tabulate(results: AsyncIterable<ExportRow>, spool: string)
 
   let rowCount = 0;
   let isAscii = true;
-  async function* lines(): AsyncGenerator<string> {
+  async function* cellRows(): AsyncGenerator<Cell[]> {
     for await (const result of results) {
-      const line = JSON.stringify(cellsOf(result));
+      const cells = cellsOf(result);
       rowCount++;
-      isAscii &&= isAsciiText(line);
-      yield `${line}\n`;
+      isAscii &&= cells.every((cell) => typeof cell !== 'string' || isAsciiText(cell));
+      yield cells;
     }
   }
-  await writeFile(spool, gathered(lines()));
+  const spool = await Spool.of(cellRows());
 
   const columns = inOrder([...slots.values()]);
   return {
@@ -100,12 +98,9 @@ export async function tabulate(results: AsyncIterable<ExportRow>, spool: string)
     rowCount,
     isAscii: isAscii && columns.every(({ name }) => isAsciiText(name)),
     async *rows() {
-      for await (const lines of linesOf(createReadStream(spool, 'utf8')))
-        for (const line of lines) {
-          const cells: Cell[] = JSON.parse(line);
-          yield columns.map(({ index }) => cells[index] ?? null);
-        }
+      for await (const cells of spool.values()) yield columns.map(({ index }) => cells[index] ?? null);
     },
+    close: () => spool.close(),
   };
 }
 
