@@ -1,17 +1,31 @@
 import { createReadStream } from 'node:fs';
-import { stat, writeFile } from 'node:fs/promises';
+import { readFile, stat, writeFile } from 'node:fs/promises';
 import { basename, extname } from 'node:path';
 import { UsageError } from '../core/errors.js';
 import { openDelimited } from './read/delimited.js';
 import { documentRecords, openFolder } from './read/folder.js';
 import { openJson } from './read/json.js';
-import { adviceOnUnreadable, isZip, mediaTypeOf } from './read/media-type.js';
-import { INPUT_FORMATS, type InputOptions, type InputRecord, type Records, type Source } from './read/record.js';
+import { adviceOnUnreadable, isParquet, isZip, markupOf, mediaTypeOf } from './read/media-type.js';
+import { openParquet } from './read/parquet.js';
+import {
+  INPUT_FORMATS,
+  type InputOptions,
+  type InputRecord,
+  MAX_TABLE_SIZE,
+  type Records,
+  type Source,
+} from './read/record.js';
 import { openText, readHead, type TextFile } from './read/text.js';
 import { explained } from './system-error.js';
 import { TempFolder } from './temp-folder.js';
 
-export { INPUT_FORMATS, type InputFormat, type InputOptions, type InputRecord } from './read/record.js';
+export {
+  type FormerReading,
+  INPUT_FORMATS,
+  type InputFormat,
+  type InputOptions,
+  type InputRecord,
+} from './read/record.js';
 
 export interface Input {
   /** The path as it was given, or `standard input`. */
@@ -60,18 +74,34 @@ async function openSource({ path, name }: Source, options: InputOptions, temp: T
 
 async function openFile(source: Source, options: InputOptions): Promise<Records> {
   const head = await readHead(source.path);
+  const { format, encoding } = options;
   const advice = adviceOnUnreadable(head);
   if (advice) throw new UsageError(`${source.name} ${advice}.`);
-  if (mediaTypeOf(head)) return documentRecords([{ ...source, name: basename(source.name) }], options);
-  if (isZip(head)) return (await import('./read/xlsx.js')).openXlsx(source, options);
-  if (options.format === 'xlsx') throw new UsageError(`${source.name} is not an xlsx workbook. Leave out --format.`);
+  const asOneRow = documentRecords([{ ...source, name: basename(source.name) }], options);
+  if (mediaTypeOf(head)) return asOneRow;
+  if (isParquet(head)) return openParquet(source);
+  if (isZip(head)) {
+    if ((await stat(source.path)).size > MAX_TABLE_SIZE)
+      throw new UsageError(
+        `${source.name} is larger than the limit of ${MAX_TABLE_SIZE / 2 ** 20} MB. Save it as CSV.`,
+      );
+    const bytes = await readFile(source.path);
+    if ((await (await import('./read/zip.js')).officeFormatOf(bytes)) === 'docx' || /\.docx$/i.test(source.name))
+      return asOneRow;
+    return (await import('./read/xlsx.js')).openXlsx(source.name, bytes, options);
+  }
+  if (format === 'xlsx' || format === 'parquet')
+    throw new UsageError(
+      `${source.name} is not ${format === 'xlsx' ? 'an xlsx workbook' : 'a Parquet file'}. Leave out --format.`,
+    );
+  if (!format && markupOf(source.name, head)) return asOneRow;
 
-  const file = await openText(source, options.encoding);
+  const file = await openText(source.name, () => createReadStream(source.path), encoding);
   const start = await startOf(file);
   if (start === '') throw new UsageError(`${source.name} is empty.`);
-  if (/^\s*<(\?xml|!doctype|html|table)\b/i.test(start) && !options.format)
+  if (/^\s*<(\?xml|!doctype|html|table)\b/i.test(start) && !format)
     throw new UsageError(`${source.name} is HTML or XML. Save it as CSV or xlsx.`);
-  const isJson = options.format ? options.format.startsWith('json') : looksLikeJson(source.name, start);
+  const isJson = format ? format.startsWith('json') : looksLikeJson(source.name, start);
   return isJson ? openJson(file, start, options) : openDelimited(file, start, options);
 }
 

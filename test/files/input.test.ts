@@ -34,7 +34,7 @@ test('a folder gives a row for each visible file, in the order of their paths', 
       file: { sha256, name: 'scan.jpg', mediaType: 'image/png', bytes: 16 },
     },
     { id: 'b.txt', name: 'b.txt', text: 'Café\n€' },
-    { id: 'c.pdf', name: 'c.pdf', text: 'Shop\nTotal 9', file: expect.objectContaining({ bytes: PDF.length }) },
+    { id: 'c.pdf', name: 'c.pdf', text: 'Shop\nTotal 9\f', file: expect.objectContaining({ bytes: PDF.length }) },
   ]);
   expect(await records[0].readFile()).toEqual(PNG);
   writeFileSync(join(folder, 'a/scan.jpg'), 'other');

@@ -1,7 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { expect } from 'vitest';
+import yazl from 'yazl';
 import { openInput } from '../../src/files/input.js';
+import { pdfOf } from '../support/pdf.js';
 import { scratch } from '../support/scratch.js';
 
 /** A scratch folder that holds these files. */
@@ -15,6 +18,13 @@ export function folderOf(files) {
 }
 
 export const fileOf = (name, content) => join(folderOf({ [name]: content }), name);
+
+export function zipBytes(parts) {
+  const zip = new yazl.ZipFile();
+  for (const [name, content] of Object.entries(parts)) zip.addBuffer(Buffer.from(content), name);
+  zip.end();
+  return buffer(zip.outputStream);
+}
 
 export async function recordsOf(path, options) {
   const input = await openInput(path, options);
@@ -34,12 +44,4 @@ export async function rowsOf(path, options) {
 
 export const usageError = (pattern) => ({ name: 'UsageError', message: expect.stringMatching(pattern) });
 
-export const PDF = `%PDF-1.4
-1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
-2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
-3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]/Contents 4 0 R
-/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>> endobj
-4 0 obj <</Length 56>> stream
-BT /F 12 Tf 20 99 Td (Shop) Tj 0 -20 Td (Total 9) Tj ET
-endstream endobj
-trailer <</Root 1 0 R>>`;
+export const PDF = pdfOf([['Shop', 'Total 9']]);

@@ -1,20 +1,13 @@
-import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import writeExcelFile from 'write-excel-file/node';
-import yazl from 'yazl';
-import { fileOf, recordsOf, rowsOf, usageError } from './support.js';
+import { fileOf, recordsOf, rowsOf, usageError, zipBytes } from './support.js';
 
 async function workbookOf(sheets) {
   const list = Object.entries(sheets).map(([sheet, data]) => ({ sheet, data }));
   return fileOf('in.xlsx', await writeExcelFile(list).toBuffer());
 }
 
-async function zipOf(parts) {
-  const zip = new yazl.ZipFile();
-  for (const [name, text] of Object.entries(parts)) zip.addBuffer(Buffer.from(text), name);
-  zip.end();
-  return fileOf('in.xlsx', await buffer(zip.outputStream));
-}
+const zipOf = async (parts) => fileOf('in.xlsx', await zipBytes(parts));
 
 const SCHEMAS = 'http://schemas.openxmlformats.org';
 
@@ -38,7 +31,9 @@ test.each([
   [1e21, '1000000000000000000000'],
   [true, 'TRUE'],
   [{ value: 42, format: '00000' }, '00042'],
-  [{ value: 3, format: '0.0 "days";[Red]0' }, '3'],
+  [{ value: 3, format: '0.0 "days";[Red]0' }, '3.0 days'],
+  [{ value: 0.075, format: '0.0%' }, '7.5%'],
+  [{ value: 1234.5, format: '"$"#,##0.00' }, '$1,234.50'],
   [{ value: new Date('2024-02-01T00:00Z'), format: 'dd/mm/yyyy' }, '2024-02-01'],
   [{ value: new Date('2024-02-01T13:45:10Z'), format: 'm/d/yy h:mm' }, '2024-02-01T13:45:10'],
   [{ value: 0.5, format: 'h:mm AM/PM' }, '12:00:00'],
@@ -74,7 +69,7 @@ test('reads rich text, escapes, formulas and dates from 1904', async () => {
 
 test('finds the header below a title, and fills in empty cells', async () => {
   const path = await workbookOf({ Sales: [['March'], ['shop', 'text', 'note'], ['a', 'b'], [], [null, 'c', 'd']] });
-  expect(await recordsOf(path)).toEqual([
+  expect(await recordsOf(path)).toMatchObject([
     { where: 'row 3 of sheet Sales', row: { shop: 'a', text: 'b', note: '' } },
     { where: 'row 5 of sheet Sales', row: { shop: '', text: 'c', note: 'd' } },
   ]);
@@ -96,4 +91,18 @@ test('refuses a damaged workbook, and another kind of zip file', async () => {
 test('a cell in the last column is kept, without the empty ones before it', async () => {
   const rows = await rowsOf(await rawWorkbookOf([2, 3].map((row) => `<c><v>1</v></c><c r="XFD${row}"><v>2</v></c>`)));
   expect(rows).toEqual(Array(2).fill({ text: '1', column_16384: '2' }));
+});
+
+test('a merged cell stands in each row and column that it covers', async () => {
+  const path = await workbookOf({
+    S: [
+      ['shop', 'text', 'note'],
+      [{ value: 'A', rowSpan: 2 }, 'x', 'n'],
+      [null, { value: 'y', columnSpan: 2 }, null],
+    ],
+  });
+  expect(await rowsOf(path)).toEqual([
+    { shop: 'A', text: 'x', note: 'n' },
+    { shop: 'A', text: 'y', note: 'y' },
+  ]);
 });

@@ -2,12 +2,11 @@ import { createHash } from 'node:crypto';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { UsageError } from '../../core/errors.js';
-import type { FileRef } from '../../core/item.js';
-import { messageOf } from '../../core/text.js';
+import type { FileRef, Row } from '../../core/item.js';
 import { explained } from '../system-error.js';
-import { adviceOnUnreadable, isZip, mediaTypeOf } from './media-type.js';
+import { type DocumentFormat, readDocument } from './documents/document.js';
+import { mediaTypeOf } from './media-type.js';
 import { type InputOptions, type InputRecord, MAX_ROW_SIZE, type Records, type Source, TOO_LARGE } from './record.js';
-import { openText, readHead, withPlainLineEnds } from './text.js';
 
 /** Hidden files, and what Windows, macOS and Office leave in folders unasked. */
 const IGNORED = /^(\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$)/i;
@@ -25,7 +24,7 @@ export async function openFolder(folder: Source, options: InputOptions): Promise
 export function documentRecords(files: Source[], options: InputOptions): Records {
   return async function* () {
     for (const file of files) {
-      yield await readDocument(file, options).catch((error: unknown) => {
+      yield await recordOf(file, options).catch((error: unknown) => {
         const cause = explained(error, 'read it');
         if (!(cause instanceof UsageError)) throw cause;
         return { where: file.name, problem: cause.message };
@@ -48,50 +47,43 @@ async function* filesIn(folder: string, prefix: string, ancestors: string[]): As
   }
 }
 
-async function readDocument({ path, name: id }: Source, { encoding }: InputOptions): Promise<InputRecord> {
+async function recordOf({ path, name: id }: Source, { encoding }: InputOptions): Promise<InputRecord> {
   const info = await stat(path);
   if (!info.isFile()) throw new UsageError('It is not a regular file.');
   if (info.size > MAX_ROW_SIZE) throw new UsageError(TOO_LARGE);
 
   const name = posix.basename(id);
-  const head = await readHead(path);
-  const mediaType = mediaTypeOf(head);
-  if (!mediaType) return { where: id, row: { id, name, text: await plainText(path, head, encoding) } };
-
   const bytes = await readFile(path);
+  const { format, text } = await readDocument({ name, bytes, encoding });
+  const mediaType = mediaTypeOf(bytes.subarray(0, 1024));
+  if (!mediaType && !/\S/.test(text)) throw new UsageError(format === 'text' ? 'It is empty.' : 'It has no text.');
+  if (!mediaType) return withFormerReading({ where: id, row: { id, name, text } }, format, text);
+
   const file: FileRef = { sha256: sha256Of(bytes), name, mediaType, bytes: bytes.length };
-  const text = mediaType === 'application/pdf' ? await textLayer(bytes) : '';
-  const readAgain = async (): Promise<Uint8Array> => {
-    const again = await readFile(path);
-    if (sha256Of(again) !== file.sha256) throw new UsageError(`${id} changed while it was being read. Run again.`);
-    return again;
+  return withFormerReading(
+    { where: id, row: { id, name, file, text }, readFile: rereader(path, id, file) },
+    format,
+    text,
+  );
+}
+
+/** Apart from `recordOf`, so that the function does not keep the bytes alive. */
+function rereader(path: string, id: string, { sha256 }: FileRef): () => Promise<Uint8Array> {
+  return async () => {
+    const bytes = await readFile(path);
+    if (sha256Of(bytes) !== sha256) throw new UsageError(`${id} changed while it was being read. Run again.`);
+    return bytes;
   };
-  return { where: id, row: { id, name, file, text }, readFile: readAgain };
+}
+
+function withFormerReading(record: InputRecord & { row: Row }, format: DocumentFormat, text: string): InputRecord {
+  if (format === 'html' || format === 'eml')
+    return { ...record, formerly: { change: `${format} files are now read as text, without their markup` } };
+  if (format !== 'pdf') return record;
+  const row = { ...record.row, text: text.replaceAll('\f', '\n\n').trim() };
+  return { ...record, formerly: { change: "a PDF's text now has its filled-in forms and East Asian fonts", row } };
 }
 
 function sha256Of(bytes: Uint8Array): string {
   return createHash('sha256').update(bytes).digest('hex');
-}
-
-async function plainText(path: string, head: Buffer, encoding: string | undefined): Promise<string> {
-  const advice = isZip(head) ? 'is an Office file or a zip archive. Save it as text or PDF' : adviceOnUnreadable(head);
-  if (advice) throw new UsageError(`It ${advice}.`);
-  const file = await openText({ path, name: 'It' }, encoding);
-  let text = '';
-  for await (const chunk of file.chunks()) text += chunk;
-  const problem = /\S/.test(text) ? file.damageIn(text) : 'It is empty.';
-  if (problem) throw new UsageError(problem);
-  return text;
-}
-
-async function textLayer(bytes: Uint8Array): Promise<string> {
-  const { extractText, getDocumentProxy } = await import('unpdf');
-  try {
-    // At any other verbosity, PDF.js prints its warnings to standard output.
-    const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
-    const { text: pages } = await extractText(pdf).finally(() => pdf.loadingTask.destroy());
-    return withPlainLineEnds(pages.join('\n\n')).trim();
-  } catch (error) {
-    throw new UsageError(`It is a damaged or password-protected PDF: ${messageOf(error)}`, { cause: error });
-  }
 }

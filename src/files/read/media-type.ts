@@ -17,10 +17,22 @@ export function isZip(head: Buffer): boolean {
   return head.toString('hex', 0, 4) === '504b0304';
 }
 
+export function isParquet(head: Buffer): boolean {
+  return head.toString('hex', 0, 5) === '5041523115';
+}
+
+/** Whether a text is a web page or an email: by its extension, or if it has none, by its start. */
+export function markupOf(name: string, head: Buffer): 'html' | 'eml' | undefined {
+  const start = /\.[a-z]\w*$/i.test(name) ? '' : head.toString('latin1');
+  if (/\.x?html?$/i.test(name) || /^\W*<(!doctype html|html)\b/i.test(start)) return 'html';
+  const isEmail = /^(received|return-path|delivered-to|message-id|mime-version): /i.test(start);
+  return isEmail || /\.eml$/i.test(name) ? 'eml' : undefined;
+}
+
 const UNREADABLE: [start: RegExp, advice: string][] = [
-  [/^d0cf11e0/, 'is an old or password-protected Office file. Save it as xlsx, CSV or PDF, with no password'],
+  [/^d0cf11e0/, 'is an old or password-protected Office file. Save it as xlsx, docx, eml or PDF, with no password'],
   [/^1f8b/, 'is compressed with gzip. Unpack it first'],
-  [/^5041523115/, 'is a Parquet file. Save it as JSON Lines or CSV'],
+  [/^50415245(?![2-7]|0[9ad])/, 'is an encrypted Parquet file. Write a copy without encryption'],
   [/^(49492a00|4d4d002a)/, 'is a TIFF image, which models do not take. Save it as PNG or PDF'],
 ];
 

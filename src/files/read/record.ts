@@ -1,6 +1,6 @@
 import type { Row } from '../../core/item.js';
 
-export const INPUT_FORMATS = ['csv', 'tsv', 'jsonl', 'json', 'xlsx'] as const;
+export const INPUT_FORMATS = ['csv', 'tsv', 'jsonl', 'json', 'xlsx', 'parquet'] as const;
 export type InputFormat = (typeof INPUT_FORMATS)[number];
 
 /** Each setting is worked out from the input when it is left out. */
@@ -26,9 +26,18 @@ export type InputRecord = {
       row: Row;
       /** The bytes of `row.file`. */
       readFile?(): Promise<Uint8Array>;
+      /** Set where Amends 0.2.0 read the same bytes otherwise, so that a job that it stored has another row. */
+      formerly?: FormerReading;
     }
   | { problem: string }
 );
+
+export interface FormerReading {
+  /** What is read differently now, as a clause. */
+  change: string;
+  /** The former row, if a job that has it loses nothing by keeping it. */
+  row?: Row;
+}
 
 /** Streams the records from the start, each time that it is called. */
 export type Records = () => AsyncIterable<InputRecord>;
@@ -42,6 +51,9 @@ export interface Source {
 /** In characters for a row of text, and in bytes for a file of a folder. */
 export const MAX_ROW_SIZE = 32 * 2 ** 20;
 export const TOO_LARGE = `It is larger than the limit of ${MAX_ROW_SIZE / 2 ** 20} MB for one row. Split it.`;
+
+/** In bytes, for what is unpacked into memory at once: a workbook, or a group of Parquet rows. */
+export const MAX_TABLE_SIZE = 500 * 2 ** 20;
 
 /** Objects and arrays within each other, the row itself included. */
 export const MAX_NESTING = 100;

@@ -94,7 +94,7 @@ function columnNames(header: Header, place: string): string[] {
 
 /** The likes of `$`, `%`, `kg` and `(days)`. */
 const UNIT = /^(\p{Sc}|%|°[CF]|[km]?g|[kcm]?m|ms|USD|EUR|GBP|\(\D{1,12}\)|\[\D{1,12}\])$/u;
-const TOTAL = /^(grand |sub)?totals?:?$/i;
+export const TOTAL = /^(grand |sub)?totals?:?$/i;
 const isSum = (cell: string): boolean => /\d/.test(cell) && !/\p{L}/u.test(cell);
 
 /** A copy. V8 keeps a slice's whole source alive, so a caller's set of ids would hold the file in memory. */

@@ -2,7 +2,9 @@ import { isAscii } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import iconv from 'iconv-lite';
 import { UsageError } from '../../core/errors.js';
-import type { Source } from './record.js';
+
+/** Gives a file's bytes from the start, each time that it is called. */
+type Blocks = () => AsyncIterable<Buffer> | Iterable<Buffer>;
 
 export interface TextFile {
   name: string;
@@ -16,27 +18,43 @@ const READ_UNASKED = ['utf-8', 'utf-8-sig', 'utf-16', 'utf-16-le', 'utf-16-be', 
 /** A detector tells these from Western text far better than from each other, so the user names them. */
 const ASKED_FOR = ['cp874', 'cp1251', 'cp1253', 'cp1255', 'cp1256', 'koi8-r', 'cp932', 'gb18030', 'cp949', 'big5'];
 
-export async function openText({ path, name }: Source, given?: string): Promise<TextFile> {
+/** `given` is the encoding that the user has named, and `declared` one that the file itself names. */
+export async function openText(name: string, blocks: Blocks, given?: string, declared?: string): Promise<TextFile> {
   if (given !== undefined && !iconv.encodingExists(given))
     throw new UsageError(`Unknown --encoding "${given}". Use a name such as utf-8, windows-1252 or shift_jis.`);
-  const sample = await sampleOf(path);
-  const encoding = given ?? (sample ? await encodingOf(sample, name) : 'utf-8');
+  const sample = await sampleOf(blocks);
+  const named = given ?? (sample && declared && iconv.encodingExists(declared) ? declared : undefined);
+  const encoding = named ?? (sample ? await encodingOf(sample, name) : 'utf-8');
   const damage = `It holds bytes that are not ${encoding}. Save the file as UTF-8, or name its encoding with --encoding.`;
   // In UTF-16 and clean UTF-8, a replacement character is the file's own.
   const mayBeDamaged = sample && !/^utf-?(16|32)/i.test(encoding);
   return {
     name,
-    chunks: () => decode(path, encoding),
+    chunks: () => decode(blocks, encoding),
     damageIn: (text) => (mayBeDamaged && text.includes('\ufffd') ? damage : undefined),
   };
 }
 
+/** The text of a file that is one row. */
+export async function wholeText(bytes: Buffer, given?: string, declared?: string): Promise<string> {
+  const size = 2 ** 16;
+  const blocks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
+    bytes.subarray(at * size, (at + 1) * size),
+  );
+  const file = await openText('It', () => blocks, given, declared);
+  let text = '';
+  for await (const chunk of file.chunks()) text += chunk;
+  const damage = file.damageIn(text);
+  if (damage) throw new UsageError(damage);
+  return text;
+}
+
 /** Nothing for clean UTF-8. Otherwise the first block that shows the encoding, which may be the file's last. */
-async function sampleOf(path: string): Promise<Buffer | undefined> {
+async function sampleOf(blocks: Blocks): Promise<Buffer | undefined> {
   const utf8 = new TextDecoder('utf-8', { fatal: true });
   let sample: Buffer | undefined;
   try {
-    for await (const block of createReadStream(path)) {
+    for await (const block of blocks()) {
       if (!isAscii(block)) sample ??= block;
       if (/\0.?\0/.test(utf8.decode(block, { stream: true }))) return sample ?? block;
     }
@@ -56,15 +74,15 @@ async function encodingOf(sample: Buffer, name: string): Promise<string> {
   throw new UsageError(
     encoding
       ? `${name} is neither UTF-8 nor Western European text, and may be ${encoding}. Save it as UTF-8, or name its encoding with --encoding.`
-      : `${name} is not text, or needs --encoding. Give CSV, TSV, JSON Lines, JSON, xlsx, a PDF or an image.`,
+      : `${name} is not text, or needs --encoding. Give a table, JSON, a document or an image.`,
   );
 }
 
-async function* decode(path: string, encoding: string): AsyncGenerator<string> {
+async function* decode(blocks: Blocks, encoding: string): AsyncGenerator<string> {
   // Node 20's own TextDecoder reads Windows-1252 as Latin-1, which loses the euro sign and curly quotes.
   const decoder = iconv.getDecoder(encoding as iconv.Encoding);
   let held = '';
-  for await (const bytes of createReadStream(path)) {
+  for await (const bytes of blocks()) {
     const text = held + decoder.write(bytes);
     held = text.endsWith('\r') ? '\r' : '';
     yield withPlainLineEnds(held ? text.slice(0, -1) : text);

@@ -1,19 +1,20 @@
 import { UsageError } from '../../core/errors.js';
 import { cellOf, fileOf, type Row } from '../../core/item.js';
-import { assertJson, isRecord } from '../../core/json.js';
+import { assertJson, formatPath, isRecord, type Path } from '../../core/json.js';
 import { clip, messageOf } from '../../core/text.js';
-import type { Input, InputOptions, InputRecord } from '../../files/input.js';
+import type { FormerReading, Input, InputOptions, InputRecord } from '../../files/input.js';
 import type { IncomingItem } from '../../ledger/intake.js';
 import { shortHash } from '../../task/define.js';
 import type { Task } from '../../task/definition.js';
 import { foldedRow, listColumns, lookUp, templateColumns } from '../../task/prompt.js';
 
-/** The path of a file or folder, `-` for standard input, or the rows themselves. */
-export type InputRef = string | Iterable<object>;
+/** The path of a file or folder, `-` for standard input, or the rows themselves, as a list or a stream. */
+export type InputRef = string | Iterable<object> | AsyncIterable<object>;
 
 export interface InputItem extends IncomingItem {
   where: string;
   readFile?(): Promise<Uint8Array>;
+  formerly?: FormerReading;
 }
 
 export interface BrokenRow {
@@ -28,6 +29,11 @@ const CHUNK_CHARACTERS = 4_000_000;
 
 export function hashOf(row: Row): string {
   return shortHash(foldedRow(row));
+}
+
+/** Whether a row differs from the one that a job has stored under its id. */
+export function hasChanged({ hash, formerly }: InputItem, storedHash: string): boolean {
+  return hash !== storedHash && !(formerly?.row && hashOf(formerly.row) === storedHash);
 }
 
 /** What is wrong with an id, if anything. */
@@ -52,9 +58,10 @@ export async function openRows(
       headerRow,
       expectedColumns,
     });
-  if (typeof input?.[Symbol.iterator] !== 'function')
-    throw new UsageError('The input must be a path, or a list of rows.');
-  const rows = [...input];
+  if (Symbol.asyncIterator in Object(input)) return openStream(input as AsyncIterable<object>);
+  if (!(Symbol.iterator in Object(input)))
+    throw new UsageError('The input must be a path, a list of rows, or an async iterable of rows.');
+  const rows = [...(input as Iterable<object>)];
   return {
     name: 'the input',
     close: async () => {},
@@ -62,6 +69,16 @@ export async function openRows(
       for (const [at, row] of rows.entries()) yield recordOf(row, `row ${at + 1}`);
     },
   };
+}
+
+/** A stream, such as a database cursor, can be read only once and may not fit in memory, so it is copied to disk. */
+async function openStream(rows: AsyncIterable<object>): Promise<Input> {
+  async function* records(): AsyncGenerator<InputRecord> {
+    let number = 0;
+    for await (const row of rows) yield recordOf(row, `row ${++number}`);
+  }
+  const spool = await (await import('../../files/spool.js')).Spool.of(records());
+  return { name: 'the input', records: () => spool.values(), close: () => spool.close() };
 }
 
 /** The input's rows with their ids, in chunks that suit one query. Broken rows go to `onBroken`. */
@@ -96,7 +113,7 @@ function itemOf(
   columns: string[],
   idColumn?: string,
 ): InputItem | string {
-  const { row, where, readFile } = record;
+  const { row, where, readFile, formerly } = record;
   const missing = columns.find((column) => lookUp(row, column) === undefined);
   if (missing !== undefined)
     return `the prompt names {{${missing}}}, but there is no such column. ${clip(listColumns(row), 400)}`;
@@ -109,15 +126,25 @@ function itemOf(
   if (typeof cell === 'object' && cell !== null) return 'its id must be text or a number';
   const id = cell === undefined ? String(number) : String(cell ?? '').trim();
   const problem = checkId(id);
-  return problem ? `its ${problem}` : { id, row, where, readFile, hash: hashOf(row) };
+  return problem ? `its ${problem}` : { id, row, where, readFile, formerly, hash: hashOf(row) };
 }
 
 function recordOf(row: unknown, where: string): InputRecord {
   if (!isRecord(row)) return { where, problem: 'a row must be an object' };
   try {
-    assertJson(row, 'row');
-    return { where, row };
+    assertJson(row, 'row', { allowDates: true });
+    return { where, row: withIsoDates(row, ['row']) as Row };
   } catch (error) {
     return { where, problem: messageOf(error) };
   }
+}
+
+function withIsoDates(value: unknown, path: Path): unknown {
+  if (value instanceof Date) {
+    if (Number.isNaN(value.getTime())) throw new TypeError(`${formatPath(path)} is an invalid date.`);
+    return value.toISOString();
+  }
+  if (Array.isArray(value)) return value.map((part, at) => withIsoDates(part, [...path, at]));
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, withIsoDates(part, [...path, key])]));
 }

@@ -19,7 +19,7 @@ import { describeUnfinished, operate, refuseForSession } from '../operations.js'
 import { abandonPass } from '../passes.js';
 import { wakeWorkflows } from '../review/outbox.js';
 import { checkReadyToCall, setupOf, taskChanged } from '../setup.js';
-import { type BrokenRow, chunksOf, type InputItem, type InputRef, openRows } from './rows.js';
+import { type BrokenRow, chunksOf, hasChanged, type InputItem, type InputRef, openRows } from './rows.js';
 import { type Reading, type Survey, surveyInput } from './survey.js';
 
 export interface SubmitOptions extends Settings, Omit<InputOptions, 'expectedColumns'> {
@@ -155,7 +155,8 @@ async function storeAll(lock: JobLock, job: Job, input: Input, reading: Reading,
         chunk.map(({ id }) => id),
       );
       await addItems(db, job.key, chunk);
-      for (const incoming of chunk.filter(({ id, hash }) => known.has(id) && known.get(id) !== hash)) {
+      for (const incoming of chunk) {
+        if (!hasChanged(incoming, known.get(incoming.id) ?? incoming.hash)) continue;
         if (!survey.changed.has(incoming.id)) throw changedMeanwhile();
         await replaceRow(db, job, incoming);
       }

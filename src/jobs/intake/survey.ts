@@ -8,7 +8,7 @@ import type { Ledger } from '../../ledger/ledger.js';
 import { isModelTask, type Task } from '../../task/definition.js';
 import { groundedValidators } from '../../task/grounded.js';
 import { checkPrompt } from '../../task/prompt.js';
-import { type BrokenRow, chunksOf, type InputItem } from './rows.js';
+import { type BrokenRow, chunksOf, hasChanged, type InputItem } from './rows.js';
 
 /** How to read an input, and what to let through. */
 export interface Reading extends InputOptions {
@@ -35,6 +35,7 @@ export async function surveyInput(
   onChunk?: (chunk: InputItem[]) => Promise<void>,
 ): Promise<Survey> {
   const survey: Survey = { ids: new Set(), changed: new Set(), added: 0, skipped: [] };
+  const readerChanges = new Set<string>();
   const broken = (row: BrokenRow): void => {
     if (options.skipBroken) return void survey.skipped.push(row);
     throw new UsageError(`${describe(input, row)} Mend it, or pass --skip-broken to leave such rows out.`);
@@ -52,18 +53,23 @@ export async function surveyInput(
           chunk.map(({ id }) => id),
         )
       : new Map();
-    for (const { id, hash, where } of chunk) {
+    for (const item of chunk) {
+      const { id, where, formerly } = item;
       if (survey.ids.has(id))
         throw new UsageError(
           `${input.name}, ${where}: duplicate id "${id}". Each row needs an id of its own: mend it, or name another column with --id-column.`,
         );
       survey.ids.add(id);
       if (!known.has(id)) survey.added++;
-      else if (known.get(id) !== hash) survey.changed.add(id);
+      else if (hasChanged(item, known.get(id))) {
+        survey.changed.add(id);
+        if (formerly) readerChanges.add(formerly.change);
+      }
     }
     await onChunk?.(chunk);
   }
-  if (job && survey.changed.size > 0 && !options.acceptChanges) throw rowsChanged(job.name, survey.changed);
+  if (job && survey.changed.size > 0 && !options.acceptChanges)
+    throw rowsChanged(job.name, survey.changed, readerChanges);
   const [first] = survey.skipped;
   if (survey.ids.size > 0) return survey;
   throw new UsageError(
@@ -94,8 +100,12 @@ function describe(input: Input, { where, problem }: BrokenRow): string {
   return `${input.name}, ${where}: ${problem.replace(/\.?$/, '.')}`;
 }
 
-function rowsChanged(job: string, ids: Set<string>): UsageError {
+function rowsChanged(job: string, ids: Set<string>, readerChanges: Set<string>): UsageError {
+  const upgrade =
+    readerChanges.size > 0
+      ? `\nIf Amends 0.2.0 began this job, the files may be the same: ${[...readerChanges].join('; ')}. To go on with the rows as the job stored them, run "amends resume ${job}".`
+      : '';
   return new UsageError(
-    `The content of ${count(ids.size, 'row')} has changed since job "${job}" read it (id ${clip([...ids].slice(0, 10).join(', '), 300)}). Pass --accept-changes to ask again for those rows, or --job <new name> if this is another input.`,
+    `The content of ${count(ids.size, 'row')} has changed since job "${job}" read it (id ${clip([...ids].slice(0, 10).join(', '), 300)}). Pass --accept-changes to ask again for those rows, or --job <new name> if this is another input.${upgrade}`,
   );
 }

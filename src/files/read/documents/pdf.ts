@@ -1,0 +1,88 @@
+import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
+import { getDocumentProxy } from 'unpdf';
+import { UsageError } from '../../../core/errors.js';
+import { MAX_ROW_SIZE, TOO_LARGE } from '../record.js';
+import { withPlainLineEnds } from '../text.js';
+
+type Page = Awaited<ReturnType<Awaited<ReturnType<typeof getDocumentProxy>>['getPage']>>;
+
+interface Printed {
+  str: string;
+  /** Its last two numbers are where the text begins. */
+  transform: number[];
+}
+
+/** What PDF.js tells of a form's field, or of text that was typed onto the page. */
+interface Annotation {
+  subtype: string;
+  rect: [left: number, bottom: number, right: number, top: number];
+  hidden?: boolean;
+  contentsObj?: { str: string };
+  fieldName?: string;
+  /** The tooltip. */
+  alternativeText?: string;
+  fieldValue?: string | string[] | null;
+  options?: { exportValue: string; displayValue: string }[];
+  checkBox?: boolean;
+  radioButton?: boolean;
+  /** The value that a box or a button gives its field when it is ticked. */
+  exportValue?: string;
+  buttonValue?: string;
+}
+
+/** Fonts for Chinese, Japanese and Korean name their characters by these maps. */
+const CMAPS = `${dirname(createRequire(__filename).resolve('pdfjs-dist/package.json'))}/cmaps/`;
+
+/** Every page, even an empty one, ends in a form feed, as pdftotext has it. */
+export async function pdfText(bytes: Buffer): Promise<string> {
+  // At any other verbosity, PDF.js prints its warnings to standard output.
+  const options = { verbosity: 0, cMapUrl: CMAPS, cMapPacked: true, standardFontDataUrl: undefined };
+  const pdf = await getDocumentProxy(new Uint8Array(bytes), options).catch((error: Error) => {
+    if (error.name !== 'PasswordException') throw error;
+    throw new UsageError('It is an encrypted PDF, which needs a password. Save a copy without one.');
+  });
+  try {
+    let text = '';
+    for (let number = 1; number <= pdf.numPages; number++) {
+      const page = await pdf.getPage(number);
+      text += `${withPlainLineEnds(await pageText(page)).replaceAll('\f', ' ')}\f`;
+      page.cleanup();
+      if (text.length > MAX_ROW_SIZE) throw new UsageError(TOO_LARGE);
+    }
+    return text;
+  } finally {
+    await pdf.loadingTask.destroy();
+  }
+}
+
+/** The printed text, then a line for each thing that was filled in. */
+async function pageText(page: Page): Promise<string> {
+  const items = (await page.getTextContent()).items.filter((item) => 'str' in item);
+  const printed = items.map(({ str, hasEOL }) => (hasEOL ? `${str}\n` : str)).join('');
+  const annotations: Annotation[] = await page.getAnnotations();
+  const filledIn = annotations.map((annotation) => filledInText(annotation, items));
+  return [printed, ...filledIn].filter(Boolean).join('\n');
+}
+
+function filledInText(field: Annotation, printed: Printed[]): string | undefined {
+  if (field.hidden) return undefined;
+  if (field.subtype === 'FreeText') return field.contentsObj?.str;
+  const isButton = field.checkBox || field.radioButton;
+  if (isButton && field.fieldValue !== (field.exportValue ?? field.buttonValue)) return undefined;
+  const value = [field.fieldValue ?? []]
+    .flat()
+    .map((each) => field.options?.find(({ exportValue }) => exportValue === each)?.displayValue ?? each)
+    .join(', ');
+  if (!value) return undefined;
+  // A field's own name is often `Text7`. A box's printed label may stand on either side of it.
+  const label = field.alternativeText || (!isButton && printedLeftOf(field, printed)) || field.fieldName;
+  return label ? `${label.replace(/[\s:_]+$/, '')}: ${value}` : value;
+}
+
+function printedLeftOf({ rect: [left, bottom, , top] }: Annotation, printed: Printed[]): string | undefined {
+  const onTheLine = printed
+    .map(({ str, transform: [, , , , x = 0, y = 0] }) => ({ str, x, y }))
+    .filter(({ str, x, y }) => x < left && y >= bottom - 2 && y <= top && /\p{L}/u.test(str));
+  return onTheLine.sort((a, b) => b.x - a.x)[0]?.str;
+}

@@ -1,0 +1,84 @@
+import { isUtf8 } from 'node:buffer';
+import type { SchemaElement } from 'hyparquet';
+import { UsageError } from '../../core/errors.js';
+import type { Row } from '../../core/item.js';
+import type { Json } from '../../core/json.js';
+import { messageOf } from '../../core/text.js';
+import { MAX_ROW_SIZE, MAX_TABLE_SIZE, type Records, type Source, TOO_LARGE } from './record.js';
+
+/** Reads one group of rows at a time, as the file stores them. */
+export function openParquet({ path, name }: Source): Records {
+  return async function* () {
+    const { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects, parquetSchema } = await import('hyparquet');
+    const { compressors } = await import('hyparquet-compressors');
+    const damaged = (error: unknown): never => {
+      throw new UsageError(`${name} is a damaged or unreadable Parquet file: ${messageOf(error)}.`, { cause: error });
+    };
+    const file = await asyncBufferFromFile(path);
+    const metadata = await parquetMetadataAsync(file).catch(damaged);
+    const converters = parquetSchema(metadata).children.map(
+      ({ element }) => [element.name, converterOf(element)] as const,
+    );
+    const parsers = { dateFromDays: (days: number): string => new Date(days * 86_400_000).toISOString().slice(0, 10) };
+
+    let number = 0;
+    for (const { num_rows, total_byte_size } of metadata.row_groups) {
+      if (total_byte_size > MAX_TABLE_SIZE)
+        throw new UsageError(
+          `${name} has a group of rows that unpacks to more than the limit of ${MAX_TABLE_SIZE / 2 ** 20} MB. Write it with smaller row groups.`,
+        );
+      const range = { rowStart: number, rowEnd: number + Number(num_rows) };
+      const options = { file, metadata, compressors, parsers, utf8: false, ...range };
+      for (const stored of await parquetReadObjects(options).catch(damaged)) {
+        for (const [name, convert] of converters)
+          if (convert && stored[name] != null) stored[name] = convert(stored[name] as never);
+        const [where, row] = [`row ${++number}`, jsonOf(stored) as Row];
+        yield JSON.stringify(row).length > MAX_ROW_SIZE ? { where, problem: TOO_LARGE } : { where, row };
+      }
+    }
+  };
+}
+
+const TICKS_PER_MS = { MILLIS: 1, MICROS: 1e3, NANOS: 1e6 };
+
+/** For the types of column that hyparquet does not give as a person would write them. */
+function converterOf(column: SchemaElement): ((stored: never) => Json) | undefined {
+  const { type, converted_type, logical_type, precision = 0, scale = 0 } = column;
+  if (type === 'FLOAT') return shortestFloat;
+  if (logical_type?.type === 'TIME')
+    return (ticks) =>
+      new Date(Number(ticks) / TICKS_PER_MS[logical_type.unit]).toISOString().slice(11, -1).replace('.000', '');
+  if (converted_type !== 'DECIMAL' || precision <= 15) return undefined;
+  // hyparquet would round it to a double. Without its type, it comes as stored.
+  Object.assign(column, { converted_type: undefined, logical_type: undefined });
+  return (stored) => decimalOf(stored, scale);
+}
+
+/** 0.1, and not 0.10000000149011612. */
+function shortestFloat(stored: number): number {
+  return (
+    [7, 8, 9].map((digits) => Number(stored.toPrecision(digits))).find((each) => Math.fround(each) === stored) ?? stored
+  );
+}
+
+/** A number, or text if a double cannot hold its digits. */
+function decimalOf(stored: bigint | Uint8Array, scale: number): number | string {
+  const units =
+    typeof stored === 'bigint'
+      ? stored
+      : BigInt.asIntN(stored.length * 8, BigInt(`0x${Buffer.from(stored).toString('hex')}`));
+  const digits = String(units < 0 ? -units : units).padStart(scale + 1, '0');
+  const point = digits.length - scale;
+  const text = `${units < 0 ? '-' : ''}${digits.slice(0, point)}.${digits.slice(point)}`.replace(/\.?0*$/, '');
+  return text.replace(/^[-0.]+|\./g, '').length > 15 ? text : Number(text);
+}
+
+function jsonOf(value: unknown): Json {
+  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  if (typeof value === 'number') return Number.isNaN(value) ? null : Number.isFinite(value) ? value : String(value);
+  if (typeof value !== 'object' || value === null) return (value ?? null) as Json;
+  if (value instanceof Date) return value.toJSON();
+  if (value instanceof Uint8Array) return Buffer.from(value).toString(isUtf8(value) ? 'utf8' : 'base64');
+  if (Array.isArray(value)) return value.map(jsonOf);
+  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, jsonOf(part)]));
+}

@@ -1,0 +1,30 @@
+import { buffer } from 'node:stream/consumers';
+import yauzl from 'yauzl';
+
+/** Unpacks the `wanted` files of an archive. By the sizes that it declares, too large a one is refused unopened. */
+export async function unzip(archive: Buffer, wanted: RegExp, maxBytes: number): Promise<Map<string, Buffer>> {
+  const zip = await yauzl.fromBufferPromise(archive);
+  const entries = (await entriesOf(zip)).filter(({ fileName }) => wanted.test(fileName));
+  if (entries.reduce((sum, entry) => sum + entry.uncompressedSize, 0) > maxBytes)
+    throw new RangeError(`it unpacks to more than the limit of ${maxBytes / 2 ** 20} MB`);
+  const files = new Map<string, Buffer>();
+  // yauzl stops a file as soon as it outgrows its declared size.
+  for (const entry of entries) files.set(entry.fileName, await buffer(await zip.openReadStreamPromise(entry)));
+  return files;
+}
+
+/** Which Office format an archive is in. Nothing for any other, or for one that is damaged. */
+export async function officeFormatOf(archive: Buffer): Promise<'docx' | 'xlsx' | undefined> {
+  const entries = await yauzl
+    .fromBufferPromise(archive)
+    .then(entriesOf)
+    .catch(() => []);
+  if (entries.some(({ fileName }) => /^word\/document\d*\.xml$/i.test(fileName))) return 'docx';
+  return entries.some(({ fileName }) => /^xl\/workbook\.xml$/i.test(fileName)) ? 'xlsx' : undefined;
+}
+
+async function entriesOf(zip: yauzl.ZipFile): Promise<yauzl.Entry[]> {
+  const entries: yauzl.Entry[] = [];
+  for await (const entry of zip.eachEntry()) entries.push(entry);
+  return entries;
+}

@@ -1,0 +1,35 @@
+const FONTS =
+  '/Latin<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>' +
+  '/Japanese<</Type/Font/Subtype/Type0/BaseFont/HeiseiMin-W3/Encoding/UniJIS-UCS2-H/DescendantFonts[<</Type/Font' +
+  '/Subtype/CIDFontType0/BaseFont/HeiseiMin-W3/CIDSystemInfo<</Registry(Adobe)/Ordering(Japan1)/Supplement 2>>' +
+  '/FontDescriptor<</Type/FontDescriptor/FontName/HeiseiMin-W3/Flags 6>>>>]>>';
+
+/**
+ * A PDF with these lines on each page. The first line is at x 50, y 800. A line beyond ASCII is set in a Japanese font
+ * that is not embedded. `annotations` go on the first page.
+ */
+export function pdfOf(pages: string[][], { annotations = '', trailer = '' } = {}): string {
+  const show = (line: string): string =>
+    /^[ -~]*$/.test(line)
+      ? `/Latin 9 Tf (${line.replace(/[()\\]/g, '\\$&')}) Tj T*`
+      : `/Japanese 9 Tf <${Buffer.from(line, 'utf16le').swap16().toString('hex')}> Tj T*`;
+  const objects = [
+    '<</Type/Catalog/Pages 2 0 R>>',
+    `<</Type/Pages/Count ${pages.length}/Kids[${pages.map((_, at) => `${4 + 2 * at} 0 R`).join(' ')}]>>`,
+    `<</Font<<${FONTS}>>>>`,
+    ...pages.flatMap((lines, at) => {
+      const content = `BT 14 TL 50 800 Td ${lines.map(show).join('\n')} ET`;
+      return [
+        `<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Resources 3 0 R/Contents ${5 + 2 * at} 0 R/Annots[${at === 0 ? annotations : ''}]>>`,
+        `<</Length ${content.length}>> stream\n${content}\nendstream`,
+      ];
+    }),
+  ];
+  let pdf = '%PDF-1.4\n';
+  let table = `xref\n0 ${objects.length + 1}\n0000000000 65535 f \n`;
+  for (const [at, object] of objects.entries()) {
+    table += `${String(pdf.length).padStart(10, '0')} 00000 n \n`;
+    pdf += `${at + 1} 0 obj ${object} endobj\n`;
+  }
+  return `${pdf}${table}trailer <</Size ${objects.length + 1}/Root 1 0 R${trailer}>>\nstartxref\n${pdf.length}\n%%EOF\n`;
+}

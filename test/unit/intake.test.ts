@@ -1,0 +1,70 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../src/client/client.js';
+import { openLedgerOf } from '../../src/jobs/backend.js';
+import { hashOf } from '../../src/jobs/intake/rows.js';
+import { replaceInput } from '../../src/ledger/intake.js';
+import { requireItem } from '../../src/ledger/items.js';
+import { findJob } from '../../src/ledger/jobs.js';
+import { folderOf, rowsOf } from '../files/support.js';
+import { pdfOf } from '../support/pdf.js';
+import { scratch } from '../support/scratch.js';
+
+const task = { name: 'docs', model: 'simulated', prompt: '{{text}}', schema: { type: 'string' } };
+
+async function setUp() {
+  const dataDir = scratch();
+  const client = await connect({ dataDir });
+  onTestFinished(() => client.close());
+  const inputs = async () => {
+    const rows = [];
+    for await (const { input } of client.results('docs', { withInput: true })) rows.push(input);
+    return rows;
+  };
+  return { dataDir, client, inputs };
+}
+
+test('a cursor is read once, and its dates are stored as text', async () => {
+  const { client, inputs } = await setUp();
+  async function* cursor() {
+    yield { text: 'é'.repeat(50_000), at: new Date(0), log: [{ at: new Date(1000) }] };
+    yield { text: 'b', at: new Date(Number.NaN) };
+  }
+  expect(await client.submit(task, cursor(), { skipBroken: true })).toMatchObject({
+    added: 1,
+    skipped: [{ where: 'row 2', problem: 'row.at is an invalid date.' }],
+  });
+  expect(await inputs()).toEqual([
+    { text: 'é'.repeat(50_000), at: '1970-01-01T00:00:00.000Z', log: [{ at: '1970-01-01T00:00:01.000Z' }] },
+  ]);
+});
+
+test('a cursor that breaks off leaves no job', async () => {
+  const { client } = await setUp();
+  async function* cursor() {
+    yield { text: 'a' };
+    throw new Error('connection lost');
+  }
+  await expect(client.submit(task, cursor())).rejects.toThrow('connection lost');
+  expect(await client.jobs()).toEqual([]);
+});
+
+test('a job with the text that 0.2.0 read keeps its PDFs, and is told why its web pages differ', async () => {
+  const { dataDir, client, inputs } = await setUp();
+  const folder = folderOf({ 'a.pdf': pdfOf([['One'], ['Two']]), 'b.html': '<p>Hi</p>' });
+  await client.submit(task, folder);
+  const ledger = await openLedgerOf({ dataDir });
+  onTestFinished(() => ledger.close());
+  const job = await findJob(ledger.read, { name: 'docs' });
+  const storeAs = (row) =>
+    ledger.write(async (db) => replaceInput(db, await requireItem(db, job, row.id), { row, hash: hashOf(row) }));
+  const [pdf, page] = await rowsOf(folder);
+
+  await storeAs({ ...pdf, text: 'One\n\nTwo' });
+  expect(await client.submit(task, folder)).toMatchObject({ added: 0, changed: 0 });
+  await storeAs({ ...page, text: '<p>Hi</p>' });
+  await expect(client.submit(task, folder)).rejects.toThrow(
+    /1 row.*\n.*0\.2\.0.*without their markup.*amends resume docs/,
+  );
+  expect(await client.submit(task, folder, { acceptChanges: true })).toMatchObject({ changed: 1 });
+  expect((await inputs()).map(({ text }) => text)).toEqual(['One\n\nTwo', 'Hi']);
+});
