@@ -14,6 +14,7 @@ export default defineConfig({
       { find: /^amends$/, replacement: source('index.ts') },
       { find: /^amends\/testing$/, replacement: source('testing.ts') },
       { find: /^amends\/client$/, replacement: source('client/index.ts') },
+      { find: /^amends\/web$/, replacement: source('../web/index.ts') },
       { find: /^amends\/worker$/, replacement: source('../worker/index.ts') },
     ],
   },

@@ -10,6 +10,7 @@ import { JITI, launch, ROOT } from './harness/programs.js';
 import { describeMachine, digits, holds, type Summary, summarize, tables } from './harness/report.js';
 import { type Scope, scoped } from './harness/scope.js';
 import { actions } from './measures/actions.js';
+import { browse } from './measures/browse.js';
 import { certify } from './measures/certify.js';
 import { rateLimit } from './measures/rate-limit.js';
 import { recovery } from './measures/recovery.js';
@@ -28,11 +29,12 @@ const MEASURES: Record<string, Measure> = {
   actions,
   'rate-limit': rateLimit,
   review,
+  browse,
   certify,
 };
 /** These print their own reports. */
 const SCRIPTS = ['files'];
-const ONLY_IF_NAMED = ['review', 'certify', ...SCRIPTS];
+const ONLY_IF_NAMED = ['review', 'browse', 'certify', ...SCRIPTS];
 const EXIT = { held: 0, missed: 1, failed: 2, interrupted: 130 };
 
 interface Flags {

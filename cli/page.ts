@@ -2,7 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Command } from 'commander';
+import { freePorts } from '../src/engine/loopback.js';
 import { distPath } from '../src/engine/package-root.js';
+import type { ReviewServer } from '../web/server.js';
 import type { Worker } from '../worker/worker.js';
 import type { Globals } from './command.js';
 import { port } from './flags/parsers.js';
@@ -13,6 +15,9 @@ export interface PageFlags {
   publicUrl?: string;
 }
 
+const USUAL_PORT = 'review-port';
+const LAST_SERVED = 'review-address.json';
+
 export function addPageFlags(command: Command): Command {
   return command
     .option('--port <port>', "the review page's port (default: its usual one, or else a free one)", port)
@@ -20,10 +25,30 @@ export function addPageFlags(command: Command): Command {
     .option('--public-url <url>', 'the address at which colleagues reach it, through a TLS proxy');
 }
 
-export async function servePage(
-  worker: Worker,
-  flags: Globals & PageFlags,
-): Promise<{ url: string; close(): Promise<void> }> {
+export async function servePage(worker: Worker, flags: Globals & PageFlags): Promise<ReviewServer> {
+  const page = await serveAtUsualPort(worker, flags);
+  const served: PageFlags = { port: page.port, host: flags.host, publicUrl: flags.publicUrl };
+  await writeFile(join(flags.dataDir, LAST_SERVED), JSON.stringify(served)).catch(() => {});
+  return page;
+}
+
+/** How to make a link to the page: where the flags say, or else where it was last served, or else where it will be. */
+export async function pageLink({
+  dataDir,
+  port,
+  host,
+  publicUrl,
+}: Globals & PageFlags): Promise<(token: string) => string> {
+  const { reviewLink } = await import('../web/server.js');
+  const last: PageFlags = JSON.parse(await readFile(join(dataDir, LAST_SERVED), 'utf8').catch(() => '{}'));
+  const where = (port ?? host ?? publicUrl) === undefined ? last : { port: port ?? last.port, host, publicUrl };
+  where.port ??= (await usualPort(dataDir)) || (await keepPort(dataDir, (await freePorts()).port));
+  // A bad address must be refused before anyone's link is replaced.
+  reviewLink(where, '');
+  return (token) => reviewLink(where, token);
+}
+
+async function serveAtUsualPort(worker: Worker, flags: Globals & PageFlags): Promise<ReviewServer> {
   const { serveReviews } = await import('../web/server.js');
   const { port, host, publicUrl, dataDir } = flags;
   const options = {
@@ -36,12 +61,21 @@ export async function servePage(
   };
   if (port !== undefined) return serveReviews({ ...options, port });
 
-  // Open tabs, and the drafts that a browser keeps, belong to an address, so the first port is kept for later.
-  const path = join(dataDir, 'review-port');
-  const usual = Number(await readFile(path, 'utf8').catch(() => 0));
+  const usual = await usualPort(dataDir);
   const page = await serveReviews({ ...options, port: usual }).catch(() => serveReviews(options));
-  if (!usual) await writeFile(path, String(page.port)).catch(() => {});
+  if (!usual) await keepPort(dataDir, page.port).catch(() => {});
   return page;
+}
+
+/** Open tabs, and the drafts that a browser keeps, belong to an address, so the first port is kept. 0 if none is yet. */
+async function usualPort(dataDir: string): Promise<number> {
+  return Number(await readFile(join(dataDir, USUAL_PORT), 'utf8').catch(() => 0));
+}
+
+async function keepPort(dataDir: string, port: number): Promise<number> {
+  await mkdir(dataDir, { recursive: true });
+  await writeFile(join(dataDir, USUAL_PORT), String(port));
+  return port;
 }
 
 /** Kept in the data directory, so that colleagues' links outlive a restart. Deleting the file revokes them. */

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 
 const LAYERS = [
   [{ folder: 'cli' }],
-  [{ folder: 'web', only: ['src/client', 'src/core'] }],
+  [{ folder: 'web', only: ['src/client', 'src/core', 'src/engine/package-root'] }],
   [{ folder: 'worker' }],
   [
     { folder: 'workflows', only: ['src/protocol', 'src/core'], noPackages: /^node:/ },
@@ -27,9 +27,11 @@ function layerOf(path) {
 function mayImport(file, specifier) {
   const from = layerOf(file);
   if (!specifier.startsWith('.')) return !from.noPackages?.test(specifier);
-  const to = layerOf(posix.join(posix.dirname(file), specifier));
+  const target = posix.join(posix.dirname(file), specifier);
+  const to = layerOf(target);
   if (to === from) return true;
-  return to?.depth > from.depth && !from.never?.includes(to.folder) && (from.only?.includes(to.folder) ?? true);
+  const isListed = (path) => target.startsWith(path);
+  return to?.depth > from.depth && !from.never?.some(isListed) && (from.only?.some(isListed) ?? true);
 }
 
 const files = [...new Set(LAYERS.map(({ folder }) => folder.split('/')[0]))].flatMap((root) =>

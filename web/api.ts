@@ -2,8 +2,10 @@ import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import type { Client } from '../src/client/client.js';
+import { ITEM_ORDERS } from '../src/core/browsing.js';
 import { type DecisionOutcome, type DraftCheck, parseDecision } from '../src/core/decision.js';
 import { UsageError } from '../src/core/errors.js';
+import { STATUSES } from '../src/core/item.js';
 import type { Json } from '../src/core/json.js';
 import { bodyOf, queryOf } from './request.js';
 import { provedName } from './sign-in.js';
@@ -29,6 +31,15 @@ const REQUESTS = {
     after: z.string().optional(),
     limit: z.coerce.number().int().min(1).max(1000).default(100),
     workflowIds: z.stringbool().default(false),
+  }),
+  items: z.object({
+    text: z.string().optional(),
+    status: z.enum(STATUSES).optional(),
+    rule: z.string().optional(),
+    by: z.string().optional(),
+    sort: z.enum(ITEM_ORDERS).optional(),
+    offset: z.coerce.number().optional(),
+    limit: z.coerce.number().optional(),
   }),
   next: claim.extend({ group: group.optional(), after: z.string().optional() }),
   decideGroup: z.object({
@@ -56,6 +67,8 @@ export function createApi({ client, checkDraft }: Backend): Hono {
     .post('/sign-in', (c) => c.json({ name: provedName(c) }))
     .get('/jobs', async (c) => c.json(await client.jobs()))
     .get('/jobs/:job', async (c) => c.json(await client.status(jobOf(c))))
+    .get('/jobs/:job/items', async (c) => c.json(await review.browse(jobOf(c), queryOf(c, REQUESTS.items))))
+    .get('/jobs/:job/filters', async (c) => c.json(await review.filters(jobOf(c))))
     .get('/jobs/:job/groups', async (c) => c.json(await review.groups(jobOf(c))))
     .get('/jobs/:job/waiting', async (c) => {
       const { rule, field, ...page } = queryOf(c, REQUESTS.waiting);
@@ -71,7 +84,7 @@ export function createApi({ client, checkDraft }: Backend): Hono {
     .post('/jobs/:job/undo-group', async (c) =>
       c.json(await review.undoGroup(jobOf(c), await bodyOf(c, REQUESTS.undoGroup))),
     )
-    .get('/jobs/:job/item', async (c) => reply(c, await client.show(...itemOf(c), viewOf(c))))
+    .get('/jobs/:job/item', async (c) => reply(c, await review.item(...itemOf(c), viewOf(c))))
     .get('/jobs/:job/item/file', async (c) => {
       const file = await review.file(...itemOf(c));
       if (!file) throw new HTTPException(404, { message: 'This item has no image or PDF.' });

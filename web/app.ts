@@ -11,6 +11,8 @@ export interface AppOptions extends Backend {
   /** Refuses requests that other sites make. */
   guard: MiddlewareHandler;
   signIn: SignIn;
+  /** Default: `index.html` in `pageDir`, as it is. */
+  indexPage?(): Promise<string>;
 }
 
 /** The page holds no data and is open to all. Everything under `/api` needs a sign-in. */
@@ -19,6 +21,7 @@ export function createApp(options: AppOptions): Hono {
     .use(strictHeaders(), options.guard)
     .use('/api/*', requireSignIn(options.signIn))
     .route('/api', createApi(options))
+    .get('/', async (c, next) => (options.indexPage ? c.html(await options.indexPage()) : next()))
     .get('*', serveStatic({ root: options.pageDir }))
     .notFound((c) => c.json({ error: `There is no ${c.req.method} ${c.req.path}.` }, 404))
     .onError((error, c) => {

@@ -61,3 +61,15 @@ export function requireOwnAddress({ hostname, everywhere, publicUrl }: Addresses
     return next();
   };
 }
+
+/**
+ * For a sign-in by cookie, which a browser sends with other sites' requests too. Those can post a form, but cannot post
+ * JSON unless the server allows it.
+ */
+export function requireJsonBody(): MiddlewareHandler {
+  return (c, next) => {
+    if (c.req.method !== 'POST' || /^application\/json\s*(;|$)/i.test(c.req.header('Content-Type') ?? ''))
+      return next();
+    throw new HTTPException(415, { message: 'Send the body with "Content-Type: application/json".' });
+  };
+}

@@ -7,7 +7,7 @@ import { UsageError } from '../src/core/errors.js';
 import { messageOf } from '../src/core/text.js';
 import type { Backend } from './api.js';
 import { createApp } from './app.js';
-import { requireOwnAddress } from './guards.js';
+import { type Addresses, requireOwnAddress } from './guards.js';
 import { signInByToken } from './sign-in.js';
 
 export interface ServeOptions extends Backend {
@@ -38,20 +38,14 @@ export async function serveReviews(options: ServeOptions): Promise<ReviewServer>
   const { host = LOOPBACK, token = randomBytes(24).toString('base64url') } = options;
   if (!/^[\x21-\x7e]+$/.test(token))
     throw new UsageError('The review token must be ASCII letters, digits or punctuation, with no spaces.');
-  const publicUrl = options.publicUrl === undefined ? undefined : parsePublicUrl(options.publicUrl);
-  const everywhere = host === '0.0.0.0' || host === '::';
-  const hostname = everywhere ? LOOPBACK : isIPv6(host) ? `[${host}]` : host.toLowerCase();
-
-  const guard = requireOwnAddress({ hostname, everywhere, publicUrl });
-  const app = createApp({ ...options, guard, signIn: signInByToken(token) });
+  const guard = requireOwnAddress(addressesOf(options));
+  const app = createApp({ ...options, guard, signIn: signInByToken(token, options.client) });
   // The worker shares this process, and its providers need the real Request and Response.
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   const port = await listen(server, host, options.port ?? 0);
 
-  const url = new URL(publicUrl ?? `http://${hostname}:${port}/`);
-  url.searchParams.set('token', token);
   return {
-    url: url.href,
+    url: reviewLink({ ...options, port }, token),
     port,
     close: () =>
       new Promise((resolve) => {
@@ -59,6 +53,22 @@ export async function serveReviews(options: ServeOptions): Promise<ReviewServer>
         server.closeAllConnections();
       }),
   };
+}
+
+export type Whereabouts = Pick<ServeOptions, 'host' | 'port' | 'publicUrl'>;
+
+/** The link that opens the page of a server with these options. */
+export function reviewLink(options: Whereabouts, token: string): string {
+  const { hostname, publicUrl } = addressesOf(options);
+  const url = publicUrl ?? new URL(`http://${hostname}:${options.port}/`);
+  url.searchParams.set('token', token);
+  return url.href;
+}
+
+function addressesOf({ host = LOOPBACK, publicUrl }: Whereabouts): Addresses {
+  const everywhere = host === '0.0.0.0' || host === '::';
+  const hostname = everywhere ? LOOPBACK : isIPv6(host) ? `[${host}]` : host.toLowerCase();
+  return { hostname, everywhere, publicUrl: publicUrl === undefined ? undefined : parsePublicUrl(publicUrl) };
 }
 
 function parsePublicUrl(text: string): URL {

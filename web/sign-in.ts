@@ -1,6 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Context, MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
+import type { Client } from '../src/client/client.js';
 
 /**
  * Lets a request in, and gives the reviewer's proved name, or null if it may act under any name.
@@ -31,16 +32,31 @@ export function provedName(c: Context): string | null {
   return c.get(PROVED_NAME) ?? null;
 }
 
-/** Signs in by the token of a review link. */
-export function signInByToken(sharedToken: string): SignIn {
+/** Signs in by the token of a review link: the shared one, or a person's own. */
+export function signInByToken(sharedToken: string, client: Client): SignIn {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
   const shared = digest(sharedToken);
   return async (c) => {
     const token = /^Bearer +(\S+)$/i.exec(c.req.header('Authorization') ?? '')?.[1];
     if (token && timingSafeEqual(digest(token), shared)) return null;
+    const holder = token && (await client.review.holderOf(token));
+    if (holder && !holder.revoked) return holder.name;
+
     c.header('WWW-Authenticate', 'Bearer');
+    if (holder) throw new NotSignedIn('revoked', `The link of ${holder.name} has been revoked. Ask for a new one.`);
     if (!token)
       throw new NotSignedIn('no_token', 'Send the token of the review link as "Authorization: Bearer <token>".');
     throw new NotSignedIn('wrong_token', 'This server does not know the token. Ask for a new review link.');
+  };
+}
+
+/** Signs in whoever the application that has mounted the page names. */
+export function signInByApplication(nameOf: (c: Context) => unknown): SignIn {
+  return async (c) => {
+    const name = await nameOf(c);
+    if (name && typeof name !== 'string')
+      throw new TypeError(`"reviewer" must give a name as text, not ${typeof name}.`);
+    if (typeof name === 'string' && name.trim() !== '') return name.trim();
+    throw new NotSignedIn('signed_out', 'You are not signed in.');
   };
 }

@@ -5,6 +5,7 @@ import { interruption, untilAborted } from '../interrupt.js';
 import { addPageFlags, type PageFlags, servePage } from '../page.js';
 import { note, print, stderrColors } from '../print/output.js';
 import { addDecisions } from './review-decide.js';
+import { addInvitations } from './review-invite.js';
 import { addReviewList } from './review-list.js';
 
 export function addReview(program: Command): void {
@@ -23,6 +24,7 @@ export function addReview(program: Command): void {
   const inherited = [...review.options.filter(({ long }) => long === '--task'), ...program.options];
   for (const command of review.commands)
     command.configureHelp({ showGlobalOptions: true, visibleGlobalOptions: () => inherited });
+  addInvitations(review);
 }
 
 function serve(flags: Globals & PageFlags & { task?: string }): Promise<void> {

@@ -25,6 +25,7 @@ import type { ItemResult, NewItem } from '../protocol/activities.js';
 import { reviewTaskQueue } from '../protocol/ids.js';
 import type { TaskRef } from '../task/load.js';
 import type { Session } from '../task/session.js';
+import { hidingColumns } from './review-hiding.js';
 import { type Reviews, reviewsOf } from './reviews.js';
 import { type Placement, SessionHandle } from './session.js';
 
@@ -41,7 +42,7 @@ export class Client {
   /** @internal Use `connect`. */
   constructor(backend: Backend, checkApproval?: ApprovalCheck) {
     this.#backend = backend;
-    this.review = reviewsOf(backend, checkApproval);
+    this.review = hidingColumns(backend.ledger.read, reviewsOf(backend, checkApproval));
   }
 
   // What needs a task's code is imported when it is called, so that reading the ledger starts quickly.

@@ -1,3 +1,4 @@
+export type { FoundItem, ItemFilters, ItemPage, ItemQuery } from '../core/browsing.js';
 export type { Message } from '../core/conversation.js';
 export type { Decision, DecisionOutcome, DecisionRecord, DraftCheck, Refusal } from '../core/decision.js';
 export { UsageError } from '../core/errors.js';

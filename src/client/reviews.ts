@@ -1,3 +1,4 @@
+import type { ItemFilters, ItemPage, ItemQuery } from '../core/browsing.js';
 import type { Decision, DecisionOutcome, DraftCheck } from '../core/decision.js';
 import { type FileRef, fileOf } from '../core/item.js';
 import type { Json } from '../core/json.js';
@@ -17,15 +18,23 @@ import { refuseForSession } from '../jobs/operations.js';
 import { claimOf, showItem, withWorkflowIds } from '../jobs/report/detail.js';
 import { type ApprovalCheck, commitOne } from '../jobs/review/decide.js';
 import { decideGroup, undoGroup } from '../jobs/review/groups.js';
+import { type Invitations, invitationsOf } from '../jobs/review/invitations.js';
 import { type Item, readFile, readInput, requireItem } from '../ledger/items.js';
 import { type Job, requireJob } from '../ledger/jobs.js';
 import { setClaim, waitingGroups, waitingItems } from '../ledger/reviews.js';
 import type { Db } from '../ledger/tables.js';
+import { rulesAndReviewers } from '../ledger/tallies.js';
 import type { TaskRef } from '../task/load.js';
 import { announced, checkDecision, decide } from './decide.js';
 
 /** All that the review page does. An unknown job or item, or a malformed decision, is a `UsageError`. */
-export interface Reviews {
+export interface Reviews extends Invitations {
+  /** One page of the job's items, whatever their status. */
+  browse(job: string, query?: ItemQuery): Promise<ItemPage>;
+  /** The rules and reviewers that `browse` can filter by. */
+  filters(job: string): Promise<ItemFilters>;
+  /** As `client.show`, but as a reviewer sees it: without the columns of `review.hide`. */
+  item(job: string, id: string, options?: ViewOptions): Promise<ItemDetail>;
   /** The items that wait, in the order that they joined the job. `after` is the id of the last item of the page before. */
   list(
     job: string,
@@ -59,6 +68,19 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
   const { read } = ledger;
 
   return {
+    ...invitationsOf(ledger),
+
+    async browse(name, query = {}) {
+      return (await import('../jobs/review/browse.js')).browse(ledger, await requireJob(read, name), query);
+    },
+
+    filters: async (name) => rulesAndReviewers(read, (await requireJob(read, name)).key),
+
+    async item(name, id, options) {
+      const job = await requireJob(read, name);
+      return showItem(backend, job, await requireItem(read, job, id), options);
+    },
+
     async list(name, { group, after, limit, ...view } = {}) {
       const job = await requireJob(read, name);
       const last = after === undefined ? undefined : await requireItem(read, job, after);

@@ -38,6 +38,8 @@ export interface Spec {
     deadlineMs: number | null;
     onDeadline: 'fail' | { default: Json };
     audit: number;
+    /** Columns that reviewers are not shown. */
+    hide?: readonly string[];
     /** Null when the task has no webhook. */
     notifyEveryMs: number | null;
   };

@@ -1,46 +1,47 @@
+import { sql } from 'kysely';
 import { type Item, toItem } from './items.js';
 import type { Job } from './jobs.js';
 import type { Db } from './tables.js';
+import { sumOf, talliesOf } from './tallies.js';
 
 export interface Figures {
   /** How many accepted items passed at their first attempt, their second, and so on. */
   passedAtAttempt: number[];
   flagged: number;
   audit: { waiting: number; right: number; wrong: number };
-  /** How many items settled since the given time, and when the first of them did. */
-  lately: { count: number; since: number };
 }
 
-/** What an overview shows beyond the counts by status. It reads every item of the job once. */
-export async function figuresOf(db: Db, job: string, latelySince: number): Promise<Figures> {
-  const rows = await db
-    .selectFrom('items')
-    .select(({ fn }) => [
-      'passed_at',
-      'audit',
-      fn.countAll<number>().as('count'),
-      fn.count<number>('flags').as('flagged'),
-      fn.countAll<number>().filterWhere('updated_at', '>', latelySince).as('lately'),
-      fn.min<number | null>('updated_at').filterWhere('updated_at', '>', latelySince).as('since'),
-    ])
-    .where('job', '=', job)
-    .where((eb) => eb.or([eb('status', '!=', 'pending'), eb('audit', 'is not', null)]))
-    .groupBy(['passed_at', 'audit'])
-    .execute();
+/** Enough items to tell a pace by. */
+const MAX_LATELY = 5000;
 
-  const figures: Figures = {
-    passedAtAttempt: Array(Math.max(0, ...rows.map((row) => row.passed_at ?? 0))).fill(0),
-    flagged: 0,
-    audit: { waiting: 0, right: 0, wrong: 0 },
-    lately: { count: 0, since: Date.now() },
+/** What an overview shows beyond the counts by status. */
+export async function figuresOf(db: Db, job: string): Promise<Figures> {
+  const tallies = await talliesOf(db, job);
+  const audited = (outcome: string): number => sumOf(tallies, ({ audit }) => audit === outcome);
+  const length = Math.max(0, ...tallies.map((tally) => tally.passed_at));
+  return {
+    passedAtAttempt: Array.from({ length }, (_, at) => sumOf(tallies, (tally) => tally.passed_at === at + 1)),
+    flagged: sumOf(tallies, ({ flagged }) => flagged === 1),
+    audit: { waiting: audited('waiting'), right: audited('right'), wrong: audited('wrong') },
   };
-  for (const { passed_at, audit, count, flagged, lately, since } of rows) {
-    if (passed_at) figures.passedAtAttempt[passed_at - 1] = (figures.passedAtAttempt[passed_at - 1] ?? 0) + count;
-    if (audit) figures.audit[audit] += count;
-    figures.flagged += flagged;
-    figures.lately = { count: figures.lately.count + lately, since: Math.min(figures.lately.since, since ?? Infinity) };
-  }
-  return figures;
+}
+
+/** How many items a second have left `pending` since the given time. Undefined if too few have to tell. */
+export async function settlingRate(db: Db, job: string, after: number): Promise<number | undefined> {
+  const latest = db
+    .selectFrom('items')
+    .select('updated_at')
+    .where('job', '=', job)
+    // SQLite uses a partial index only if a query repeats its condition literally.
+    .where(sql<boolean>`status <> 'pending'`)
+    .where('updated_at', '>', after)
+    .orderBy('updated_at', 'desc')
+    .limit(MAX_LATELY);
+  const { count, since } = await db
+    .selectFrom(latest.as('latest'))
+    .select(({ fn }) => [fn.countAll<number>().as('count'), fn.min<number>('updated_at').as('since')])
+    .executeTakeFirstOrThrow();
+  return count > 1 ? (1000 * count) / Math.max(1, Date.now() - since) : undefined;
 }
 
 /** The `size` items that began this round last before the given one, with it; or the first `size`, near the start. */

@@ -9,6 +9,7 @@ import type { Job } from './jobs.js';
 import { post } from './outbox.js';
 import { exists, type Items } from './selection.js';
 import { type Db, decode, encode, flag, type Group, type Tables } from './tables.js';
+import { sumOf, talliesOf } from './tallies.js';
 
 export interface ItemKey {
   job: string;
@@ -220,13 +221,8 @@ export function hasDue(db: Db, job: Job, by: Asker): Promise<boolean> {
 }
 
 export async function countByStatus(db: Db, job: string): Promise<Record<Status, number>> {
-  const rows = await db
-    .selectFrom('items')
-    .select((eb) => ['status', eb.fn.countAll<number>().as('count')])
-    .where('job', '=', job)
-    .groupBy('status')
-    .execute();
-  const counts = STATUSES.map((status) => [status, rows.find((row) => row.status === status)?.count ?? 0]);
+  const tallies = await talliesOf(db, job);
+  const counts = STATUSES.map((status) => [status, sumOf(tallies, (tally) => tally.status === status)]);
   return Object.fromEntries(counts);
 }
 

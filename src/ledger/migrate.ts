@@ -8,12 +8,24 @@ import { operations } from './migrations/004-operations.js';
 import { waitingRows } from './migrations/005-waiting-rows.js';
 import { certificates } from './migrations/006-certificates.js';
 import { callsByKey } from './migrations/007-calls-by-key.js';
+import { tallies } from './migrations/008-tallies.js';
+import { invitations } from './migrations/009-invitations.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
 
 /** A ledger's format is the number of these that it has had. Append only: released ones never change. */
-const MIGRATIONS = [initial, owedInTurn, sharedPaces, operations, waitingRows, certificates, callsByKey];
+const MIGRATIONS = [
+  initial,
+  owedInTurn,
+  sharedPaces,
+  operations,
+  waitingRows,
+  certificates,
+  callsByKey,
+  tallies,
+  invitations,
+];
 
 export function newKey(): string {
   return randomBytes(5).toString('hex');

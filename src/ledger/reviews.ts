@@ -1,6 +1,6 @@
-import { type Item, type ItemKey, toItem } from './items.js';
+import { countByStatus, type Item, type ItemKey, toItem } from './items.js';
 import type { Job } from './jobs.js';
-import { count, exists, type Items } from './selection.js';
+import { exists, type Items } from './selection.js';
 import { type Db, decode, encode, type Group } from './tables.js';
 
 export interface WaitingFilter {
@@ -46,14 +46,17 @@ export function hasWaiting(db: Db, job: string): Promise<boolean> {
   return exists(waiting(db, job));
 }
 
-export function countWaiting(db: Db, job: string): Promise<number> {
-  return count(waiting(db, job));
+export async function countWaiting(db: Db, job: string): Promise<number> {
+  return (await countByStatus(db, job)).in_review;
 }
 
-/** Largest first. `latest` is when the last of its items began to wait. */
+/** Largest first. `latest` is when an item last joined the group. */
 export async function waitingGroups(db: Db, job: string): Promise<(Group & { count: number; latest: number })[]> {
-  const rows = await inGroups(db, job)
-    .select((eb) => ['review_group', eb.fn.countAll<number>().as('count'), eb.fn.max('updated_at').as('latest')])
+  const rows = await db
+    .selectFrom('tallies')
+    .select(({ fn }) => ['review_group', fn.sum<number>('items').as('count'), fn.max('latest').as('latest')])
+    .where((eb) => eb.and({ job, status: 'in_review' }))
+    .where('items', '>', 0)
     .groupBy('review_group')
     .orderBy('count', 'desc')
     .orderBy('review_group')

@@ -7,7 +7,3 @@ export type Items = SelectQueryBuilder<Tables, 'items', object>;
 export async function exists(items: Items): Promise<boolean> {
   return (await items.select('seq').limit(1).executeTakeFirst()) !== undefined;
 }
-
-export async function count(items: Items): Promise<number> {
-  return (await items.select((eb) => eb.fn.countAll<number>().as('count')).executeTakeFirstOrThrow()).count;
-}

@@ -159,6 +159,21 @@ export interface Tables {
     claimed_until: Generated<number>;
     updated_at: number;
   };
+  /** How many of a job's items are alike in these columns. Triggers write it. `latest` is when one last became so. */
+  tallies: {
+    job: string;
+    status: Status;
+    /** 0 where the item's is null. */
+    passed_at: number;
+    flagged: Flag;
+    audit: '' | 'waiting' | 'right' | 'wrong';
+    review_group: Encoded<Group | null>;
+    decided_by: Encoded<string | null>;
+    items: number;
+    latest: number;
+  };
+  /** Reviewers' own links. */
+  invitations: { token_hash: string; name: Encoded<string>; revoked: Flag };
   /** Signals that have yet to be sent. */
   outbox: ItemKey & { recipient: Recipient; revision: number; leased_until: number };
   inputs: ItemKey & { content: Encoded<Row> };

@@ -68,6 +68,7 @@ export const reviewOptions = optionsObject({
   deadline: duration.optional(),
   onDeadline: z.union([z.literal('fail'), aDefault], 'expected "fail" or { default: value }').optional(),
   audit: share.optional(),
+  hide: z.array(z.string().min(1), 'expected a list of columns, such as ["gold"]').optional(),
   webhook: optionsObject({
     url: z.url({ protocol: /^https?$/ }),
     secret: z.string().min(1).optional(),

@@ -54,6 +54,8 @@ export interface ReviewOptions<Value> {
   onDeadline?: 'fail' | { default: Value };
   /** The share of accepted items, from 0 to 1, that a person checks too. Default 0. */
   audit?: number;
+  /** Columns of the input that reviewers are not shown, such as a gold answer. */
+  hide?: readonly string[];
   /** Told when items wait, at most once `every` (default 30 s). `secretEnv` names the variable with the signing secret. */
   webhook?: { url: string; secret?: string; secretEnv?: string; every?: Duration };
 }

@@ -118,6 +118,7 @@ export function specOf(task: Task): Spec {
       deadlineMs: toMs(review.deadline) ?? null,
       onDeadline: onDeadline === 'fail' ? 'fail' : { default: jsonDefault(task, onDeadline.default) },
       audit: review.audit ?? 0,
+      ...(review.hide && { hide: review.hide }),
       notifyEveryMs: webhook ? toMs(webhook.every ?? '30s') : null,
     },
   };

@@ -5,7 +5,7 @@ import { attemptsOf, saveJudgement, totalsByItem } from '../../src/ledger/attemp
 import { recordReplies } from '../../src/ledger/calls.js';
 import { claimCalls, releaseClaim } from '../../src/ledger/claims.js';
 import { decisionsOf, recordDecision } from '../../src/ledger/decisions.js';
-import { figuresOf } from '../../src/ledger/figures.js';
+import { figuresOf, settlingRate } from '../../src/ledger/figures.js';
 import { addFile, addItems, reorder } from '../../src/ledger/intake.js';
 import {
   countByStatus,
@@ -245,10 +245,22 @@ onBothDatabases((place) => {
     expect(await waitingGroups(read, JOB)).toEqual([
       { rule: 'sum', field: 'lines[]', count: 2, latest: expect.any(Number) },
     ]);
-    expect(await figuresOf(read, JOB, 0)).toMatchObject({ passedAtAttempt: [0, 1], flagged: 1, lately: { count: 3 } });
+    expect(await figuresOf(read, JOB)).toMatchObject({ passedAtAttempt: [0, 1], flagged: 1 });
+    const { updatedAt } = await findItem(read, JOB, { seq: 1 });
+    stopClock()(updatedAt + 6000 - Date.now());
+    expect([await settlingRate(read, JOB, 0), await settlingRate(read, JOB, Date.now())]).toEqual([0.5, undefined]);
+
+    await run(transition, { ...at(1), revision: 2 }, 'op', { status: 'pending' });
+    await run(transition, { ...at(2), revision: 2 }, 'op', { status: 'rejected', decidedBy: 'one', audit: 'wrong' });
+    expect(await figuresOf(read, JOB)).toEqual({
+      passedAtAttempt: [],
+      flagged: 0,
+      audit: { waiting: 0, right: 0, wrong: 1 },
+    });
+    expect(await countByStatus(read, JOB)).toMatchObject({ accepted: 0, in_review: 1, rejected: 1, pending: 1 });
 
     await run(deleteJob, JOB);
-    expect(await listJobs(read)).toEqual([]);
+    expect([await listJobs(read), await waitingGroups(read, JOB)]).toEqual([[], []]);
     expect(await findAttempt(read, attempt(1))).toBeUndefined();
   });
 });

@@ -28,6 +28,7 @@ export function useDesk({ postgres = false } = {}) {
   async function open(options) {
     worker = await start({ dataDir, ledgerUrl, tasks, serve: 'reviews' });
     if (postgres) second = await start({ dataDir: join(dataDir, 'second'), ledgerUrl, tasks, serve: 'reviews' });
+    desk.worker = worker;
     desk.client = worker.client;
     desk.server = await desk.serve({ token: 'test-token', ...options });
   }
@@ -38,6 +39,7 @@ export function useDesk({ postgres = false } = {}) {
   }
 
   const desk = {
+    worker: undefined,
     client: undefined,
     server: undefined,
 

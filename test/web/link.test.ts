@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { project } from '../support/cli.js';
 
@@ -15,4 +17,20 @@ it('keeps its link from one start to the next, and moves only while its port is 
   first.command.kill();
   await first.command.exited;
   expect((await serve()).link.href).toBe(first.link.href);
+});
+
+it('gives a person a link that proves their name, stores only its hash, and revokes it', async () => {
+  const user = project();
+  const { url } = await user.json('review', 'invite', 'Reviewer 1');
+  const [shared] = await user.start(['review']).said(/http\S+token=\S+(?=\n)/);
+  const signIn = async (link) => {
+    const headers = { Authorization: `Bearer ${new URL(link).searchParams.get('token')}` };
+    return (await fetch(new URL('api/sign-in', link), { method: 'POST', headers })).json();
+  };
+  expect(await signIn(url)).toEqual({ name: 'Reviewer 1' });
+  for (const name of readdirSync(user.dataDir).filter((each) => /^(ledger|review)/.test(each)))
+    expect(readFileSync(join(user.dataDir, name)).includes(new URL(url).searchParams.get('token'))).toBe(false);
+
+  await user.json('review', 'revoke', 'Reviewer 1');
+  expect([await signIn(url), await signIn(shared)]).toMatchObject([{ code: 'revoked' }, { name: null }]);
 });

@@ -16,6 +16,7 @@ import {
   atItem,
   button,
   edit,
+  eventually,
   field,
   focused,
   holdRequest,
@@ -40,6 +41,52 @@ describe('on SQLite', () => mainStories(desk));
 describe.skipIf(!hasPostgres)('on PostgreSQL, with two workers', () => mainStories(useDesk({ postgres: true })));
 
 function mainStories(desk) {
+  it('finds any item by id, text, status, rule or reviewer, and keeps the place on Back', async () => {
+    const long = `2025/march/harbour-lane/${'0123456789'.repeat(8)}.txt`;
+    const rows = Array.from({ length: 60 }, (_, at) => row(`r${at}`, 'right'));
+    const job = await desk.run([...rows, row(long, 'total', `${RECEIPT}\nCafé Überall`), row('b', 'shop')]);
+    await desk.client.review.decide(job, long, { action: 'approve', by: 'Reviewer 2', value: RIGHT });
+    const page = await open(desk.server.url, { job }, 'Reviewer 1');
+    const listed = (ids) => eventually(() => page.locator('[aria-busy=false] .found b').allTextContents()).toEqual(ids);
+    await see(page, '1 item waits');
+    await press(page, 'f');
+    await see(page, '1 to 50, and more');
+    await press(page, '/');
+    await page.keyboard.type('überall');
+    await listed([long]);
+    await retype(page, 'Search', 'r5');
+    await listed(['r5', ...Array.from({ length: 10 }, (_, at) => `r5${at}`)]);
+    await press(page, 'Control+a', 'Backspace');
+    for (const [filter, choice, ids] of [
+      ['Status', 'In review', ['b']],
+      ['Rule', 'linesAddUp', [long]],
+      ['Reviewer', 'Reviewer 2', [long]],
+    ]) {
+      await field(page, filter).selectOption(choice);
+      await listed(ids);
+      await field(page, filter).selectOption('');
+    }
+
+    await see(page, '1 to 50, and more');
+    await page.setViewportSize({ width: 390, height: 500 });
+    await press(page, 'Escape', ']');
+    await see(page, '51 to 62 of 62');
+    const link = page.getByRole('link', { name: long });
+    await link.scrollIntoViewIfNeeded();
+    const place = () => page.evaluate(() => [scrollY, document.documentElement.scrollWidth]);
+    const before = await place();
+    expect(before).toEqual([expect.toSatisfy((y) => y > 0), 390]);
+    await link.click();
+    await see(page, 'Reviewer 2 approved this item');
+    await page.goBack();
+    await see(page, '51 to 62 of 62');
+    expect(await place()).toEqual(before);
+    await press(page, 'Enter');
+    await button(page, 'Take it back').click();
+    await atItem(page, long);
+    expect((await desk.client.show(job, long)).status).toBe('in_review');
+  });
+
   it('takes a whole review by keyboard', async () => {
     const job = await desk.run([
       row('fix', 'total'),
@@ -122,7 +169,7 @@ function mainStories(desk) {
       await edit(page, shop);
     }
     for (const { page } of racers) await page.keyboard.press('Control+Enter');
-    await expect.poll(async () => (await desk.client.show(job, 'a')).status, { timeout: 90_000 }).toBe('approved');
+    await eventually(async () => (await desk.client.show(job, 'a')).status).toBe('approved');
 
     const { decidedBy, value, decisions } = await desk.client.show(job, 'a');
     const [winner, loser] = decidedBy === 'Reviewer 1' ? racers : racers.toReversed();
@@ -157,9 +204,7 @@ function mainStories(desk) {
     await answerDialog(page, 't', 'Add the lines up');
     await see(page, 'Retrying 2 items');
     await see(page, '1 item waits');
-    await expect
-      .poll(() => desk.client.show(job, 'c'), { timeout: 90_000 })
-      .toMatchObject({ status: 'accepted', hint: 'Add the lines up' });
+    await eventually(() => desk.client.show(job, 'c')).toMatchObject({ status: 'accepted', hint: 'Add the lines up' });
   });
 }
 
@@ -302,7 +347,7 @@ it('approves nothing that is still being typed, and keeps edits without hiding a
   expect(await page.getByLabel('Hint for the model').inputValue()).toBe('Add the lines');
   await press(page, 'Enter');
   await see(page, 'Sent back b');
-  await expect.poll(async () => (await desk.client.show(job, 'b')).status, { timeout: 90_000 }).toBe('accepted');
+  await eventually(async () => (await desk.client.show(job, 'b')).status).toBe('accepted');
   await page.goto(page.url().replace(/#.*/, `#job=${job}&id=b`));
   await see(page, 'Stored value');
   expect(await field(page, 'total').inputValue()).toBe('47.6');

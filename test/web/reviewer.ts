@@ -26,6 +26,7 @@ export function useBrowser() {
 }
 
 export const see = (page, words) => page.getByText(words).first().waitFor();
+export const eventually = (read) => expect.poll(read, { timeout: 90_000 });
 export const field = (page, name) => page.getByLabel(name, { exact: true });
 export const button = (page, name) => page.getByRole('button', { name, exact: true });
 export const focused = (page) => page.evaluate(() => document.activeElement.ariaLabel);

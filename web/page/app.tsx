@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useErrorBoundary } from 'preact/hooks';
 import { messageOf } from '../../src/core/text.js';
+import { BrowseScreen } from './browse/browse-screen.js';
 import { ItemScreen } from './item/item-screen.js';
 import { Overview } from './jobs/overview.js';
 import { QueueScreen } from './jobs/queue-screen.js';
@@ -38,9 +39,10 @@ export function App(): JSX.Element {
   );
 }
 
-function Screen({ route: { job, id, group } }: { route: Route }): JSX.Element {
+function Screen({ route: { job, id, group, browse } }: { route: Route }): JSX.Element {
   const [error] = useErrorBoundary();
   if (error) return <Empty title="This screen could not be drawn">{messageOf(error)}</Empty>;
   if (job === undefined) return <Overview />;
+  if (id === undefined && browse) return <BrowseScreen job={job} browse={browse} />;
   return id === undefined ? <QueueScreen job={job} group={group} /> : <ItemScreen job={job} id={id} group={group} />;
 }

@@ -3,9 +3,9 @@ import { App } from './app.js';
 import { listenForKeys } from './state/keys.js';
 import { ignoreDoubleClicks } from './state/presses.js';
 import { followAddress } from './state/route.js';
-import { adoptToken } from './state/sign-in.js';
+import { adoptAddress } from './state/sign-in.js';
 
-adoptToken();
+adoptAddress();
 followAddress();
 listenForKeys();
 ignoreDoubleClicks();

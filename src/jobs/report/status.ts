@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { wilsonInterval } from '../../core/statistics.js';
 import type { JobProgress, JobStatus } from '../../core/views.js';
-import { type Figures, figuresOf } from '../../ledger/figures.js';
+import { type Figures, figuresOf, settlingRate } from '../../ledger/figures.js';
 import { countByStatus, hasDue } from '../../ledger/items.js';
 import { type Job, requireJob } from '../../ledger/jobs.js';
 import { operationState } from '../../ledger/operations.js';
@@ -16,7 +16,7 @@ export interface FollowOptions {
 }
 
 const PACE_WINDOW_MS = 60_000;
-const MIN_POLL_MS = 200;
+const POLL_MS = 200;
 
 export async function progressOf(db: Db, job: Job): Promise<JobProgress> {
   // Before the counts, so that an operation which ends between the two is not taken for done on a part of them.
@@ -39,8 +39,9 @@ export async function progressOf(db: Db, job: Job): Promise<JobProgress> {
 
 export async function statusOf(db: Db, job: Job): Promise<JobStatus> {
   const progress = await progressOf(db, job);
-  const { passedAtAttempt, flagged, audit, lately } = await figuresOf(db, job.key, Date.now() - PACE_WINDOW_MS);
-  const moving = progress.state === 'open' && job.sampleRank === null && lately.count > 1;
+  const { passedAtAttempt, flagged, audit } = await figuresOf(db, job.key);
+  const moving = progress.state === 'open' && job.sampleRank === null;
+  const rate = moving && (await settlingRate(db, job.key, Date.now() - PACE_WINDOW_MS));
   return {
     ...progress,
     task: { name: job.taskName, version: job.taskVersion, path: job.taskPath },
@@ -48,9 +49,7 @@ export async function statusOf(db: Db, job: Job): Promise<JobStatus> {
     createdAt: new Date(job.createdAt).toISOString(),
     passedAtAttempt,
     flagged,
-    secondsLeft: moving
-      ? Math.round((progress.counts.pending * (Date.now() - lately.since)) / lately.count / 1000)
-      : null,
+    secondsLeft: rate ? Math.round(progress.counts.pending / rate) : null,
     audit: auditOf(audit),
   };
 }
@@ -63,15 +62,12 @@ export async function* follow(
 ): AsyncGenerator<JobProgress> {
   let told = '';
   while (!signal?.aborted) {
-    const startedAt = Date.now();
     const progress = await progressOf(db, await requireJob(db, name));
-    // Counting takes longer as the job grows, so it is done less often, and its share of the time stays small.
-    const pauseMs = Math.max(MIN_POLL_MS, (Date.now() - startedAt) * 40);
     if (JSON.stringify(progress) !== told) yield progress;
     told = JSON.stringify(progress);
     const reviewing = untilReviewed && progress.counts.in_review > 0 && progress.state !== 'paused';
     if (progress.state !== 'open' && !reviewing) return;
-    await sleep(Math.min(pauseMs, 2000), undefined, { signal }).catch(() => {});
+    await sleep(POLL_MS, undefined, { signal }).catch(() => {});
   }
 }
 

@@ -57,6 +57,7 @@ export function useDecide(item: ItemDetail, draft: Draft, check: Check, refresh:
     if (choice.action === 'approve') draft.forget();
     tell(`${DONE[choice.action]} ${id}`, item.session ? undefined : () => undo(sent));
     if (visit.value !== from) return;
+    if (from.route.browse) return go({ ...from.route, id: undefined });
     const moved = await openNext(job, from.route.group, id).catch(() => false);
     if (!moved && visit.value === from) go(from.route);
   }

@@ -36,6 +36,10 @@ export function JobCard({ status, hasKey }: { status: JobStatus; hasKey: boolean
           </h2>
           <p class="muted">{[count(status.total, 'item'), `task ${status.task.name}`, ...status.models].join(' · ')}</p>
         </div>
+        <span class="spacer" />
+        <a class="beside-button" href={linkTo({ job, browse: {} })}>
+          Browse all items
+        </a>
         {counts.in_review > 0 && (
           <Action look="primary" keys={hasKey ? ['n'] : []} onPress={() => startReviewing(job)}>
             Review {count(counts.in_review, 'item')}

@@ -5,6 +5,7 @@ import { count } from '../../../src/core/text.js';
 import type { ReviewGroup } from '../../../src/core/views.js';
 import { api } from '../state/api.js';
 import { useKeys } from '../state/keys.js';
+import { keepPlace, keptState, useKeptPlace } from '../state/place.js';
 import { usePoll } from '../state/poll.js';
 import { startReviewing } from '../state/queue.js';
 import { go, linkTo } from '../state/route.js';
@@ -26,20 +27,21 @@ export function waitingIn(groups: readonly ReviewGroup[], group?: GroupKey): num
 
 export function QueueScreen({ job, group }: { job: string; group: GroupKey | undefined }): JSX.Element {
   // The last id of each page before this one.
-  const [cursors, setCursors] = useState<string[]>([]);
+  const [cursors, setCursors] = useState(() => keptState<string[]>({ job, group }) ?? []);
   const { data, error, refresh } = usePoll(() =>
     Promise.all([api.groups(job), api.waiting(job, { ...group, after: cursors.at(-1), limit: PAGE_SIZE + 1 })]),
   );
   const [groups = [], items = []] = data ?? [];
   const place = groups.findIndex((each) => group && isSame(each, group));
   useKeys(data ? ['g'] : [], () => go({ job, group: groups[place + 1] }));
+  useKeptPlace({ job, group }, data !== undefined);
   if (!data) return <Loading what="the queue" error={error} />;
 
   if (groups.length === 0)
     return (
       <Empty title="Nothing waits for review">
-        Items that need a person will appear here. <a href={linkTo({})}>See how the jobs stand</a>, or save the results
-        with <code>amends export {job} --out results.csv</code>
+        Items that need a person will appear here. <a href={linkTo({ job, browse: {} })}>Browse all items</a>, or save
+        the results with <code>amends export {job} --out results.csv</code>
       </Empty>
     );
 
@@ -63,13 +65,16 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
             </a>
           );
         })}
+        <a href={linkTo({ job, browse: {} })}>
+          Browse all items <kbd aria-hidden>F</kbd>
+        </a>
       </nav>
       {waiting === 0 ? (
         <Empty title="This group is done">
           Choose another, or press <kbd>G</kbd> for the largest.
         </Empty>
       ) : (
-        <section class="card">
+        <section class="card list">
           <header>
             <h2>{count(waiting, 'item waits', 'items wait')}</h2>
             {chosen && first && !first.audit && (
@@ -79,13 +84,14 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
               Start reviewing
             </Action>
           </header>
-          <WaitingList job={job} group={group} items={page} />
+          <WaitingList job={job} group={group} items={page} onOpen={(id) => keepPlace({ job, group }, id, cursors)} />
           {(cursors.length > 0 || items.length > page.length) && (
             <footer>
-              <Action disabled={cursors.length === 0} onPress={() => turnTo(cursors.slice(0, -1))}>
+              <Action repeats disabled={cursors.length === 0} onPress={() => turnTo(cursors.slice(0, -1))}>
                 Earlier
               </Action>
               <Action
+                repeats
                 disabled={items.length === page.length}
                 onPress={() => turnTo([...cursors, page.at(-1)?.id ?? ''])}
               >

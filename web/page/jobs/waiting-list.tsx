@@ -9,15 +9,16 @@ interface WaitingListProps {
   job: string;
   group: GroupKey | undefined;
   items: readonly WaitingItem[];
+  onOpen(id: string): void;
 }
 
-export function WaitingList({ job, group, items }: WaitingListProps): JSX.Element {
+export function WaitingList({ job, group, items, onOpen }: WaitingListProps): JSX.Element {
   return (
-    <ol class="waiting">
+    <ol class="rows waiting">
       {items.map(({ id, issues: [first, ...others], audit, claim, since }) => (
         <li key={id}>
-          <a href={linkTo({ job, id, group })}>
-            <b class="clipped">{id}</b>
+          <a href={linkTo({ job, id, group })} data-id={id} onClick={() => onOpen(id)}>
+            <b>{id}</b>
             <span class="clipped">
               {first && first.path.length > 0 && <code>{formatPath(first.path)}</code>}{' '}
               {audit ? 'Passed its checks, and was drawn for audit.' : first?.message}

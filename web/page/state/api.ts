@@ -1,3 +1,4 @@
+import type { ItemFilters, ItemPage, ItemQuery } from '../../../src/core/browsing.js';
 import type { Decision, DecisionOutcome, DraftCheck } from '../../../src/core/decision.js';
 import type { Json } from '../../../src/core/json.js';
 import type { GroupDecision, GroupKey, GroupOutcome, SeenGroup } from '../../../src/core/review-api.js';
@@ -9,6 +10,7 @@ export type ItemKey = Pick<ItemDetail, 'job' | 'id'>;
 
 const REFUSED = 409;
 const NOT_LET_IN = [401, 403];
+const SIGNED_OUT = { code: 'signed_out', error: 'You are not signed in.' };
 /** How long to wait for an answer. One that runs the task's validators, or changes a whole group, may take minutes. */
 const TIMEOUT_MS = { quick: 15_000, slow: 150_000 };
 /** What a proxy answers while the server behind it is down. */
@@ -48,6 +50,8 @@ async function send(path: string, body?: object, options: SendOptions = {}): Pro
   const response = await fetch(`api/${path}`, {
     headers,
     keepalive,
+    // The API never redirects, but an application's sign-in may.
+    redirect: 'manual',
     signal: AbortSignal.timeout(slow ? TIMEOUT_MS.slow : TIMEOUT_MS.quick),
     ...(body && { method: 'POST', body: JSON.stringify({ by: reviewer.value, ...body }) }),
   }).catch(() => undefined);
@@ -58,9 +62,10 @@ async function send(path: string, body?: object, options: SendOptions = {}): Pro
   connection.set('online');
   if (response.ok || response.status === REFUSED) return response;
 
-  const { error, code } = await response.json().catch(() => ({}));
+  const redirected = response.type === 'opaqueredirect';
+  const { error, code } = redirected ? SIGNED_OUT : await response.json().catch(() => ({}));
   const message = error ?? `The server answered with status ${response.status}.`;
-  if (!NOT_LET_IN.includes(response.status))
+  if (!redirected && !NOT_LET_IN.includes(response.status))
     throw response.status >= 500 ? new ServerFault(message) : new Error(message);
   if (granted && granted === access.value) access.set({ state: 'unknown' });
   throw new Denied(message, code);
@@ -91,6 +96,8 @@ export function signInWith(token: string): Promise<{ name: string | null }> {
 /** The review API, in the name of the present reviewer. */
 export const api = {
   jobs: () => call<JobStatus[]>('jobs'),
+  items: (job: string, query: ItemQuery) => call<ItemPage>(ofJob(job, `/items?${queryOf({ ...query })}`)),
+  filters: (job: string) => call<ItemFilters>(ofJob(job, '/filters')),
   groups: (job: string) => call<ReviewGroup[]>(ofJob(job, '/groups')),
   waiting: (job: string, query: Partial<GroupKey> & { after?: string; limit: number }) =>
     call<WaitingItem[]>(ofJob(job, `/waiting?${queryOf(query)}`)),

@@ -1,3 +1,4 @@
+import type { ItemQuery } from '../../../src/core/browsing.js';
 import type { GroupKey } from '../../../src/core/review-api.js';
 import { Cell } from './cell.js';
 
@@ -6,6 +7,8 @@ export interface Route {
   job?: string;
   id?: string;
   group?: GroupKey;
+  /** In place of the queue, all the job's items that match this. */
+  browse?: ItemQuery;
 }
 
 /** `number` rises at each move, so that going to the same place again starts it afresh. */
@@ -16,8 +19,10 @@ export function queryOf(fields: Record<string, string | number | undefined>): st
   return new URLSearchParams(given).toString();
 }
 
-export function linkTo({ job, id, group }: Route): string {
-  return `#${queryOf({ job, id, rule: group?.rule, field: group?.field })}`;
+export function linkTo({ job, id, group, browse }: Route): string {
+  if (!browse) return `#${queryOf({ job, id, rule: group?.rule, field: group?.field })}`;
+  const { text, status, rule, by, sort, offset } = browse;
+  return `#${queryOf({ job, id, view: 'items', text, status, rule, by, sort, offset })}`;
 }
 
 export function go(route: Route): void {
@@ -26,13 +31,19 @@ export function go(route: Route): void {
 }
 
 export function followAddress(): void {
+  // A list goes back to its place itself, once its rows have come.
+  history.scrollRestoration = 'manual';
   addEventListener('popstate', arrive);
   arrive();
 }
 
 function arrive(): void {
-  const { job, id, rule, field = '' } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  const group = rule === undefined ? undefined : { rule, field };
-  visit.set({ route: { job, id, group }, number: visit.value.number + 1 });
+  visit.set({ route: routeOf(location.hash), number: visit.value.number + 1 });
   scrollTo(0, 0);
+}
+
+function routeOf(hash: string): Route {
+  const { job, id, view, rule, field = '', ...rest } = Object.fromEntries(new URLSearchParams(hash.slice(1)));
+  if (view !== 'items') return { job, id, group: rule === undefined ? undefined : { rule, field } };
+  return { job, id, browse: { ...rest, rule, offset: Number(rest.offset) || undefined } };
 }

@@ -1,22 +1,25 @@
 import { Denied, signInWith } from './api.js';
 import { tell } from './notice.js';
 import { access, grantAccess } from './session.js';
-import { recall, remember } from './storage.js';
+import { HOME, recall, remember } from './storage.js';
 
 // One address can serve several data directories in turn, and one browser can open several people's links. So a tab
 // keeps the token of its own link, and the browser only those that have worked.
 
-const OWN = `token.${location.pathname}`;
-const WORKED = `tokens.${location.pathname}`;
+const OWN = `token.${HOME}`;
+const WORKED = `tokens.${HOME}`;
 const MAX_KEPT = 5;
 
-/** Moves the token out of the address bar, where it would be copied along with a link to an item. */
-export function adoptToken(): void {
+/**
+ * Moves the token out of the address bar, where it would be copied along with a link to an item. It also ends the
+ * address in a slash, as the API is found relative to it.
+ */
+export function adoptAddress(): void {
   const url = new URL(location.href);
   const token = url.searchParams.get('token');
-  if (token === null) return;
-  remember(OWN, token, 'tab');
+  if (token !== null) remember(OWN, token, 'tab');
   url.searchParams.delete('token');
+  url.pathname = HOME;
   history.replaceState(null, '', url);
 }
 
@@ -45,6 +48,7 @@ export async function signIn(): Promise<void> {
 
 function wordsFor({ code, message }: Denied): { title: string; advice: string } {
   if (code === 'revoked') return { title: 'This link was revoked', advice: message };
+  if (code === 'signed_out') return { title: 'You are signed out', advice: 'Sign in again, and this page carries on.' };
   if (code === 'no_token')
     return {
       title: 'This page needs its link',

@@ -1,3 +1,6 @@
+/** The page's own path. A proxy may serve several data directories under one origin, and so with one storage. */
+export const HOME = location.pathname.replace(/\/(index\.html)?$|$/, '/');
+
 /** `browser` is shared by all tabs, and lasts. `tab` outlives a reload, but not its tab. */
 type Scope = 'browser' | 'tab';
 

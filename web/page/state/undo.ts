@@ -6,7 +6,7 @@ import { api, ServerFault } from './api.js';
 import { tell, warn } from './notice.js';
 import { go, type Route, visit } from './route.js';
 import { reviewer } from './session.js';
-import { recall, remember } from './storage.js';
+import { HOME, recall, remember } from './storage.js';
 
 /** A decision that this tab has sent. `route` is where it was made: at an item, or at a group. */
 export interface Sent {
@@ -16,7 +16,7 @@ export interface Sent {
 
 const MAX_KEPT = 200;
 
-const storageKey = (): string => `sent.${location.pathname}.${reviewer.value}`;
+const storageKey = (): string => `sent.${HOME}.${reviewer.value}`;
 const sentSoFar = (): Sent[] => recall<Sent[]>(storageKey(), 'tab') ?? [];
 let undoing = false;
 

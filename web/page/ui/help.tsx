@@ -24,6 +24,8 @@ const SECTIONS: Record<string, [keys: string, does: string][]> = {
     ['N', 'Start, or open the next item'],
     ['S', 'Skip this item'],
     ['G', 'Next group of the queue'],
+    ['F', "Browse all of the job's items"],
+    ['/', 'Search them'],
     ['P', 'Previous screen'],
     ['B', 'Back to the list, then the jobs'],
   ],

@@ -13,6 +13,17 @@ export function Simulated(): JSX.Element {
   );
 }
 
+export function Confidence({ of }: { of: number | null }): JSX.Element | null {
+  if (of === null) return null;
+  // Rounded down, so that only a sure answer shows as 1.
+  const shown = (Math.floor(of * 1000 + 1e-9) / 1000).toFixed(3);
+  return (
+    <span class="tag" title="It ranks the job's answers from doubtful (0) to sure (1). It need not be a probability.">
+      Confidence {shown}
+    </span>
+  );
+}
+
 export function GroupName({ group }: { group: GroupKey }): JSX.Element {
   return (
     <span class="group-name">

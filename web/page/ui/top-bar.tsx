@@ -8,9 +8,10 @@ import { groupName } from './format.js';
 import { Help } from './help.js';
 
 export function TopBar({ route, nameIsProved }: { route: Route; nameIsProved: boolean }): JSX.Element {
-  const { job, id, group } = route;
+  const { job, id, group, browse } = route;
   const [helping, setHelping] = useState(false);
-  useKeys(['b'], () => go(id === undefined ? {} : { job, group }));
+  useKeys(['b'], () => go(id === undefined ? {} : { job, group, browse }));
+  useKeys(job === undefined ? [] : ['f'], () => go({ job, browse: {} }));
   return (
     <header class="top-bar">
       <nav aria-label="You are here">
@@ -20,6 +21,7 @@ export function TopBar({ route, nameIsProved }: { route: Route; nameIsProved: bo
         </a>
         {job !== undefined && <a href={linkTo({ job })}>{job}</a>}
         {group && <a href={linkTo({ job, group })}>{groupName(group)}</a>}
+        {browse && <a href={linkTo({ job, browse })}>All items</a>}
         {id !== undefined && <h1 title={id}>{id}</h1>}
       </nav>
       {nameIsProved ? (

@@ -1,0 +1,51 @@
+import type { Json } from '../core/json.js';
+import type { ItemDetail } from '../core/views.js';
+import { hidesColumns, visibleRow, withoutHiddenValues } from '../jobs/review/hide.js';
+import { attemptsOf } from '../ledger/attempts.js';
+import { readInput, requireItem } from '../ledger/items.js';
+import { requireJob } from '../ledger/jobs.js';
+import type { Db } from '../ledger/tables.js';
+import { locate } from '../task/grounded.js';
+import type { Reviews } from './reviews.js';
+
+/** The same calls, with the columns of `review.hide` kept out of all that they give. */
+export function hidingColumns(db: Db, calls: Reviews): Reviews {
+  async function detail(item: ItemDetail): Promise<ItemDetail> {
+    const job = await requireJob(db, item.job);
+    if (!hidesColumns(job)) return item;
+    const input = visibleRow(job, item.input);
+    const answers = [item.value, item.draft?.value ?? null, ...item.history.map(({ answer }) => answer ?? null)];
+    // Looked for afresh: that a value has no place among the visible columns must not tell that a hidden one has it.
+    const spans = locate(item.value ?? item.draft?.value ?? null, input);
+    return { ...withoutHiddenValues(job, item.input, item, answers), input, spans };
+  }
+
+  async function about<View>(name: string, id: string, view: View, answer: Json = null): Promise<View> {
+    const job = await requireJob(db, name);
+    if (!hidesColumns(job)) return view;
+    const item = await requireItem(db, job, id);
+    const answers = (await attemptsOf(db, item)).map(({ judgement }) => judgement?.answer ?? null);
+    return withoutHiddenValues(job, await readInput(db, item), view, [answer, ...answers]);
+  }
+
+  return {
+    ...calls,
+    async list(job, options) {
+      const items = await calls.list(job, options);
+      if (!hidesColumns(await requireJob(db, job))) return items;
+      return Promise.all(items.map((item) => about(job, item.id, item)));
+    },
+    item: async (...args) => detail(await calls.item(...args)),
+    claim: async (...args) => detail(await calls.claim(...args)),
+    async next(...args) {
+      const item = await calls.next(...args);
+      return item && detail(item);
+    },
+    check: async (job, id, value, options) => about(job, id, await calls.check(job, id, value, options), value),
+    decide: async (job, id, decision) => about(job, id, await calls.decide(job, id, decision), decision.value),
+    async file(job, id) {
+      const isVisible = 'file' in visibleRow(await requireJob(db, job), { file: null });
+      return isVisible ? calls.file(job, id) : null;
+    },
+  };
+}

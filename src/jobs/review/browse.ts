@@ -1,0 +1,91 @@
+import { z } from 'zod';
+import { type FoundItem, ITEM_ORDERS, type ItemPage, type ItemQuery } from '../../core/browsing.js';
+import { fileOf, type Row, STATUSES } from '../../core/item.js';
+import { type Json, leaves } from '../../core/json.js';
+import { clip } from '../../core/text.js';
+import { findItems, type Item, readInput, readInputs } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { searchItems } from '../../ledger/search.js';
+import { checkOptions, optionsObject } from '../../task/options.js';
+import { visibleRow } from './hide.js';
+
+const itemQuery = optionsObject({
+  text: z.string().trim().max(1000).optional(),
+  status: z.enum(STATUSES).optional(),
+  rule: z.string().max(1000).optional(),
+  by: z.string().max(1000).optional(),
+  sort: z.enum(ITEM_ORDERS).default('input'),
+  offset: z.int().min(0).default(0),
+  limit: z.int().min(1).max(1000).default(50),
+});
+
+/** Rows can be megabytes each. */
+const ROWS_A_READ = 100;
+const EXCERPT = { before: 40, length: 160 };
+const NO_LIMIT = 2 ** 31 - 1;
+
+/** One page of a job's items, whatever their status. An item whose id is the very text comes first. */
+export async function browse(ledger: Ledger, job: Job, query: ItemQuery): Promise<ItemPage> {
+  const { sort: order, offset, limit, text, ...filter } = checkOptions(itemQuery, query, 'The search');
+  // The database may offer rows that do not really match, so a search is paged here and not there.
+  const [skipped, wanted] = text ? [offset, offset + limit + 1] : [0, limit + 1];
+
+  async function* candidates(): AsyncGenerator<number[]> {
+    if (!text) return yield await searchItems(ledger, job.key, filter, { order, offset, limit: wanted });
+    yield await searchItems(ledger, job.key, { ...filter, id: text }, { order, offset: 0, limit: 1 });
+    const matching = { ...filter, text, keys: await keysOf(ledger, job) };
+    const first = await searchItems(ledger, job.key, matching, { order, offset: 0, limit: 2 * wanted });
+    yield first;
+    if (first.length === 2 * wanted)
+      yield await searchItems(ledger, job.key, matching, { order, offset: first.length, limit: NO_LIMIT });
+  }
+
+  const found = new Map<number, FoundItem>();
+  for await (const seqs of candidates()) {
+    for (let at = 0; at < seqs.length && found.size < wanted; at += ROWS_A_READ) {
+      const some = seqs.slice(at, at + ROWS_A_READ);
+      const [items, rows] = [await findItems(ledger.read, job.key, some), await readInputs(ledger.read, job.key, some)];
+      for (const item of some.flatMap((seq) => items.get(seq) ?? [])) {
+        const excerpt = excerptOf(item, visibleRow(job, rows.get(item.seq) ?? {}), text);
+        if (excerpt !== undefined) found.set(item.seq, foundItem(item, excerpt));
+      }
+    }
+    if (found.size >= wanted) break;
+  }
+  return { items: [...found.values()].slice(skipped, skipped + limit), more: found.size >= wanted };
+}
+
+/** The names of the job's columns and fields, going by its first row and its schema. */
+async function keysOf({ read }: Ledger, job: Job): Promise<string[]> {
+  const paths = [...leaves([await readInput(read, { job: job.key, seq: 1 }), job.spec.schema as Json])];
+  return [...new Set(paths.flatMap(([path]) => path.filter((key) => typeof key === 'string')))];
+}
+
+/** The words around the match, or else the start of the row's longest text. Undefined if `text` does not match. */
+function excerptOf({ id, value }: Item, row: Row, text: string | undefined): string | undefined {
+  const cells = textsOf(fileOf(row) ? { ...row, file: null } : row);
+  const [longest = ''] = cells.filter((cell) => cell !== id).sort((a, b) => b.length - a.length);
+  if (!text) return around(longest, 0);
+  const pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'iu');
+  const match = [...cells, ...textsOf(value)].find((each) => each !== id && pattern.test(each));
+  if (match !== undefined) return around(match, match.search(pattern));
+  return pattern.test(id) ? around(longest, 0) : undefined;
+}
+
+function textsOf(value: Json): string[] {
+  return [...leaves(value)].flatMap(([, leaf]) => (leaf === null ? [] : String(leaf)));
+}
+
+function around(text: string, at: number): string {
+  const start = Math.max(0, at - EXCERPT.before);
+  const words = text.slice(start, start + 4 * EXCERPT.length).replace(/^[\udc00-\udfff]|\s+/g, ' ');
+  return clip((start > 0 ? '…' : '') + words.trim(), EXCERPT.length);
+}
+
+function foundItem(item: Item, excerpt: string): FoundItem {
+  const { id, status, decidedBy } = item;
+  const rules = [...new Set(item.issues.map(({ rule }) => rule))];
+  const confidence = item.certifying ? null : item.confidence;
+  return { id, status, rules, decidedBy, confidence, excerpt, changedAt: new Date(item.updatedAt).toISOString() };
+}

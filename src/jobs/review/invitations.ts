@@ -1,0 +1,51 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { UsageError } from '../../core/errors.js';
+import { addInvitation, findInvitation, invitedNames, revokeInvitation } from '../../ledger/invitations.js';
+import type { Ledger } from '../../ledger/ledger.js';
+
+/** Tokens that prove who a reviewer is. They hold for every job in the ledger, which keeps only their hashes. */
+export interface Invitations {
+  /** Makes a token for a person. `replaced` says that they had one, which no longer works. */
+  invite(name: string): Promise<{ name: string; token: string; replaced: boolean }>;
+  /** Ends a person's token at once. Their decisions stand. */
+  revoke(name: string): Promise<void>;
+  /** Whose token this is, or null if it was never given out. */
+  holderOf(token: string): Promise<{ name: string; revoked: boolean } | null>;
+}
+
+const MAX_NAME_LENGTH = 200;
+
+export function invitationsOf(ledger: Ledger): Invitations {
+  return {
+    async invite(given) {
+      const name = checkName(given);
+      const token = randomBytes(24).toString('base64url');
+      return ledger.write(async (db) => {
+        const replaced = await revokeInvitation(db, name);
+        await addInvitation(db, name, hashOf(token));
+        return { name, token, replaced };
+      });
+    },
+
+    async revoke(given) {
+      const name = checkName(given);
+      if (await ledger.write((db) => revokeInvitation(db, name))) return;
+      const names = await invitedNames(ledger.read);
+      const help = names.length > 0 ? `Those who have one are: ${names.join(', ')}.` : 'Nobody has one here.';
+      throw new UsageError(`"${name}" has no link to revoke. ${help}`);
+    },
+
+    holderOf: async (token) => (await findInvitation(ledger.read, hashOf(token))) ?? null,
+  };
+}
+
+/** A token is random and long, so a slow or salted hash would add nothing. */
+function hashOf(token: string): string {
+  return createHash('sha256').update(token).digest('hex');
+}
+
+function checkName(given: string): string {
+  const name = given.trim().normalize();
+  if (name !== '' && name.length <= MAX_NAME_LENGTH) return name;
+  throw new UsageError(`A reviewer's name must be 1 to ${MAX_NAME_LENGTH} characters long.`);
+}

@@ -1,0 +1,77 @@
+import { type RawBuilder, sql } from 'kysely';
+import type { ItemOrder } from '../core/browsing.js';
+import type { Status } from '../core/item.js';
+import type { Ledger } from './ledger.js';
+import { encode } from './tables.js';
+
+export interface ItemFilter {
+  id?: string;
+  status?: Status;
+  /** One of the item's issues has this rule or, where a reviewer has settled it, one of its attempts' had. */
+  rule?: string;
+  /** The reviewer whose decision stands. */
+  by?: string;
+  /** Looked for in the stored JSON of the id, the value and the row. So it also finds hidden columns, and keys. */
+  text?: string;
+  /** Keys in which `text` is not to be found. Without them, a column's name would match every row. */
+  keys?: readonly string[];
+}
+
+/** A text that is in more keys than this is so short that most rows have it anyway. */
+const MAX_KEYS = 8;
+/** Its place in the order must not tell a reviewer why a certificate drew an item. */
+const SHOWN_CONFIDENCE = sql`case when items.certifying = 0 then items.confidence end`;
+
+/** The `seq` of each item that passes the filter. A search for text reads the rows until it has `limit` of them. */
+export async function searchItems(
+  { read, kind }: Ledger,
+  job: string,
+  { id, status, rule, by, text, keys = [] }: ItemFilter,
+  { order, offset, limit }: { order: ItemOrder; offset: number; limit: number },
+): Promise<number[]> {
+  let query = read.selectFrom('items').select('items.seq').where('items.job', '=', job);
+  if (id !== undefined) query = query.where('items.id', '=', encode(id));
+  if (status !== undefined) query = query.where('items.status', '=', status);
+  if (by !== undefined) query = query.where('items.decided_by', '=', encode(by));
+  if (rule !== undefined) query = query.where(hasRule(rule));
+  if (text !== undefined)
+    query = query
+      .innerJoin('inputs', (join) => join.onRef('inputs.job', '=', 'items.job').onRef('inputs.seq', '=', 'items.seq'))
+      .where(hasText(kind, text, keys)) as typeof query;
+  if (order !== 'input')
+    query = query.orderBy(SHOWN_CONFIDENCE, (by) => (order === 'least_confident' ? by.asc() : by.desc()).nullsLast());
+  return (await query.orderBy('items.position').limit(limit).offset(offset).execute()).map(({ seq }) => seq);
+}
+
+function hasRule(rule: string): RawBuilder<boolean> {
+  const pattern = `%"rule":${escapeLike(encode(rule))}%`;
+  return sql`(items.issues like ${pattern} escape '!' or (items.decided_by is not null and exists (
+    select 1 from calls where calls.job = items.job and calls.seq = items.seq
+    and calls.judgement like ${pattern} escape '!')))`;
+}
+
+function hasText(kind: Ledger['kind'], text: string, keys: readonly string[]): RawBuilder<boolean> {
+  const confusable = keys.filter((key) => key.toLowerCase().includes(text.toLowerCase())).slice(0, MAX_KEYS);
+  const tests = ['inputs.content', 'items.id', 'items.value'].flatMap((column) => {
+    let json: RawBuilder<unknown> = sql.ref(column);
+    for (const key of confusable) json = sql`replace(${json}, ${`${encode(key)}:`}, '')`;
+    // SQLite's `like` ignores the case of ASCII letters. PostgreSQL's `ilike` knows every alphabet, and is far slower.
+    const folded = kind === 'sqlite' ? json : sql`lower(${json} collate "C")`;
+    return patternsFor(text).map((pattern) => sql`${folded} like ${pattern} escape '!'`);
+  });
+  return sql`(${sql.join(tests, sql` or `)})`;
+}
+
+/** Beyond ASCII the database minds case, so the text is looked for as typed, in lower case, in capitals and as a title. */
+function patternsFor(text: string): string[] {
+  const lower = text.toLowerCase();
+  const title = lower.replace(/(?<!\p{L})\p{L}/gu, (letter) => letter.toUpperCase());
+  const spellings = [text, lower, text.toUpperCase(), title].map((spelling) =>
+    encode(spelling.replace(/[A-Z]/g, (letter) => letter.toLowerCase())).slice(1, -1),
+  );
+  return [...new Set(spellings)].map((spelling) => `%${escapeLike(spelling)}%`);
+}
+
+function escapeLike(text: string): string {
+  return text.replace(/[!%_]/g, '!$&');
+}

@@ -1,0 +1,118 @@
+import { once } from 'node:events';
+import { serve } from '@hono/node-server';
+import express from 'express';
+import { expect, it, onTestFinished } from 'vitest';
+import { z } from 'zod';
+import { createApp } from '../../examples/review-in-app/app.js';
+import { RetryableFailure } from '../../src/index.js';
+import { simulated } from '../../src/testing.js';
+import { nodeListener, reviewHandler } from '../../web/index.js';
+import { useDesk } from './desk.js';
+import { RIGHT, row } from './receipts.js';
+import { answerDialog, atItem, edit, field, press, see, useBrowser } from './reviewer.js';
+
+const open = useBrowser();
+const desk = useDesk();
+
+async function addressOf(server) {
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+it("decides in the name that a person's link proves, until it is revoked", async () => {
+  const job = await desk.run([row('a', 'total'), row('b', 'total')]);
+  const { token } = await desk.client.review.invite('Reviewer 7');
+  const link = desk.server.url.replace('test-token', token);
+  const page = await open(link, { job, id: 'a' });
+  await atItem(page, 'a');
+  await page.route('**/item/decide?*', (route) =>
+    route.continue({ postData: { ...route.request().postDataJSON(), by: 'Someone else' } }),
+  );
+  await answerDialog(page, 'r', 'Torn');
+  await atItem(page, 'b');
+  expect((await desk.client.show(job, 'a')).decidedBy).toBe('Reviewer 7');
+
+  await desk.client.review.revoke('Reviewer 7');
+  await edit(page, '47.60');
+  await see(page, 'This link was revoked');
+  await expect(desk.client.review.revoke('Reviewer 7')).rejects.toThrow('has no link to revoke');
+});
+
+it('keeps a hidden column out of the page and every answer of the API', async () => {
+  const sameAsGold = ({ label }, { input }) => {
+    if (label !== input.Gold) throw new RetryableFailure(`Expected ${input.Gold}.`, { path: ['label'] });
+  };
+  const job = await desk.run([{ ...row('a', 'right'), Gold: 'zebra' }], {
+    model: simulated({ answer: () => ({ label: 'horse' }) }),
+    schema: z.object({ label: z.string() }),
+    validators: { sameAsGold },
+    review: { hide: ['gold'] },
+  });
+  const page = await open(desk.server.url, {}, 'Reviewer 1');
+  const bodies = [];
+  await page.route('**/api/**', async (route) => {
+    const response = await route.fetch();
+    bodies.push(await response.text());
+    await route.fulfill({ response });
+  });
+  await page.getByRole('link', { name: job, exact: true }).click();
+  await see(page, 'Expected [hidden].');
+  await press(page, 'n');
+  await atItem(page, 'a');
+  await edit(page, 'mule');
+  await press(page, 'Escape');
+  await answerDialog(page, 'a', 'It is a mule');
+  await see(page, 'Nothing waits for review');
+  await press(page, 'f');
+  await see(page, '1 to 1 of 1');
+  await press(page, '/');
+  await page.keyboard.type('zebra');
+  await see(page, 'No item matches');
+  await page.unrouteAll({ behavior: 'ignoreErrors' });
+
+  const headers = { Authorization: 'Bearer test-token' };
+  bodies.push(await (await fetch(new URL(`api/jobs/${job}/item?id=a`, desk.server.url), { headers })).text());
+  expect(bodies.at(-1)).toContain('It is a mule');
+  expect(bodies.filter((body) => /zebra|"Gold"/.test(body))).toEqual([]);
+  expect((await desk.client.show(job, 'a')).input.Gold).toBe('zebra');
+});
+
+it("mounts in the example's Hono application, behind its sign-in", async () => {
+  const job = await desk.run([row('a', 'total')]);
+  const { fetch: handler } = createApp(desk.worker, { password: 'open sesame', cookieSecret: 'secret' });
+  const address = await addressOf(
+    serve({ fetch: handler, hostname: '127.0.0.1', port: 0, overrideGlobalObjects: false }),
+  );
+  const page = await open(`${address}/review`, {});
+  await field(page, 'Name').pressSequentially('Reviewer 3');
+  await field(page, 'Password').pressSequentially('open sesame\n');
+  await page.getByRole('article', { name: job, exact: true }).getByRole('button').click();
+  await atItem(page, 'a');
+  await edit(page, '47.60');
+  await press(page, 'Control+Enter');
+  await see(page, 'Nothing waits for review');
+  expect(await desk.client.show(job, 'a')).toMatchObject({ value: RIGHT, decidedBy: 'Reviewer 3' });
+
+  await page.context().clearCookies();
+  await see(page, 'You are signed out');
+});
+
+it('mounts in Express, after its JSON parser, and takes no form that another site could post', async () => {
+  const job = await desk.run([row('a', 'total')]);
+  const reviewer = (_request, { headers }) => headers['x-user'];
+  const review = nodeListener(reviewHandler(desk.worker, { path: '/team/review', reviewer }));
+  const address = await addressOf(express().use(express.json()).use('/team/review', review).listen(0, '127.0.0.1'));
+  const post = (headers) =>
+    fetch(`${address}/team/review/api/jobs/${job}/next`, { method: 'POST', headers, body: '{}' });
+  expect((await post({ 'Content-Type': 'application/json' })).status).toBe(401);
+  expect((await post({ 'Content-Type': 'text/plain', 'X-User': 'Reviewer 4' })).status).toBe(415);
+
+  const page = await open(`${address}/team/review`, { job, id: 'a' });
+  await see(page, 'You are signed out');
+  await page.setExtraHTTPHeaders({ 'X-User': 'Reviewer 4' });
+  await atItem(page, 'a');
+  await answerDialog(page, 'r', 'Torn');
+  await see(page, 'Nothing waits for review');
+  expect((await desk.client.show(job, 'a')).decidedBy).toBe('Reviewer 4');
+});
