@@ -51,7 +51,7 @@ const INPUTS = {
   },
   async *xlsx() {
     const columns = ['id', 'text', 'total'].map((name) => ({ name, longest: 1000 }));
-    yield await xlsxBytes({ columns, rowCount: rows, isAscii: true, rows: receipts });
+    yield await xlsxBytes({ columns, rowCount: rows, isAscii: true, rows: receipts, close: async () => {} });
   },
 };
 
