@@ -2,7 +2,7 @@ import { activityInfo } from '@temporalio/activity';
 import { type Ending, endingOf } from '../src/core/policy.js';
 import { deliver } from '../src/jobs/review/outbox.js';
 import { attemptsByItem, type StoredAttempt } from '../src/ledger/attempts.js';
-import { AUDIT_ISSUE, endOfRound } from '../src/ledger/endings.js';
+import { AUDIT_ISSUE, endOfRound, heldForCheck } from '../src/ledger/endings.js';
 import { rankOf } from '../src/ledger/intake.js';
 import { type Change, findItems, type Item, transition } from '../src/ledger/items.js';
 import type { Job } from '../src/ledger/jobs.js';
@@ -36,7 +36,8 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
       // Only what the ledger has as passing is accepted, though another version of the task has judged it since.
       const stands = ending === 'accepted' && last.judgement ? endingOf(last.judgement, job.spec.policy) : ending;
       let change = endOfRound(job, stands, last, attempts);
-      if (stands === 'accepted' && drawnForAudit(job, item)) change = forAudit(change);
+      if (item.certifying) change = heldForCheck(change);
+      else if (stands === 'accepted' && drawnForAudit(job, item)) change = forAudit(change);
       const settledBy = change.status === 'in_review' ? undefined : workflowId;
       await transition(db, item, `settle/${revision}`, { ...change, settledBy });
       settled.push({ id: item.id, status: change.status as Ending, last });

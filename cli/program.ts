@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { packageRoot } from '../src/engine/package-root.js';
 import { addCancel } from './commands/cancel.js';
+import { addCertify } from './commands/certify.js';
 import { addDoctor } from './commands/doctor.js';
 import { addExport } from './commands/export.js';
 import { addInit } from './commands/init.js';
@@ -26,6 +27,7 @@ const COMMANDS = [
   addExport,
   addReport,
   addReview,
+  addCertify,
   addRecheck,
   addRetry,
   addPause,

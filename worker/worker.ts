@@ -11,6 +11,7 @@ import { messageOf } from '../src/core/text.js';
 import type { JobStatus } from '../src/core/views.js';
 import { usesCluster } from '../src/engine/cluster.js';
 import { type Backend, type ConnectOptions, ledgerUrlOf, openBackend } from '../src/jobs/backend.js';
+import { certifyAsTaskSays } from '../src/jobs/certify/certify.js';
 import type { InputRef } from '../src/jobs/intake/rows.js';
 import { type Submission, type SubmitOptions, submit } from '../src/jobs/intake/submit.js';
 import { isPaused, passIsDue } from '../src/jobs/passes.js';
@@ -159,6 +160,7 @@ export class Worker {
         await this.#adoptTaskOf(job);
         if ((await this.#supervisor.tend(job)) || (await this.#isAsking(job))) continue;
         if ((await operationState(read, name)).locked) continue;
+        await certifyAsTaskSays(this.#backend.ledger, job);
         await deliver(this.#backend, job);
         if (!(await hasUnsent(read, job.key))) break;
       } catch (error) {

@@ -13,6 +13,8 @@ export const STATES: Record<JobStatus['state'], string> = {
   done: 'done',
 };
 
+const CERTIFICATE_COLORS = { open: String, certified: colors.green, void: colors.yellow };
+
 /** A job's counts and spend, for a person. */
 export function describeJob(status: JobStatus): string[] {
   const { job, state, total, counts, costUsd, lostUsd, budgetUsd, flagged, audit, secondsLeft, pause } = status;
@@ -37,16 +39,23 @@ export function describeJob(status: JobStatus): string[] {
       `Flagged: ${count(flagged, 'accepted value')} changed on a retry to something that is not in the source. See "flags" in the results.`,
     audit?.interval &&
       `Audit: ${audit.wrong} of ${figure(audit.checked)} wrong, so an error rate of ${percent(audit.interval[0])} to ${percent(audit.interval[1])} (95%)`,
+    status.certificate && CERTIFICATE_COLORS[status.certificate.state](status.certificate.statement),
     status.simulated && colors.yellow('The model is simulated: these replies came from no real model.'),
     pause && `${colors.yellow('Paused:')} ${pause.message}`,
   ].filter((line) => typeof line === 'string');
 }
 
 /** The commands that take the job further. */
-export function nextSteps(globals: Globals, { job, counts, state, pause }: JobStatus): string[] {
+export function nextSteps(globals: Globals, { job, counts, state, pause, certificate }: JobStatus): string[] {
   if (pause?.code === 'unfinished') return [];
   const steps = [
     counts.in_review > 0 && [suggest(globals, 'review'), `decide the ${count(counts.in_review, 'item')} in review`],
+    counts.pending === 0 &&
+      counts.accepted > 0 &&
+      (certificate?.state ?? 'void') === 'void' && [
+        suggest(globals, 'certify', job, '--max-error', String(certificate?.maxError ?? 0.05)),
+        'prove how few of the results are wrong',
+      ],
     counts.failed > 0 && [suggest(globals, 'retry', job, '--status', 'failed'), 'ask again for those that failed'],
     counts.cancelled > 0 && [
       suggest(globals, 'retry', job, '--status', 'cancelled'),

@@ -1,10 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { Client as TemporalClient } from '@temporalio/client';
+import type { Certificate } from '../core/certify/certificate.js';
 import type { JsonObject } from '../core/json.js';
 import type { ViewOptions } from '../core/review-api.js';
 import type { ItemDetail, JobProgress, JobStatus } from '../core/views.js';
 import type { ExportRow } from '../files/export.js';
 import { type Backend, type ConnectOptions, openBackend } from '../jobs/backend.js';
+import { type CertifyOptions, certify } from '../jobs/certify/certify.js';
+import { withdrawCertificate } from '../jobs/certify/open.js';
 import { cancel, pause, type ResumeOptions, resume } from '../jobs/control.js';
 import type { DryRun } from '../jobs/intake/dry-run.js';
 import type { InputRef } from '../jobs/intake/rows.js';
@@ -143,6 +146,20 @@ export class Client {
     return operateOn(this.#backend, job, 'recheck', (found, lock) =>
       recheck(this.#backend, found, task, options, lock),
     );
+  }
+
+  /**
+   * Sends to review what must be seen to prove that at most `maxError` of the job's values is wrong. Deciding those
+   * items brings the next ones or certifies the job, and `status` shows how far it has got.
+   */
+  certify(job: string, options: CertifyOptions): Promise<Certificate> {
+    return certify(this.#backend, job, options);
+  }
+
+  /** Drops the job's certificate. The items that wait for it get their results back; returns how many those are. */
+  async withdrawCertificate(job: string): Promise<number> {
+    const found = await this.#wholeJob(job);
+    return this.#backend.ledger.write((db) => withdrawCertificate(db, found));
   }
 
   /** Asks again for chosen items, and returns how many those are. */

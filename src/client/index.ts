@@ -1,4 +1,5 @@
 export type { FoundItem, ItemFilters, ItemPage, ItemQuery } from '../core/browsing.js';
+export type { Certificate } from '../core/certify/certificate.js';
 export type { Message } from '../core/conversation.js';
 export type { Decision, DecisionOutcome, DecisionRecord, DraftCheck, Refusal } from '../core/decision.js';
 export { UsageError } from '../core/errors.js';
@@ -25,6 +26,7 @@ export type {
 } from '../core/views.js';
 export type { ExportRow } from '../files/export.js';
 export type { ConnectOptions } from '../jobs/backend.js';
+export type { CertifyOptions } from '../jobs/certify/certify.js';
 export type { DryRun } from '../jobs/intake/dry-run.js';
 export type { BrokenRow, InputRef } from '../jobs/intake/rows.js';
 export type { Submission, SubmitOptions } from '../jobs/intake/submit.js';

@@ -21,6 +21,8 @@ const PURPOSES = {
   check: { perRound: false },
   /** Asked by a validator about a reviewer's value. */
   review: { perRound: false },
+  /** The item's question, put to the model that checks for a certificate. */
+  certificate: { perRound: false },
 };
 export type Purpose = keyof typeof PURPOSES;
 

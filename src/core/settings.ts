@@ -40,6 +40,9 @@ export interface Spec {
     audit: number;
     /** Columns that reviewers are not shown. */
     hide?: readonly string[];
+    /** The certificate to open when a run ends. */
+    maxError?: number;
+    certainty?: number;
     /** Null when the task has no webhook. */
     notifyEveryMs: number | null;
   };

@@ -1,3 +1,4 @@
+import type { Certificate } from './certify/certificate.js';
 import type { Usage } from './conversation.js';
 import type { DecisionRecord } from './decision.js';
 import type { ResultRow, Row, Span, Status } from './item.js';
@@ -40,6 +41,8 @@ export interface JobStatus extends JobProgress {
   flagged: number;
   /** At the pace of the last minute. Null when nothing is pending or nothing moves. */
   secondsLeft: number | null;
+  /** Null until one is asked for. */
+  certificate: Certificate | null;
   /** Null when no item has been sent for audit. The interval is Wilson's, at 95%. */
   audit: {
     waiting: number;

@@ -211,7 +211,10 @@ function changeFor(job: Job, item: Item, judged: JudgedAttempt[], attempts: Stor
   const change = endOfRound(job, endingOf(last.judgement, job.spec.policy), last, attempts);
   const essence = ({ status, value = null, issues = [] }: Change | Item): string =>
     canonicalJson([status, value, issues.map(({ rule, path, message }) => [rule, path, message])]);
-  if (essence(change) === essence(item)) return undefined;
+  // An item that waits for a certificate stays if its answer would still end as it did.
+  const before = attempts.find(({ round, number }) => round === last.round && number === last.number);
+  const held = item.certifying && before?.judgement && endingOf(before.judgement, job.spec.policy);
+  if (essence(change) === essence(held ? endOfRound(job, held, before, attempts) : item)) return undefined;
   return { ...change, audit: item.audit === 'waiting' ? null : undefined };
 }
 

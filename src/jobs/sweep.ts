@@ -44,7 +44,9 @@ function isChosen(item: Item, operation: Sweep): boolean {
   if (operation.kind === 'cancel') return item.status === 'pending';
   const { statuses, rule, ids } = operation;
   // A waiting audit has passed its checks. Asking again would pay for it twice and bias the audit, so it must be named.
+  // So must an item that waits for a certificate.
   if (item.audit === 'waiting' && !ids && rule !== 'audit') return false;
+  if (item.certifying && !ids) return false;
   return (
     item.status !== 'pending' &&
     statuses.includes(item.status) &&

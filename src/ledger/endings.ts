@@ -11,6 +11,19 @@ export const AUDIT_ISSUE: Issue = {
   message: 'This answer passed its checks, and was drawn at random for audit.',
 };
 
+export const CERTIFICATE_ISSUE: Issue = {
+  rule: 'certificate',
+  path: [],
+  message: "The job's certificate needs this answer checked against its source.",
+};
+
+/** Has an item wait for a certificate's check, in place of what `change` would make of it. */
+export function heldForCheck({ issues = [], flags = [], hint, confidence, passedAt }: Change): Change {
+  const known = [...issues, ...flags].filter(({ message }) => message !== CERTIFICATE_ISSUE.message);
+  const held = { status: 'in_review', certifying: true, keepsCertificate: true } as const;
+  return { ...held, issues: [CERTIFICATE_ISSUE, ...known], hint, confidence, passedAt };
+}
+
 /** The change that ends an item's round on `last`, which is one of its `attempts` and has been judged. */
 export function endOfRound(job: Job, ending: Ending, last: StoredAttempt, attempts: readonly StoredAttempt[]): Change {
   const judgement = last.judgement as Judgement;

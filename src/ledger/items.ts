@@ -134,6 +134,7 @@ const VOIDED_BY: Record<string, string> = {
   retry: 'a retry asked again for results that it covered',
   recheck: 'a recheck changed results',
   input: 'input rows have changed',
+  undo: "a model's decision was taken back",
   deadline: 'a review deadline gave an item a value that nobody checked',
 };
 

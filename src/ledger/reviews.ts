@@ -23,8 +23,8 @@ export function waitingRevisions(
   db: Db,
   job: string,
   filter: WaitingFilter,
-): Promise<Pick<Item, 'seq' | 'revision' | 'audit'>[]> {
-  return filtered(db, job, filter).select(['seq', 'revision', 'audit']).execute();
+): Promise<(Pick<Item, 'seq' | 'revision' | 'audit'> & { certifying: number })[]> {
+  return filtered(db, job, filter).select(['seq', 'revision', 'audit', 'certifying']).execute();
 }
 
 /** Those whose deadlines come first, apart from items whose own workflows watch theirs. */
@@ -36,10 +36,6 @@ export async function longestWaiting(db: Db, job: string, limit: number): Promis
 /** When an item's wait for review ends, in milliseconds since 1970. A certificate's items wait for as long as it takes. */
 export function deadlineOf({ spec: { review } }: Job, { status, certifying, updatedAt }: Item): number | null {
   return status === 'in_review' && !certifying && review.deadlineMs !== null ? updatedAt + review.deadlineMs : null;
-}
-
-export function hasCertifying(db: Db, job: string, group: Group): Promise<boolean> {
-  return exists(filtered(db, job, { group }).where('certifying', '=', 1));
 }
 
 export function hasWaiting(db: Db, job: string): Promise<boolean> {

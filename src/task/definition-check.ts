@@ -69,6 +69,8 @@ export const reviewOptions = optionsObject({
   onDeadline: z.union([z.literal('fail'), aDefault], 'expected "fail" or { default: value }').optional(),
   audit: share.optional(),
   hide: z.array(z.string().min(1), 'expected a list of columns, such as ["gold"]').optional(),
+  maxError: z.number().gt(0).lt(1, 'expected a share below 1, such as 0.02 for 2%').optional(),
+  certainty: z.number().min(0.5).lt(1, 'expected a share below 1, such as 0.95 for 95%').optional(),
   webhook: optionsObject({
     url: z.url({ protocol: /^https?$/ }),
     secret: z.string().min(1).optional(),

@@ -56,6 +56,10 @@ export interface ReviewOptions<Value> {
   audit?: number;
   /** Columns of the input that reviewers are not shown, such as a gold answer. */
   hide?: readonly string[];
+  /** When a run ends, opens a certificate that at most this share of the values is wrong, such as 0.02. */
+  maxError?: number;
+  /** How sure that certificate is. Default 0.95. */
+  certainty?: number;
   /** Told when items wait, at most once `every` (default 30 s). `secretEnv` names the variable with the signing secret. */
   webhook?: { url: string; secret?: string; secretEnv?: string; every?: Duration };
 }

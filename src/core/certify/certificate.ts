@@ -19,6 +19,8 @@ export interface Certificate extends Target {
   withoutValue: number;
   /** The model that does the checking, or null if people do. */
   byModel: string | null;
+  /** The job is too small for a sample to save any review at this target, so nearly all of it is checked. */
+  tooSmall: boolean;
   /** What made it void. */
   voidedBy: string | null;
   /** All of the above, in plain words. */
@@ -28,14 +30,24 @@ export interface Certificate extends Target {
 /** The start of a reviewer's name that marks a model. */
 export const MODEL_REVIEWER = 'model:';
 
+export function isModelReviewer(name: string | null): boolean {
+  return name?.startsWith(MODEL_REVIEWER) ?? false;
+}
+
 export function statementOf(certificate: Omit<Certificate, 'statement'>): string {
   const { state, reviewed, corrected, rejected, waiting, reviewsLeft, values, withoutValue, byModel } = certificate;
+  const { tooSmall } = certificate;
   const [bound, certainty] = [certificate.maxError, certificate.certainty].map(exactPercent);
   const checked = `${count(reviewed, 'item')} checked, ${corrected} corrected${rejected > 0 ? ` and ${rejected} rejected` : ''}`;
   if (state === 'void')
     return `The certificate for at most ${bound} wrong is void, because ${certificate.voidedBy}. Certify the job again.`;
   if (state === 'open')
-    return `Not certified yet for at most ${bound} wrong, with ${certainty} certainty: ${checked}; ${waiting} waiting, and about ${count(reviewsLeft, 'review')} left in all.`;
+    return [
+      `Not certified yet for at most ${bound} wrong, with ${certainty} certainty.`,
+      reviewed > 0 ? `${checked}; ${waiting} waiting.` : `${count(waiting, 'item')} waiting to be checked.`,
+      `${reviewed > 0 || tooSmall ? 'About' : 'At least'} ${count(reviewsLeft, 'review')} left in all.`,
+      ...(tooSmall ? ['The job is too small for a sample to save any review at this target.'] : []),
+    ].join(' ');
   return [
     `Certified: at most ${bound} of the ${count(values, 'value')} ${values === 1 ? 'is' : 'are'} wrong, with ${certainty} certainty.`,
     `${checked}.`,

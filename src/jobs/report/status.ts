@@ -6,6 +6,7 @@ import { countByStatus, hasDue } from '../../ledger/items.js';
 import { type Job, requireJob } from '../../ledger/jobs.js';
 import { operationState } from '../../ledger/operations.js';
 import type { Db } from '../../ledger/tables.js';
+import { certificateOf } from '../certify/view.js';
 import { describeUnfinished } from '../operations.js';
 import { roundUsd } from './results.js';
 
@@ -51,6 +52,7 @@ export async function statusOf(db: Db, job: Job): Promise<JobStatus> {
     flagged,
     secondsLeft: rate ? Math.round(progress.counts.pending / rate) : null,
     audit: auditOf(audit),
+    certificate: await certificateOf(db, job.key, progress.counts),
   };
 }
 

@@ -1,11 +1,14 @@
 import type { DecisionOutcome, DecisionRecord, IdentifiedDecision, Refusal } from '../../core/decision.js';
 import { UsageError } from '../../core/errors.js';
+import { findCertificate, type StoredCertificate } from '../../ledger/certificates.js';
 import { decisionsByItem, decisionsOf, recordDecision } from '../../ledger/decisions.js';
 import { attachWorkflow } from '../../ledger/item-workflows.js';
 import { findItems, type Item, isOpen, transition } from '../../ledger/items.js';
 import { findJob, type Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Db } from '../../ledger/tables.js';
+import { advance } from '../certify/advance.js';
+import { noteDecision } from '../certify/findings.js';
 import { atDeadline, declined, type Ruling, undone } from './rulings.js';
 
 // The one path by which a waiting item is decided: singly or in a group, from a client or by signal, by an undo or by
@@ -55,16 +58,26 @@ export function commitDecisions(
     const job = await findJob(db, { key });
     if (!job) throw new UsageError(`Job "${name}" has been purged.`);
     const [items, records] = [await findItems(db, key, seqs), await decisionsByItem(db, key, seqs)];
+    const certificate = await findCertificate(db, key);
     const outcomes: DecisionOutcome[] = [];
     for (const proposal of proposals)
-      outcomes.push(await apply(db, job, items.get(proposal.seq) as Item, records.get(proposal.seq) ?? [], proposal));
+      outcomes.push(
+        await apply(
+          db,
+          { job, certificate },
+          items.get(proposal.seq) as Item,
+          records.get(proposal.seq) ?? [],
+          proposal,
+        ),
+      );
+    if (certificate && outcomes.some(({ applied }) => applied)) await advance(db, key);
     return outcomes;
   });
 }
 
 async function apply(
   db: Db,
-  job: Job,
+  { job, certificate }: { job: Job; certificate?: StoredCertificate },
   item: Item,
   earlier: DecisionRecord[],
   proposal: Proposal,
@@ -83,7 +96,11 @@ async function apply(
   }
   if ('refusal' in ruling) return outcomeOf(item, { applied: false, refusal: ruling.refusal });
 
-  const { change, overrode } = ruling;
+  const { overrode } = ruling;
+  const change =
+    certificate && 'by' in proposal
+      ? await noteDecision(db, certificate, item, proposal.action, ruling.change)
+      : ruling.change;
   const operation = 'by' in proposal && proposal.action !== 'undo' ? 'decide' : proposal.action;
   await transition(db, item, `${operation}/${item.revision}`, change);
   const changed = { ...item, status: change.status, revision: item.revision + 1 };

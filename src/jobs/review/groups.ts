@@ -29,6 +29,8 @@ export async function decideGroup(
   const seen = await waitingRevisions(ledger.read, job.key, { group, until });
   if (seen.some(({ audit }) => audit === 'waiting'))
     throw new UsageError('Audits are decided one at a time, as each decision counts towards the error rate.');
+  if (seen.some(({ certifying }) => certifying))
+    throw new UsageError("A certificate's items are decided one at a time, as it rests on each being checked.");
   const decision = { action, by, reason, hint, decisionId, inGroup: true };
   const proposals = seen.map(({ seq, revision }) => ({ ...decision, seq, revision }));
   return commitAll(ledger, job, earlier, proposals);

@@ -2,7 +2,7 @@ import type { Decision, DecisionRecord, Refusal } from '../../core/decision.js';
 import type { Json } from '../../core/json.js';
 import type { Issue } from '../../core/verdict.js';
 import { attemptsOf } from '../../ledger/attempts.js';
-import { AUDIT_ISSUE, endOfRound } from '../../ledger/endings.js';
+import { AUDIT_ISSUE, CERTIFICATE_ISSUE, endOfRound } from '../../ledger/endings.js';
 import type { Change, Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
@@ -34,8 +34,9 @@ export async function undone(db: Db, item: Item, earlier: readonly DecisionRecor
   const judged = (await attemptsOf(db, item)).findLast(
     ({ judgement, round }) => judgement && (last.action !== 'retry' || round < item.round),
   );
-  const wasAudit = item.audit !== null && judged?.judgement?.kind === 'pass';
-  const issues = wasAudit ? [AUDIT_ISSUE] : judged?.judgement?.issues;
+  const passed = judged?.judgement?.kind === 'pass';
+  const wasAudit = passed && item.audit !== null;
+  const issues = passed ? [wasAudit ? AUDIT_ISSUE : CERTIFICATE_ISSUE] : judged?.judgement?.issues;
   return { change: { status: 'in_review', issues, audit: wasAudit ? 'waiting' : undefined, hint: null } };
 }
 

@@ -1,0 +1,68 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Client } from '../../src/client/client.js';
+import type { Certificate } from '../../src/core/certify/certificate.js';
+import { UsageError } from '../../src/core/errors.js';
+import { count } from '../../src/core/text.js';
+import type { CertifyOptions } from '../../src/jobs/certify/certify.js';
+import { action, addCommand, type Globals, withClient } from '../command.js';
+import { note, print, suggest } from '../print/output.js';
+
+interface CertifyFlags extends Globals, Partial<Omit<CertifyOptions, 'task'>> {
+  dryRun?: boolean;
+  gold?: string;
+  withdraw?: boolean;
+}
+
+export function addCertify(program: Command): void {
+  addCommand(
+    program,
+    'certify <job>',
+    "prove that at most a given share of a job's results is wrong, with as little review as possible",
+    'certify receipts --max-error 0.02',
+    'certify receipts --dry-run --gold answer',
+  )
+    .option('--max-error <share>', 'the share of the values that may be wrong, such as 0.02 or 2%', rate)
+    .option('--certainty <share>', 'how sure the certificate is (default: 0.95)', rate)
+    .option('--by-model <provider/name>', 'have a stronger model do the checking, within the budget')
+    .option('--base-url <url>', "the address of that model's provider (default: the job's)")
+    .addOption(
+      new Option('--withdraw', 'drop the certificate; items that wait for it get their results back').conflicts([
+        'maxError',
+        'certainty',
+        'byModel',
+        'dryRun',
+      ]),
+    )
+    .action(action((flags: CertifyFlags, job: string) => withClient(flags, (client) => certify(client, flags, job))));
+}
+
+async function certify(client: Client, flags: CertifyFlags, job: string): Promise<void> {
+  const { maxError, certainty, byModel, baseUrl } = flags;
+  if (flags.withdraw) {
+    const released = await client.withdrawCertificate(job);
+    const outcome = `Job "${job}" has no certificate now. ${count(released, 'result')} came back from review.`;
+    return print(flags, { job, released }, () => outcome);
+  }
+  if (maxError === undefined)
+    throw new UsageError('Give the error rate to certify, as in --max-error 0.02. --dry-run forecasts a few.');
+
+  if (byModel) note(`Asking ${byModel} to check. If this is stopped, the same command goes on from there.`);
+  const certificate = await client.certify(job, { maxError, certainty, byModel, baseUrl });
+  print(flags, { job, ...certificate, certificate }, () => [certificate.statement, nextStep(flags, job, certificate)]);
+}
+
+function nextStep(flags: Globals, job: string, { state, byModel }: Certificate): string | undefined {
+  if (state === 'certified') return `To write the results: ${suggest(flags, 'export', job, '--out', '<file>')}`;
+  if (state === 'void') return undefined;
+  const review = suggest(flags, 'review');
+  return byModel
+    ? `${byModel} has no passing answer for those that wait. Decide them with: ${review}\nThen repeat this command.`
+    : `Decide them with: ${review}\nThe last decision brings the next items, or certifies the job.`;
+}
+
+/** The range is the library's to check, so that its message is the same everywhere. */
+function rate(text: string): number {
+  const [, digits, percent] = /^\s*(-?\d*\.?\d+(?:e-\d+)?)\s*(%?)\s*$/.exec(text) ?? [];
+  if (!digits) throw new InvalidArgumentError('It must be a share, such as 0.02 or 2%.');
+  return percent ? Number((Number(digits) / 100).toPrecision(12)) : Number(digits);
+}

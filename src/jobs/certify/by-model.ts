@@ -1,0 +1,84 @@
+import { sameAnswer } from '../../core/agreement.js';
+import { MODEL_REVIEWER } from '../../core/certify/certificate.js';
+import { UsageError } from '../../core/errors.js';
+import type { Json } from '../../core/json.js';
+import { NotNow } from '../../core/not-now.js';
+import { findCertificate } from '../../ledger/certificates.js';
+import { type Check, openChecks } from '../../ledger/checks.js';
+import { findItem, readInput } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { askFull } from '../../task/calls/ask.js';
+import { compileTask } from '../../task/define.js';
+import type { Task } from '../../task/definition.js';
+import { applySettings, mergeSettings } from '../../task/settings.js';
+import type { CallListener } from '../calls/events.js';
+import { type JobGate, withGate } from '../calls/job-gate.js';
+import { inParallel } from '../in-parallel.js';
+import { commitOne } from '../review/decide.js';
+import { checkReadyToCall } from '../setup.js';
+
+/** The job's task as a stronger model is asked it. */
+export interface Checker {
+  model: string;
+  task: Task;
+}
+
+/** Throws a `UsageError` unless `task` is the job's, and this process can call the model. */
+export async function checkerOf(job: Job, task: Task, model: string, baseUrl?: string): Promise<Checker> {
+  if (compileTask(task).version !== job.taskVersion)
+    throw new UsageError(`The task "${job.taskName}" has changed since the job ran, so a model cannot check by it.`);
+  if (job.spec.models.length === 1 && job.spec.models[0] === model)
+    throw new UsageError(`${model} gave these answers, so it would only agree with itself. Name a stronger model.`);
+  const settings = mergeSettings(task, job.settings, { model, baseUrl });
+  const alone = { ...task, fallbacks: undefined } as Task;
+  await checkReadyToCall(alone, settings);
+  return { model, task: applySettings(alone, settings) };
+}
+
+/**
+ * Has a model review what the job's certificate draws, until the job is certified or only items are left that the
+ * model has no passing answer for. It is asked afresh, and its answer replaces one that differs.
+ */
+export async function checkByModel(
+  about: { ledger: Ledger; job: Job; task: Task; emit?: CallListener },
+  checker: Checker,
+): Promise<void> {
+  const { ledger, job } = about;
+  const isOurs = async (): Promise<boolean> => {
+    const certificate = await findCertificate(ledger.read, job.key);
+    return certificate?.state === 'open' && certificate.byModel === checker.model;
+  };
+  await withGate(about, async (gate) => {
+    while (await isOurs()) {
+      const checks = await openChecks(ledger.read, job.key);
+      const decided = await inParallel(checks, job.spec.concurrency, (check) => checkItem(gate, checker, check));
+      if (!decided.includes(true)) return;
+    }
+  }).catch((error) => {
+    if (!(error instanceof NotNow)) throw error;
+    throw new UsageError(`The checking has stopped, and can be repeated: no call is paid for twice. ${error.message}`);
+  });
+}
+
+/** Returns whether it decided the item. One that a person has sent back to the model is left to that person. */
+async function checkItem(gate: JobGate, { model, task }: Checker, { seq, round, result }: Check): Promise<boolean> {
+  const { job, lease, version } = gate;
+  const item = await findItem(lease.ledger.read, job.key, { seq });
+  if (item?.status !== 'in_review' || item.round !== round) return false;
+
+  const caller = gate.caller({ job, item, round, number: 0, work: 'command' });
+  const row = await readInput(lease.ledger.read, item);
+  const asked = await askFull(caller, task, row, { purpose: 'certificate' }).catch((error) => {
+    // A person has decided the item meanwhile.
+    if (error instanceof NotNow && error.reason === 'stopped') return undefined;
+    throw error;
+  });
+  if (!asked || asked.exhausted) return false;
+
+  const value = sameAnswer(result.value, asked.output as Json) ? result.value : (asked.output as Json);
+  const [by, { revision }] = [MODEL_REVIEWER + model, item];
+  const checked = { change: { status: 'approved', value, decidedBy: by, taskVersion: version }, value } as const;
+  const decision = { action: 'approve', by, revision, decisionId: `${by}/${seq}/${revision}` } as const;
+  return (await commitOne(lease.ledger, job, { ...decision, seq, checked })).applied;
+}

@@ -1,0 +1,38 @@
+import { isModelReviewer } from '../../core/certify/certificate.js';
+import type { Finding } from '../../core/certify/next.js';
+import type { DecisionRecord } from '../../core/decision.js';
+import { canonicalJson } from '../../core/json.js';
+import type { StoredCertificate } from '../../ledger/certificates.js';
+import { type Check, findCheck, saveFinding } from '../../ledger/checks.js';
+import { heldForCheck } from '../../ledger/endings.js';
+import type { Change, Item } from '../../ledger/items.js';
+import type { Db } from '../../ledger/tables.js';
+
+/**
+ * Tells a job's certificate of a reviewer's decision, within the decision's transaction. Returns the decision's
+ * `change` as the certificate needs it.
+ */
+export async function noteDecision(
+  db: Db,
+  { state }: StoredCertificate,
+  item: Item,
+  action: DecisionRecord['action'],
+  change: Change,
+): Promise<Change> {
+  // The new answer will be one more value that nobody has checked, so it has to come back to a reviewer.
+  if (action === 'retry') return { ...change, certifying: state === 'open', keepsCertificate: true };
+
+  const check = await findCheck(db, item);
+  // What a model approved may be among the ranked values, and those have to stay as they are until they are drawn.
+  if (!check) return { ...change, keepsCertificate: !isModelReviewer(item.decidedBy) };
+
+  await saveFinding(db, item, action === 'undo' ? null : findingOf(check, change));
+  if (action === 'undo') return heldForCheck({ ...change, ...(item.round === check.round && check.result) });
+  return { ...change, keepsCertificate: true };
+}
+
+/** A value was right only if the reviewer approved that very value, whatever retries came between. */
+function findingOf({ result }: Check, { status, value = null }: Change): Finding {
+  if (status === 'rejected') return 'rejected';
+  return canonicalJson(value) === canonicalJson(result.value) ? 'right' : 'corrected';
+}

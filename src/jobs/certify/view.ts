@@ -1,0 +1,35 @@
+import { type Certificate, statementOf } from '../../core/certify/certificate.js';
+import { expectedChecks } from '../../core/certify/next.js';
+import { hasValue, STATUSES, type Status } from '../../core/item.js';
+import { findCertificate } from '../../ledger/certificates.js';
+import { countChecks, sampledErrors } from '../../ledger/checks.js';
+import type { Db } from '../../ledger/tables.js';
+
+/** The job's certificate as users see it. `counts` are the job's items by status. */
+export async function certificateOf(
+  db: Db,
+  jobKey: string,
+  counts: Record<Status, number>,
+): Promise<Certificate | null> {
+  const stored = await findCertificate(db, jobKey);
+  if (!stored) return null;
+  const { state, plan, byModel, voidedBy, undrawn, sampling } = stored;
+  const { open, right, corrected, rejected, sampled } = await countChecks(db, jobKey);
+  const reviewed = right + corrected + rejected;
+  const total = (wanted: boolean): number =>
+    STATUSES.reduce((sum, status) => sum + (hasValue(status) === wanted ? counts[status] : 0), 0);
+
+  let reviewsLeft = state === 'open' ? open + undrawn : 0;
+  if (state === 'open' && sampling && sampled > 0) {
+    const errorsAt = (await sampledErrors(db, jobKey)).map((rank) => rank / plan.unchecked);
+    reviewsLeft = Math.max(reviewsLeft, expectedChecks(plan, { size: sampled, errorsAt }) - reviewed);
+  }
+  const certificate = {
+    ...{ state, maxError: plan.maxError, certainty: plan.certainty },
+    ...{ reviewed, corrected, rejected, waiting: open, reviewsLeft },
+    // An item that waits for its check has a value, though the results do not show it meanwhile.
+    ...{ values: total(true) + open, withoutValue: total(false) - open },
+    ...{ byModel, voidedBy, tooSmall: plan.stages.length === 0 && reviewed + open > 0 },
+  };
+  return { ...certificate, statement: statementOf(certificate) };
+}
