@@ -2,9 +2,11 @@ import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { isRecord } from '../src/core/json.js';
 import { checkId, hashOf } from '../src/jobs/intake/rows.js';
 import { resultOf } from '../src/jobs/report/results.js';
+import { reviewFactsOf } from '../src/jobs/review/history.js';
 import { deliver } from '../src/jobs/review/outbox.js';
 import { snapshotOf, summarizeIssues } from '../src/jobs/summaries.js';
-import { attemptsOf, totalsOf } from '../src/ledger/attempts.js';
+import { attemptsOf, type StoredAttempt, totalsOf } from '../src/ledger/attempts.js';
+import { decisionsOf } from '../src/ledger/decisions.js';
 import { addItems, knownHashes } from '../src/ledger/intake.js';
 import { detachWorkflow } from '../src/ledger/item-workflows.js';
 import { findItem, type Item, isOpen } from '../src/ledger/items.js';
@@ -83,21 +85,24 @@ export async function syncItem(runtime: Runtime, address: ItemAddress): Promise<
 
   // A worker of a user's own has nothing else that empties the outbox.
   await deliver(servicesOf(runtime), job);
+  const attempts = await attemptsOf(ledger.read, item);
   return {
-    ...snapshotOf(item, await attemptsOf(ledger.read, item)),
+    ...snapshotOf(item, attempts),
     owned: isOwned(item),
     inLane: item.status === 'pending' && !item.alone,
-    result: await resultFor(ledger.read, item),
+    result: await resultFor(ledger.read, item, attempts),
     policy: job.spec.policy,
     deadline: deadlineOf(job, item),
   };
 }
 
-async function resultFor(db: Db, item: Item): Promise<ItemResult> {
+async function resultFor(db: Db, item: Item, attempts: StoredAttempt[]): Promise<ItemResult> {
   const result = {
-    ...resultOf(item, await totalsOf(db, item)),
+    ...resultOf(item, await totalsOf(db, item), reviewFactsOf(item, attempts, await decisionsOf(db, item))),
     issues: summarizeIssues(item.issues),
     flags: summarizeIssues(item.flags),
   };
-  return JSON.stringify(result.value).length > MAX_RESULT ? { ...result, value: null, valueInLedger: true } : result;
+  if (JSON.stringify(result.value).length > MAX_RESULT)
+    return { ...result, value: null, original: null, valueInLedger: true };
+  return JSON.stringify([result.value, result.original]).length > MAX_RESULT ? { ...result, original: null } : result;
 }

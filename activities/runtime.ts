@@ -30,6 +30,11 @@ export class Runtime {
     return runtime;
   }
 
+  /** This worker's id in the ledger. */
+  get id(): string {
+    return this.#lease.id;
+  }
+
   /** Whether the ledger has answered lately. */
   get healthy(): boolean {
     return this.#lease.healthy;

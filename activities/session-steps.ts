@@ -7,7 +7,7 @@ import { dueCall, judgeStep, messagesOf, type Progress } from '../src/core/sessi
 import { replaceJudgement, type StoredAttempt } from '../src/ledger/attempts.js';
 import { decisionsOf } from '../src/ledger/decisions.js';
 import { findItem } from '../src/ledger/items.js';
-import { holdsLoneItems } from '../src/ledger/jobs.js';
+import { stopsEveryCall } from '../src/ledger/jobs.js';
 import { appendEntry, findTurn, journalOf, saveState, type Turn, turnAt, turnsBack } from '../src/ledger/sessions.js';
 import type { Answer, AttemptRef, Scope, ToolsLeft } from '../src/protocol/activities.js';
 import { isSession, TOOLING } from '../src/task/definition.js';
@@ -47,7 +47,7 @@ export async function stepRequest(work: Work, session: Session, { maxOutputToken
 export function runTool(runtime: Runtime, scope: Scope, steps: AttemptRef[]): Promise<Answer<ToolsLeft>[]> {
   return runBatch({ runtime, running: runtime.tools, scope }, steps, async (work): Promise<Answer<ToolsLeft>> => {
     const { gate, recorded, job, item } = work;
-    if (!recorded || !isSession(gate.task) || (job.pause && holdsLoneItems(job.pause))) return 'stopped';
+    if (!recorded || !isSession(gate.task) || (job.pause && stopsEveryCall(job.pause))) return 'stopped';
     const tooling = gate.task[TOOLING];
     const journal = await journalOf(runtime.ledger.read, item);
     const due = dueCall(recorded, journal);

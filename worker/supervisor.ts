@@ -7,6 +7,7 @@ import type { Backend } from '../src/jobs/backend.js';
 import { joinPass, passIsDue } from '../src/jobs/passes.js';
 import { deliver, syncQueue, wakeWorkflows } from '../src/jobs/review/outbox.js';
 import { checkReadyToCall } from '../src/jobs/setup.js';
+import { dropAssignments, type PassKind, saveAssignment } from '../src/ledger/assignments.js';
 import { hasItemWorkflows } from '../src/ledger/item-workflows.js';
 import { type Job, listJobs } from '../src/ledger/jobs.js';
 import { hasUnsent } from '../src/ledger/outbox.js';
@@ -29,6 +30,8 @@ export class Supervisor {
   readonly #underWay = new Map<string, Promise<void>>();
   readonly #sweptAt = new Map<string, number>();
   readonly #complaints = new Map<string, string>();
+  /** What the ledger has been told of each pass: null if this worker takes it, or else why not. */
+  readonly #assignments = new Map<string, string | null>();
   readonly #stopping = new AbortController();
   #watching: Promise<void> = Promise.resolve();
 
@@ -56,8 +59,11 @@ export class Supervisor {
     const retries = await this.#keepPass(job, undefined, duty);
     const unsent = await hasUnsent(read, job.key);
     if (unsent) this.#begin(`${job.key} outbox`, () => this.#emptyOutbox(job));
-    if (unsent || (await hasWaiting(read, job.key)) || (await hasItemWorkflows(read, job.key)))
+    if (unsent || (await hasWaiting(read, job.key)) || (await hasItemWorkflows(read, job.key))) {
+      // Said beforehand, so that the job's status is true from the moment of a reviewer's retry.
+      if (!this.#assignments.has(passKey(job, undefined))) await this.#assign(job, undefined, duty);
       await this.serveReviews(job);
+    }
     return bulk || retries;
   }
 
@@ -79,6 +85,10 @@ export class Supervisor {
   async stop(): Promise<void> {
     this.#stopping.abort();
     await Promise.all([this.#watching, ...this.#underWay.values()]);
+    // If this fails, they lapse when the worker ends.
+    if (this.#assignments.size > 0)
+      await this.backend.ledger.write((db) => dropAssignments(db, this.runtime.id)).catch(() => {});
+    this.#assignments.clear();
   }
 
   async #watch(): Promise<void> {
@@ -119,9 +129,9 @@ export class Supervisor {
 
   /** Joins the pass if it is due and this worker can do it. Returns whether it is under way here. */
   async #keepPass(job: Job, version: string | undefined, duty: Duty): Promise<boolean> {
-    const key = `${job.key} ${version === undefined ? 'retries' : 'bulk'}`;
+    const key = passKey(job, version);
     if (!this.#underWay.has(key) && (await passIsDue(this.backend.ledger.read, job, version))) {
-      const refusal = await this.#refusal(job, version, duty);
+      const refusal = await this.#assign(job, version, duty);
       if (refusal) this.#complain(key, refusal);
       else this.#begin(key, () => this.#runPass(job, version));
     }
@@ -150,6 +160,16 @@ export class Supervisor {
       );
       await sleep(500, undefined, { signal }).catch(() => {});
     }
+  }
+
+  /** Decides whether this worker takes a pass, and tells the ledger. Returns why not, or null. */
+  async #assign(job: Job, version: string | undefined, duty: Duty): Promise<string | null> {
+    const refusal = (await this.#refusal(job, version, duty)) ?? null;
+    const key = passKey(job, version);
+    if (this.#assignments.get(key) === refusal || this.#stopping.signal.aborted) return refusal;
+    await this.backend.ledger.write((db) => saveAssignment(db, job.key, kindOf(version), this.runtime.id, refusal));
+    this.#assignments.set(key, refusal);
+    return refusal;
   }
 
   /** Why this worker must leave a pass to others, if it must. */
@@ -184,4 +204,12 @@ export class Supervisor {
     if (this.#complaints.get(about) !== message) this.runtime.emit({ type: 'warning', message });
     this.#complaints.set(about, message);
   }
+}
+
+function kindOf(version: string | undefined): PassKind {
+  return version === undefined ? 'retries' : 'bulk';
+}
+
+function passKey(job: Job, version: string | undefined): string {
+  return `${job.key} ${kindOf(version)}`;
 }

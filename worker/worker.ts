@@ -239,7 +239,7 @@ export class Worker {
   async #adoptTaskOf(job: Job): Promise<void> {
     const { tasks } = this.#runtime;
     if (tasks.exactly(job)) return;
-    const loaded = { task: await tasks.current(job), path: job.taskPath };
+    const loaded = await tasks.loaded(job);
     tasks.add(loaded);
     if (!tasks.exactly(job)) throw taskChanged(job, loaded);
   }

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import type { Status } from '../../src/core/item.js';
 import { count } from '../../src/core/text.js';
 import type { ResultOptions } from '../../src/jobs/report/results.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
+import { repeated } from '../flags/parsers.js';
 import { nearby, print } from '../print/output.js';
 
 export function addExport(program: Command): void {
@@ -11,17 +13,25 @@ export function addExport(program: Command): void {
     'export <job>',
     'write a row for each input row, at any time',
     'export receipts --out results.xlsx --with-input',
+    'export receipts --out fixes.jsonl --corrected --since 2026-03-31',
   )
     .requiredOption('--out <file>', 'a .jsonl, .json, .csv, .tsv or .xlsx file')
     .option('--with-input', "add the input's columns")
     .option('--with-history', 'add every attempt, with its reply and feedback')
+    .option('--status <status>', 'only rows with this status; repeat it for more', repeated)
+    .option('--since <time>', 'only rows that changed then or later, such as 2026-03-31T18:00Z; a date alone is in UTC')
+    .option('--corrected', 'only rows whose value a reviewer changed')
     .action(action(exportJob));
 }
 
-function exportJob(flags: Globals & ResultOptions & { out: string }, job: string): Promise<void> {
+function exportJob(
+  flags: Globals & Omit<ResultOptions, 'status'> & { out: string; status?: string[] },
+  job: string,
+): Promise<void> {
   return withClient(flags, async (client) => {
     const out = resolve(flags.out);
-    const rows = await client.export(job, out, flags);
+    const status = flags.status?.flatMap((each) => each.split(',')) as Status[] | undefined;
+    const rows = await client.export(job, out, { ...flags, status });
     const { simulated } = await client.progress(job);
     print(
       flags,

@@ -79,7 +79,7 @@ function parseValue(text: string): { json: Json } {
   }
 }
 
-function userName(): string {
+export function userName(): string {
   try {
     return userInfo().username;
   } catch {

@@ -5,6 +5,7 @@ import { interruption, untilAborted } from '../interrupt.js';
 import { addPageFlags, type PageFlags, servePage } from '../page.js';
 import { note, print, stderrColors } from '../print/output.js';
 import { addDecisions } from './review-decide.js';
+import { addReviewHistory } from './review-history.js';
 import { addInvitations } from './review-invite.js';
 import { addReviewList } from './review-list.js';
 
@@ -19,6 +20,7 @@ export function addReview(program: Command): void {
   addPageFlags(review).option('--task <file>', "the task's file, if it has moved").action(action(serve));
   addReviewList(review);
   addDecisions(review);
+  addReviewHistory(review);
 
   // Commander hands a command's options down, but those of the page mean nothing to these.
   const inherited = [...review.options.filter(({ long }) => long === '--task'), ...program.options];

@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
+import type { ValueChange } from '../../src/core/changes.js';
 import type { DecisionRecord } from '../../src/core/decision.js';
+import { formatPath, type Json } from '../../src/core/json.js';
 import { clip, count, dollars } from '../../src/core/text.js';
 import type { AttemptView, CallView, ItemDetail } from '../../src/core/views.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
@@ -25,6 +27,7 @@ function describeItem(item: ItemDetail): (string | false)[] {
   return [
     colors.bold(`${id}: ${status}${item.decidedBy ? ` by ${item.decidedBy}` : ''}, revision ${revision}`),
     `${count(item.attempts, 'attempt')}${calls.length > 0 ? ` and ${count(calls.length, 'other call')}` : ''}, cost ${dollars(item.costUsd)}${item.simulated ? ', by the simulated model' : ''}`,
+    item.cause !== null && `Last change, at ${item.cause.at}: ${item.cause.message}`,
     workflowId !== null && `workflowId: ${workflowId}`,
     item.deadline !== null && `Deadline: ${item.deadline}`,
     ...section(
@@ -65,15 +68,21 @@ function describeCall(call: CallView, withRound: boolean): string {
   return `${purpose}: ${task} (${facts})\n${indent(reply ? labelled('reply', reply) : 'no reply')}`;
 }
 
-function describeDecision({ at, by, action, revision, reason, hint, refusal }: DecisionRecord): string {
+function describeDecision({ at, by, action, revision, reason, hint, changes = [], refusal }: DecisionRecord): string {
   return [
     `${at}  ${by}: ${action}, at revision ${revision}`,
     reason && `  reason: ${reason}`,
     hint && `  hint: ${hint}`,
+    ...changes.map(describeChange),
     refusal && `  refused: ${refusal.message}`,
   ]
     .filter(Boolean)
     .join('\n');
+}
+
+function describeChange({ path, from, to }: ValueChange): string {
+  const shown = (part: Json | undefined): string => (part === undefined ? 'nothing' : clip(JSON.stringify(part), 200));
+  return `  changed ${formatPath(path) || 'the value'} from ${shown(from)} to ${shown(to)}`;
 }
 
 function labelled(label: string, content: unknown): string {

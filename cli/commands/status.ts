@@ -3,7 +3,7 @@ import { dollars } from '../../src/core/text.js';
 import type { JobStatus } from '../../src/core/views.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { figure, print, suggest, table } from '../print/output.js';
-import { describeJob, STATES } from '../print/summary.js';
+import { describeJob, describeState } from '../print/summary.js';
 
 export function addStatus(program: Command): void {
   addCommand(program, 'status [job]', "show a job's counts and spend, or list the jobs", 'status receipts').action(
@@ -22,12 +22,12 @@ function status(flags: Globals, job: string | undefined): Promise<void> {
 function listJobs(jobs: JobStatus[]): string[] {
   return table([
     ['job', 'state', 'items', 'pending', 'in review', 'failed', 'cost', ''],
-    ...jobs.map(({ job, state, total, counts, costUsd, simulated }) => [
-      job,
-      STATES[state],
-      ...[total, counts.pending, counts.in_review, counts.failed].map(figure),
-      dollars(costUsd),
-      simulated ? 'simulated' : '',
+    ...jobs.map((each) => [
+      each.job,
+      describeState(each),
+      ...[each.total, each.counts.pending, each.counts.in_review, each.counts.failed].map(figure),
+      dollars(each.costUsd),
+      each.simulated ? 'simulated' : '',
     ]),
   ]);
 }

@@ -4,7 +4,7 @@ import type { JobStatus } from '../../src/core/views.js';
 import type { Globals } from '../command.js';
 import { colors, duration, figure, percent, suggest, table } from './output.js';
 
-export const STATES: Record<JobStatus['state'], string> = {
+const STATES: Record<JobStatus['state'], string> = {
   open: 'in progress',
   sampled: 'pilot done',
   paused: 'paused',
@@ -14,6 +14,10 @@ export const STATES: Record<JobStatus['state'], string> = {
 };
 
 const CERTIFICATE_COLORS = { open: String, certified: colors.green, void: colors.yellow };
+
+export function describeState({ state, working, counts }: JobStatus): string {
+  return state === 'open' && counts.pending > 0 && !working ? 'stopped' : STATES[state];
+}
 
 /** A job's counts and spend, for a person. */
 export function describeJob(status: JobStatus): string[] {
@@ -32,7 +36,7 @@ export function describeJob(status: JobStatus): string[] {
   const cost = costUsd === null ? 'unknown (no price is known for the model)' : dollars(costUsd);
 
   return [
-    colors.bold(`${job}: ${count(total, 'item')}, ${STATES[state]}`),
+    colors.bold(`${job}: ${count(total, 'item')}, ${describeState(status)}`),
     ...table(rows, '  '),
     `Cost: ${cost}${budgetUsd === null ? '' : ` of a budget of ${dollars(budgetUsd)}`}${lostUsd > 0 ? `, and up to ${dollars(lostUsd)} for calls whose replies were lost` : ''}`,
     flagged > 0 &&
@@ -40,6 +44,8 @@ export function describeJob(status: JobStatus): string[] {
     audit?.interval &&
       `Audit: ${audit.wrong} of ${figure(audit.checked)} wrong, so an error rate of ${percent(audit.interval[0])} to ${percent(audit.interval[1])} (95%)`,
     status.certificate && CERTIFICATE_COLORS[status.certificate.state](status.certificate.statement),
+    status.reviewRetries?.state === 'no_worker' &&
+      `${count(status.reviewRetries.pending, "reviewer's retry waits", "reviewers' retries wait")}. ${status.reviewRetries.reason}`,
     status.simulated && colors.yellow('The model is simulated: these replies came from no real model.'),
     pause && `${colors.yellow('Paused:')} ${pause.message}`,
   ].filter((line) => typeof line === 'string');

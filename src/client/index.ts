@@ -1,7 +1,16 @@
 export type { FoundItem, ItemFilters, ItemPage, ItemQuery } from '../core/browsing.js';
 export type { Certificate } from '../core/certify/certificate.js';
+export type { ValueChange } from '../core/changes.js';
 export type { Message } from '../core/conversation.js';
-export type { Decision, DecisionOutcome, DecisionRecord, DraftCheck, Refusal } from '../core/decision.js';
+export type {
+  Cause,
+  Decision,
+  DecisionOutcome,
+  DecisionRecord,
+  DecisionSummary,
+  DraftCheck,
+  Refusal,
+} from '../core/decision.js';
 export { UsageError } from '../core/errors.js';
 export type { ResultRow, Row, Span, Status } from '../core/item.js';
 export type {

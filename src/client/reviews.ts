@@ -1,5 +1,5 @@
 import type { ItemFilters, ItemPage, ItemQuery } from '../core/browsing.js';
-import type { Decision, DecisionOutcome, DraftCheck } from '../core/decision.js';
+import type { Decision, DecisionOutcome, DecisionSummary, DraftCheck } from '../core/decision.js';
 import { type FileRef, fileOf } from '../core/item.js';
 import type { Json } from '../core/json.js';
 import type {
@@ -17,8 +17,10 @@ import type { Backend } from '../jobs/backend.js';
 import { refuseForSession } from '../jobs/operations.js';
 import { claimOf, showItem, withWorkflowIds } from '../jobs/report/detail.js';
 import { type ApprovalCheck, commitOne } from '../jobs/review/decide.js';
-import { decideGroup, undoGroup } from '../jobs/review/groups.js';
+import { decideGroup, summarizeDecisions, undoGroup } from '../jobs/review/groups.js';
+import { keyOf } from '../jobs/review/history.js';
 import { type Invitations, invitationsOf } from '../jobs/review/invitations.js';
+import type { DecisionFilter } from '../ledger/decisions.js';
 import { type Item, readFile, readInput, requireItem } from '../ledger/items.js';
 import { type Job, requireJob } from '../ledger/jobs.js';
 import { setClaim, waitingGroups, waitingItems } from '../ledger/reviews.js';
@@ -55,7 +57,9 @@ export interface Reviews extends Invitations {
   decideGroup(job: string, group: SeenGroup, decision: GroupDecision): Promise<GroupOutcome>;
   /** Takes the last decision back, and the item waits again. `revision` is the one that the decision made. */
   undo(job: string, id: string, options: Undo): Promise<DecisionOutcome>;
-  /** Takes a group's decision back, for each item that has not changed since. */
+  /** The latest decisions, newest first, with where their items stand now. */
+  decisions(job: string, filter?: DecisionFilter): Promise<DecisionSummary[]>;
+  /** Takes a decision back by its id, for each of its items that has not changed since. It is safe to repeat. */
   undoGroup(job: string, options: GroupUndo): Promise<GroupOutcome>;
   /** The image or PDF of an item, if it has one. */
   file(job: string, id: string): Promise<(FileRef & { data: Uint8Array }) | null>;
@@ -143,6 +147,8 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
       return announced(backend, job, commitOne(ledger, job, { revision, ...undo, action: 'undo', seq }));
     },
 
+    decisions: async (name, filter = {}) => summarizeDecisions(read, await requireJob(read, name), filter),
+
     async undoGroup(name, { of, ...options }) {
       const job = await requireJob(read, name);
       return announced(backend, job, undoGroup(ledger, job, { ...checkUndo(job, options), of }));
@@ -186,6 +192,7 @@ function waitingView(job: Job, item: Item): WaitingItem {
   const since = new Date(updatedAt).toISOString();
   return {
     id,
+    key: keyOf(item),
     status: 'in_review',
     revision,
     workflowId,

@@ -10,7 +10,7 @@ import { resultOf } from '../jobs/report/results.js';
 import { isNamed } from '../jobs/services.js';
 import { attemptsOf, totalsOf } from '../ledger/attempts.js';
 import { findItem, type Item } from '../ledger/items.js';
-import { findJob, holdsLoneItems } from '../ledger/jobs.js';
+import { findJob, stopsEveryCall } from '../ledger/jobs.js';
 import { addTurn, currentTurn, findTurn, type Turn, turnsBack } from '../ledger/sessions.js';
 import type { Db } from '../ledger/tables.js';
 import type { SessionAddress } from '../protocol/activities.js';
@@ -141,7 +141,7 @@ async function resultOfTurn(db: Db, { name, itemId: id, turnId, ...sent }: Turn)
   const job = await findJob(db, { name });
   // The item is read first, so that the state is no older than the status.
   const item = job && (await findItem(db, job.key, { id }));
-  const paused = job?.pause && holdsLoneItems(job.pause) ? job.pause : undefined;
+  const paused = job?.pause && stopsEveryCall(job.pause) ? job.pause : undefined;
   if (item?.status === 'pending' && !paused) return undefined;
   const turn = await findTurn(db, name, id);
   if (turn?.turnId !== turnId) throw new UsageError(`Session "${sent.sessionId}" was purged during turn "${turnId}".`);

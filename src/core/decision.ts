@@ -1,3 +1,4 @@
+import type { ValueChange } from './changes.js';
 import type { Status } from './item.js';
 import { isRecord, type Json } from './json.js';
 import type { Issue } from './verdict.js';
@@ -9,6 +10,8 @@ export interface Decision {
   by: string;
   /** The revision that the reviewer saw. Default: the one that stands when the decision arrives. */
   revision?: number;
+  /** The `key` of the item that the reviewer saw. It keeps the decision off another job that has taken the same name. */
+  key?: string;
   /** Makes it safe to send twice. */
   decisionId?: string;
   /** For `approve`. Default: the best attempt's answer. */
@@ -22,7 +25,7 @@ export interface Decision {
 export type IdentifiedDecision = Decision & { revision: number; decisionId: string };
 
 /** A decision as the ledger keeps it, applied or not. */
-export interface DecisionRecord extends Omit<Decision, 'action'> {
+export interface DecisionRecord extends Omit<Decision, 'action' | 'key'> {
   action: Decision['action'] | 'undo';
   decisionId: string;
   revision: number;
@@ -32,6 +35,32 @@ export interface DecisionRecord extends Omit<Decision, 'action'> {
   refusal?: Refusal;
   /** The rules that the reviewer overrode. */
   overrode?: readonly Issue[];
+  /** Where an approved value differs from the model's answer. Absent if it is the same. */
+  changes?: readonly ValueChange[];
+}
+
+/** Why an item last changed. */
+export interface Cause {
+  /** `round`: the model's attempts ended. `retry`: by the command, not by a reviewer. `input`: its row was replaced. */
+  kind: 'round' | 'decision' | 'undo' | 'deadline' | 'recheck' | 'retry' | 'input' | 'cancel';
+  at: string;
+  /** A sentence for a person. */
+  message: string;
+}
+
+/** A decision that applied, to one item or to a group, and what has come of it. */
+export interface DecisionSummary extends Pick<Decision, 'action' | 'by' | 'reason' | 'hint'> {
+  decisionId: string;
+  at: string;
+  /** The item's id. Null if it applied to several. */
+  id: string | null;
+  items: number;
+  /** How many of them have not changed since, so that it can still be taken back for them. */
+  undoable: number;
+  /** How many of them wait again because it was taken back. */
+  undone: number;
+  /** Where the others stand now. After a retry, `accepted` have passed and `in_review` have come back. */
+  now: Record<Status, number>;
 }
 
 export interface Refusal {
@@ -75,7 +104,7 @@ export interface DraftCheck {
   unchecked?: string[];
 }
 
-const TEXT_LIMITS = { by: 200, decisionId: 200, reason: 10_000, hint: 10_000 };
+const TEXT_LIMITS = { by: 200, key: 200, decisionId: 200, reason: 10_000, hint: 10_000 };
 const MAX_VALUE_LENGTH = 500_000;
 
 /** Reads a decision from anything at all, since anyone can send a signal. Returns what is wrong, as text. */

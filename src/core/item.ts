@@ -70,4 +70,12 @@ export interface ResultRow<Value = Json> {
   flags: readonly Issue[];
   /** The version of the task that judged it. */
   taskVersion: string | null;
+  /** When it last changed, in ISO 8601. For a settled item, that is when it settled. */
+  updatedAt: string;
+  /** Why the reviewer rejected it, or approved it against a rule. */
+  reason: string | null;
+  /** Whether a reviewer approved another value than the model's answer. */
+  corrected: boolean;
+  /** The model's answer, if it was corrected. */
+  original: Json;
 }

@@ -20,10 +20,10 @@ export interface GroupDecision extends Pick<Decision, 'by' | 'reason' | 'hint' |
   action: 'reject' | 'retry';
 }
 
-export type Undo = Pick<Decision, 'by' | 'revision' | 'reason' | 'decisionId'>;
+export type Undo = Pick<Decision, 'by' | 'revision' | 'key' | 'reason' | 'decisionId'>;
 
 export interface GroupUndo extends Pick<Decision, 'by' | 'reason'> {
-  /** The `decisionId` of the group's decision. `show` lists it with each of the items. */
+  /** The `decisionId` of the decision, as `decisions` and `show` list it. */
   of: string;
 }
 

@@ -1,3 +1,5 @@
+import type { Cause } from '../core/decision.js';
+import type { WorkState } from '../core/work-state.js';
 import type { Certificate } from './certify/certificate.js';
 import type { Usage } from './conversation.js';
 import type { DecisionRecord } from './decision.js';
@@ -31,7 +33,7 @@ export interface JobProgress {
   simulated: boolean;
 }
 
-export interface JobStatus extends JobProgress {
+export interface JobStatus extends JobProgress, WorkState {
   task: { name: string; version: string; path: string | null };
   models: string[];
   createdAt: string;
@@ -91,6 +93,8 @@ export interface Claim {
 
 export interface WaitingItem {
   id: string;
+  /** Names the very item, as its id cannot once the job is purged and run again. Send it back with a decision. */
+  key: string;
   status: 'in_review';
   revision: number;
   /** Takes the `decide` signal and update. Null if it has no workflow, and none was asked for. */
@@ -115,7 +119,11 @@ export interface ReviewGroup {
 
 export interface ItemDetail extends ResultRow {
   job: string;
+  /** Names the very item, as its id cannot once the job is purged and run again. Send it back with a decision. */
+  key: string;
   revision: number;
+  /** Why it last changed. Null if it has not. */
+  cause: Cause | null;
   workflowId: string | null;
   round: number;
   input: Row;

@@ -1,6 +1,6 @@
 import type { Client as TemporalClient, WorkflowHandle } from '@temporalio/client';
 import { hasDue } from '../ledger/items.js';
-import { holdsLoneItems, type Job } from '../ledger/jobs.js';
+import { type Job, stopsEveryCall } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
 import { passTaskQueue, passWorkflowId } from '../protocol/ids.js';
 import { type JobInput, rolloverSignal } from '../protocol/workflows.js';
@@ -11,7 +11,7 @@ import { isNamed, type Services } from './services.js';
 
 /** Whether the job's pause stops a pass. Retries go on through the pauses that judge the batch as a whole. */
 export function isPaused({ pause }: Job, version: string | undefined): boolean {
-  return pause !== null && (version !== undefined || holdsLoneItems(pause));
+  return pause !== null && (version !== undefined || stopsEveryCall(pause));
 }
 
 export async function passIsDue(db: Db, job: Job, version: string | undefined): Promise<boolean> {

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { checkBudget } from '../core/budget.js';
 import type { ProviderFault } from '../core/fault.js';
 import type { ItemKey } from './items.js';
-import { holdsLoneItems } from './jobs.js';
+import { stopsEveryCall } from './jobs.js';
 import { type Db, decode, type Pause, type Tables } from './tables.js';
 
 export interface CallKey extends ItemKey {
@@ -37,7 +37,7 @@ export interface Claim extends Omit<Tables['claims'], 'reserved_usd'> {
 export type Admission = 'go' | 'wait' | 'taken' | 'stopped' | 'interrupted' | ProviderFault;
 
 export function holds(pause: Pause | null, work: WorkKind): boolean {
-  return pause !== null && (work === 'bulk' || (work === 'individual' && holdsLoneItems(pause)));
+  return pause !== null && (work === 'bulk' || (work === 'individual' && stopsEveryCall(pause)));
 }
 
 /**

@@ -1,4 +1,6 @@
+import { sql } from 'kysely';
 import type { DecisionRecord } from '../core/decision.js';
+import type { Status } from '../core/item.js';
 import type { ItemKey } from './items.js';
 import { type Db, decode, encode } from './tables.js';
 
@@ -33,6 +35,8 @@ export async function recordDecision(
   ordinal: number,
   record: Omit<DecisionRecord, 'at'>,
 ): Promise<void> {
+  const at = new Date();
+  const listed = record.applied && record.action !== 'undo';
   await db
     .insertInto('decisions')
     .values({
@@ -40,7 +44,56 @@ export async function recordDecision(
       seq: item.seq,
       decision_id: encode(record.decisionId),
       ordinal,
-      record: encode({ ...record, at: new Date().toISOString() }),
+      record: encode({ ...record, at: at.toISOString() }),
+      ...(listed && { made_revision: record.revision + 1, made_by: encode(record.by), made_at: at.getTime() }),
     })
     .execute();
+}
+
+export interface DecisionFilter {
+  by?: string;
+  decisionId?: string;
+  /** Default 20. */
+  limit?: number;
+}
+
+/** The ids of the decisions that applied, newest first. Undos are left out. */
+export async function latestDecisionIds(db: Db, job: string, filter: DecisionFilter): Promise<string[]> {
+  const { by, decisionId, limit = 20 } = filter;
+  let query = db.selectFrom('decisions').select('decision_id').where('job', '=', job).where('made_at', 'is not', null);
+  if (by !== undefined) query = query.where('made_by', '=', encode(by));
+  if (decisionId !== undefined) query = query.where('decision_id', '=', encode(decisionId));
+  const latest = query.groupBy('decision_id').orderBy((eb) => eb.fn.max('made_at'), 'desc');
+  return (await latest.limit(limit).execute()).map(({ decision_id }) => decode(decision_id));
+}
+
+/** How many of a decision's items have one status, and one fate since the decision. */
+export interface Standing {
+  status: Status;
+  since: 'unchanged' | 'undone' | 'changed';
+  items: number;
+}
+
+/** Where the items of an applied decision stand now, with the record and the id of one of them. */
+export async function aftermathOf(
+  db: Db,
+  job: string,
+  decisionId: string,
+): Promise<{ record: DecisionRecord; id: string; standings: Standing[] }> {
+  const reached = db
+    .selectFrom('decisions')
+    .innerJoin('items', (join) =>
+      join.onRef('items.job', '=', 'decisions.job').onRef('items.seq', '=', 'decisions.seq'),
+    )
+    .where('decisions.job', '=', job)
+    .where('decision_id', '=', encode(decisionId))
+    .where('made_revision', 'is not', null);
+  const since = sql<Standing['since']>`case when revision = made_revision then 'unchanged'
+    when operation = 'undo/' || made_revision then 'undone' else 'changed' end`;
+  const standings = await reached
+    .select((eb) => ['status', since.as('since'), eb.fn.countAll<number>().as('items')])
+    .groupBy(['status', 'since'])
+    .execute();
+  const { record, id } = await reached.select(['record', 'id']).limit(1).executeTakeFirstOrThrow();
+  return { record: decode(record), id: decode(id), standings };
 }

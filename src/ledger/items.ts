@@ -21,6 +21,7 @@ export interface Item extends ItemKey {
   id: string;
   status: Status;
   revision: number;
+  operation: string | null;
   round: number;
   firstRound: number;
   workflowId: string | null;
@@ -221,6 +222,11 @@ export function hasDue(db: Db, job: Job, by: Asker): Promise<boolean> {
   return exists(due(db, job, by));
 }
 
+export async function countRetries(db: Db, job: Job): Promise<number> {
+  const counted = due(db, job, 'retries').select((eb) => eb.fn.countAll<number>().as('count'));
+  return (await counted.executeTakeFirstOrThrow()).count;
+}
+
 export async function countByStatus(db: Db, job: string): Promise<Record<Status, number>> {
   const tallies = await talliesOf(db, job);
   const counts = STATUSES.map((status) => [status, sumOf(tallies, (tally) => tally.status === status)]);
@@ -255,6 +261,7 @@ export function toItem(row: Selectable<Tables['items']>): Item {
     id: decode(row.id),
     status: row.status,
     revision: row.revision,
+    operation: row.operation,
     round: row.round,
     firstRound: row.first_round,
     workflowId: row.workflow_id,

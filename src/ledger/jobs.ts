@@ -31,6 +31,8 @@ export interface Job extends JobSetup {
   simulated: boolean;
   recent: string;
   createdAt: number;
+  /** When it was last given its task and settings, as by a run or a recheck. */
+  savedAt: number;
 }
 
 export async function listJobs(db: Db): Promise<Job[]> {
@@ -68,6 +70,7 @@ export async function saveJob(
     task_path: encode(job.taskPath),
     settings: encode(job.settings),
     spec: encode(job.spec),
+    saved_at: Date.now(),
     follows_task: job.followsTask ? (1 as const) : (0 as const),
   };
   const row = await db
@@ -93,7 +96,7 @@ export async function saveJob(
 export async function pauseJob(db: Db, job: string, pause: Pause): Promise<boolean> {
   const standing = (await findJob(db, { key: job }))?.pause;
   if (standing === undefined) return false;
-  if (standing && pause.code !== 'requested' && (holdsLoneItems(standing) || !holdsLoneItems(pause))) return false;
+  if (standing && pause.code !== 'requested' && (stopsEveryCall(standing) || !stopsEveryCall(pause))) return false;
   await db
     .updateTable('jobs')
     .set({ pause: encode(pause) })
@@ -136,8 +139,8 @@ export async function deleteJob(db: Db, job: string): Promise<void> {
   await db.deleteFrom('jobs').where('key', '=', job).execute();
 }
 
-/** Whether a pause holds an item that has a workflow of its own. Those that judge the batch as a whole do not. */
-export function holdsLoneItems(pause: Pause): boolean {
+/** Pauses that judge the bulk work as a whole let reviewers' retries, and items started alone, go on. */
+export function stopsEveryCall(pause: Pause): boolean {
   return !['task_errors', 'exhausted', 'cancelled'].includes(pause.code);
 }
 
@@ -161,5 +164,6 @@ function toJob(row: Selectable<Tables['jobs']>): Job {
     simulated: row.simulated === 1,
     recent: row.recent,
     createdAt: row.created_at,
+    savedAt: row.saved_at,
   };
 }

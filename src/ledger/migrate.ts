@@ -10,6 +10,7 @@ import { certificates } from './migrations/006-certificates.js';
 import { callsByKey } from './migrations/007-calls-by-key.js';
 import { tallies } from './migrations/008-tallies.js';
 import { invitations } from './migrations/009-invitations.js';
+import { reviewDesk } from './migrations/010-review-desk.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -25,6 +26,7 @@ const MIGRATIONS = [
   callsByKey,
   tallies,
   invitations,
+  reviewDesk,
 ];
 
 export function newKey(): string {

@@ -117,6 +117,8 @@ export interface Tables {
     /** A letter for each of the latest endings. */
     recent: Generated<string>;
     created_at: number;
+    /** When it was last given its task and settings. */
+    saved_at: Generated<number>;
   };
   items: ItemKey & {
     id: Encoded<string>;
@@ -209,7 +211,17 @@ export interface Tables {
     reserved_usd: number;
   };
   workers: { id: string; host: string; pid: number; seen_at: number };
-  decisions: ItemKey & { decision_id: Encoded<string>; ordinal: number; record: Encoded<DecisionRecord> };
+  /** What each worker does about a job's passes. `refusal` says why it leaves one to others, or is null if it takes it. */
+  assignments: { job: string; pass: 'bulk' | 'retries'; worker: string; refusal: Encoded<string | null> };
+  decisions: ItemKey & {
+    decision_id: Encoded<string>;
+    ordinal: number;
+    record: Encoded<DecisionRecord>;
+    /** The revision that it made, by whom and when. Null for a refusal and for an undo. */
+    made_revision: Optional<number>;
+    made_by: Optional<Encoded<string>>;
+    made_at: Optional<number>;
+  };
   /** What users have sent to sessions. A turn may come before its job is made, so it goes by the job's name. */
   turns: {
     name: string;

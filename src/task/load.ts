@@ -1,6 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { extname, join, resolve } from 'node:path';
+import type { Jiti } from 'jiti';
 import { UsageError } from '../core/errors.js';
 import { isRecord } from '../core/json.js';
 import { messageOf } from '../core/text.js';
@@ -8,11 +9,14 @@ import { distPath, packageRoot } from '../engine/package-root.js';
 import { compileTask } from './define.js';
 import type { Task } from './definition.js';
 import { grounded } from './grounded.js';
+import { bypassOldCopies, findSources, type Sources } from './sources.js';
 
 /** A task, and the file that it came from, if any. */
 export interface LoadedTask {
   task: Task;
   path: string | null;
+  /** The files that it was read from, as they were then. */
+  sources?: Sources;
 }
 
 /** A task itself, or the path of a task file. */
@@ -33,9 +37,14 @@ export async function loadTask(ref: TaskRef): Promise<LoadedTask> {
     throw new UsageError(`${ref} is not a task file: those end in .ts, .js or .json. The task comes before the input.`);
 
   try {
-    const task = (kind === '.json' ? await readJsonTask(path) : await importTask(path)) as Task;
+    const jiti = kind === '.json' ? undefined : await importerFor(path);
+    const sources = await findSources(path, (specifier, parentURL) =>
+      jiti?.esmResolve(specifier, { parentURL, try: true }),
+    );
+    bypassOldCopies(sources);
+    const task = (jiti ? await importTask(jiti, path) : await readJsonTask(path)) as Task;
     compileTask(task);
-    return { task, path };
+    return { task, path, sources };
   } catch (error) {
     throw new UsageError(`Cannot load ${ref}. ${messageOf(error).replace(/\nRequire stack:.*/s, '')}`, {
       cause: error,
@@ -43,9 +52,12 @@ export async function loadTask(ref: TaskRef): Promise<LoadedTask> {
   }
 }
 
-async function importTask(path: string): Promise<unknown> {
+async function importerFor(path: string): Promise<Jiti> {
   const { createJiti } = await import('jiti');
-  const jiti = createJiti(path, { moduleCache: false, virtualModules: ownModules(path) });
+  return createJiti(path, { moduleCache: false, virtualModules: ownModules(path) });
+}
+
+async function importTask(jiti: Jiti, path: string): Promise<unknown> {
   const module = await jiti.import<{ default?: unknown }>(path);
   const task = module.default;
   if (!isRecord(task) || !('name' in task || 'model' in task || 'invoke' in task))

@@ -3,7 +3,7 @@ import { STATUSES } from '../../../src/core/item.js';
 import { count, dollars } from '../../../src/core/text.js';
 import type { Report } from '../../../src/jobs/report/report.js';
 import { figure, percent } from '../output.js';
-import { STATES } from '../summary.js';
+import { describeState } from '../summary.js';
 import { milliseconds, type Section, sectionsOf, type TableRow } from './sections.js';
 import { STYLES } from './styles.js';
 
@@ -12,7 +12,7 @@ type Html = ReturnType<typeof html>;
 
 /** The report as one file, which runs no script and fetches nothing. */
 export async function reportPage(report: Report): Promise<string> {
-  const { job, total, state, task, simulated } = report;
+  const { job, total, task, simulated } = report;
   const page = await html`<!doctype html>
 <html lang="en">
 <head>
@@ -25,7 +25,7 @@ export async function reportPage(report: Report): Promise<string> {
 <body>
 <header>
   <h1>${job}</h1>
-  <p>${count(total, 'item')}, ${STATES[state]} · task ${task.name}, version ${task.version} · as of ${new Date().toISOString().slice(0, 16).replace('T', ' ')} UTC</p>
+  <p>${count(total, 'item')}, ${describeState(report)} · task ${task.name}, version ${task.version} · as of ${new Date().toISOString().slice(0, 16).replace('T', ' ')} UTC</p>
   ${simulated && html`<p class="warning">The model is simulated: these replies came from no real model.</p>`}
 </header>
 ${overview(report)}

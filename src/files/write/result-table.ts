@@ -32,6 +32,10 @@ const LEADING = [
   'usage',
   'costUsd',
   'taskVersion',
+  'updatedAt',
+  'reason',
+  'corrected',
+  'original',
 ];
 
 /** Values keyed by free text would add columns without end. Fields past this many share `OVERFLOW`, as JSON. */

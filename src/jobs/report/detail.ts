@@ -1,8 +1,7 @@
-import type { DecisionRecord } from '../../core/decision.js';
 import { UsageError } from '../../core/errors.js';
 import type { ViewOptions } from '../../core/review-api.js';
 import type { Claim, ItemDetail } from '../../core/views.js';
-import { attemptsOf, bestAnswer, type StoredAttempt, totalsOf } from '../../ledger/attempts.js';
+import { attemptsOf, totalsOf } from '../../ledger/attempts.js';
 import { askedByItem } from '../../ledger/calls.js';
 import { decisionsOf } from '../../ledger/decisions.js';
 import { type Item, readInput } from '../../ledger/items.js';
@@ -11,6 +10,7 @@ import { deadlineOf } from '../../ledger/reviews.js';
 import type { Db } from '../../ledger/tables.js';
 import { locate } from '../../task/grounded.js';
 import type { Backend } from '../backend.js';
+import { causeOf, draftOf, keyOf, reviewFactsOf } from '../review/history.js';
 import { startWorkflows } from '../review/outbox.js';
 import { attemptView, callView, resultOf } from './results.js';
 
@@ -41,8 +41,10 @@ export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail
   const { revision, workflowId, round, hint, audit } = item;
   return {
     job: job.name,
-    ...resultOf(item, await totalsOf(db, item)),
+    ...resultOf(item, await totalsOf(db, item), reviewFactsOf(item, attempts, decisions)),
+    key: keyOf(item),
     revision,
+    cause: causeOf(item, decisions),
     workflowId,
     round,
     input,
@@ -63,12 +65,4 @@ export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail
 
 export function claimOf({ claim }: Item): Claim | null {
   return claim && { by: claim.by, until: new Date(claim.until).toISOString() };
-}
-
-function draftOf(item: Item, attempts: StoredAttempt[], decisions: DecisionRecord[]): ItemDetail['draft'] {
-  const [undone, undo] = decisions.filter(({ applied }) => applied).slice(-2);
-  if (undo?.action === 'undo' && undo.revision === item.revision - 1 && undone?.value !== undefined)
-    return { value: undone.value, issues: undone.overrode ?? [] };
-  const best = bestAnswer(attempts.filter(({ round }) => round >= item.firstRound));
-  return best ? { value: best.answer, issues: best.issues } : null;
 }

@@ -1,47 +1,91 @@
 import { NO_USAGE } from '../../core/conversation.js';
+import { UsageError } from '../../core/errors.js';
 import type { ResultRow } from '../../core/item.js';
+import { STATUSES, type Status } from '../../core/item.js';
 import type { Json } from '../../core/json.js';
 import { finishOf, replyText } from '../../core/reply.js';
 import type { AttemptView, CallView } from '../../core/views.js';
 import type { ExportRow } from '../../files/export.js';
 import { attemptsByItem, type StoredAttempt, type Totals, totalsByItem } from '../../ledger/attempts.js';
 import type { StoredCall } from '../../ledger/calls.js';
+import { decisionsByItem } from '../../ledger/decisions.js';
 import { type Item, pagesOfItems, readInputs } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
+import { NOT_REVIEWED, reviewFactsOf } from '../review/history.js';
 
 export interface ResultOptions {
   /** Adds each row's `input`. */
   withInput?: boolean;
   /** Adds each row's `history`: every attempt, with its reply, issues and feedback. */
   withHistory?: boolean;
+  /** Only rows with this status, or with one of these. */
+  status?: Status | readonly Status[];
+  /** Only rows that last changed at this time or later. */
+  since?: Date | string;
+  /** Only rows whose value a reviewer changed. */
+  corrected?: boolean;
 }
 
-/** A row for each input row, in order. The job may be running. */
-export async function* resultsOf(
-  db: Db,
-  job: Job,
-  { withInput, withHistory }: ResultOptions = {},
-): AsyncGenerator<ExportRow> {
+/** A row for each input row that the options choose, in order. The job may be running. */
+export async function* resultsOf(db: Db, job: Job, options: ResultOptions = {}): AsyncGenerator<ExportRow> {
+  const { withInput, withHistory, corrected } = options;
+  const isChosen = chooser(options);
   // Inputs and replies can be megabytes each.
-  for await (const items of pagesOfItems(db, job.key, withInput || withHistory ? 50 : 500)) {
+  for await (const page of pagesOfItems(db, job.key, withInput || withHistory ? 50 : 500)) {
+    const items = page.filter(isChosen);
     const seqs = items.map(({ seq }) => seq);
     const totals = await totalsByItem(db, job.key, seqs);
     const inputs = withInput ? await readInputs(db, job.key, seqs) : undefined;
-    const histories = withHistory ? await attemptsByItem(db, job.key, seqs) : undefined;
+    const decided = items.flatMap(({ seq, decidedBy }) => (decidedBy === null ? [] : seq));
+    const decisions = await decisionsByItem(db, job.key, decided);
+    const histories = await attemptsByItem(db, job.key, withHistory ? seqs : decided);
     for (const item of items) {
-      const row: ExportRow = resultOf(item, totals.get(item.seq) as Totals);
+      const attempts = histories.get(item.seq) ?? [];
+      const review = reviewFactsOf(item, attempts, decisions.get(item.seq) ?? []);
+      if (corrected && !review.corrected) continue;
+      const row: ExportRow = resultOf(item, totals.get(item.seq) as Totals, review);
       if (inputs) row.input = inputs.get(item.seq);
-      if (histories) row.history = histories.get(item.seq)?.map(attemptView) as unknown as Json[];
+      if (withHistory) row.history = attempts.map(attemptView) as unknown as Json[];
       yield row;
     }
   }
 }
 
-export function resultOf(item: Item, { attempts, inputTokens, outputTokens, costUsd }: Totals): ResultRow {
+function chooser({ status = STATUSES, since }: ResultOptions): (item: Item) => boolean {
+  const statuses = [status].flat();
+  const unknown = statuses.find((each) => !STATUSES.includes(each));
+  if (unknown !== undefined) throw new UsageError(`"${unknown}" is no status. They are: ${STATUSES.join(', ')}.`);
+  const from = since === undefined ? 0 : timeOf(since);
+  return (item) => statuses.includes(item.status) && item.updatedAt >= from;
+}
+
+/** Only ISO 8601 is read, since 03/04/2026 is two different days. */
+function timeOf(since: Date | string): number {
+  const day = typeof since === 'string' ? since.slice(0, 10) : undefined;
+  const isDay = day === undefined || new Date(day).toJSON()?.slice(0, 10) === day;
+  const time = new Date(since).getTime();
+  if (isDay && !Number.isNaN(time)) return time;
+  throw new UsageError(`Cannot read "${since}" as a time. Write it like 2026-03-31 or 2026-03-31T18:00:00Z.`);
+}
+
+export function resultOf(item: Item, totals: Totals, review = NOT_REVIEWED): ResultRow {
   const { id, status, value, issues, decidedBy, flags, taskVersion } = item;
-  const usage = { inputTokens, outputTokens };
-  return { id, status, value, attempts, issues, decidedBy, usage, costUsd: roundUsd(costUsd), flags, taskVersion };
+  const { attempts, inputTokens, outputTokens } = totals;
+  return {
+    id,
+    status,
+    value,
+    attempts,
+    issues,
+    decidedBy,
+    usage: { inputTokens, outputTokens },
+    costUsd: roundUsd(totals.costUsd),
+    flags,
+    taskVersion,
+    updatedAt: new Date(item.updatedAt).toISOString(),
+    ...review,
+  };
 }
 
 export function attemptView(attempt: StoredAttempt): AttemptView {

@@ -8,6 +8,7 @@ import { operationState } from '../../ledger/operations.js';
 import type { Db } from '../../ledger/tables.js';
 import { certificateOf } from '../certify/view.js';
 import { describeUnfinished } from '../operations.js';
+import { workStateOf } from '../work-state.js';
 import { roundUsd } from './results.js';
 
 export interface FollowOptions {
@@ -41,10 +42,12 @@ export async function progressOf(db: Db, job: Job): Promise<JobProgress> {
 export async function statusOf(db: Db, job: Job): Promise<JobStatus> {
   const progress = await progressOf(db, job);
   const { passedAtAttempt, flagged, audit } = await figuresOf(db, job.key);
-  const moving = progress.state === 'open' && job.sampleRank === null;
+  const work = await workStateOf(db, job);
+  const moving = work.working && progress.state === 'open' && job.sampleRank === null;
   const rate = moving && (await settlingRate(db, job.key, Date.now() - PACE_WINDOW_MS));
   return {
     ...progress,
+    ...work,
     task: { name: job.taskName, version: job.taskVersion, path: job.taskPath },
     models: job.spec.models,
     createdAt: new Date(job.createdAt).toISOString(),

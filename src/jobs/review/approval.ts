@@ -1,11 +1,10 @@
 import type { Decision, Refusal } from '../../core/decision.js';
 import { UsageError } from '../../core/errors.js';
 import { canonicalJson, formatPath } from '../../core/json.js';
-import { acceptedValue } from '../../core/reply.js';
 import { heldCall } from '../../core/session.js';
 import { clip } from '../../core/text.js';
 import type { Issue } from '../../core/verdict.js';
-import { attemptsOf, bestAnswer } from '../../ledger/attempts.js';
+import { attemptsOf } from '../../ledger/attempts.js';
 import type { Change, Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
@@ -16,7 +15,8 @@ import { isSession, type Task, TOOLING } from '../../task/definition.js';
 import { taskError } from '../../task/judge.js';
 import { checkValue } from '../calls/check-value.js';
 import type { ApprovalCheck } from './decide.js';
-import type { Ruling } from './rulings.js';
+import type { Effect } from './effects.js';
+import { correctionsOf, modelAnswer } from './history.js';
 
 /** Gives the job's task, or the reason why this process lacks it. */
 type TaskLoader = () => Promise<Task | UsageError>;
@@ -27,20 +27,19 @@ export function approvalCheck(ledger: Ledger, tasks: { current(job: Job): Promis
     const taskOf: TaskLoader = () =>
       tasks.current(job).catch((error) => (error instanceof UsageError ? error : Promise.reject(error)));
     return job.spec.policy.session
-      ? ruleOnCall(ledger.read, item, decision, taskOf)
-      : ruleOnValue(ledger, job, item, decision, taskOf);
+      ? approveToolCall(ledger.read, item, decision, taskOf)
+      : approveValue(ledger, job, item, decision, taskOf);
   };
 }
 
-async function ruleOnValue(
+async function approveValue(
   ledger: Ledger,
   job: Job,
   item: Item,
   decision: Decision,
   taskOf: TaskLoader,
-): Promise<Ruling> {
-  const attempts = (await attemptsOf(ledger.read, item)).filter(({ round }) => round >= item.firstRound);
-  const best = bestAnswer(attempts);
+): Promise<Effect> {
+  const best = modelAnswer(item, await attemptsOf(ledger.read, item));
   const draft = decision.value === undefined ? best?.answer : decision.value;
   if (draft === undefined)
     return { refusal: { code: 'schema', message: 'No attempt gave an answer to approve. Give a value.' } };
@@ -56,8 +55,8 @@ async function ruleOnValue(
       refusal: refusal('rules', 'The value breaks a rule; correct it, or give a reason to override the rule', issues),
     };
 
-  const unchanged = best && canonicalJson(value) === canonicalJson(acceptedValue(best));
-  const audit = item.audit === 'waiting' ? (unchanged ? 'right' : 'wrong') : undefined;
+  const changes = correctionsOf(best, draft, value ?? null);
+  const audit = item.audit === 'waiting' ? (changes.length === 0 ? 'right' : 'wrong') : undefined;
   return {
     change: {
       status: 'approved',
@@ -68,12 +67,13 @@ async function ruleOnValue(
       audit,
     },
     value: draft,
+    ...(changes.length > 0 && { changes }),
     ...(issues.length > 0 && { overrode: bounded(issues) }),
   };
 }
 
 /** The turn of a held call goes on in the same round, and reads the decision there. */
-async function ruleOnCall(db: Db, item: Item, { value }: Decision, taskOf: TaskLoader): Promise<Ruling> {
+async function approveToolCall(db: Db, item: Item, { value }: Decision, taskOf: TaskLoader): Promise<Effect> {
   const change: Change = { status: 'pending' };
   const held = heldCall(await attemptsOf(db, item), await journalOf(db, item));
   if (!held || value === undefined || canonicalJson(value) === canonicalJson(held.arguments)) return { change };

@@ -9,21 +9,22 @@ import type { Ledger } from '../../ledger/ledger.js';
 import type { Db } from '../../ledger/tables.js';
 import { advance } from '../certify/advance.js';
 import { noteDecision } from '../certify/findings.js';
-import { atDeadline, declined, type Ruling, undone } from './rulings.js';
+import { atDeadline, type Effect, rejectOrRetry, takeBack } from './effects.js';
+import { describeAction, keyOf } from './history.js';
 
 // The one path by which a waiting item is decided: singly or in a group, from a client or by signal, by an undo or by
 // its deadline. An approval's value is checked first, since validators may be slow. The rest is one transaction.
 
 /** What someone wants done to one item, which they saw at `revision`. */
 export type Proposal = { seq: number } & (
-  | (IdentifiedDecision & { action: 'approve'; checked: Ruling })
+  | (IdentifiedDecision & { action: 'approve'; checked: Effect })
   | (IdentifiedDecision & { action: 'reject' | 'retry'; inGroup?: boolean })
   | (Omit<IdentifiedDecision, 'action'> & { action: 'undo' })
   | { action: 'deadline' | 'cancelled'; revision: number }
 );
 
 /** Judges an approval by the task's code. */
-export type ApprovalCheck = (job: Job, item: Item, decision: IdentifiedDecision) => Promise<Ruling>;
+export type ApprovalCheck = (job: Job, item: Item, decision: IdentifiedDecision) => Promise<Effect>;
 
 /** A reviewer's decision on one item. Applied or refused, it goes on record, once. */
 export async function decideItem(
@@ -84,23 +85,28 @@ async function apply(
 ): Promise<DecisionOutcome> {
   const known = duplicateOrStale(item, earlier, proposal);
   if (known?.repeated) return known;
-  const ruling = known?.refusal ? { refusal: known.refusal } : await rule(db, job, item, earlier, proposal);
+  const effect = known?.refusal ? { refusal: known.refusal } : await effectOf(db, job, item, earlier, proposal);
 
-  if ('by' in proposal && belongsOnRecord(proposal, ruling)) {
+  if ('by' in proposal && belongsOnRecord(proposal, effect)) {
     const { action, by, revision, decisionId, value, reason, hint } = proposal;
     const result =
-      'refusal' in ruling
-        ? { applied: false, value, refusal: ruling.refusal }
-        : { applied: true, value: ruling.value === undefined ? value : ruling.value, overrode: ruling.overrode };
+      'refusal' in effect
+        ? { applied: false, value, refusal: effect.refusal }
+        : {
+            applied: true,
+            value: effect.value === undefined ? value : effect.value,
+            overrode: effect.overrode,
+            changes: effect.changes,
+          };
     await recordDecision(db, item, earlier.length + 1, { action, by, revision, decisionId, reason, hint, ...result });
   }
-  if ('refusal' in ruling) return outcomeOf(item, { applied: false, refusal: ruling.refusal });
+  if ('refusal' in effect) return outcomeOf(item, { applied: false, refusal: effect.refusal });
 
-  const { overrode } = ruling;
+  const { overrode } = effect;
   const change =
     certificate && 'by' in proposal
-      ? await noteDecision(db, certificate, item, proposal.action, ruling.change)
-      : ruling.change;
+      ? await noteDecision(db, certificate, item, proposal.action, effect.change)
+      : effect.change;
   const operation = 'by' in proposal && proposal.action !== 'undo' ? 'decide' : proposal.action;
   await transition(db, item, `${operation}/${item.revision}`, change);
   const changed = { ...item, status: change.status, revision: item.revision + 1 };
@@ -109,15 +115,15 @@ async function apply(
   return outcomeOf(changed, { applied: true, overrode });
 }
 
-async function rule(db: Db, job: Job, item: Item, earlier: DecisionRecord[], proposal: Proposal): Promise<Ruling> {
+async function effectOf(db: Db, job: Job, item: Item, earlier: DecisionRecord[], proposal: Proposal): Promise<Effect> {
   switch (proposal.action) {
     case 'approve':
       return proposal.checked;
     case 'reject':
     case 'retry':
-      return declined(job, item, proposal);
+      return rejectOrRetry(job, item, proposal);
     case 'undo':
-      return undone(db, item, earlier);
+      return takeBack(db, item, earlier);
     case 'deadline':
       return atDeadline(db, job, item);
     case 'cancelled':
@@ -125,18 +131,22 @@ async function rule(db: Db, job: Job, item: Item, earlier: DecisionRecord[], pro
   }
 }
 
-/** A refusal is kept, since a signal's sender has no other way to learn of it; but not an undo's, nor a group's near miss. */
-function belongsOnRecord(proposal: Proposal, ruling: Ruling): boolean {
-  if (!('refusal' in ruling)) return true;
-  return proposal.action !== 'undo' && !('inGroup' in proposal && ruling.refusal.code === 'stale');
+/** A refusal is kept, since a signal's sender has no other way to learn of it; but not an undo's, nor a group's for an item that has moved on. */
+function belongsOnRecord(proposal: Proposal, effect: Effect): boolean {
+  if (!('refusal' in effect)) return true;
+  return proposal.action !== 'undo' && !('inGroup' in proposal && effect.refusal.code === 'stale');
 }
 
 /** The outcome of a proposal that can change nothing, because it was received before or the item has moved on. */
 export function duplicateOrStale(
   item: Item,
   earlier: readonly DecisionRecord[],
-  { action, revision, decisionId }: Pick<Proposal, 'action' | 'revision'> & { decisionId?: string },
+  { action, revision, decisionId, key }: Pick<Proposal, 'action' | 'revision'> & { decisionId?: string; key?: string },
 ): DecisionOutcome | undefined {
+  if (key !== undefined && key !== keyOf(item)) {
+    const message = `This decision is about another item "${item.id}": the job has been replaced by a new one of the same name.`;
+    return outcomeOf(item, { applied: false, refusal: { code: 'stale', message } });
+  }
   const first = earlier.find((record) => record.decisionId === decisionId);
   if (first) return { ...outcomeOf(item, first), repeated: true };
   const applies = action === 'undo' || (action === 'cancelled' ? isOpen(item) : item.status === 'in_review');
@@ -150,8 +160,6 @@ function outcomeOf(item: Item, record: Pick<DecisionRecord, 'applied' | 'refusal
   return { id, applied, status, revision, ...(refusal && { refusal }), ...(overrode && { overrode }) };
 }
 
-const DONE = { approve: 'approved it', reject: 'rejected it', retry: 'sent it back to the model', undo: 'reopened it' };
-
 function staleRefusal(item: Item, revision: number, earlier: readonly DecisionRecord[]): Refusal {
   const applied = earlier.filter((record) => record.applied);
   const winner =
@@ -163,5 +171,5 @@ function staleRefusal(item: Item, revision: number, earlier: readonly DecisionRe
       : `Item "${item.id}" is ${item.status} at revision ${item.revision}, and this decision is about revision ${revision}`;
   if (!winner) return { code: 'stale', message: `${standing}.` };
   const { action, by, at } = winner;
-  return { code: 'stale', message: `${standing}: ${by} ${DONE[action]} at ${at}.`, winner: { action, by, at } };
+  return { code: 'stale', message: `${standing}: ${describeAction(winner)} at ${at}.`, winner: { action, by, at } };
 }

@@ -1,11 +1,24 @@
-import type { DecisionRecord, GroupOutcome, IdentifiedDecision } from '../../core/decision.js';
+import type {
+  Decision,
+  DecisionRecord,
+  DecisionSummary,
+  GroupOutcome,
+  IdentifiedDecision,
+} from '../../core/decision.js';
 import { UsageError } from '../../core/errors.js';
-import { recordsUnder } from '../../ledger/decisions.js';
+import { STATUSES } from '../../core/item.js';
+import {
+  aftermathOf,
+  type DecisionFilter,
+  latestDecisionIds,
+  recordsUnder,
+  type Standing,
+} from '../../ledger/decisions.js';
 import type { ItemKey } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { waitingRevisions } from '../../ledger/reviews.js';
-import type { Group } from '../../ledger/tables.js';
+import type { Db, Group } from '../../ledger/tables.js';
 import { commitDecisions, type Proposal } from './decide.js';
 
 /** Few enough that other reviewers hardly wait for the ledger. */
@@ -49,6 +62,32 @@ export async function undoGroup(
     applied ? { ...undo, seq, revision: revision + 1 } : [],
   );
   return commitAll(ledger, job, await recordsUnder(ledger.read, job.key, undo.decisionId), proposals);
+}
+
+/** The latest decisions that applied, newest first, with what has come of each. */
+export async function summarizeDecisions(db: Db, job: Job, filter: DecisionFilter): Promise<DecisionSummary[]> {
+  const summaries: DecisionSummary[] = [];
+  for (const decisionId of await latestDecisionIds(db, job.key, filter)) {
+    const { record, id, standings } = await aftermathOf(db, job.key, decisionId);
+    const sum = (fits: (standing: Standing) => boolean): number =>
+      standings.filter(fits).reduce((total, { items }) => total + items, 0);
+    const items = sum(() => true);
+    const now = STATUSES.map((status) => [status, sum((each) => each.status === status && each.since !== 'undone')]);
+    summaries.push({
+      decisionId,
+      action: record.action as Decision['action'],
+      by: record.by,
+      at: record.at,
+      reason: record.reason,
+      hint: record.hint,
+      id: items === 1 ? id : null,
+      items,
+      undoable: job.spec.policy.session ? 0 : sum(({ since }) => since === 'unchanged'),
+      undone: sum(({ since }) => since === 'undone'),
+      now: Object.fromEntries(now),
+    });
+  }
+  return summaries;
 }
 
 /** Counts what came of the proposals, along with the `earlier` records of a try that was cut short. */

@@ -8,7 +8,7 @@ const WITHHELD: Record<string, unknown> = { feedback: null, stack: undefined, pr
 /** Text that the task's code or the model wrote with the row at hand. */
 const QUOTING = ['message', 'reply'];
 /** Users' data, whose keys mean nothing here. */
-const DATA = ['input', 'schema', 'value', 'answer', 'changes'];
+const DATA = ['input', 'schema', 'value', 'answer', 'original', 'changes'];
 /** Longer values are looked for by their start, which is all that a clipped message has of them. */
 const MAX_QUOTE_LENGTH = 200;
 

@@ -1,21 +1,20 @@
 import type { Decision, DecisionRecord, Refusal } from '../../core/decision.js';
-import type { Json } from '../../core/json.js';
-import type { Issue } from '../../core/verdict.js';
 import { attemptsOf } from '../../ledger/attempts.js';
 import { AUDIT_ISSUE, CERTIFICATE_ISSUE, endOfRound } from '../../ledger/endings.js';
 import type { Change, Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
 
-/** What a decision does to its item, or why it may not. `value` and `overrode` go into the decision's record. */
-export type Ruling = { change: Change; value?: Json; overrode?: readonly Issue[] } | { refusal: Refusal };
+/** What a decision does to its item, or why it may not. All but `change` goes into the decision's record. */
+export type Effect =
+  ({ change: Change } & Pick<DecisionRecord, 'value' | 'overrode' | 'changes'>) | { refusal: Refusal };
 
 /** Rejects or retries. A session's turn goes on in the same round, and reads the decision there. */
-export function declined(
+export function rejectOrRetry(
   job: Job,
   item: Item,
   { action, by, hint, inGroup }: Decision & { inGroup?: boolean },
-): Ruling {
+): Effect {
   if (inGroup && item.claim && item.claim.by !== by)
     return { refusal: { code: 'claimed', message: `${item.claim.by} had it open, so its group went without it.` } };
   if (job.spec.policy.session) return { change: { status: 'pending' } };
@@ -25,7 +24,7 @@ export function declined(
 }
 
 /** Takes back the decision that made the item's present revision, so that it waits as it did before. */
-export async function undone(db: Db, item: Item, earlier: readonly DecisionRecord[]): Promise<Ruling> {
+export async function takeBack(db: Db, item: Item, earlier: readonly DecisionRecord[]): Promise<Effect> {
   const last = earlier.findLast(({ applied }) => applied);
   if (last?.revision !== item.revision - 1 || last.action === 'undo') {
     const message = `Item "${item.id}" is ${item.status}, and not by a reviewer's decision, so there is nothing to take back.`;
@@ -41,7 +40,7 @@ export async function undone(db: Db, item: Item, earlier: readonly DecisionRecor
 }
 
 /** An audit that nobody did leaves the answer as it was: it had passed its checks. */
-export async function atDeadline(db: Db, job: Job, item: Item): Promise<Ruling> {
+export async function atDeadline(db: Db, job: Job, item: Item): Promise<Effect> {
   const attempts = item.audit === 'waiting' ? await attemptsOf(db, item) : [];
   const passed = attempts.findLast(({ judgement }) => judgement?.kind === 'pass');
   if (passed) return { change: { ...endOfRound(job, 'accepted', passed, attempts), audit: null } };

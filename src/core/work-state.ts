@@ -1,0 +1,14 @@
+/** Whether anything is being done about a job's pending items. */
+export interface WorkState {
+  /** Whether a live worker is asking the model about any of them. */
+  working: boolean;
+  /** Null when no reviewer's retry is pending. */
+  reviewRetries: Retries | null;
+}
+
+/** Where reviewers' retries stand. `reason` says why they do not run, and what to do. */
+export interface Retries {
+  pending: number;
+  state: 'running' | 'paused' | 'no_worker';
+  reason: string | null;
+}

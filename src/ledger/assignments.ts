@@ -1,0 +1,48 @@
+import { type Db, decode, encode, type Tables } from './tables.js';
+
+// Which workers take a job's passes, so that its status can say whether pending items are being worked on.
+
+/** A worker reports every second or two. */
+const SILENT_MS = 15_000;
+
+export type PassKind = Tables['assignments']['pass'];
+
+/** `refusal` says why the worker leaves the pass to others. Null means that it takes it. */
+export async function saveAssignment(
+  db: Db,
+  job: string,
+  pass: PassKind,
+  worker: string,
+  refusal: string | null,
+): Promise<void> {
+  const said = { refusal: encode(refusal) };
+  await db
+    .insertInto('assignments')
+    .values({ job, pass, worker, ...said })
+    .onConflict((conflict) => conflict.columns(['job', 'pass', 'worker']).doUpdateSet(said))
+    .execute();
+}
+
+export async function dropAssignments(db: Db, worker: string): Promise<void> {
+  await db.deleteFrom('assignments').where('worker', '=', worker).execute();
+}
+
+/** For each live worker that has seen the pass: null if it takes it, or else why not. */
+export async function refusalsOf(db: Db, job: string, pass: PassKind): Promise<(string | null)[]> {
+  const query = db
+    .selectFrom('assignments')
+    .select('refusal')
+    .where((eb) => eb.and({ job, pass }));
+  return (await query.where('worker', 'in', liveWorkers(db)).execute()).map(({ refusal }) => decode(refusal));
+}
+
+export async function hasLiveWorker(db: Db): Promise<boolean> {
+  return (await liveWorkers(db).limit(1).execute()).length > 0;
+}
+
+function liveWorkers(db: Db) {
+  return db
+    .selectFrom('workers')
+    .select('id')
+    .where('seen_at', '>', Date.now() - SILENT_MS);
+}
