@@ -1,4 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
+import { NeedsReview, run, runFull } from '../../src/index.js';
 
 afterEach(() => vi.restoreAllMocks());
 
@@ -37,4 +38,23 @@ test('the weather tool retries, opens its circuit and falls back, also as an AI 
     'Lima: null (unavailable) after skipped, fallback 1 failed, fallback 2 success',
     'The simulated model got {"celsius":12,"source":"cache"}',
   ]);
+});
+
+test("a judge's objection corrects a summary", async () => {
+  const { default: task } = await import('../../examples/judge/task.js');
+  const { history } = await runFull(task, { text: 'The lamp arrived broken. Please send another.' });
+  expect(history.map(({ output, issues }) => [output.summary, issues[0]?.message])).toEqual([
+    ['The lamp arrived broken. They want a refund.', 'The ticket asks for no refund.'],
+    ['The lamp arrived broken.', undefined],
+  ]);
+});
+
+test('a pipeline extracts by the type that it finds, and leaves other documents to a person', async () => {
+  const { default: task } = await import('../../examples/pipeline/task.js');
+  expect(await run(task, { text: 'Invoice A-17. Total due: 120.50' })).toEqual({
+    type: 'invoice',
+    number: 'A-17',
+    total: 120.5,
+  });
+  await expect(run(task, { text: 'Thank you.' })).rejects.toThrow(NeedsReview);
 });
