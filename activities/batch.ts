@@ -77,7 +77,7 @@ export async function runBatch<Request extends AttemptRef, Result>(
       // Temporal tries the activity again: for the ledger's trouble, and for a key that another worker may have.
       if (reason === 'blocked' ? kind === 'individual' && cause instanceof UsageError : cause) throw cause;
       if (reason === 'blocked')
-        await runtime.pause(job, {
+        await gate.pause({
           code: cause instanceof ProviderFault ? cause.code : 'bad_setting',
           message: error.message,
         });

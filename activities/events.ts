@@ -7,8 +7,7 @@ import type { AboutAttempt, CallEvent } from '../src/jobs/calls/events.js';
 export type WorkerEvent =
   | CallEvent
   | ({ type: 'verdict'; kind: VerdictKind; issues: readonly Issue[] } & AboutAttempt)
-  | { type: 'settled'; job: string; id: string; status: Ending }
-  | { type: 'paused'; job: string; code: string; message: string };
+  | { type: 'settled'; job: string; id: string; status: Ending };
 
 export type Listener = (event: WorkerEvent) => void;
 

@@ -1,8 +1,7 @@
 import { JobGate } from '../src/jobs/calls/job-gate.js';
 import { Lease } from '../src/jobs/calls/lease.js';
-import { findJob, type Job, pauseJob } from '../src/ledger/jobs.js';
+import { findJob, type Job } from '../src/ledger/jobs.js';
 import type { Ledger } from '../src/ledger/ledger.js';
-import type { Pause } from '../src/ledger/tables.js';
 import type { Scope } from '../src/protocol/activities.js';
 import type { Listener } from './events.js';
 import { RunningSteps } from './running-steps.js';
@@ -60,12 +59,6 @@ export class Runtime {
     }
     if (this.stopping) gate.close();
     return gate;
-  }
-
-  async pause(job: Job, pause: Pause): Promise<void> {
-    const first = await this.ledger.write((db) => pauseJob(db, job.key, pause));
-    this.#gates.get(job.key)?.applyPause({ pause });
-    if (first) this.emit({ type: 'paused', job: job.name, ...pause });
   }
 
   /** Begins no more calls, and resolves when those in flight are recorded. */

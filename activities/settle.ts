@@ -47,7 +47,7 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
   });
 
   for (const { id, status } of settled) runtime.emit({ type: 'settled', job: job.name, id, status });
-  if (alarm) await runtime.pause(job, alarm);
+  if (alarm) await (await runtime.gate(job)).pause(alarm);
   if (settled.some(({ status }) => status === 'in_review') && maySignal(job.key, SIGNAL_EVERY_MS))
     await deliver(servicesOf(runtime), job);
 }

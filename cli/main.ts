@@ -15,16 +15,25 @@ async function main(): Promise<void> {
   // A reader that has had enough, such as `head`, is no reason to abandon calls that are paid for.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
+  process.on('exit', reportEarlyExit);
   try {
     await createProgram().parseAsync();
   } catch (error) {
     process.exitCode = report(error);
   }
+  process.off('exit', reportEarlyExit);
   // A task may leave a connection or a timer open, which must not keep a finished command alive.
   await Promise.all(
     [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
   );
   process.exit();
+}
+
+/** A task file that calls `process.exit(0)`, or awaits what never comes, must not look like success. */
+function reportEarlyExit(code: number): void {
+  if (code !== EXIT.done) return;
+  note(`${stderrColors.red('error:')} The task's code ended the process before the command had finished.`, 'error');
+  process.exitCode = EXIT.failed;
 }
 
 function report(error: unknown): number {

@@ -10,13 +10,40 @@ export interface Account {
   reservedUsd: number;
 }
 
+/** What has been written off for lost replies, in one run of losses, and the time of the last. */
+export interface Losses {
+  usd: number;
+  at: number;
+}
+
+export interface JobAccount extends Account {
+  losses: Losses;
+}
+
 /**
- * The one budget check. A call reserves its worst case, so calls in flight cannot pass a limit together. `wait`
- * means that it fits only once some of them have ended. A fault means that it does not fit at all.
+ * - `go`: the call may be sent.
+ * - `wait`: it must wait for calls in flight, or for an outage to pass.
+ * - `throttled`: it must wait only because the job's budget is small beside the calls' worst cases.
  */
-export function checkBudget(job: Account, item: Account, worstCaseUsd: number): 'go' | 'wait' | ProviderFault {
+export type Room = 'go' | 'wait' | 'throttled';
+
+/** The share of a budget that one crash or outage can write off. */
+const SHARE_AT_RISK = 0.1;
+/** Losses that follow each other within this time belong to one outage. */
+const OUTAGE_GAP_MS = 5000;
+/** Less than this is the residue of adding and subtracting floats. */
+const NOTHING_USD = 1e-10;
+
+/**
+ * The one budget check. A call reserves its worst case, so calls in flight cannot pass a limit together. A fault
+ * means that the call does not fit at all.
+ *
+ * A reservation whose reply is lost counts as spent. So the reservations in flight and the losses of the present
+ * outage may come to only a share of the job's budget, though one call can always go by itself.
+ */
+export function checkBudget(job: JobAccount, item: Account, worstCaseUsd: number, now: number): Room | ProviderFault {
   const fits = ({ limitUsd, spentUsd }: Account, besideUsd = 0): boolean =>
-    limitUsd === null || spentUsd + besideUsd + worstCaseUsd <= limitUsd;
+    limitUsd === null || spentUsd + besideUsd + worstCaseUsd <= limitUsd + NOTHING_USD;
   if (!fits(item)) {
     const message = `The item has cost ${dollars(item.spentUsd)} and another call could cost ${dollars(worstCaseUsd)}, which is over its itemBudget of ${dollars(item.limitUsd)}.`;
     return new ProviderFault(message, { scope: 'item', code: 'item_budget' });
@@ -25,5 +52,28 @@ export function checkBudget(job: Account, item: Account, worstCaseUsd: number): 
     const message = `The budget of ${dollars(job.limitUsd)} is reached: the next call could cost up to ${dollars(worstCaseUsd)}, which is more than is left. Raise the budget to go on.`;
     return new ProviderFault(message, { scope: 'job', code: 'budget' });
   }
-  return fits(item, item.reservedUsd) && fits(job, job.reservedUsd) ? 'go' : 'wait';
+  if (!fits(item, item.reservedUsd)) return 'wait';
+  if (job.limitUsd === null || worstCaseUsd === 0) return 'go';
+
+  const lostUsd = recentLossUsd(job.losses, now);
+  const atRiskUsd = job.reservedUsd + lostUsd;
+  if (atRiskUsd > NOTHING_USD && atRiskUsd + worstCaseUsd > job.limitUsd * SHARE_AT_RISK + NOTHING_USD)
+    return lostUsd > 0 ? 'wait' : 'throttled';
+  return fits(job, job.reservedUsd) ? 'go' : 'wait';
+}
+
+/** What a call that ended in `error` counts for: its cost if that is known, or else its worst case if it may be billed. */
+export function writeOffUsd(error: unknown, reservedUsd: number): number {
+  if (!(error instanceof ProviderFault)) return reservedUsd;
+  return error.billed?.costUsd ?? (error.maybeBilled ? reservedUsd : 0);
+}
+
+/** The losses after a call has ended in `error`. Only a transient fault is part of an outage. */
+export function addLoss(losses: Losses, error: unknown, usd: number, now: number): Losses {
+  const isOutage = error instanceof ProviderFault && error.scope === 'transient' && !error.billed;
+  return isOutage && usd > 0 ? { usd: recentLossUsd(losses, now) + usd, at: now } : losses;
+}
+
+function recentLossUsd({ usd, at }: Losses, now: number): number {
+  return now - at < OUTAGE_GAP_MS ? usd : 0;
 }

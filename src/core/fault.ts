@@ -38,8 +38,3 @@ export class ProviderFault extends Error {
   }
 }
 recognizeAcrossCopies(ProviderFault, 'ProviderFault');
-
-/** Whether a call that ended in this error may have been paid for. */
-export function mayBeBilled(error: unknown): boolean {
-  return !(error instanceof ProviderFault) || error.maybeBilled;
-}

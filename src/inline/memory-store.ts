@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { type Account, checkBudget } from '../core/budget.js';
+import { type Account, addLoss, checkBudget, type JobAccount, writeOffUsd } from '../core/budget.js';
 import type { PromptPart } from '../core/conversation.js';
-import { mayBeBilled, ProviderFault } from '../core/fault.js';
+import { ProviderFault } from '../core/fault.js';
 import { NotNow } from '../core/not-now.js';
 import { costOf, type Reply } from '../core/reply.js';
 import type { Call, CallStore } from '../task/calls/store.js';
@@ -16,7 +16,7 @@ export class MemoryStore implements CallStore {
   readonly #claims = new Map<string, { reservedUsd: number; waiting: (() => void)[] }>();
 
   constructor(
-    private readonly job: Account,
+    private readonly job: JobAccount,
     itemBudgetUsd: number | null,
     readonly signal: AbortSignal | undefined,
   ) {
@@ -38,10 +38,10 @@ export class MemoryStore implements CallStore {
   async claim({ key }: Call, worstCaseUsd: () => number): Promise<'go' | 'wait'> {
     if (this.#replies.has(key) || this.#claims.has(key)) throw new NotNow('taken');
     const reservedUsd = (this.job.limitUsd ?? this.#item.limitUsd) === null ? 0 : worstCaseUsd();
-    const admission = checkBudget(this.job, this.#item, reservedUsd);
+    const admission = checkBudget(this.job, this.#item, reservedUsd, Date.now());
     if (admission instanceof ProviderFault)
       throw admission.scope === 'item' ? admission : new NotNow('blocked', admission);
-    if (admission === 'wait') return admission;
+    if (admission !== 'go') return 'wait';
     this.#claims.set(key, { reservedUsd, waiting: [] });
     for (const account of [this.job, this.#item]) account.reservedUsd += reservedUsd;
     return admission;
@@ -54,7 +54,9 @@ export class MemoryStore implements CallStore {
   }
 
   async release({ key }: Call, error: unknown): Promise<void> {
-    this.#settle(key, mayBeBilled(error) ? null : 0);
+    const lostUsd = writeOffUsd(error, this.#claims.get(key)?.reservedUsd ?? 0);
+    this.job.losses = addLoss(this.job.losses, error, lostUsd, Date.now());
+    this.#settle(key, lostUsd);
   }
 
   async attachments(): Promise<PromptPart[]> {

@@ -1,4 +1,4 @@
-import type { Account } from '../core/budget.js';
+import type { JobAccount } from '../core/budget.js';
 import type { Row } from '../core/item.js';
 import { NotNow } from '../core/not-now.js';
 import { unlessAborted } from '../resilience/wait.js';
@@ -11,13 +11,13 @@ import { runTaskLoop, type TaskResult } from '../task/loop/task.js';
 import { MemoryStore } from './memory-store.js';
 
 /** All runs of a task in this process share its limits, its breaker and its budget. */
-const shared = new WeakMap<Task, { gate: Gate; account: Account }>();
+const shared = new WeakMap<Task, { gate: Gate; account: JobAccount }>();
 
 export async function runTask(task: Task, row: Row, controls: RunControls): Promise<TaskResult<unknown>> {
   compileTask(task);
   const { gate, account } = shared.get(task) ?? {
     gate: new Gate(task),
-    account: { limitUsd: task.budget ?? null, spentUsd: 0, reservedUsd: 0 },
+    account: { limitUsd: task.budget ?? null, spentUsd: 0, reservedUsd: 0, losses: { usd: 0, at: 0 } },
   };
   shared.set(task, { gate, account });
   const caller = new Caller(gate, new MemoryStore(account, task.itemBudget ?? null, controls.signal));

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
-import { checkBudget } from '../core/budget.js';
-import type { ProviderFault } from '../core/fault.js';
+import { addLoss, checkBudget, type Room, writeOffUsd } from '../core/budget.js';
+import { ProviderFault } from '../core/fault.js';
 import type { ItemKey } from './items.js';
 import { stopsEveryCall } from './jobs.js';
 import { type Db, decode, type Pause, type Tables } from './tables.js';
@@ -29,12 +29,13 @@ export interface Claim extends Omit<Tables['claims'], 'reserved_usd'> {
 /**
  * - `go`: the call is this claim's, and its cost is reserved.
  * - `wait`: calls in flight hold the room or the money that it needs.
+ * - `throttled`: the same, because the job's budget is small.
  * - `taken`: someone else is making it, or its reply is recorded.
  * - `stopped`: the job is paused or gone, or the item has moved on.
  * - `interrupted`: the job has been given a budget, so the claim must say what it can cost.
  * - A fault: it does not fit a budget.
  */
-export type Admission = 'go' | 'wait' | 'taken' | 'stopped' | 'interrupted' | ProviderFault;
+export type Admission = Room | 'taken' | 'stopped' | 'interrupted' | ProviderFault;
 
 export function holds(pause: Pause | null, work: WorkKind): boolean {
   return pause !== null && (work === 'bulk' || (work === 'individual' && stopsEveryCall(pause)));
@@ -51,7 +52,15 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
   const pools = await db
     .selectFrom('jobs')
     .leftJoin('claims', 'claims.job', 'jobs.key')
-    .select(({ fn }) => ['pause', 'spec', 'spent_usd', 'pool', fn.count<number>('pool').as('calls')])
+    .select(({ fn }) => [
+      'pause',
+      'spec',
+      'spent_usd',
+      'outage_usd',
+      'outage_at',
+      'pool',
+      fn.count<number>('pool').as('calls'),
+    ])
     .select(sql<number>`coalesce(sum(reserved_usd), 0)`.as('reserved'))
     .where('jobs.key', '=', job)
     .groupBy(['jobs.key', 'pool'])
@@ -66,7 +75,12 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
   const pause = decode(now.pause);
   const { budgetUsd, concurrency } = decode(now.spec);
   const inFlight = new Map(pools.map(({ pool, calls }) => [pool, calls]));
-  const account = { limitUsd: budgetUsd, spentUsd: now.spent_usd, reservedUsd: sum(pools, ({ reserved }) => reserved) };
+  const account = {
+    limitUsd: budgetUsd,
+    spentUsd: now.spent_usd,
+    reservedUsd: sum(pools, ({ reserved }) => reserved),
+    losses: { usd: now.outage_usd, at: now.outage_at },
+  };
   const granted: Tables['claims'][] = [];
 
   const admissions = claims.map(({ revision, work, worstCaseUsd, itemBudgetUsd, ...claim }): Admission => {
@@ -89,10 +103,11 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
       spentUsd: sum(ofRound(recorded), ({ cost_usd }) => cost_usd ?? reservedUsd),
       reservedUsd: sum(ofRound(held), ({ reserved_usd }) => reserved_usd),
     };
-    const admission = checkBudget(account, item, reservedUsd);
+    const admission = checkBudget(account, item, reservedUsd, Date.now());
     const calls = inFlight.get(claim.pool) ?? 0;
-    if (admission !== 'go') return admission;
+    if (admission instanceof ProviderFault) return admission;
     if (calls >= concurrency) return 'wait';
+    if (admission !== 'go') return admission;
 
     const row = { ...claim, reserved_usd: reservedUsd };
     granted.push(row);
@@ -113,20 +128,30 @@ export async function isClaimed(db: Db, { job, seq, key }: CallKey): Promise<boo
   return (await query.executeTakeFirst()) !== undefined;
 }
 
-/** Ends a call that gave no reply. If the provider may have billed it, its reservation counts as spent. */
+/** Ends a call that gave no reply, and writes off what it may have cost. `error` is absent when its worker died. */
 export async function releaseClaim(
   db: Db,
   { job, seq, key, ticket }: CallKey & { ticket: string },
-  maybeBilled: boolean,
+  error?: unknown,
 ): Promise<void> {
   const query = db.deleteFrom('claims').where((eb) => eb.and({ job, seq, key, ticket }));
-  const reservedUsd = (await query.returning('reserved_usd').execute())[0]?.reserved_usd;
-  if (!reservedUsd || !maybeBilled) return;
+  const [claim] = await query.returning('reserved_usd').execute();
+  const lostUsd = claim ? writeOffUsd(error, claim.reserved_usd) : 0;
+  if (lostUsd === 0) return;
+  const losses = db.selectFrom('jobs').select(['outage_usd as usd', 'outage_at as at']).where('key', '=', job);
+  const { usd, at } = addLoss(await losses.executeTakeFirstOrThrow(), error, lostUsd, Date.now());
   await db
     .updateTable('jobs')
-    .set((eb) => ({ spent_usd: eb('spent_usd', '+', reservedUsd), lost_usd: eb('lost_usd', '+', reservedUsd) }))
+    .set((eb) => ({ spent_usd: eb('spent_usd', '+', lostUsd), lost_usd: eb('lost_usd', '+', lostUsd) }))
+    .set({ outage_usd: usd, outage_at: at })
     .where('key', '=', job)
     .execute();
+}
+
+/** From now on, each of the job's calls reserves at least this much. */
+export async function raiseReservations(db: Db, job: string, usd: number): Promise<void> {
+  const query = db.updateTable('jobs').set({ min_reservation_usd: usd });
+  await query.where('key', '=', job).where('min_reservation_usd', '<', usd).execute();
 }
 
 export function nameOf({ seq, key }: Omit<CallKey, 'job'>): string {

@@ -27,6 +27,7 @@ export interface Job extends JobSetup {
   sampleRank: number | null;
   spentUsd: number;
   lostUsd: number;
+  minReservationUsd: number;
   unpriced: boolean;
   simulated: boolean;
   recent: string;
@@ -160,6 +161,7 @@ function toJob(row: Selectable<Tables['jobs']>): Job {
     sampleRank: row.sample_rank,
     spentUsd: row.spent_usd,
     lostUsd: row.lost_usd,
+    minReservationUsd: row.min_reservation_usd,
     unpriced: row.unpriced === 1,
     simulated: row.simulated === 1,
     recent: row.recent,

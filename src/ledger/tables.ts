@@ -112,6 +112,11 @@ export interface Tables {
     spent_usd: Generated<number>;
     /** The reservations of calls whose replies never came. */
     lost_usd: Generated<number>;
+    /** The part of that which the latest outage lost, and when it lost the last. */
+    outage_usd: Generated<number>;
+    outage_at: Generated<number>;
+    /** Set once a call has cost more than was thought possible. */
+    min_reservation_usd: Generated<number>;
     unpriced: Generated<Flag>;
     simulated: Generated<Flag>;
     /** A letter for each of the latest endings. */

@@ -33,7 +33,7 @@ export async function removeDeadWorkers(db: Db, { listeningSince }: { listeningS
 
 export async function removeWorker(db: Db, id: string): Promise<void> {
   for (const claim of await db.selectFrom('claims').selectAll().where('worker', '=', id).execute())
-    await releaseClaim(db, claim, true);
+    await releaseClaim(db, claim);
   await db.deleteFrom('workers').where('id', '=', id).execute();
 }
 

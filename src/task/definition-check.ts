@@ -89,6 +89,7 @@ const common = {
     .optional(),
   review: reviewOptions.optional(),
   circuitBreaker: breakerOptions.optional(),
+  timeout: duration.optional(),
   ...limits,
 };
 
@@ -110,7 +111,6 @@ export const modelTask = optionsObject({
   prices: z
     .union([prices, z.record(z.string(), prices)], 'expected { input, output } in dollars a million tokens')
     .optional(),
-  timeout: duration.optional(),
   structuredOutput: z.boolean().optional(),
   temperature: z.number().optional(),
   providerOptions: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),

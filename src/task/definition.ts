@@ -29,7 +29,7 @@ export type Ask = <Value, Input>(
 /** What validators, `invoke` and `extract` can use. */
 export interface Helpers {
   ask: Ask;
-  /** Aborts when the function's result is no longer wanted. */
+  /** Aborts when the function's result is no longer wanted, as at the task's `timeout`. */
   signal: AbortSignal;
 }
 
@@ -78,6 +78,8 @@ interface TaskBase<Value> extends Partial<Omit<Protection, 'maxOutageMs'>> {
   budget?: number;
   /** Dollars that one item may spend in a round. */
   itemBudget?: number;
+  /** How long one call, or one of the task's functions, may take. Default 20 minutes. */
+  timeout?: Duration;
   /** How long the provider may be out before the job pauses. Default 10 minutes. */
   maxOutage?: Duration;
   /** The job pauses when more than this share of its latest items end so. 1 never pauses. */
@@ -111,8 +113,6 @@ export interface ModelTask<Value = unknown, Input = AnyRow> extends TaskBase<Val
   maxRepeats?: number;
   /** Dollars a million tokens, for all the task's models or by model id. */
   prices?: Prices | Record<string, Prices>;
-  /** How long one call may take. Default 20 minutes. */
-  timeout?: Duration;
   /** False puts the schema in the prompt even where the provider could enforce it. */
   structuredOutput?: boolean;
   temperature?: number;

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { defineTask, run } from '../../src/index.js';
 import { judgedTask, judgeOn, judgingServer } from '../calls/support.js';
 
@@ -30,4 +30,15 @@ test('the same question is paid for once, unless its variant differs', async () 
 test('a task that asks itself is stopped', async () => {
   const endless = defineTask({ name: 'endless', invoke: ({ n }, { ask }) => ask(endless, { n: n + 1 }) });
   await expect(run(endless, { n: 0 })).rejects.toThrow(/Does it ask itself/);
+});
+
+test("the time limit on a task's function leaves out its wait for an ask", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const slow = defineTask({ name: 'slow', invoke: () => new Promise((done) => setTimeout(done, 5000, 'done')) });
+  const patient = run(defineTask({ name: 'patient', timeout: '1s', invoke: (_row, { ask }) => ask(slow, row) }), row);
+  const hasty = expect(run(defineTask({ ...slow, timeout: '1s' }), row)).rejects.toThrow('the timeout of 1 s');
+  await vi.advanceTimersByTimeAsync(5000);
+  expect(await patient).toBe('done');
+  await hasty;
 });

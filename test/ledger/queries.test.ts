@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { ProviderFault } from '../../src/core/fault.js';
 import { replyText } from '../../src/core/reply.js';
 import { attemptsOf, saveJudgement, totalsByItem } from '../../src/ledger/attempts.js';
 import { recordReplies } from '../../src/ledger/calls.js';
@@ -98,15 +99,15 @@ onBothDatabases((place) => {
   });
 
   test.for([
-    ['concurrency', { concurrency: 5 }],
-    ['budget', { budgetUsd: 1.25 }],
-  ])('admits no more calls than the %s allows, over all workers', async ([, limits]) => {
+    ['concurrency', { concurrency: 5 }, 'wait'],
+    ['budget', { budgetUsd: 12.5 }, 'throttled'],
+  ])('admits no more calls than the %s allows, over all workers', async ([, limits, refusal]) => {
     const ids = Array.from({ length: 12 }, (_, n) => String(n));
     const { run, runOther } = await twoWorkers(ids, limits);
     const admissions = await Promise.all(
       ids.map((_, n) => (n % 2 ? run : runOther)(claimCall, claim(n + 1, `w${n % 2}`, { worstCaseUsd: 0.25 }))),
     );
-    expect(admissions.toSorted()).toEqual([...Array(5).fill('go'), ...Array(7).fill('wait')]);
+    expect(admissions.toSorted()).toEqual([...Array(5).fill('go'), ...Array(7).fill(refusal)]);
   });
 
   test('gives a call to one worker, and none when paused or stale', async () => {
@@ -121,10 +122,10 @@ onBothDatabases((place) => {
   });
 
   test('takes a batch of claims in order within the limits, and a batch of replies once each', async () => {
-    const { run, job } = await withJob(await place(), undefined, { budgetUsd: 1 });
+    const { run, job } = await withJob(await place(), undefined, { budgetUsd: 10 });
     const limits = { worstCaseUsd: 0.4 };
     const claims = [claim(1, 'w', limits), claim(1, 'other', limits), claim(2, 'w', limits), claim(3, 'w', limits)];
-    expect(await run(claimCalls, claims)).toEqual(['go', 'taken', 'go', 'wait']);
+    expect(await run(claimCalls, claims)).toEqual(['go', 'taken', 'go', 'throttled']);
 
     const reply = { kind: 'stage', request: null, reply: 'of unknown cost' };
     const unpriced = { ...recording(1, 'w'), reply };
@@ -140,10 +141,13 @@ onBothDatabases((place) => {
   test('counts the reservation of a lost call as spent, and frees that of a refused one', async () => {
     const { run, job } = await withJob(await place(), undefined, { budgetUsd: 1 });
     const limits = { worstCaseUsd: 0.5 };
+    const passTime = stopClock();
     for (const maybeBilled of [false, true, true]) {
       expect(await run(claimCall, claim(1, 'w', limits))).toBe('go');
-      await run(releaseClaim, claim(1, 'w'), maybeBilled);
-      await run(releaseClaim, claim(1, 'w'), maybeBilled);
+      const fault = new ProviderFault('Lost.', { scope: 'transient', code: 'network', maybeBilled });
+      await run(releaseClaim, claim(1, 'w'), fault);
+      await run(releaseClaim, claim(1, 'w'), fault);
+      passTime(60_000);
     }
     expect(await job()).toMatchObject({ spentUsd: 1, lostUsd: 1 });
     expect(await run(claimCall, claim(1, 'w', limits))).toMatchObject({ code: 'budget' });

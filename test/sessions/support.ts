@@ -28,7 +28,12 @@ export function sharedWorker(serverOptions, optionsFor = () => ({})) {
     shared.dataDir = realpathSync(mkdtempSync(join(tmpdir(), 'amends-test-')));
     shared.server = await startModelServer(serverOptions);
     shared.model = { model: 'openai-compatible/simulated', baseUrl: shared.server.url };
-    shared.worker = await start({ dataDir: shared.dataDir, ledgerUrl: '', ...optionsFor(shared.model) });
+    shared.worker = await start({
+      dataDir: shared.dataDir,
+      ledgerUrl: '',
+      singleMachine: true,
+      ...optionsFor(shared.model),
+    });
     shared.client = shared.worker.client;
   });
   afterAll(async () => {

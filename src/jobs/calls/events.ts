@@ -26,6 +26,7 @@ export type CallEvent =
   | CallEnded
   /** Provider trouble that holds the job up; no message once it is over. */
   | { type: 'trouble'; job: string; message: string | undefined }
+  | { type: 'paused'; job: string; code: string; message: string }
   | { type: 'info' | 'warning'; message: string };
 
 export type CallListener = (event: CallEvent) => void;

@@ -1,9 +1,10 @@
 import { NotNow } from '../../core/not-now.js';
 import { holds, type WorkKind } from '../../ledger/claims.js';
 import type { Item } from '../../ledger/items.js';
-import type { Job } from '../../ledger/jobs.js';
+import { type Job, pauseJob } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { bookPace } from '../../ledger/paces.js';
+import type { Db, Pause } from '../../ledger/tables.js';
 import { Caller } from '../../task/calls/caller.js';
 import { Gate } from '../../task/calls/gate.js';
 import { compileTask } from '../../task/define.js';
@@ -29,6 +30,7 @@ export class JobGate {
     individual: new AbortController(),
     command: new AbortController(),
   };
+  readonly #said = new Set<string>();
   #closed = false;
 
   constructor(
@@ -63,6 +65,21 @@ export class JobGate {
       this.#overridden.get(key) ?? applySettings(this.source, mergeSettings(this.source, this.job.settings, overrides));
     this.#overridden.set(key, task);
     return task;
+  }
+
+  /** Pauses the job. `alongside` runs in the same transaction. */
+  async pause(pause: Pause, alongside?: (db: Db) => Promise<void>): Promise<void> {
+    const first = await this.writer.write(async (db) => {
+      await alongside?.(db);
+      return pauseJob(db, this.job.key, pause);
+    });
+    this.applyPause({ pause });
+    if (first) this.lease.emit({ type: 'paused', job: this.job.name, ...pause });
+  }
+
+  sayOnce(topic: string, message: string): void {
+    if (!this.#said.has(topic)) this.lease.emit({ type: 'warning', message });
+    this.#said.add(topic);
   }
 
   /** Ends the wait of the calls that a job's pause holds, or of all if the job is gone. */

@@ -1,14 +1,23 @@
-import type { PromptPart } from '../../core/conversation.js';
-import { mayBeBilled, ProviderFault } from '../../core/fault.js';
+import type { ModelReply, PromptPart } from '../../core/conversation.js';
+import { ProviderFault } from '../../core/fault.js';
 import { fileOf, type Row } from '../../core/item.js';
 import { NotNow } from '../../core/not-now.js';
 import { finishOf, isPipeline, type Purpose, type Reply } from '../../core/reply.js';
+import { dollars } from '../../core/text.js';
 import { findCall } from '../../ledger/calls.js';
-import { type CallKey, isClaimed, releaseClaim, type WorkKind } from '../../ledger/claims.js';
-import { type Item, readFile } from '../../ledger/items.js';
+import {
+  type CallKey,
+  type Claim,
+  isClaimed,
+  raiseReservations,
+  releaseClaim,
+  type WorkKind,
+} from '../../ledger/claims.js';
+import { findItem, type Item, readFile, transition } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import { sleep } from '../../resilience/wait.js';
 import type { Call, CallStore, Sending } from '../../task/calls/store.js';
+import { taskError } from '../../task/judge.js';
 import type { JobGate } from './job-gate.js';
 
 /** Whose calls these are. */
@@ -27,13 +36,15 @@ export interface CallScope {
 }
 
 const POLL_MS = 200;
+/** After a call has cost more than it reserved, later ones reserve this many times its cost. */
+const OVERRUN_MARGIN = 2;
 
 /** One item's calls in the ledger. Trouble with the ledger is never the item's fault, so it is thrown as `NotNow`. */
 export class LedgerStore implements CallStore {
   readonly prefix: string;
   readonly round: number;
   readonly itemId: string;
-  readonly #tickets = new Map<Call, string>();
+  readonly #claims = new Map<Call, Claim>();
 
   constructor(
     private readonly gate: JobGate,
@@ -71,17 +82,23 @@ export class LedgerStore implements CallStore {
       revision: item.revision,
       pool: call.pool,
       worker: lease.id,
-      worstCaseUsd: (job.spec.budgetUsd ?? itemBudgetUsd) === null ? null : worstCaseUsd(),
+      worstCaseUsd: (job.spec.budgetUsd ?? itemBudgetUsd) === null ? null : this.#reservationUsd(worstCaseUsd()),
       ticket: lease.issueTicket(),
     };
     try {
       const admission = await writer.claim(claim).catch(interrupted);
-      if (admission === 'go') this.#tickets.set(call, claim.ticket);
-      if (admission === 'go' || admission === 'wait') return admission;
+      if (admission === 'go') this.#claims.set(call, claim);
+      if (admission === 'throttled')
+        this.gate.sayOnce(
+          'throttled',
+          `The budget is slowing job "${job.name}". The calls in flight may reserve a tenth of it, and one reserves ${dollars(claim.worstCaseUsd)}. A higher budget or a lower maxOutputTokens lets more run at once.`,
+        );
+      if (admission === 'go') return 'go';
+      if (admission === 'wait' || admission === 'throttled') return 'wait';
       if (!(admission instanceof ProviderFault)) throw new NotNow(admission);
       throw admission.scope === 'item' ? admission : new NotNow('blocked', admission);
     } finally {
-      if (!this.#tickets.has(call)) lease.returnTicket(claim.ticket);
+      if (!this.#claims.has(call)) lease.returnTicket(claim.ticket);
     }
   }
 
@@ -95,10 +112,18 @@ export class LedgerStore implements CallStore {
       this.#emit(call, sending, { ...spend, outcome: finishOf(reply), failed: false });
     }
 
+    if (reply.kind === 'stage' && !reply.pipeline && this.scope.job.spec.budgetUsd !== null)
+      this.gate.sayOnce(
+        'own calls',
+        `The invoke of "${taskName}" answered without using ask. Calls that it makes by itself are outside the budget.`,
+      );
+    const pausing = reply.kind === 'model' && this.#pauseIfOverReservation(call, reply).catch(interrupted);
+
     const about = { ...this.#keyOf(key), round, number, purpose, taskName, askedBy: this.gate.version };
-    const first = await this.#endClaim(call, (ticket) =>
+    const recording = this.#endClaim(call, (ticket) =>
       this.gate.writer.record({ ...about, ticket, reply, durationMs, simulated: sending?.simulated === true }),
     );
+    const [first] = await Promise.all([recording, pausing]);
     return first ? reply : ((await this.find(key))?.reply ?? reply);
   }
 
@@ -106,8 +131,24 @@ export class LedgerStore implements CallStore {
     const outcome = error instanceof ProviderFault ? error.code : 'task_error';
     if (!(error instanceof NotNow)) this.#emit(call, sending, { outcome, failed: true });
     await this.#endClaim(call, (ticket = '') =>
-      this.gate.writer.write((db) => releaseClaim(db, { ...this.#keyOf(call.key), ticket }, mayBeBilled(error))),
+      this.gate.writer.write((db) => releaseClaim(db, { ...this.#keyOf(call.key), ticket }, error)),
     );
+  }
+
+  /** The function's verdict cannot be trusted, so the item fails, unless a person has decided it or asked for it again. */
+  failLate(thrower: string, error: unknown): void {
+    const { job, item, round, work } = this.scope;
+    const { issues } = taskError(`${thrower}, after it had returned,`, error instanceof NotNow ? error.message : error);
+    this.gate.lease.emit({ type: 'warning', message: `On item "${item.id}", ${issues[0]?.message}` });
+    if (work === 'command' || error instanceof ProviderFault || error instanceof NotNow) return;
+    this.gate.writer
+      .write(async (db) => {
+        const now = await findItem(db, job.key, { seq: item.seq });
+        if (now?.round === round && now.decidedBy === null && now.status !== 'cancelled')
+          await transition(db, now, `settle/${now.revision}`, { status: 'failed', issues });
+      })
+      // The job has been purged, or the worker is stopping without its ledger.
+      .catch(() => {});
   }
 
   async attachments(row: Row): Promise<PromptPart[]> {
@@ -117,9 +158,24 @@ export class LedgerStore implements CallStore {
     return file && data ? [{ type: 'file', mediaType: file.mediaType, name: file.name, data }] : [];
   }
 
+  #reservationUsd(worstCaseUsd: number): number {
+    return worstCaseUsd > 0 ? Math.max(worstCaseUsd, this.scope.job.minReservationUsd) : 0;
+  }
+
+  /** A budget holds only while no call costs more than it reserved. */
+  async #pauseIfOverReservation(call: Call, { model, costUsd }: ModelReply): Promise<void> {
+    const reservedUsd = this.#claims.get(call)?.worstCaseUsd;
+    if (!reservedUsd || costUsd === null || costUsd <= reservedUsd * (1 + 1e-9)) return;
+    const nextUsd = costUsd * OVERRUN_MARGIN;
+    const message = `${model} billed ${dollars(costUsd)} for a call that should have cost ${dollars(reservedUsd)} at most, so the budget may not hold. Its server may ignore the output limit. If you resume, each call reserves at least ${dollars(nextUsd)}.`;
+    await this.gate.pause({ code: 'over_reservation', message }, (db) =>
+      raiseReservations(db, this.scope.job.key, nextUsd),
+    );
+  }
+
   async #endClaim<T>(call: Call, write: (ticket: string | undefined) => Promise<T>): Promise<T> {
-    const ticket = this.#tickets.get(call);
-    this.#tickets.delete(call);
+    const ticket = this.#claims.get(call)?.ticket;
+    this.#claims.delete(call);
     try {
       return await write(ticket).catch(interrupted);
     } finally {

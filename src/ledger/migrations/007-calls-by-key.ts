@@ -28,6 +28,9 @@ export async function callsByKey(db: Db): Promise<void> {
         attempts.task_version, ${kept}
       from attempts join jobs on jobs.key = attempts.job`,
     'drop table attempts',
+    ...['outage_usd', 'outage_at', 'min_reservation_usd'].map(
+      (column) => `alter table jobs add column ${column} ${real} not null default 0`,
+    ),
   ];
   for (const statement of statements) await sql.raw(statement).execute(db);
 }

@@ -8,12 +8,15 @@ import { messageOf } from '../../core/text.js';
 import { classify } from '../../models/faults/classify.js';
 import { estimateInputTokens, type Model } from '../../models/model.js';
 import type { Ask, Helpers, ModelTask, StageTask, Task } from '../definition.js';
+import { toMs } from '../definition-check.js';
 import { withAttachments } from '../model-task.js';
 import { matchesRetryOn } from '../stages.js';
 import { AskExhausted, ask } from './ask.js';
 import type { Gate } from './gate.js';
 import type { CallLabel, CallStore } from './store.js';
 import { runUserCode } from './user-code.js';
+
+const DEFAULT_TIMEOUT = '20m';
 
 type Code<T> = (helpers: Helpers) => T | Promise<T>;
 
@@ -88,8 +91,12 @@ export class Caller {
   async runOnce<T>(task: Task, name: string, code: Code<T>): Promise<T> {
     const purpose = this.purpose ?? (name === 'invoke' ? 'step' : 'check');
     const askFor: Ask = (asked, row, options) => ask(this, asked, row, { variant: options?.variant, purpose });
+    const { store } = this;
+    const timeoutMs = toMs(task.timeout ?? DEFAULT_TIMEOUT);
+    const onLateError =
+      store.failLate && ((error: unknown) => store.failLate?.(name, faultIn(error, task, name) ?? error));
     try {
-      return await runUserCode(code, { ask: askFor, cancel: this.store.cancel });
+      return await runUserCode(code, { ask: askFor, cancel: store.cancel, timeoutMs, onLateError });
     } catch (error) {
       if (error instanceof AskExhausted) throw new Unanswered(error.rule, error.message, error);
       throw faultIn(error, task, name) ?? error;

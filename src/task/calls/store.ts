@@ -48,6 +48,8 @@ export interface CallStore {
   record(call: Call, reply: Reply, sending?: Sending): Promise<Reply>;
   /** Ends a call that gave no reply. If it may have been billed, its reservation counts as spent. */
   release(call: Call, error: unknown, sending: Sending): Promise<void>;
+  /** In a job, takes a stray error that one of the task's functions caused after it had returned. */
+  failLate?(thrower: string, error: unknown): void;
   /** The image or PDF that a row refers to. */
   attachments(row: Row): Promise<PromptPart[]>;
 }

@@ -1,6 +1,16 @@
 import { NotNow } from '../../core/not-now.js';
-import { onAbort, unlessAborted } from '../../resilience/wait.js';
+import { MAX_TIMER_MS, onAbort, unlessAborted } from '../../resilience/wait.js';
 import type { Ask, Helpers } from '../definition.js';
+import { afterPendingRejections, withStrayErrors } from './stray-errors.js';
+
+interface UserCodeOptions {
+  ask: Ask;
+  cancel: AbortSignal | undefined;
+  /** How long it may run at a stretch. Waiting for an `ask` does not count. */
+  timeoutMs: number;
+  /** Hears of a stray error that comes after the function's result. Without it, stray errors are left to Node. */
+  onLateError?(error: unknown): void;
+}
 
 /**
  * Runs one of a task's functions, and then waits for all that it has asked. When an `ask` cannot go on now, neither
@@ -8,7 +18,7 @@ import type { Ask, Helpers } from '../definition.js';
  */
 export async function runUserCode<T>(
   code: (helpers: Helpers) => T | Promise<T>,
-  { ask, cancel }: { ask: Ask; cancel: AbortSignal | undefined },
+  { ask, cancel, timeoutMs, onLateError }: UserCodeOptions,
 ): Promise<T> {
   cancel?.throwIfAborted();
   const controller = new AbortController();
@@ -17,10 +27,17 @@ export async function runUserCode<T>(
   const asking = new Set<Promise<unknown>>();
   let over = false;
 
+  const timer = setTimeout(
+    () =>
+      asking.size === 0 &&
+      controller.abort(new Error(`It did not finish within the timeout of ${timeoutMs / 1000} s.`)),
+    Math.min(timeoutMs, MAX_TIMER_MS),
+  );
+
   const trackedAsk: Ask = async (...question) => {
     signal.throwIfAborted();
     if (over) throw new Error('ask was called after the function that was given it had returned.');
-    const answer = ask(...question);
+    const answer = withStrayErrors(undefined, () => ask(...question));
     asking.add(answer);
     try {
       return await answer;
@@ -29,13 +46,23 @@ export async function runUserCode<T>(
       throw error;
     } finally {
       asking.delete(answer);
+      timer.refresh();
     }
   };
 
-  const result = unlessAborted(() => code({ ask: trackedAsk, signal }), signal);
+  function onStrayError(error: unknown): void {
+    if (signal.aborted) return;
+    controller.abort(error);
+    if (over) onLateError?.(error);
+  }
+
+  const start = (): T | Promise<T> => code({ ask: trackedAsk, signal });
+  const result = unlessAborted(() => withStrayErrors(onLateError && onStrayError, start), signal);
   await Promise.allSettled([result]);
   while (asking.size > 0) await Promise.allSettled(asking);
+  if (onLateError) await afterPendingRejections();
   over = true;
+  clearTimeout(timer);
   stopListening();
   signal.throwIfAborted();
   return result;
