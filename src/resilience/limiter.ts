@@ -125,18 +125,20 @@ export class Limiter {
   #admit(): void {
     clearTimeout(this.#timer);
     const { concurrency = Number.POSITIVE_INFINITY, firstAloneMs = 0 } = this.#options;
-    while (this.#active < Math.min(concurrency, this.#throttle.concurrency) && this.#awaitedMs < MAX_AWAITED_MS) {
+    while (this.#active < concurrency && this.#awaitedMs < MAX_AWAITED_MS) {
       const line = this.#resends.size > 0 ? this.#resends : this.#arrivals;
       const [next] = line;
       if (!next) return;
       const now = performance.now();
-      const startsAt = Math.max(this.#nextAt, this.#heldUntil, this.#active > 0 ? (this.#aloneUntil ?? 0) : 0);
+      const aloneUntil = this.#active > 0 ? (this.#aloneUntil ?? 0) : 0;
+      const startsAt = Math.max(this.#nextAt, this.#heldUntil, aloneUntil, this.#throttle.roomAt(this.#active));
       if (startsAt > now) {
         this.#timer = setTimeout(() => this.#admit(), Math.min(Math.ceil(startsAt - now), MAX_TIMER_MS));
         return;
       }
       this.#aloneUntil ??= now + firstAloneMs;
       this.#nextAt = Math.max(startsAt, now - CATCH_UP_MS) + this.#throttle.intervalMs;
+      this.#throttle.admitted(this.#active);
       this.#active++;
       line.delete(next);
       next();

@@ -28,6 +28,8 @@ const SIGNS_OF_A_LIMIT = [
   { refused: 9, among: 16 },
   { refused: 20, among: 32 },
 ];
+/** How long a full window may let no call go before it is widened. */
+const STALL_MS = 2000;
 /** The pause after refusals that come close together and name none. It grows while the server accepts nothing. */
 const PAUSE = { baseDelayMs: 100, maxDelayMs: 1500 };
 
@@ -43,7 +45,9 @@ export class Throttle {
   #count = 0;
   #signs = SIGNS_OF_A_LIMIT;
   #limit: Limit | undefined;
+  /** How many calls may be in flight. */
   #window = Number.POSITIVE_INFINITY;
+  #admittedAt = 0;
 
   /** The gap to leave between calls. */
   get intervalMs(): number {
@@ -54,9 +58,18 @@ export class Throttle {
     return 1000 / (perSecond * (HEADROOM + beyond ** 2 / 6));
   }
 
-  /** How many calls may be in flight. */
-  get concurrency(): number {
-    return Math.floor(this.#window);
+  /**
+   * The time from which another call may join those in flight. A full window widens when nothing has been sent for a
+   * while, or else a few slow calls would hold back all the others long after the refusals had ended.
+   */
+  roomAt(inFlight: number): number {
+    return inFlight < Math.floor(this.#window) ? 0 : this.#admittedAt + STALL_MS;
+  }
+
+  /** Takes note that a call joins those in flight. */
+  admitted(inFlight: number): void {
+    this.#admittedAt = performance.now();
+    if (inFlight >= Math.floor(this.#window)) this.#window = inFlight + 1 + Math.floor(inFlight / 2);
   }
 
   sent(): Sent {

@@ -50,3 +50,24 @@ test('adapts to a server that limits calls in flight', async () => {
   expect(perSecond).toBeGreaterThan(20);
   expect(refusedShare).toBeLessThan(0.05);
 });
+
+test.each([
+  ['began before them', (now) => now > 900],
+  ['is the first to be accepted after them', (now) => now > 11_000],
+])('after 10 s of 429s, a slow call that %s holds back no others', async (_name, isDue) => {
+  let slowCalls = 0;
+  let servedMeanwhile = 0;
+  const latency = () => {
+    if (isDue(performance.now()) && slowCalls++ === 0) return 300_000;
+    if (performance.now() < 60_000) servedMeanwhile++;
+    return 100;
+  };
+  await simulate({ accepts: () => performance.now() < 1000 || performance.now() > 11_000, latency, calls: 2000 });
+  expect(servedMeanwhile).toBe(1999);
+});
+
+test('a server that takes four slow calls at a time is kept busy', async () => {
+  const latency = () => 10_000 + Math.random() * 20_000;
+  const { perSecond } = await simulate({ accepts: (serving) => serving < 4, latency, calls: 200 });
+  expect(perSecond).toBeGreaterThan(0.7 * (4 / 20));
+});
