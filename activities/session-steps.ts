@@ -13,12 +13,12 @@ import type { Answer, AttemptRef, Scope, ToolsLeft } from '../src/protocol/activ
 import { isSession, TOOLING } from '../src/task/definition.js';
 import type { Session } from '../src/task/session.js';
 import { decideCall, openCall, runStage } from '../src/task/session-call.js';
-import { policyOf } from '../src/task/settings.js';
+import { outputLimitOf } from '../src/task/settings.js';
 import { runBatch, type Work } from './batch.js';
 import type { Runtime } from './runtime.js';
 
 /** The request for a turn's next step: the turns that the session remembers, then this one so far. */
-export async function stepRequest(work: Work, session: Session, { maxOutputTokens }: Step): Promise<ModelRequest> {
+export async function stepRequest(work: Work, session: Session, step: Step): Promise<ModelRequest> {
   const { instructions, tools, state: initial } = session[TOOLING];
   const { state, messages } = await conversationOf(work, session).catch((error) => {
     throw new NotNow('interrupted', error);
@@ -36,8 +36,7 @@ export async function stepRequest(work: Work, session: Session, { maxOutputToken
       description: tool.description,
       schema: schema.json,
     })),
-    maxOutputTokens,
-    raisedLimit: maxOutputTokens > policyOf(session).maxOutputTokens,
+    ...outputLimitOf(session, step),
     temperature: session.temperature,
     providerOptions: session.providerOptions,
   };

@@ -4,6 +4,7 @@ import { fileOf, foldColumn } from '../../src/core/item.js';
 import { isRecord, type Json } from '../../src/core/json.js';
 import type { Input } from '../../src/files/input.js';
 import { parseGold } from '../../src/jobs/report/accuracy.js';
+import { SUGGESTED_MODEL } from '../../src/models/providers/catalog.js';
 
 /** The parts of a starter task that depend on its input. `prompt` and `fields` are source code. */
 export interface Starter {
@@ -48,7 +49,7 @@ import { z } from 'zod';
 
 export default defineTask({
   name: ${literal(name)},
-  // 'simulated' needs no key, and makes its answers up. For real ones, name a model such as 'openai/gpt-5-mini'.
+  // 'simulated' needs no key, and makes its answers up. For real ones, name a model such as '${SUGGESTED_MODEL}'.
   model: 'simulated',
   instructions: ${literal(instructions)},
   prompt: ${prompt},

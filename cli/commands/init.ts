@@ -3,6 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { UsageError } from '../../src/core/errors.js';
 import { explained } from '../../src/files/system-error.js';
+import { SUGGESTED_MODEL } from '../../src/models/providers/catalog.js';
 import { action, addCommand, type Globals } from '../command.js';
 import { addLayoutFlags, type LayoutFlags, layoutOf, layoutWords } from '../flags/layout.js';
 import { print, suggest, table } from '../print/output.js';
@@ -64,7 +65,7 @@ async function init(flags: InitFlags, file: string | undefined): Promise<void> {
     ),
     // Under the same job, the simulated answers would stand as results.
     'Then set OPENAI_API_KEY, here or in .env, and ask a real model in a job of its own:',
-    `  ${run(...size, '--model', 'openai/gpt-5-mini', '--job', 'real')}`,
+    `  ${run(...size, '--model', SUGGESTED_MODEL, '--job', 'real')}`,
   ]);
 }
 

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Status } from '../../src/core/item.js';
 import { count } from '../../src/core/text.js';
+import { SUGGESTED_MODEL } from '../../src/models/providers/catalog.js';
 import { action, addCommand } from '../command.js';
 import { repeated } from '../flags/parsers.js';
 import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../flags/settings.js';
@@ -20,7 +21,7 @@ export function addRetry(program: Command): void {
     program,
     'retry <job>',
     'ask again for chosen items, keeping their history',
-    'retry receipts --rule totalIsPrinted --hint "The total is after tax." --model openai/gpt-5',
+    `retry receipts --rule totalIsPrinted --hint "The total is after tax." --model ${SUGGESTED_MODEL}`,
   )
     .option('--status <status>', 'items with this status; repeat it for more (default: failed and in_review)', repeated)
     .option('--rule <name>', 'only items with an issue of this rule')

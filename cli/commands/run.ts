@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { UsageError } from '../../src/core/errors.js';
 import { count } from '../../src/core/text.js';
 import type { Submission, SubmitOptions } from '../../src/jobs/intake/submit.js';
+import { SUGGESTED_MODEL } from '../../src/models/providers/catalog.js';
 import { action, addCommand, withClient } from '../command.js';
 import { EXIT } from '../exit-codes.js';
 import { addLayoutFlags, type LayoutFlags, layoutOf } from '../flags/layout.js';
@@ -30,7 +31,7 @@ export function addRun(program: Command): void {
     'run <task> <input>',
     'start a job, or resume it; the input is a file, a folder, or - for standard input',
     'run task.ts receipts.csv --sample 50',
-    'run task.ts receipts.csv --model openai/gpt-5-mini --budget 20 --out results.xlsx',
+    `run task.ts receipts.csv --model ${SUGGESTED_MODEL} --budget 20 --out results.xlsx`,
   ).option('--job <name>', "the job's name (default: the task's)");
   addLimitFlags(addModelFlags(addOutFlag(command)))
     .option('--sample <rows>', 'a pilot: do a repeatable random sample, and forecast the rest', positive)

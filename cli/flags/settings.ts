@@ -18,13 +18,14 @@ export function addModelFlags(command: Command): Command {
 /** The job remembers each of these, so a later command need only name what changes. */
 export function addLimitFlags(command: Command): Command {
   return command
+    .option('--delivery <route>', 'direct, or flex for slower calls at about half the price (default: direct)')
     .option('--concurrency <calls>', 'calls in flight (default: 32)', positive)
     .option('--max-attempts <replies>', 'replies an item may take in a round (default: 3)', positive)
     .option('--budget <dollars>', 'pause before the job would cost more', amount)
     .option('--item-budget <dollars>', 'the most that one item may cost in a round', amount)
     .option('--requests-per-minute <n>', 'pace the calls (default: adapt to the provider)', positive)
     .option('--tokens-per-minute <n>', 'pace the calls by their tokens', positive)
-    .option('--max-outage <duration>', 'pause when the provider is out for this long (default: 10m)')
+    .option('--max-outage <duration>', 'pause when the provider is out for this long (default: 10m; 24h with flex)')
     .option('--max-exhausted <share>', 'pause when more of the last 50 items run out of attempts (default: 0.9)', share)
     .option(
       '--max-task-errors <share>',
@@ -42,6 +43,7 @@ export function limitsOf(flags: SettingFlags): Settings {
   const pauseWhen = withoutUndefined({ exhausted: flags.maxExhausted, taskErrors: flags.maxTaskErrors });
   return withoutUndefined({
     ...{ concurrency, maxAttempts, budget, itemBudget, requestsPerMinute, tokensPerMinute, maxOutage },
+    delivery: flags.delivery,
     pauseWhen: Object.keys(pauseWhen).length > 0 ? pauseWhen : undefined,
   });
 }

@@ -4,7 +4,7 @@ import { simulatedReader } from './simulated-reader.js';
 
 export default defineTask({
   name: 'receipts',
-  // It needs no key. For a real model, name one here or pass --model openai/gpt-5-mini.
+  // It needs no key. For a real model, name one here or pass --model openai/gpt-6-luna.
   model: simulatedReader,
   instructions: 'Extract the shop, the date, the items and the total from this receipt.',
   prompt: '{{text}}',

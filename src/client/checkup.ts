@@ -9,13 +9,15 @@ import { TempFolder } from '../files/temp-folder.js';
 import { openLedgerOf, unreachable } from '../jobs/backend.js';
 import { checkReadyToCall } from '../jobs/setup.js';
 import { listJobs } from '../ledger/jobs.js';
-import { resolveModel } from '../models/model.js';
+import { type Model, resolveModel } from '../models/model.js';
 import { keyVariables } from '../models/providers/connection.js';
+import { isModelTask } from '../task/definition.js';
 import { loadTask, type TaskRef } from '../task/load.js';
+import { resolveRoutes } from '../task/model-task.js';
 import { applySettings, specOf } from '../task/settings.js';
 
 export interface Finding {
-  check: 'node' | 'engine' | 'ledger' | 'task' | 'keys';
+  check: 'node' | 'engine' | 'ledger' | 'task' | 'keys' | 'model';
   /** A `note` stops no run. */
   status: 'ok' | 'note' | 'problem';
   /** What was found and, unless all is well, how to mend it. It never holds a key. */
@@ -36,26 +38,38 @@ export async function checkUp(options: { dataDir: string; task?: TaskRef; settin
     await find('ledger', () => checkLedger(dataDir)),
   ];
   let checkKeys = listKeys;
+  const resolved: Model[] = [];
   if (settings.model)
     checkKeys = async () => {
       const models = [settings.model ?? []].flat();
-      for (const model of models) await resolveModel(model, { baseUrl: settings.baseUrl });
+      for (const model of models) resolved.push(await resolveModel(model, { baseUrl: settings.baseUrl }));
       return nothingMissing(models);
     };
   if (taskRef !== undefined)
     findings.push(
       await find('task', async () => {
         const { task } = await loadTask(taskRef);
-        const { models } = specOf(applySettings(task, settings));
+        const applied = applySettings(task, settings);
+        const { models } = specOf(applied);
         checkKeys = async () => {
           await checkReadyToCall(task, settings);
+          if (isModelTask(applied)) resolved.push(...(await resolveRoutes(applied)).flat());
           if (models.length === 0) return { note: 'The task makes its own calls, so its keys cannot be checked.' };
           return nothingMissing(models);
         };
         return `"${task.name}" loads.`;
       }),
     );
-  return [...findings, await find('keys', checkKeys)];
+  findings.push(await find('keys', checkKeys));
+  return [...findings, ...(await checkModels(resolved))];
+}
+
+/** A note for each model that is gone or going, and for each hosted one that has no price. */
+async function checkModels(models: readonly Model[]): Promise<Finding[]> {
+  const notes = await Promise.all(
+    [...new Set(models)].map(async (model) => [await model.shutdownNotice(), model.priceNotice]),
+  );
+  return notes.flat().flatMap((message) => (message ? { check: 'model', status: 'note', message } : []));
 }
 
 async function find(check: Finding['check'], look: () => Promise<Outcome>): Promise<Finding> {

@@ -113,7 +113,7 @@ export interface Adaptation {
 }
 
 /** Dollars a million tokens. Cached input costs as much as other input unless it is given. */
-export interface Prices {
+export interface Rates {
   input: number;
   output: number;
   cachedInput?: number;
@@ -127,3 +127,12 @@ export function textOf(parts: readonly (ReplyPart | PromptPart)[]): string {
 export function toolCallsOf(parts: readonly ReplyPart[]): Extract<ReplyPart, { type: 'tool_call' }>[] {
   return parts.filter((part) => part.type === 'tool_call');
 }
+
+/** A model's rates. Calls by flex or in a provider batch have the same, unless those are given. */
+export interface Prices extends Rates {
+  flex?: Rates;
+  batch?: Rates;
+}
+
+/** How calls reach the provider: as ordinary calls, as slower and cheaper `flex` calls, or in a provider batch. */
+export type Delivery = 'direct' | 'flex' | 'batch';

@@ -133,6 +133,7 @@ function endsTurn({ entry }: CallInStep): boolean {
 /** Why none of a reply can be acted on. Arguments that were cut off may still parse, and be wrong. */
 function flawOf(reply: Reply): Issue | undefined {
   if (reply.kind !== 'model' || reply.finish === 'done') return undefined;
+  if (reply.cause) return { rule: reply.cause, path: [], message: reply.detail ?? '' };
   const detail = reply.detail ? ` (${clip(reply.detail, 300)})` : '';
   const flaws = {
     cut_off: { rule: 'cut_off', message: 'The reply was cut off at the output limit. Give it again.' },

@@ -6,6 +6,7 @@ export interface Settings {
   /** `'provider/name'`, or a list of them for later attempts. */
   model?: string | string[];
   baseUrl?: string;
+  delivery?: 'direct' | 'flex';
   /** The column that holds the rows' ids. Default `id`, or else the row's number. */
   idColumn?: string;
   maxAttempts?: number;

@@ -1,5 +1,5 @@
-import type { LanguageModelV3GenerateResult } from '@ai-sdk/provider';
-import { type ModelReply, type ModelRequest, NO_USAGE, textOf, toolCallsOf } from '../core/conversation.js';
+import type { LanguageModelV3CallOptions, LanguageModelV3GenerateResult } from '@ai-sdk/provider';
+import { type ModelReply, type ModelRequest, NO_USAGE, textOf, toolCallsOf, type Usage } from '../core/conversation.js';
 import { ProviderFault } from '../core/fault.js';
 import { isRecord, valueAt } from '../core/json.js';
 import { count, messageOf } from '../core/text.js';
@@ -7,11 +7,12 @@ import { classify } from './faults/classify.js';
 import { errorResponseOf } from './faults/error-response.js';
 import { faultOf } from './faults/kinds.js';
 import { scrub } from './faults/secrets.js';
-import type { PriceList } from './prices.js';
+import type { PriceList, Tier } from './prices.js';
 import { shutdownNotice } from './providers/catalog.js';
 import { SIMULATION } from './providers/dialects.js';
 import { exchange } from './providers/exchange.js';
 import { fileProblem, filesOf } from './providers/files.js';
+import { askedTier, servedTier } from './providers/tiers.js';
 import { endingOf, isFailure, mostlyReasoning, overflow } from './reply/ending.js';
 import { InputMeter } from './reply/input-meter.js';
 import { tokensOf } from './reply/logprobs.js';
@@ -20,13 +21,15 @@ import { serverOf } from './reply/server.js';
 import { statedCost, usageOf } from './reply/usage.js';
 import { FEATURES, refusedFeature } from './request/features.js';
 import { Forms } from './request/forms.js';
-import { type Feature, type PlannedCall, planCall, type Recipient } from './request/plan.js';
+import { type Feature, optionsName, type PlannedCall, planCall, type Recipient } from './request/plan.js';
 import { unreadOptions, warningsAbout, watchOptions } from './request/settings.js';
 
 export interface Target extends Recipient {
   prices: PriceList | undefined;
   /** The cost that a response states wins over `prices`. */
   trustsStatedCost: boolean;
+  /** The tier that the task's own `providerOptions` ask for. */
+  directTier: Tier;
   timeoutMs: number;
   otherProviders: readonly string[];
   onWarning(message: string): void;
@@ -38,6 +41,8 @@ export class ModelClient {
   readonly #forms = new Forms((estimate) => this.#meter.expected(estimate));
   readonly #warned = new Set<string>();
   readonly #seen = { toolCall: false, logprobs: false, settings: false, mostOutput: 0 };
+  /** The tiers that calls may be served at, whatever they ask for: an account can have a default of its own. */
+  readonly #tiers = new Set<Tier>(['standard']);
   /** Whether Ollama's model sees images, once that has been asked. */
   #vision: Promise<boolean> | undefined;
   #blind = false;
@@ -48,9 +53,15 @@ export class ModelClient {
     return planCall(this.target, request, this.#forms.formOf(request));
   }
 
-  worstCaseUsd(request: ModelRequest): number | null {
-    const { call, form } = planCall(this.target, request, this.#forms.quote(request));
-    return this.target.prices?.worstCase(call, Math.max(form.outputLimit, this.#seen.mostOutput)) ?? null;
+  worstCaseUsd(request: ModelRequest, delivery = this.target.delivery): number | null {
+    const { call, form } = planCall({ ...this.target, delivery }, request, this.#forms.quote(request));
+    const tiers = delivery === 'batch' ? [delivery] : [askedTier(call, optionsName(this.target)), ...this.#tiers];
+    return this.target.prices?.worstCase(call, Math.max(form.outputLimit, this.#seen.mostOutput), tiers) ?? null;
+  }
+
+  costUsd(usage: Usage, delivery = this.target.delivery): number | null {
+    const tier = delivery === 'direct' ? this.target.directTier : delivery;
+    return this.target.prices?.cost(usage, tier) ?? null;
   }
 
   check(request: ModelRequest): void {
@@ -114,7 +125,9 @@ export class ModelClient {
     const parts = partsOf(result);
     const known = usageOf(result.usage);
     const usage = known ?? NO_USAGE;
-    const costUsd = (trustsStatedCost ? statedCost(result.usage) : undefined) ?? (known && prices?.cost(known)) ?? null;
+    const tier = this.#billedTier(call, result);
+    const costUsd =
+      (trustsStatedCost ? statedCost(result.usage) : undefined) ?? (known && prices?.cost(known, tier)) ?? null;
     const billed = { usage, costUsd };
 
     const wasCut = dialect !== SIMULATION && this.#meter.wasCut(call, usage.inputTokens, serverOf(result) === 'ollama');
@@ -137,6 +150,16 @@ export class ModelClient {
       ...(tokens && { tokens }),
       ...billed,
     };
+  }
+
+  #billedTier(call: LanguageModelV3CallOptions, result: LanguageModelV3GenerateResult): Tier {
+    const { id, prices } = this.target;
+    const asked = askedTier(call, optionsName(this.target));
+    const served = servedTier(result) ?? asked;
+    if (served !== asked && (asked === 'flex' || served !== 'standard'))
+      this.#warn(`${id} served a call at the ${served} tier, not at ${asked}, and bills it so.`);
+    if (typeof prices?.cost(NO_USAGE, served) === 'number') this.#tiers.add(served);
+    return served;
   }
 
   #learn(

@@ -1,11 +1,20 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import type { ModelReply, ModelRequest, Prices, Usage } from '../core/conversation.js';
+import {
+  type Delivery,
+  type ModelReply,
+  type ModelRequest,
+  NO_USAGE,
+  type Prices,
+  type Usage,
+} from '../core/conversation.js';
 import { UsageError } from '../core/errors.js';
 import { type JsonSchema, valueAt } from '../core/json.js';
 import { ModelClient } from './client.js';
 import { priceList } from './prices.js';
 import { SUGGESTED_MODEL, shutdownNotice } from './providers/catalog.js';
 import { type Connection, connect, connectionTo, parseModelName, SIMULATED } from './providers/connection.js';
+import { askedTier } from './providers/tiers.js';
+import { optionsName } from './request/plan.js';
 
 export { estimateInputTokens } from './tokens.js';
 
@@ -25,6 +34,10 @@ export interface ModelOptions {
   baseUrl?: string;
   /** They win over the built-in table. */
   prices?: Prices;
+  /** Default: `direct`. */
+  delivery?: Delivery;
+  /** The task's own, for the service tier that they may ask for. Each request still brings them. */
+  providerOptions?: ModelRequest['providerOptions'];
   /** How long one call may take. Default: 20 minutes. */
   timeoutMs?: number;
   /** Forces the provider's structured output on or off. Default: on wherever it can express the schema. */
@@ -51,13 +64,15 @@ export interface Model {
    */
   generate(request: ModelRequest, signal?: AbortSignal): Promise<ModelReply>;
   /** Dollars that the next call with this request object should not exceed; null if the price is unknown. */
-  worstCaseUsd(request: ModelRequest): number | null;
-  /** Dollars for a call that used this much; null if the price is unknown. */
-  costUsd(usage: Usage): number | null;
+  worstCaseUsd(request: ModelRequest, delivery?: Delivery): number | null;
+  /** Dollars for a call that used this much, by the model's own delivery or another; null if the price is unknown. */
+  costUsd(usage: Usage, delivery?: Delivery): number | null;
   /** The request as it will be sent: the system prompt, and the schema that the provider enforces. */
   preview(request: ModelRequest): { system?: string; nativeSchema?: JsonSchema };
   /** Throws the `ProviderFault` that `generate` would give without a call, for a request that can never work. */
   check(request: ModelRequest): void;
+  /** Says how to give a price, for a model of a provider that charges and that the price table lacks. */
+  readonly priceNotice: string | undefined;
   /** Says that the model is gone or going, if it is. It may ask the provider for its list of models. */
   shutdownNotice(): Promise<string | undefined>;
 }
@@ -72,17 +87,30 @@ export function modelId(spec: ModelSpec): string {
   return spec.provider === SIMULATED ? SIMULATED : `${spec.provider.split('.')[0]}/${spec.modelId}`;
 }
 
+/** The media types that a model's provider is known not to take. Needs no key and does no I/O. */
+export function refusedFileTypes(spec: ModelSpec): readonly string[] {
+  if (spec === SIMULATED) return [];
+  if (typeof spec !== 'string') return connectionTo(supported(spec)).dialect.files.refusedTypes;
+  const { provider, model } = parseModelName(spec);
+  return provider.dialect(model).files.refusedTypes;
+}
+
 /** Checks the name, key and address, and loads the one provider package that the model needs. */
 export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}): Promise<Model> {
   const id = modelId(spec);
   const given = spec === SIMULATED ? (await import('./simulated/model.js')).simulated() : spec;
   const connection =
     typeof given === 'string' ? await connect(parseModelName(given), options) : connectionTo(supported(given));
+  const { delivery = 'direct' } = options;
+  if (delivery === 'flex' && !connection.dialect.flex)
+    throw new UsageError(`${id} has no flex tier. Use the delivery "direct", or a current model of OpenAI or Google.`);
   const prices = await priceList(options.prices, connection.pricedAs, connection.sdk.modelId);
   const client = new ModelClient({
     ...connection,
     id,
     prices,
+    delivery,
+    directTier: askedTier(options, optionsName(connection)),
     trustsStatedCost: connection.pricedAs === 'openrouter' && !options.prices,
     structuredOutput: options.structuredOutput,
     timeoutMs: options.timeoutMs ?? DEFAULT_TIMEOUT_MS,
@@ -95,13 +123,17 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
     simulated: id === SIMULATED,
     warmsCache: connection.dialect.cacheMark !== undefined,
     generate: (request, signal) => client.generate(request, signal),
-    worstCaseUsd: (request) => client.worstCaseUsd(request),
-    costUsd: (usage) => prices?.cost(usage) ?? null,
+    worstCaseUsd: (request, by) => client.worstCaseUsd(request, by),
+    costUsd: (usage, by) => client.costUsd(usage, by),
     preview(request) {
       const { system, nativeSchema } = client.plan(request);
       return { ...(system && { system }), ...(nativeSchema && { nativeSchema }) };
     },
     check: (request) => client.check(request),
+    priceNotice:
+      connection.pricedAs && client.costUsd(NO_USAGE) === null
+        ? `No price is known for ${id}, so its cost will not be counted. Add prices: { input, output } to the task, in dollars a million tokens.`
+        : undefined,
     shutdownNotice: async () => shutdownNotice(id, await announcedShutdown(connection)),
   };
 }

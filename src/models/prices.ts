@@ -1,24 +1,34 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { ModelPrice, PriceCalculation } from '@pydantic/genai-prices';
-import type { Prices, Usage } from '../core/conversation.js';
+import type { Prices, Rates, Usage } from '../core/conversation.js';
 import { mostTokens } from './tokens.js';
 
-/** Both in dollars. */
+/** What a call is billed as: `standard`, `flex`, `batch`, or the provider's name for a dearer tier, such as `priority`. */
+export type Tier = string;
+
+/** Both are in dollars, and null for a tier whose price is unknown. */
 export interface PriceList {
-  cost(usage: Usage): number;
-  worstCase(call: LanguageModelV3CallOptions, outputLimit: number): number;
+  cost(usage: Usage, tier: Tier): number | null;
+  /** At the dearest of `tiers`. */
+  worstCase(call: LanguageModelV3CallOptions, outputLimit: number, tiers: readonly Tier[]): number | null;
 }
 
-/** Prices can rise with the size of the input, and some change with the hour. */
+/** One tier's prices. They can rise with the size of the input, and some change with the hour. */
 interface Tariff {
-  now(inputTokens: number): Prices;
+  now(inputTokens: number): Rates;
   /** Every price that a call which starts now could be billed at. */
-  possible(inputTokens: number): Prices[];
+  possible(inputTokens: number): Rates[];
+}
+
+interface Tariffs {
+  of(tier: Tier): Tariff | undefined;
   contextWindow?: number;
 }
 
 const MILLION = 1_000_000;
 const LOOK_UP_EVERY_MS = 60_000;
+/** No provider charges more for these than for a standard call, so the standard price stands in for a missing one. */
+const NO_DEARER: readonly Tier[] = ['standard', 'flex', 'batch'];
 
 /** The stated prices, or else the offline table's for this provider's model. Undefined when neither has any. */
 export async function priceList(
@@ -26,16 +36,19 @@ export async function priceList(
   provider: string | undefined,
   model: string,
 ): Promise<PriceList | undefined> {
-  const tariff: Tariff | undefined = stated
-    ? { now: () => stated, possible: () => [stated] }
-    : await tableTariff(provider, model);
-  if (!tariff) return undefined;
+  const tariffs = stated ? statedTariffs(stated) : await tableTariffs(provider, model);
+  if (!tariffs) return undefined;
   return {
-    cost: (usage) => costOf(usage, tariff.now(usage.inputTokens)),
-    worstCase(call, outputLimit) {
-      const most = mostTokens(call, outputLimit, model, tariff.contextWindow);
-      const costs = tariff
-        .possible(most.input)
+    cost(usage, tier) {
+      const tariff = tariffs.of(tier);
+      return tariff ? costOf(usage, tariff.now(usage.inputTokens)) : null;
+    },
+    worstCase(call, outputLimit, tiers) {
+      const most = mostTokens(call, outputLimit, model, tariffs.contextWindow);
+      const known = tiers.flatMap((tier) => tariffs.of(tier) ?? []);
+      if (known.length < tiers.length) return null;
+      const costs = known
+        .flatMap((tariff) => tariff.possible(most.input))
         .map(
           ({ input, output, cachedInput = 0, cacheWrite = 0 }) =>
             most.input * Math.max(input, cachedInput, cacheWrite) + most.output * output,
@@ -45,7 +58,7 @@ export async function priceList(
   };
 }
 
-function costOf(usage: Usage, { input, output, cachedInput = input, cacheWrite = input }: Prices): number {
+function costOf(usage: Usage, { input, output, cachedInput = input, cacheWrite = input }: Rates): number {
   const { inputTokens, outputTokens, cachedInputTokens, cacheWriteTokens } = usage;
   const fresh = Math.max(0, inputTokens - cachedInputTokens - cacheWriteTokens);
   return (
@@ -53,34 +66,59 @@ function costOf(usage: Usage, { input, output, cachedInput = input, cacheWrite =
   );
 }
 
-async function tableTariff(providerId: string | undefined, model: string): Promise<Tariff | undefined> {
+function statedTariffs(prices: Prices): Tariffs {
+  return {
+    of(tier) {
+      const rates = (tier === 'flex' || tier === 'batch' ? prices[tier] : undefined) ?? prices;
+      return { now: () => rates, possible: () => [rates] };
+    },
+  };
+}
+
+async function tableTariffs(providerId: string | undefined, model: string): Promise<Tariffs | undefined> {
   if (!providerId) return undefined;
   const { calcPrice, findProvider } = await import('@pydantic/genai-prices');
   // The table matches providers loosely, and would take a self-hosted `openai-compatible` for OpenAI.
   if (findProvider({ providerId })?.id !== providerId) return undefined;
-  const first = calcPrice({}, model, { providerId });
-  if (!first || (first.model_price.input_mtok === undefined && !model.endsWith(':free'))) return undefined;
+  const standard = calcPrice({}, model, { providerId });
+  if (!standard || (standard.model_price.input_mtok === undefined && !model.endsWith(':free'))) return undefined;
 
-  let entry: PriceCalculation = first;
-  let lookedUpAt = Date.now();
-  const now = (inputTokens: number): Prices => {
-    if (Date.now() - lookedUpAt > LOOK_UP_EVERY_MS) {
-      entry = calcPrice({}, model, { providerId }) ?? entry;
-      lookedUpAt = Date.now();
-    }
-    return pricesAt(entry.model_price, inputTokens);
-  };
-  const conditional = Array.isArray(first.model.prices) ? first.model.prices : [];
-  const byHour = conditional.some(({ constraint }) => constraint?.type === 'time_of_date') ? conditional : [];
+  const { price_variants: variants = [], context_window: contextWindow } = standard.model;
+  const tariffs = new Map<Tier, Tariff>();
   return {
-    now,
-    possible: (inputTokens) => [now(inputTokens), ...byHour.map(({ prices }) => pricesAt(prices, inputTokens))],
-    contextWindow: first.model.context_window,
+    contextWindow,
+    of(tier) {
+      // For a tier that it lacks, the table gives the standard price without a word.
+      if (!NO_DEARER.includes(tier) && !variants.some(({ when }) => when.service_tier === tier)) return undefined;
+      const priceContext = { [tier === 'batch' ? 'processing' : 'service_tier']: tier };
+      const tariff =
+        tariffs.get(tier) ?? tableTariff(() => calcPrice({}, model, { providerId, priceContext }) ?? standard);
+      tariffs.set(tier, tariff);
+      return tariff;
+    },
   };
 }
 
-/** Once the input passes the start of a tier, the whole call is billed at that tier. */
-function pricesAt(table: ModelPrice, inputTokens: number): Prices {
+function tableTariff(lookUp: () => PriceCalculation): Tariff {
+  let entry = lookUp();
+  let lookedUpAt = Date.now();
+  const now = (inputTokens: number): Rates => {
+    if (Date.now() - lookedUpAt > LOOK_UP_EVERY_MS) {
+      entry = lookUp();
+      lookedUpAt = Date.now();
+    }
+    return ratesAt(entry.model_price, inputTokens);
+  };
+  const conditional = Array.isArray(entry.model.prices) ? entry.model.prices : [];
+  const byHour = conditional.some(({ constraint }) => constraint?.type === 'time_of_date') ? conditional : [];
+  return {
+    now,
+    possible: (inputTokens) => [now(inputTokens), ...byHour.map(({ prices }) => ratesAt(prices, inputTokens))],
+  };
+}
+
+/** Once the input passes a threshold, the whole call is billed at the price above it. */
+function ratesAt(table: ModelPrice, inputTokens: number): Rates {
   const rate = (key: string): number | undefined => {
     const price = table[key];
     if (typeof price !== 'object') return price;

@@ -2,6 +2,7 @@ import { inflateSync } from 'node:zlib';
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { ModelRequest } from '../core/conversation.js';
 import { valueAt } from '../core/json.js';
+import { isFromGpt56 } from './providers/catalog.js';
 import { dimensionsOf } from './providers/files.js';
 
 /** Tokens that one image, and one page of a PDF, count for. */
@@ -30,7 +31,7 @@ const LARGEST_WINDOW = 2_000_000;
 
 /** A fair estimate, for pacing and forecasts: four ASCII characters to a token, and about one for any other. */
 export function estimateInputTokens({ instructions = '', messages, schema, tools }: ModelRequest, model = ''): number {
-  const rates = keepsImageSize(model) ? { ...FROM_GPT_5_6, page: TYPICAL.page } : TYPICAL;
+  const rates = isFromGpt56(model) ? { ...FROM_GPT_5_6, page: TYPICAL.page } : TYPICAL;
   let tokens =
     typicalTokens(instructions) +
     typicalTokens(JSON.stringify(schema) ?? '') +
@@ -56,7 +57,7 @@ export function mostTokens(
   model: string,
   contextWindow = LARGEST_WINDOW,
 ): { input: number; output: number } {
-  const rates = model.includes('gpt-4o-mini') ? MOST_ON_GPT_4O_MINI : keepsImageSize(model) ? FROM_GPT_5_6 : MOST;
+  const rates = model.includes('gpt-4o-mini') ? MOST_ON_GPT_4O_MINI : isFromGpt56(model) ? FROM_GPT_5_6 : MOST;
   let input = HIDDEN_PREAMBLE + jsonBytes(call.responseFormat) + jsonBytes(call.tools);
   for (const { content } of call.prompt) {
     for (const part of typeof content === 'string' ? [{ type: 'text', text: content } as const] : content) {
@@ -74,10 +75,6 @@ export function mostTokens(
   const thinking = valueAt(call.providerOptions, ['anthropic', 'thinking']);
   const budget = valueAt(thinking, ['type']) === 'enabled' ? Number(valueAt(thinking, ['budgetTokens']) ?? 1024) : 0;
   return { input, output: outputLimit + budget };
-}
-
-function keepsImageSize(model: string): boolean {
-  return Number(/(?:^|\/)gpt-(\d(?:\.\d)?)(?:-|$)/.exec(model)?.[1]) >= 5.6;
 }
 
 function jsonBytes(value: unknown): number {

@@ -1,37 +1,44 @@
-import { type ModelReply, textOf, toolCallsOf } from '../core/conversation.js';
+import { type ModelReply, type ReplyPart, textOf, toolCallsOf } from '../core/conversation.js';
 import type { Row } from '../core/item.js';
 import { canonicalJson, leaves } from '../core/json.js';
 import { ASK_FOR_JSON, cutOff, type Reading, readText, refusal, twoAnswers } from '../core/reading/read.js';
 import { clip } from '../core/text.js';
+import { misplacedAnswer } from './misplaced-answer.js';
 import type { Schema } from './schema.js';
 
-type Reply = Pick<ModelReply, 'parts' | 'finish' | 'detail' | 'adapted'>;
+type Reply = Pick<ModelReply, 'parts' | 'finish' | 'cause' | 'detail' | 'adapted'>;
 
 /** The answer in a reply's text or, given a `tool`, in the arguments of its one call. `row` is what it is about. */
 export async function readAnswer<Value>(
   reply: Reply,
   schema: Schema<Value>,
-  tool?: string,
+  taskTool?: string,
   row: Row = {},
 ): Promise<Reading<Value>> {
   const source = Array.from(leaves(row), ([, cell]) => cell).join('\n');
   const read = (text: string): Promise<Reading<Value>> => readText(text, schema, reply.adapted, source);
-  const reading = await (tool === undefined ? read(textOf(reply.parts)) : readToolCall(reply, read, tool));
+  const tool = reply.adapted?.asText ? undefined : taskTool;
+  const misplaced = misplacedAnswer(reply, tool);
+  if (misplaced && 'issue' in misplaced) return refusal(misplaced.issue);
+  const { parts } = misplaced ?? reply;
+  const reading = await (tool === undefined ? read(textOf(parts)) : readToolCall(parts, read, tool));
+  if (misplaced) return { ...reading, repairs: [misplaced.repair, ...reading.repairs] };
   // What parses may still be the first of two answers, or a number that lost its last digits.
   if (reply.finish === 'cut_off') return refusal(cutOff('The reply was cut off at the output limit.'), reading);
   if (reply.finish !== 'malformed') return reading;
 
-  const message = `The provider could not read the model's output${reply.detail ? ` (${clip(reply.detail, 300)})` : ''}.`;
   const feedback = tool === undefined ? ASK_FOR_JSON : askForCall(tool);
+  if (reply.cause === 'runaway') return refusal({ rule: 'runaway', path: [], message: reply.detail ?? '', feedback });
+  const message = `The provider could not read the model's output${reply.detail ? ` (${clip(reply.detail, 300)})` : ''}.`;
   return refusal({ rule: 'no_json', path: [], message, feedback }, reading);
 }
 
 async function readToolCall<Value>(
-  reply: Reply,
+  parts: readonly ReplyPart[],
   read: (text: string) => Promise<Reading<Value>>,
   tool: string,
 ): Promise<Reading<Value>> {
-  const calls = toolCallsOf(reply.parts);
+  const calls = toolCallsOf(parts);
   const feedback = askForCall(tool);
   const readings: Reading<Value>[] = [];
   for (const call of calls.filter(({ name }) => name === tool))

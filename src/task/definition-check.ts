@@ -34,11 +34,16 @@ const model = z.custom<unknown>(
   (value) => (typeof value === 'string' && value !== '') || (isRecord(value) && typeof value.doGenerate === 'function'),
   'expected "provider/name" or an AI SDK model',
 );
-const prices = optionsObject({
+const rates = {
   input: dollars,
   output: dollars,
   cachedInput: dollars.optional(),
   cacheWrite: dollars.optional(),
+};
+const prices = optionsObject({
+  ...rates,
+  flex: optionsObject(rates).optional(),
+  batch: optionsObject(rates).optional(),
 });
 const aDefault = z.custom<unknown>((value) => isRecord(value) && value.default !== undefined);
 
@@ -54,6 +59,7 @@ export const limits = {
   pauseWhen: optionsObject({ taskErrors: share.optional(), exhausted: share.optional() }).optional(),
 };
 export const modelLimits = {
+  delivery: z.enum(['direct', 'flex'], 'expected "direct" or "flex"').optional(),
   // A job stores its address, so no key may be part of it.
   baseUrl: z
     .url({ protocol: /^https?$/, error: 'expected an address that begins with http:// or https://' })

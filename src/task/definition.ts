@@ -98,6 +98,8 @@ export interface ModelTask<Value = unknown, Input = AnyRow> extends TaskBase<Val
   /** Models that stand in during an outage. */
   fallbacks?: readonly ModelSpec[];
   baseUrl?: string;
+  /** `flex` calls are slower and cost about half. Fallbacks are always called directly. Default: `direct`. */
+  delivery?: 'direct' | 'flex';
   instructions?: string;
   /** A function of the row, or a template such as `'Receipt: {{text}}'`. */
   prompt: string | { render(row: Input): string | Promise<string> }['render'];

@@ -12,7 +12,10 @@ const WRITTEN_CALL = /^\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameter
  * Looks for the answer of a reply that has none where it was asked for: in its text or, given a `tool`, in a call.
  * Servers misfile answers when their parser does not suit the model.
  */
-export function misplacedAnswer({ parts, finish }: ModelReply, tool: string | undefined): Misplaced | undefined {
+export function misplacedAnswer(
+  { parts, finish }: Pick<ModelReply, 'parts' | 'finish'>,
+  tool: string | undefined,
+): Misplaced | undefined {
   const text = textOf(parts).trim();
   const [call, ...moreCalls] = toolCallsOf(parts);
   if (finish !== 'done' || (tool === undefined ? text !== '' : call !== undefined)) return undefined;

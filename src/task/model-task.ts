@@ -1,7 +1,9 @@
 import {
+  type Delivery,
   type Message,
   type ModelReply,
   type ModelRequest,
+  NO_USAGE,
   type Prices,
   type PromptPart,
   toolCallsOf,
@@ -21,7 +23,7 @@ import { toMs } from './definition-check.js';
 import { rowForValidators } from './grounded.js';
 import { renderPrompt } from './prompt.js';
 import type { Schema } from './schema.js';
-import { modelsOf, policyOf, providerOf, specOf } from './settings.js';
+import { modelsOf, outputLimitOf, providerOf, specOf } from './settings.js';
 
 /** A bad reply and what the model was told about it. */
 export interface Correction {
@@ -36,13 +38,16 @@ export function correctionOf(reply: Reply, verdict: Verdict | null): Correction[
 
 /** How many corrections a request repeats. Older ones stay on record, but would only crowd the model's window. */
 const MAX_CORRECTIONS = 3;
+/** Flex calls are refused whenever the provider is busy, which may be for hours. */
+const FLEX_MAX_OUTAGE = '24h';
 
 /** For each of a task's models, that model and then its stand-ins. Throws a `UsageError` for a missing key or price. */
 export async function resolveRoutes(
   task: ModelTask,
   options: Pick<ModelOptions, 'keyless' | 'onWarning'> = {},
 ): Promise<Model[][]> {
-  const resolve = async (spec: ModelSpec): Promise<Model> => {
+  const providers = [...modelsOf(task), ...(task.fallbacks ?? [])].flatMap((spec) => providerOf(spec) ?? []);
+  const resolve = async (spec: ModelSpec, delivery?: Delivery): Promise<Model> => {
     const model = await resolveModel(spec, {
       // The URL belongs to the first model's provider. Another provider's key must not be sent there.
       baseUrl:
@@ -50,28 +55,30 @@ export async function resolveRoutes(
           ? task.baseUrl
           : undefined,
       prices: pricesOf(task, modelId(spec)),
+      delivery,
+      providerOptions: task.providerOptions,
+      otherProviders: providers.filter((provider) => provider !== providerOf(spec)),
       timeoutMs: toMs(task.timeout),
       structuredOutput: task.structuredOutput,
       ...options,
     });
-    if (
-      (task.budget ?? task.itemBudget) !== undefined &&
-      model.worstCaseUsd({ messages: [], maxOutputTokens: 1 }) === null
-    )
+    if ((task.budget ?? task.itemBudget) !== undefined && model.costUsd(NO_USAGE) === null)
       throw new UsageError(
-        `A budget needs a price, and none is known for ${model.id}. Add prices: { input, output } to the task, in dollars a million tokens.`,
+        `A budget needs a price, and none is known for ${model.id}${model.costUsd(NO_USAGE, 'flex') === null ? '' : ' at the tier in providerOptions'}. Add prices: { input, output } to the task, in dollars a million tokens.`,
       );
     return model;
   };
-  const models = await Promise.all(modelsOf(task).map(resolve));
-  const fallbacks = await Promise.all((task.fallbacks ?? []).map(resolve));
+  const models = await Promise.all(modelsOf(task).map((spec) => resolve(spec, task.delivery)));
+  const fallbacks = await Promise.all((task.fallbacks ?? []).map((spec) => resolve(spec)));
   return models.map((model) => [model, ...fallbacks.filter(({ id }) => id !== model.id)]);
 }
 
 export function protectionOf(task: Task): Protection {
   const { requestsPerMinute, tokensPerMinute, circuitBreaker } = task;
   const { concurrency } = specOf(task);
-  return { concurrency, requestsPerMinute, tokensPerMinute, circuitBreaker, maxOutageMs: toMs(task.maxOutage) };
+  const isFlex = 'delivery' in task && task.delivery === 'flex';
+  const maxOutageMs = toMs(task.maxOutage ?? (isFlex ? FLEX_MAX_OUTAGE : undefined));
+  return { concurrency, requestsPerMinute, tokensPerMinute, circuitBreaker, maxOutageMs };
 }
 
 export interface RequestParts {
@@ -89,15 +96,18 @@ export async function buildRequest(task: ModelTask, row: Row, parts: RequestPart
   const advice = hint && `A reviewer adds: ${hint.text}`;
   const prompt = [await renderPrompt(task, row), !hint?.about && advice].filter(Boolean).join('\n\n');
   const reviewed = hint?.about ? [{ ...hint.about, feedback: `${hint.about.feedback}\n\n${advice}`.trim() }] : [];
+  const repeated = corrections.slice(-MAX_CORRECTIONS);
+  // The prompt comes first, and each correction is two messages. The one with a reviewer's hint always stays.
+  const droppable = repeated.map((_, at) => [1, 2].map((offset) => 2 * (reviewed.length + at) + offset));
   return {
     instructions: task.instructions,
     messages: [
       { role: 'user', parts: [{ type: 'text', text: prompt }] },
-      ...[...reviewed, ...corrections.slice(-MAX_CORRECTIONS)].flatMap(turnsOf),
+      ...[...reviewed, ...repeated].flatMap(turnsOf),
     ],
     ...(tool ? { tools: [{ ...tool, schema }], requiredTool: tool.name } : { schema }),
-    maxOutputTokens: step.maxOutputTokens,
-    raisedLimit: step.maxOutputTokens > policyOf(task).maxOutputTokens,
+    ...outputLimitOf(task, step),
+    droppable,
     trimmed: reviewed.length > 0 || corrections.length > MAX_CORRECTIONS,
     temperature: task.temperature,
     providerOptions: task.providerOptions,
@@ -128,6 +138,8 @@ export async function judgeReply<Value, Context extends { input: Row }>(
   context: Context,
   validators: Validators<Value, Context>,
 ): Promise<ModelVerdict<Value>> {
+  if (reply.cause === 'context_overflow')
+    return { ...unsentVerdict({ code: reply.cause, message: reply.detail ?? '' }), errors: [] };
   if (reply.finish === 'declined') {
     const message = `${reply.model} declined to answer${reply.detail ? `: ${reply.detail}` : '.'}`;
     return { ...retryVerdict([{ rule: 'refusal', path: [], message }]), errors: [] };

@@ -35,6 +35,7 @@ const SHARED = {
   version: true,
   fallbacks: true,
   baseUrl: true,
+  delivery: true,
   maxOutputTokens: true,
   outputTokenCeiling: true,
   prices: true,

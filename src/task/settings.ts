@@ -1,15 +1,18 @@
 import { z } from 'zod';
+import type { ModelRequest } from '../core/conversation.js';
 import { UsageError } from '../core/errors.js';
 import { assertJson, type Json, withoutUndefined } from '../core/json.js';
-import type { Policy } from '../core/policy.js';
+import type { Policy, Step } from '../core/policy.js';
 import type { Settings, Spec } from '../core/settings.js';
-import { type ModelSpec, modelId } from '../models/model.js';
+import { type ModelSpec, modelId, refusedFileTypes } from '../models/model.js';
 import { compileTask } from './define.js';
 import { isModelTask, isSession, type ModelTask, type StageTask, type Task } from './definition.js';
 import { limits, modelLimits, toMs } from './definition-check.js';
 import { checkOptions, optionsObject } from './options.js';
 
 const DEFAULT_CONCURRENCY = 32;
+/** The output limit that OpenAI advises for a reasoning model. */
+const REASONING_LIMIT = 25_000;
 
 const modelName = z.string().min(1);
 const settingsSchema = optionsObject({
@@ -81,6 +84,12 @@ export function modelsOf({ model }: Pick<ModelTask, 'model'>): readonly ModelSpe
   return Array.isArray(model) ? model : [model as ModelSpec];
 }
 
+/** The media types of the files that none of a task's models takes. */
+export function refusedTypesOf(task: Task): string[] {
+  const [first = [], ...others] = isModelTask(task) ? modelsOf(task).map(refusedFileTypes) : [];
+  return first.filter((type) => others.every((types) => types.includes(type)));
+}
+
 export function providerOf(model: ModelTask['model'] | undefined): string | undefined {
   const first = model && modelsOf({ model })[0];
   return first && modelId(first).split('/')[0];
@@ -97,6 +106,22 @@ export function policyOf(task: Task): Policy {
     maxRepeats,
     onExhausted: typeof onExhausted === 'string' ? onExhausted : 'default',
     ...(isSession(task) && { session: true }),
+  };
+}
+
+/** The output limit of one attempt, and how far the model layer may move it. */
+export function outputLimitOf(
+  task: Task,
+  { maxOutputTokens }: Step,
+): Pick<ModelRequest, 'maxOutputTokens' | 'raisedLimit' | 'defaultLimit' | 'reasoningCeiling'> {
+  const own = task as Partial<ModelTask>;
+  const policy = policyOf(task);
+  const defaultLimit = own.maxOutputTokens === undefined;
+  return {
+    maxOutputTokens,
+    raisedLimit: maxOutputTokens > policy.maxOutputTokens,
+    defaultLimit,
+    reasoningCeiling: defaultLimit && !own.outputTokenCeiling ? REASONING_LIMIT : policy.outputTokenCeiling,
   };
 }
 

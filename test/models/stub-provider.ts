@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished, vi } from 'vitest';
+import { z } from 'zod';
+import { defineTask, runFull } from '../../src/index.js';
 import { resolveModel } from '../../src/models/model.js';
 
 export const KEY = 'planted/0123456789+secret';
@@ -47,13 +49,14 @@ function success({ url }) {
   return { body: url.endsWith(':generateContent') ? geminiBody() : chatBody() };
 }
 
-/** A loopback server that gives `respond`'s response, or else a plain success in the format of the path. */
+/** A loopback server that gives `respond`'s response, or else a plain success in the format of the path. A body may be a function that writes it. */
 export async function stubServer(respond = () => undefined) {
   const requests = [];
   const server = createServer(async (incoming, outgoing) => {
-    const request = { url: incoming.url, headers: incoming.headers, body: JSON.parse(await text(incoming)) };
+    const request = { url: incoming.url, headers: incoming.headers, body: JSON.parse((await text(incoming)) || '{}') };
     requests.push(request);
     const { status = 200, headers, body } = (await respond(request, requests.length)) ?? success(request);
+    if (typeof body === 'function') return body(outgoing.writeHead(status, headers));
     outgoing.writeHead(status, headers).end(typeof body === 'string' ? body : JSON.stringify(body));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -81,4 +84,29 @@ export async function sent(id, request, options) {
   const { model, requests } = await stubProvider(id, undefined, options);
   const reply = await model.generate(ask(request));
   return { ...requests[0], reply };
+}
+
+export const refusal = (message, status = 400, more = {}) => ({ status, body: { error: { message, ...more } } });
+export const says = (content, finish, usage) => ({ body: chatBody({ content }, finish, usage) });
+
+/** A task that asks a stub server for `{ total }`, and a way to run it in process that never throws when exhausted. */
+export async function stubTask(respond, options = {}) {
+  const stub = await stubServer(respond);
+  setEnv({ OPENAI_API_KEY: KEY });
+  const task = defineTask({
+    name: 'totals',
+    model: 'openai-compatible/m',
+    baseUrl: stub.url,
+    prompt: '{{text}}',
+    schema: z.object({ total: z.number() }),
+    onExhausted: { default: { total: -1 } },
+    ...options,
+  });
+  async function run(words = 'Total 12') {
+    const { output, history, defaulted } = await runFull(task, { text: words });
+    const issues = history.flatMap((attempt) => attempt.issues);
+    return { total: defaulted ? undefined : output.total, rules: issues.map(({ rule }) => rule), issues };
+  }
+  const limits = () => stub.requests.map(({ body }) => body.max_tokens ?? body.max_completion_tokens);
+  return { ...stub, run, limits };
 }

@@ -84,7 +84,7 @@ async function openStream(rows: AsyncIterable<object>): Promise<Input> {
 /** The input's rows with their ids, in chunks that suit one query. Broken rows go to `onBroken`. */
 export async function* chunksOf(
   input: Input,
-  { task, idColumn }: { task: Task; idColumn?: string },
+  { task, idColumn, refusedTypes }: { task: Task; idColumn?: string; refusedTypes?: readonly string[] },
   onBroken: (row: BrokenRow) => void,
 ): AsyncGenerator<InputItem[]> {
   const columns = templateColumns(task);
@@ -94,7 +94,10 @@ export async function* chunksOf(
   for await (const record of input.records()) {
     // Broken rows are numbered too, so that mending one moves no other row's id.
     number++;
-    const item = 'problem' in record ? record.problem : itemOf(record, number, columns, idColumn);
+    const item =
+      'problem' in record
+        ? record.problem
+        : (refusedFile(record.row, refusedTypes) ?? itemOf(record, number, columns, idColumn));
     if (typeof item === 'string') onBroken({ where: record.where, problem: item });
     else {
       chunk.push(item);
@@ -105,6 +108,12 @@ export async function* chunksOf(
     [chunk, characters] = [[], 0];
   }
   if (chunk.length > 0) yield chunk;
+}
+
+function refusedFile(row: Row, refusedTypes: readonly string[] = []): string | undefined {
+  const type = fileOf(row)?.mediaType;
+  if (!type || !refusedTypes.includes(type)) return undefined;
+  return `the model's provider takes no files of the type ${type}. It takes JPEG and PNG`;
 }
 
 function itemOf(

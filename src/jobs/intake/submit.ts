@@ -13,6 +13,7 @@ import { reviewTaskQueue } from '../../protocol/ids.js';
 import { aName } from '../../task/definition-check.js';
 import type { LoadedTask } from '../../task/load.js';
 import { checkOptions } from '../../task/options.js';
+import { applySettings, refusedTypesOf } from '../../task/settings.js';
 import type { Backend } from '../backend.js';
 import type { JobLock } from '../lock.js';
 import { describeUnfinished, operate, refuseForSession } from '../operations.js';
@@ -110,7 +111,8 @@ export async function planSubmission(
   for (const each of [before, { ...setup, name: setup.taskName }]) refuseForSession(each, 'take rows');
   if (before && before.taskVersion !== setup.taskVersion && !acceptChanges) throw taskChanged(before, loaded);
   const layout = { format, delimiter, encoding, sheet, headerRow, idColumn: setup.settings.idColumn };
-  return { name, before, setup, reading: { ...layout, task: loaded.task, skipBroken, acceptChanges } };
+  const refusedTypes = refusedTypesOf(applySettings(loaded.task, setup.settings));
+  return { name, before, setup, reading: { ...layout, task: loaded.task, refusedTypes, skipBroken, acceptChanges } };
 }
 
 export function submissionOf(job: string, { ids, added, changed, skipped }: Survey): Submission {

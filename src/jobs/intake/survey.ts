@@ -8,12 +8,15 @@ import type { Ledger } from '../../ledger/ledger.js';
 import { isModelTask, type Task } from '../../task/definition.js';
 import { groundedValidators } from '../../task/grounded.js';
 import { checkPrompt } from '../../task/prompt.js';
+import { checkValuesAreJson } from '../../task/value-check.js';
 import { type BrokenRow, chunksOf, hasChanged, type InputItem } from './rows.js';
 
 /** How to read an input, and what to let through. */
 export interface Reading extends InputOptions {
   task: Task;
   idColumn?: string;
+  /** The types of file that none of the job's models takes. A row with such a file is broken. */
+  refusedTypes?: readonly string[];
   skipBroken?: boolean;
   acceptChanges?: boolean;
 }
@@ -43,6 +46,7 @@ export async function surveyInput(
 
   for await (const chunk of chunksOf(input, options, broken)) {
     if (survey.ids.size === 0) {
+      await checkValuesAreJson(options.task);
       await tryPrompt(options.task, input, chunk);
       for (const validator of groundedValidators(options.task)) validator.checkRows(chunk.map(({ row }) => row));
     }

@@ -18,3 +18,8 @@ export function shutdownNotice(id: string, announced?: string): string | undefin
   const instead = id === SUGGESTED_MODEL ? '' : `, such as ${SUGGESTED_MODEL}`;
   return `${id} ${verb} shut down on ${date}. Choose a current model${instead}.`;
 }
+
+/** Whether a model is GPT-5.6 or later, where OpenAI changed how it caches prompts and how it bills images. */
+export function isFromGpt56(model: string): boolean {
+  return Number(/(?:^|\/)gpt-(\d(?:\.\d)?)(?:-|$)/.exec(model)?.[1]) >= 5.6;
+}

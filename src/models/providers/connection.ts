@@ -8,8 +8,7 @@ import {
   GOOGLE,
   genericDialect,
   OLLAMA,
-  OPENAI,
-  OPENAI_CHAT,
+  openaiDialect,
   SIMULATION,
 } from './dialects.js';
 import { httpClient, readBody, type Send } from './http.js';
@@ -51,13 +50,13 @@ interface Provider {
   load(model: string, settings: Settings): Promise<LanguageModelV3>;
 }
 
-function openai(api: 'responses' | 'chat', dialect: Dialect): Provider {
+function openai(api: 'responses' | 'chat'): Provider {
   return {
     keyVariables: ['OPENAI_API_KEY'],
     urlVariable: 'OPENAI_BASE_URL',
     url: 'https://api.openai.com/v1',
     pricedAs: 'openai',
-    dialect: () => dialect,
+    dialect: (model) => openaiDialect(api, model),
     load: async (model, settings) => (await import('@ai-sdk/openai')).createOpenAI(settings)[api](model),
   };
 }
@@ -70,8 +69,8 @@ function chatCompletions(name: string): Provider['load'] {
 }
 
 const PROVIDERS: Record<string, Provider> = {
-  openai: openai('responses', OPENAI),
-  'openai-chat': openai('chat', OPENAI_CHAT),
+  openai: openai('responses'),
+  'openai-chat': openai('chat'),
   anthropic: {
     keyVariables: ['ANTHROPIC_API_KEY'],
     urlVariable: 'ANTHROPIC_BASE_URL',
@@ -172,7 +171,8 @@ export function connectionTo(sdk: LanguageModelV3): Connection {
 
 function dialectOf({ provider, modelId }: LanguageModelV3): Dialect {
   if (provider === SIMULATED) return SIMULATION;
-  if (/^(openai|azure)\./.test(provider)) return provider.endsWith('.responses') ? OPENAI : OPENAI_CHAT;
+  if (/^(openai|azure)\./.test(provider))
+    return openaiDialect(provider.endsWith('.responses') ? 'responses' : 'chat', modelId);
   if (/(^|\.)anthropic(\.|$)/.test(provider)) return ANTHROPIC;
   return provider.startsWith('google.') ? GOOGLE : genericDialect(modelId);
 }

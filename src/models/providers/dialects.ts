@@ -1,6 +1,7 @@
 import type { SharedV3ProviderOptions } from '@ai-sdk/provider';
 import type { JsonObject } from '../../core/json.js';
 import { ANTHROPIC_SCHEMAS, GOOGLE_SCHEMAS, OPENAI_SCHEMAS, type SchemaRules } from '../request/native-schema.js';
+import { isFromGpt56 } from './catalog.js';
 import type { FileRules } from './files.js';
 
 /** How a family of providers must be asked. */
@@ -20,6 +21,10 @@ export interface Dialect {
   logprobs?: { options?: JsonObject; patch?(body: JsonObject): JsonObject };
   /** The options that give the output limit by its newer name, for a server that refuses `max_tokens`. */
   completionLimit?(tokens: number): JsonObject;
+  /** The options that ask for the flex tier. Absent where there is none. */
+  flex?: JsonObject;
+  /** The options that keep the provider from writing anything but the marked prefix to its cache. */
+  cacheOnlyMarked?: JsonObject;
   /** The options that make a message with this text the end of a cached prefix, where caching must be asked for. */
   cacheMark?(text: string): SharedV3ProviderOptions;
 }
@@ -36,16 +41,29 @@ const OPENAI_COMMON = {
   logprobs: { options: { logprobs: 1 } },
 } satisfies Dialect;
 
-export const OPENAI: Dialect = {
+const OPENAI: Dialect = {
   ...OPENAI_COMMON,
   // With `store`, earlier turns go as ids, which fail once OpenAI has let go of them.
   defaults: { openai: { store: false } },
 };
 
-export const OPENAI_CHAT: Dialect = {
+const OPENAI_CHAT: Dialect = {
   ...OPENAI_COMMON,
   completionLimit: (tokens) => ({ maxCompletionTokens: tokens }),
 };
+
+const EXPLICIT = { mode: 'explicit' };
+
+/** From GPT-5.6 shared instructions are reused only if marked, and an unmarked prompt is charged as a cache write. */
+const OPENAI_MARKED_CACHE = {
+  cacheMark: () => ({ openai: { promptCacheBreakpoint: EXPLICIT } }),
+  cacheOnlyMarked: { promptCacheOptions: EXPLICIT },
+} satisfies Partial<Dialect>;
+
+export function openaiDialect(api: 'responses' | 'chat', model: string): Dialect {
+  const flex = /^gpt-[34]/.test(model) ? undefined : { serviceTier: 'flex' };
+  return { ...(api === 'chat' ? OPENAI_CHAT : OPENAI), flex, ...(isFromGpt56(model) && OPENAI_MARKED_CACHE) };
+}
 
 export const ANTHROPIC: Dialect = {
   schemaRules: ANTHROPIC_SCHEMAS,
@@ -57,6 +75,8 @@ export const ANTHROPIC: Dialect = {
 export const GOOGLE: Dialect = {
   schemaRules: GOOGLE_SCHEMAS,
   files: { refusedTypes: ['image/gif'] },
+  optionsName: 'google',
+  flex: { serviceTier: 'flex' },
   logprobs: {
     patch: (body) => ({
       ...body,
@@ -71,6 +91,7 @@ const GENERIC: Dialect = {
   // Strict mode would refuse a schema that was not reduced for it.
   defaults: { openaiCompatible: { strictJsonSchema: false } },
   logprobs: { options: { logprobs: true } },
+  flex: { service_tier: 'flex' },
   completionLimit: (tokens) => ({ max_completion_tokens: tokens }),
 };
 
@@ -81,17 +102,20 @@ export function genericDialect(model: string): Dialect {
 
 export const OLLAMA: Dialect = {
   ...GENERIC,
+  flex: undefined,
   files: { refusedTypes: [...NO_HEIC.refusedTypes, 'image/gif', 'application/pdf'] },
 };
 
 export const CLAUDE_ON_OPENROUTER: Dialect = {
   ...GENERIC,
   logprobs: undefined,
+  flex: undefined,
   cacheMark: (text) => ({ openaiCompatible: { content: [{ type: 'text', text, cache_control: EPHEMERAL }] } }),
 };
 
 export const SIMULATION: Dialect = {
   schemaBesideTools: true,
   files: { refusedTypes: [] },
+  flex: { serviceTier: 'flex' },
   logprobs: { options: { logprobs: true } },
 };

@@ -14,6 +14,7 @@ export const FEATURES: Record<Feature, FeatureRule> = {
     refusal:
       /different conversation|signature|reasoning_(content|details)|`(redacted_)?thinking`|encrypted.content|\brs_\w+/i,
   },
+  cache_mark: { refusal: /prompt_cache_|cache_control/i, instead: 'the instructions are not marked for caching' },
   max_tokens: { refusal: /\buse\W+max_completion_tokens|max_tokens\W+(is )?(not |un)supported/i },
   system_message: {
     refusal:

@@ -13,6 +13,8 @@ export interface SchemaRules {
   recursion?: boolean;
   /** Enums may hold only strings. */
   stringEnums?: boolean;
+  /** Whether it refuses an enum with these labels, which then go in the description. */
+  refusesEnum?(labels: string[]): boolean;
   limits: Partial<Tally>;
 }
 
@@ -48,6 +50,8 @@ export const OPENAI_SCHEMAS: SchemaRules = {
   objectRoot: true,
   allRequired: true,
   recursion: true,
+  refusesEnum: (labels) =>
+    labels.some((label) => /["\r\n]/.test(label)) || (labels.length > 250 && labels.join('').length > 15_000),
   limits: { nodes: 5000, depth: 10, enumValues: 1000, characters: 120_000 },
 };
 
@@ -212,6 +216,7 @@ class Reduction {
   }
 
   private enforces(keyword: string, value: unknown, type: string): boolean {
+    if (keyword === 'enum' && this.rules.refusesEnum?.((value as unknown[]).map(String))) return false;
     if (keyword === 'enum') return type === 'string' || !(this.rules.stringEnums || /object|array/.test(type));
     if (keyword === 'format') return this.rules.formats.includes(value as string);
     // Constrained decoders have no lookaround, back-reference, word boundary or Unicode class.

@@ -1,6 +1,6 @@
 import type { JSONSchema7, LanguageModelV3CallOptions, SharedV3ProviderOptions } from '@ai-sdk/provider';
-import type { Adaptation, ModelRequest } from '../../core/conversation.js';
-import { isRecord, type JsonSchema } from '../../core/json.js';
+import type { Adaptation, Delivery, ModelRequest } from '../../core/conversation.js';
+import { isRecord, type JsonObject, type JsonSchema } from '../../core/json.js';
 import type { Connection } from '../providers/connection.js';
 import { SIMULATION } from '../providers/dialects.js';
 import { asArguments, type NativeSchema, nativeSchemaOf } from './native-schema.js';
@@ -8,7 +8,8 @@ import { systemPrompt } from './system-prompt.js';
 import { turnsOf } from './turns.js';
 
 /** Something that a request is better with, and can do without where the server refuses it. */
-export type Feature = 'reasoning' | 'max_tokens' | 'system_message' | 'forced_tool' | 'answer_tool' | 'native_schema';
+export type Feature =
+  'reasoning' | 'cache_mark' | 'max_tokens' | 'system_message' | 'forced_tool' | 'answer_tool' | 'native_schema';
 
 /** One of the ways in which the same request can be put. */
 export interface Form {
@@ -21,6 +22,7 @@ export interface Form {
 export interface Recipient extends Connection {
   id: string;
   structuredOutput: boolean | undefined;
+  delivery: Delivery;
 }
 
 export interface PlannedCall {
@@ -60,14 +62,18 @@ export function planCall(to: Recipient, original: ModelRequest, form: Form): Pla
     taggedFiles: to.sdk.specificationVersion !== 'v3',
   });
 
+  const cacheMark = without.has('cache_mark') ? undefined : dialect.cacheMark;
+  // A session's conversation grows and is sent again, so all of it is worth caching. A row is seldom sent twice.
+  const isSession = Boolean(request.tools?.length) && !answerTool;
+  const cacheOptions = cacheMark && !isSession ? dialect.cacheOnlyMarked : undefined;
   const call: LanguageModelV3CallOptions = {
     // Tools and the system prompt are the same for every item, so the cached prefix ends here.
     prompt: hasSystemMessage
-      ? [{ role: 'system', content: system, providerOptions: dialect.cacheMark?.(system) }, ...turns]
+      ? [{ role: 'system', content: system, providerOptions: cacheMark?.(system) }, ...turns]
       : turns,
     maxOutputTokens: without.has('max_tokens') ? undefined : outputLimit,
     temperature: request.temperature,
-    providerOptions: optionsFor(to, form, request),
+    providerOptions: optionsFor(to, form, request, cacheOptions),
     ...(native && { responseFormat: { type: 'json', name: 'answer', schema: native.schema as JSONSchema7 } }),
     ...tooling,
   };
@@ -76,6 +82,7 @@ export function planCall(to: Recipient, original: ModelRequest, form: Form): Pla
       ({ role, content }) =>
         role === 'assistant' && content.some((part) => part.type === 'reasoning' || part.providerOptions),
     ),
+    cache_mark: cacheMark !== undefined,
     max_tokens: dialect.completionLimit !== undefined && !without.has('max_tokens'),
     system_message: hasSystemMessage,
     forced_tool: tooling.toolChoice !== undefined,
@@ -129,17 +136,30 @@ function toolsFor({ dialect }: Recipient, form: Form, { tools = [], requiredTool
   return tooling;
 }
 
-function optionsFor({ dialect, sdk }: Recipient, form: Form, request: ModelRequest): SharedV3ProviderOptions {
+/** The key of `providerOptions` that a model reads. */
+export function optionsName({ dialect, sdk }: Connection): string {
+  return dialect.optionsName ?? sdk.provider.replace(/\..*/, '');
+}
+
+function optionsFor(
+  to: Recipient,
+  form: Form,
+  request: ModelRequest,
+  cacheOptions?: JsonObject,
+): SharedV3ProviderOptions {
+  const { dialect } = to;
   const options: SharedV3ProviderOptions = { ...request.providerOptions };
   for (const [name, defaults] of Object.entries(dialect.defaults ?? {}))
     options[name] = { ...defaults, ...options[name] };
 
   const own = {
+    ...(to.delivery === 'flex' && dialect.flex),
     ...(request.logprobs && dialect.logprobs?.options),
     ...(form.without.has('max_tokens') && dialect.completionLimit?.(form.outputLimit)),
     ...(dialect === SIMULATION && request.origin && { origin: request.origin }),
   };
-  const name = dialect.optionsName ?? sdk.provider.replace(/\..*/, '');
-  if (Object.keys(own).length > 0) options[name] = { ...options[name], ...own };
+  const name = optionsName(to);
+  const merged = { ...cacheOptions, ...options[name], ...own };
+  if (Object.keys(merged).length > 0) options[name] = merged;
   return options;
 }

@@ -1,0 +1,36 @@
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { defineTask } from '../../src/index.js';
+import { chunksOf } from '../../src/jobs/intake/rows.js';
+import { refusedTypesOf } from '../../src/task/settings.js';
+import { checkValuesAreJson } from '../../src/task/value-check.js';
+
+const taskWith = (more) => defineTask({ name: 't', model: 'simulated', prompt: '{{id}}', schema: z.string(), ...more });
+const withField = (field) => checkValuesAreJson(taskWith({ schema: z.object({ field }) }));
+
+test.for([
+  ['a bigint', z.coerce.bigint()],
+  ['a bigint', z.int().transform(BigInt)],
+  ['an instance of Set', z.array(z.string()).transform((list) => new Set(list))],
+])('a schema that makes %s is refused', async ([kind, field]) => {
+  await expect(withField(field)).rejects.toThrow(`cannot store: value.field is ${kind}`);
+});
+
+test('a schema that makes dates or numbers is not, though a made-up answer suits it badly', async () => {
+  for (const field of [z.coerce.date(), z.string().transform(Number), z.string().transform(JSON.parse)])
+    await expect(withField(field)).resolves.toBeUndefined();
+});
+
+test.for([
+  ['ollama/m', ['scan.pdf']],
+  [['ollama/m', 'anthropic/m'], []],
+])('a PDF is a broken row only if none of %j takes it', async ([model, expected]) => {
+  const task = taskWith({ model });
+  const file = { name: 'scan.pdf', mediaType: 'application/pdf', bytes: 1, sha256: 'a'.repeat(64) };
+  const input = { records: () => [{ where: file.name, row: { id: 'a', file }, readFile() {} }] };
+  const broken = [];
+  for await (const _ of chunksOf(input, { task, refusedTypes: refusedTypesOf(task) }, ({ where }) =>
+    broken.push(where),
+  ));
+  expect(broken).toEqual(expected);
+});
