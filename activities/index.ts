@@ -1,15 +1,19 @@
 import { ApplicationFailure, heartbeat } from '@temporalio/activity';
 import { messageOf } from '../src/core/text.js';
 import type { Activities } from '../src/protocol/activities.js';
-import { close, decide, expire } from './decide.js';
+import { admit } from './admit.js';
+import { close } from './close.js';
+import { decide } from './decide.js';
+import { expire } from './expire.js';
 import { invoke } from './invoke.js';
-import { admit, syncItem } from './item.js';
+import { nextItems } from './next-items.js';
+import { nextTurn } from './next-turn.js';
 import { notify } from './notify.js';
-import { nextItems, planPass } from './pass.js';
-import type { Runtime } from './runtime.js';
-import { runTool } from './session-steps.js';
-import { nextTurn } from './session-turns.js';
+import { planPass } from './plan-pass.js';
+import { runTool } from './run-tool.js';
+import type { Runtime } from './runtime/runtime.js';
 import { settle } from './settle.js';
+import { syncItem } from './sync-item.js';
 import { validate } from './validate.js';
 
 const HEARTBEAT_MS = 2000;
@@ -20,7 +24,7 @@ export function activitiesOf(getRuntime: () => Runtime | Promise<Runtime>): Acti
     <Args extends unknown[], Result>(activity: (runtime: Runtime, ...args: Args) => Promise<Result>) =>
     async (...args: Args): Promise<Result> => {
       const runtime = await getRuntime();
-      const beating = setInterval(heartbeat, HEARTBEAT_MS);
+      const heartbeats = setInterval(heartbeat, HEARTBEAT_MS);
       try {
         return await activity(runtime, ...args);
       } catch (error) {
@@ -28,7 +32,7 @@ export function activitiesOf(getRuntime: () => Runtime | Promise<Runtime>): Acti
           runtime.emit({ type: 'warning', message: `${messageOf(error).replace(/\.?$/, '.')} Trying again.` });
         throw error;
       } finally {
-        clearInterval(beating);
+        clearInterval(heartbeats);
       }
     };
 

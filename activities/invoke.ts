@@ -9,9 +9,9 @@ import type { Answer, InvokeRequest, ReplySummary, Scope } from '../src/protocol
 import { isModelTask, isSession, type ModelTask } from '../src/task/definition.js';
 import { replyOfInvoke, requestOfInvoke, taskError } from '../src/task/judge.js';
 import { buildRequest, correctionOf } from '../src/task/model-task.js';
-import { runBatch, type Work } from './batch.js';
-import type { Runtime } from './runtime.js';
-import { stepRequest } from './session-steps.js';
+import type { Runtime } from './runtime/runtime.js';
+import { runBatch, type Work } from './support/batch.js';
+import { stepRequest } from './support/session-steps.js';
 
 /** Gets each attempt's reply: from the ledger if it is there, or else through the gate. */
 export function invoke(runtime: Runtime, scope: Scope, requests: InvokeRequest[]): Promise<Answer<ReplySummary>[]> {

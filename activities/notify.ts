@@ -4,7 +4,7 @@ import { count } from '../src/core/text.js';
 import { countWaiting } from '../src/ledger/reviews.js';
 import { httpClient, readBody } from '../src/models/providers/http.js';
 import { webhookSecret } from '../src/task/settings.js';
-import type { Runtime } from './runtime.js';
+import type { Runtime } from './runtime/runtime.js';
 
 const TIMEOUT_MS = 15_000;
 

@@ -7,14 +7,14 @@ import { rankOf } from '../src/ledger/intake.js';
 import { type Change, findItems, type Item, transition } from '../src/ledger/items.js';
 import type { Job } from '../src/ledger/jobs.js';
 import type { Scope, Settlement } from '../src/protocol/activities.js';
-import { newsFilter } from './events.js';
-import { watchEndings } from './guard.js';
-import type { Runtime } from './runtime.js';
+import { repeatLimiter } from './runtime/events.js';
+import type { Runtime } from './runtime/runtime.js';
+import { watchEndings } from './support/guard.js';
 import { servicesOf } from './support/services.js';
 
 /** The least time between two signals from a job's lanes to its review queue. The worker sends what they leave. */
 const SIGNAL_EVERY_MS = 1000;
-const maySignal = newsFilter();
+const maySignal = repeatLimiter();
 
 export async function settle(runtime: Runtime, scope: Scope, settlements: Settlement[]): Promise<void> {
   const job = await runtime.job(scope);

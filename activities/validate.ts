@@ -2,9 +2,9 @@ import { summarizeVerdict } from '../src/jobs/summaries.js';
 import { saveJudgement } from '../src/ledger/attempts.js';
 import type { Answer, AttemptRef, Scope, VerdictSummary } from '../src/protocol/activities.js';
 import { judgeRecorded } from '../src/task/judge.js';
-import { runBatch } from './batch.js';
-import type { Runtime } from './runtime.js';
-import { judgeSessionStep } from './session-steps.js';
+import type { Runtime } from './runtime/runtime.js';
+import { runBatch } from './support/batch.js';
+import { judgeSessionStep } from './support/session-steps.js';
 
 /** Judges recorded replies. A bad answer is a value, not a failure: it must reach the model, not a retry policy. */
 export function validate(runtime: Runtime, scope: Scope, attempts: AttemptRef[]): Promise<Answer<VerdictSummary>[]> {

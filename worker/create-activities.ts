@@ -1,7 +1,7 @@
-import { broadcast, type Listener } from '../activities/events.js';
 import { activitiesOf } from '../activities/index.js';
-import { Runtime } from '../activities/runtime.js';
-import { Tasks } from '../activities/tasks.js';
+import { broadcast, type Listener } from '../activities/runtime/events.js';
+import { Runtime } from '../activities/runtime/runtime.js';
+import { Tasks } from '../activities/runtime/tasks.js';
 import { openLedgerOf, type StorageOptions } from '../src/jobs/backend.js';
 import type { Activities } from '../src/protocol/activities.js';
 import { loadTask, type TaskRef } from '../src/task/load.js';

@@ -1,4 +1,4 @@
-export type { WorkerEvent } from '../activities/events.js';
+export type { WorkerEvent } from '../activities/runtime/events.js';
 export type { Activities } from '../src/protocol/activities.js';
 export { type ActivitiesOptions, createActivities } from './create-activities.js';
 export { jsonLogger } from './telemetry/logs.js';

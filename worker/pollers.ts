@@ -1,5 +1,5 @@
 import type { NativeConnection, Worker } from '@temporalio/worker';
-import type { Runtime } from '../activities/runtime.js';
+import type { Runtime } from '../activities/runtime/runtime.js';
 import { messageOf } from '../src/core/text.js';
 import type { Backend } from '../src/jobs/backend.js';
 

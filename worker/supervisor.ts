@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Runtime } from '../activities/runtime.js';
+import type { Runtime } from '../activities/runtime/runtime.js';
 import { UsageError } from '../src/core/errors.js';
 import { messageOf } from '../src/core/text.js';
 import type { Backend } from '../src/jobs/backend.js';

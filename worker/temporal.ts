@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import type { Listener } from '../activities/events.js';
 import { activitiesOf } from '../activities/index.js';
-import type { Runtime as ActivityRuntime } from '../activities/runtime.js';
+import type { Listener } from '../activities/runtime/events.js';
+import type { Runtime as ActivityRuntime } from '../activities/runtime/runtime.js';
 import { messageOf } from '../src/core/text.js';
 import type { Engine } from '../src/engine/engine.js';
 import { type Backend, unreachable } from '../src/jobs/backend.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { broadcast, type Listener, type WorkerEvent } from '../activities/events.js';
-import { Runtime } from '../activities/runtime.js';
-import { Tasks } from '../activities/tasks.js';
+import { broadcast, type Listener, type WorkerEvent } from '../activities/runtime/events.js';
+import { Runtime } from '../activities/runtime/runtime.js';
+import { Tasks } from '../activities/runtime/tasks.js';
 import { Client } from '../src/client/client.js';
 import type { DraftCheck } from '../src/core/decision.js';
 import { UsageError } from '../src/core/errors.js';

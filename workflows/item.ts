@@ -20,10 +20,10 @@ import {
   type OpenItem,
   syncSignal,
 } from '../src/protocol/workflows.js';
-import { activities } from './activities.js';
-import { historyIsLong } from './rollover.js';
-import { conversationOf, durableRounds } from './round.js';
-import { ignoringMalformed } from './signals.js';
+import { activities } from './support/activities.js';
+import { historyIsLong } from './support/rollover.js';
+import { conversationOf, durableRounds } from './support/round.js';
+import { ignoringMalformed } from './support/signals.js';
 
 /** Resuming a job signals its items. They also poll, in case that signal is lost. */
 const LOOK_AGAIN_WHEN_PAUSED = '5 minutes';

@@ -1,9 +1,9 @@
 import { continueAsNew, executeChild, workflowInfo } from '@temporalio/workflow';
 import { laneWorkflowId } from '../src/protocol/ids.js';
 import type { JobInput } from '../src/protocol/workflows.js';
-import { activities } from './activities.js';
 import type { lane } from './lane.js';
-import { historyIsLong } from './rollover.js';
+import { activities } from './support/activities.js';
+import { historyIsLong } from './support/rollover.js';
 
 /** One pass over a job's bulk work, or over its reviewers' retries. It ends when none is left, or when the job is paused. */
 export async function job(input: JobInput): Promise<void> {

@@ -2,10 +2,10 @@ import { condition, continueAsNew, patched, setHandler } from '@temporalio/workf
 import type { Policy } from '../src/core/policy.js';
 import type { LanePage } from '../src/protocol/activities.js';
 import { conversationsQuery, type LaneInput, type OpenItem, rolloverSignal } from '../src/protocol/workflows.js';
-import { activities } from './activities.js';
-import { historyIsLong } from './rollover.js';
-import { conversationOf, durableRounds } from './round.js';
-import { Traffic } from './traffic.js';
+import { activities } from './support/activities.js';
+import { ActivityTracker } from './support/activity-tracker.js';
+import { historyIsLong } from './support/rollover.js';
+import { conversationOf, durableRounds } from './support/round.js';
 
 /** The most history that a rollover or a query carries, in characters of up to three bytes. */
 const MAX_CARRIED = 250_000;
@@ -22,8 +22,8 @@ const LOOK_AGAIN_MS = { first: 100, last: 5000 };
 export async function lane(input: LaneInput): Promise<void> {
   const scope = { job: input.job, version: input.version };
   const orderly = patched('orderly-rollover');
-  const traffic = new Traffic();
-  const rounds = durableRounds(scope, traffic);
+  const tracker = new ActivityTracker();
+  const rounds = durableRounds(scope, tracker);
   const open = new Set<OpenItem>(input.open);
   let after = input.after ?? 0;
   /** How many of them are in the loop. One that is being settled makes room, so that batches stay whole. */
@@ -59,7 +59,7 @@ export async function lane(input: LaneInput): Promise<void> {
   }
 
   const pageAfter = (seq: number): Promise<LanePage | null> =>
-    traffic.start(() => activities['amends.nextItems'](scope, { lane: input.lane, lanes: input.lanes, after: seq }));
+    tracker.start(() => activities['amends.nextItems'](scope, { lane: input.lane, lanes: input.lanes, after: seq }));
 
   async function work(): Promise<'done'> {
     let page = await pageAfter(after);
@@ -98,7 +98,7 @@ export async function lane(input: LaneInput): Promise<void> {
   if ((await Promise.race([work(), interrupted])) === 'done') return;
   // An activity that ends during the last workflow task fails that task, and the whole run is replayed. So they get a
   // moment to end first. Slow calls go on in the worker, and the next run's `invoke` joins them.
-  if (orderly && !rolloverAsked) await traffic.halt(HALT_MS);
+  if (orderly && !rolloverAsked) await tracker.halt(HALT_MS);
   if (failure) throw failure.error;
   await continueAsNew<typeof lane>({ ...input, after, open: withinLimit(open) });
 }

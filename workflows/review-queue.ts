@@ -8,9 +8,9 @@ import {
   resolvedSignal,
   syncSignal,
 } from '../src/protocol/workflows.js';
-import { activities, notify } from './activities.js';
-import { historyIsLong } from './rollover.js';
-import { ignoringMalformed } from './signals.js';
+import { activities, notify } from './support/activities.js';
+import { historyIsLong } from './support/rollover.js';
+import { ignoringMalformed } from './support/signals.js';
 
 const MAX_LATEST = 20;
 

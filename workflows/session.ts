@@ -9,9 +9,9 @@ import {
 } from '@temporalio/workflow';
 import type { SessionAddress } from '../src/protocol/activities.js';
 import { syncSignal } from '../src/protocol/workflows.js';
-import { activities } from './activities.js';
 import type { item } from './item.js';
-import { historyIsLong } from './rollover.js';
+import { activities } from './support/activities.js';
+import { historyIsLong } from './support/rollover.js';
 
 /** For a turn whose workflow was ended, or started again, from outside. */
 const LOOK_AGAIN = '5 seconds';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Listener } from '../../activities/events.js';
+import type { Listener } from '../../activities/runtime/events.js';
 import { action, addCommand, type Globals, withWorker } from '../command.js';
 import { addMetricsFlags, type MetricsFlags } from '../flags/metrics.js';
 import { interruption, untilAborted } from '../interrupt.js';

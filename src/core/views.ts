@@ -1,13 +1,12 @@
-import type { Cause } from '../core/decision.js';
-import type { WorkState } from '../core/work-state.js';
 import type { Certificate } from './certify/certificate.js';
 import type { Usage } from './conversation.js';
-import type { DecisionRecord } from './decision.js';
+import type { Cause, DecisionRecord } from './decision.js';
 import type { ResultRow, Row, Span, Status } from './item.js';
 import type { Json, JsonSchema } from './json.js';
 import type { Finish } from './policy.js';
 import type { Purpose } from './reply.js';
 import type { Issue, VerdictKind } from './verdict.js';
+import type { WorkState } from './work-state.js';
 
 // What the client returns, and so what `--json` prints and the review API serves. All times are ISO 8601.
 

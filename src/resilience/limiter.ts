@@ -16,7 +16,7 @@ export interface LimiterOptions {
   book?(pace: Pace, costMs: number): number | Promise<number>;
 }
 
-export interface Turn {
+export interface AcquireOptions {
   tokens?: number;
   /** Goes ahead of calls that have not been sent before. */
   resend?: boolean;
@@ -65,7 +65,7 @@ export class Limiter {
     this.#heldUntil = Math.max(this.#heldUntil, performance.now() + ms);
   }
 
-  async acquire({ tokens = 0, resend = false, signal }: Turn = {}): Promise<Permit> {
+  async acquire({ tokens = 0, resend = false, signal }: AcquireOptions = {}): Promise<Permit> {
     const costs = this.#costsOf(tokens);
     const costMs = Math.ceil(Math.max(costs.requests, costs.tokens));
     await this.#queue(resend ? this.#resends : this.#arrivals, costMs, signal);

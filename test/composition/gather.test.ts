@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { gather } from '../../activities/gather.js';
+import { gather } from '../../activities/support/gather.js';
 
 vi.mock('@temporalio/activity', () => ({ cancellationSignal: () => new AbortController().signal }));
 

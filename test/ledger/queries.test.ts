@@ -192,7 +192,7 @@ onBothDatabases((place) => {
     expect([await run(bookPace, 'requests', 100), await run(bookPace, 'requests', 100)]).toEqual([0, 100]);
   });
 
-  test('buries a dead process at once, and a silent one only after listening for a whole lease', async () => {
+  test('removes a dead process at once, and a silent one only after listening for a whole lease', async () => {
     const { ledger, run, job } = await withJob(await place());
     const pass = stopClock();
     for (const [n, id] of ['dead', 'remote', 'alive'].entries()) {

@@ -1,4 +1,4 @@
-import { type Listener, newsFilter, type WorkerEvent } from '../../activities/events.js';
+import { type Listener, repeatLimiter, type WorkerEvent } from '../../activities/runtime/events.js';
 import { scrub } from '../../src/models/faults/secrets.js';
 
 type JobEvent = Extract<WorkerEvent, { job: string }>;
@@ -17,11 +17,11 @@ function logLine(level: LogLevel, event: string, fields: object): string {
 
 /** A listener that writes a line of JSON for each event, with no source text, replies or keys in it. */
 export function jsonLogger(write: (line: string) => unknown = (line) => process.stderr.write(line)): Listener {
-  const isNews = newsFilter();
+  const mayRepeat = repeatLimiter();
   return (event) => {
     if ('job' in event) write(logLine(levelOf(event), event.type, fieldsOf(event)));
     else if (event.type === 'info') write(noteLine(event.message, 'info'));
-    else if (isNews(event.message, REPEAT_AFTER_MS)) write(noteLine(event.message, 'warn'));
+    else if (mayRepeat(event.message, REPEAT_AFTER_MS)) write(noteLine(event.message, 'warn'));
   };
 }
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
-import type { Listener } from '../../activities/events.js';
+import type { Listener } from '../../activities/runtime/events.js';
 import { UsageError } from '../../src/core/errors.js';
 import { messageOf } from '../../src/core/text.js';
 import type { Db } from '../../src/ledger/tables.js';

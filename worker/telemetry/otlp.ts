@@ -1,7 +1,7 @@
 import { trace } from '@opentelemetry/api';
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-base';
-import type { Listener } from '../../activities/events.js';
+import type { Listener } from '../../activities/runtime/events.js';
 import { messageOf } from '../../src/core/text.js';
 
 /** Sends spans where OpenTelemetry's own variables say. Returns a function that sends the last of them. */

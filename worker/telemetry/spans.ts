@@ -1,8 +1,8 @@
 import { type Attributes, SpanKind, SpanStatusCode, type Tracer, trace } from '@opentelemetry/api';
-import type { Listener, WorkerEvent } from '../../activities/events.js';
+import type { Listener, WorkerEvent } from '../../activities/runtime/events.js';
 
 type Call = Extract<WorkerEvent, { type: 'call' }>;
-type Judged = Extract<WorkerEvent, { type: 'verdict' }>;
+type VerdictEvent = Extract<WorkerEvent, { type: 'verdict' }>;
 
 /** Where the GenAI conventions have another name for a provider or a finish than ours. */
 const PROVIDERS: Record<string, string> = { google: 'gcp.gemini', 'openai-chat': 'openai' };
@@ -44,7 +44,7 @@ function recordCall(tracer: Tracer, call: Call): void {
   span.end(new Date(startedAt + call.durationMs));
 }
 
-function recordVerdict(tracer: Tracer, verdict: Judged): void {
+function recordVerdict(tracer: Tracer, verdict: VerdictEvent): void {
   const attributes = { ...attemptOf(verdict), 'amends.rules': verdict.issues.map(({ rule }) => rule) };
   tracer
     .startSpan('validate', { root: true, attributes })
@@ -55,7 +55,7 @@ function recordVerdict(tracer: Tracer, verdict: Judged): void {
     .end();
 }
 
-function attemptOf({ job, id, round, attempt }: Call | Judged): Attributes {
+function attemptOf({ job, id, round, attempt }: Call | VerdictEvent): Attributes {
   return {
     'gen_ai.conversation.id': `${job}/${id}`,
     'amends.job': job,

@@ -1,9 +1,9 @@
-import type { Ending } from '../src/core/policy.js';
-import { messageOf } from '../src/core/text.js';
-import type { Issue, VerdictKind } from '../src/core/verdict.js';
-import type { AboutAttempt, CallEvent } from '../src/jobs/calls/events.js';
+import type { Ending } from '../../src/core/policy.js';
+import { messageOf } from '../../src/core/text.js';
+import type { Issue, VerdictKind } from '../../src/core/verdict.js';
+import type { AboutAttempt, CallEvent } from '../../src/jobs/calls/events.js';
 
-/** What a worker tells of its work: the one source of logs, metrics, spans and the progress line's notes. */
+/** What a worker reports: the one source of logs, metrics, spans and the progress line's notes. */
 export type WorkerEvent =
   | CallEvent
   | ({ type: 'verdict'; kind: VerdictKind; issues: readonly Issue[] } & AboutAttempt)
@@ -26,8 +26,8 @@ export function broadcast(listeners: readonly Listener[]): Listener {
   };
 }
 
-/** Makes a test of whether `key` has gone unsaid for `afterMs`, so that what strikes every item is told once. */
-export function newsFilter(): (key: string, afterMs: number) => boolean {
+/** Limits how often something repeats. The function that it returns says yes at most once in `afterMs` for each key. */
+export function repeatLimiter(): (key: string, afterMs: number) => boolean {
   const saidAt = new Map<string, number>();
   return (key, afterMs) => {
     if (Date.now() - (saidAt.get(key) ?? 0) < afterMs) return false;

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
-import { UsageError } from '../src/core/errors.js';
-import type { Job } from '../src/ledger/jobs.js';
-import { compileTask } from '../src/task/define.js';
-import type { Task } from '../src/task/definition.js';
-import { type LoadedTask, loadTask } from '../src/task/load.js';
-import { haveChanged } from '../src/task/sources.js';
+import { UsageError } from '../../src/core/errors.js';
+import type { Job } from '../../src/ledger/jobs.js';
+import { compileTask } from '../../src/task/define.js';
+import type { Task } from '../../src/task/definition.js';
+import { type LoadedTask, loadTask } from '../../src/task/load.js';
+import { haveChanged } from '../../src/task/sources.js';
 
 /** The code that a worker has for the jobs in its ledger. */
 export class Tasks {

@@ -1,17 +1,17 @@
-import { UsageError } from '../src/core/errors.js';
-import { ProviderFault } from '../src/core/fault.js';
-import type { Row } from '../src/core/item.js';
-import { NotNow } from '../src/core/not-now.js';
-import type { Judgement } from '../src/core/reply.js';
-import type { JobGate } from '../src/jobs/calls/job-gate.js';
-import { type AttemptKey, attemptsByItem, idempotencyKeyOf, type StoredAttempt } from '../src/ledger/attempts.js';
-import { findItems, type Item, readInputs } from '../src/ledger/items.js';
-import type { Job } from '../src/ledger/jobs.js';
-import type { Answer, AttemptRef, Scope } from '../src/protocol/activities.js';
-import type { Circumstances } from '../src/task/judge.js';
+import { UsageError } from '../../src/core/errors.js';
+import { ProviderFault } from '../../src/core/fault.js';
+import type { Row } from '../../src/core/item.js';
+import { NotNow } from '../../src/core/not-now.js';
+import type { Judgement } from '../../src/core/reply.js';
+import type { JobGate } from '../../src/jobs/calls/job-gate.js';
+import { type AttemptKey, attemptsByItem, idempotencyKeyOf, type StoredAttempt } from '../../src/ledger/attempts.js';
+import { findItems, type Item, readInputs } from '../../src/ledger/items.js';
+import type { Job } from '../../src/ledger/jobs.js';
+import type { Answer, AttemptRef, Scope } from '../../src/protocol/activities.js';
+import type { Circumstances } from '../../src/task/judge.js';
+import type { RunningSteps } from '../runtime/running-steps.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { gather } from './gather.js';
-import type { RunningSteps } from './running-steps.js';
-import type { Runtime } from './runtime.js';
 
 /** One attempt to make or to judge, with all that the ledger knows of its item. */
 export interface Work extends Circumstances {

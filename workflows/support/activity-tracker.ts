@@ -1,7 +1,7 @@
 import { condition } from '@temporalio/workflow';
 
 /** The activities that a workflow has under way, so that it can let them end before it does. */
-export class Traffic {
+export class ActivityTracker {
   #underWay = 0;
   #halted = false;
 

@@ -1,20 +1,12 @@
 import { isPaused, passIsDue } from '../src/jobs/passes.js';
 import { itemsForLane } from '../src/ledger/items.js';
 import type { LanePage, Scope } from '../src/protocol/activities.js';
-import type { Runtime } from './runtime.js';
+import type { Runtime } from './runtime/runtime.js';
 
-/** Fewer lanes make fuller batches. A ledger that machines share gets more, to spread over their workers. */
-const MIN_LANES = { sqlite: 2, postgres: 4 };
-const MAX_CALLS_A_LANE = 250;
+export const MAX_CALLS_A_LANE = 250;
 /** More items are open than calls in flight, so that a call is ready while other items are being judged. */
 const ITEMS_A_CALL = 4;
 const MIN_WINDOW = 8;
-
-export async function planPass(runtime: Runtime, scope: Scope): Promise<number> {
-  const job = await runtime.job(scope);
-  if (!job || !(await passIsDue(runtime.ledger.read, job, scope.version))) return 0;
-  return Math.max(MIN_LANES[runtime.ledger.kind], Math.ceil(job.spec.concurrency / MAX_CALLS_A_LANE));
-}
 
 export async function nextItems(
   runtime: Runtime,

@@ -1,8 +1,8 @@
-import type { Verdict } from '../src/core/verdict.js';
-import { itemsAround } from '../src/ledger/figures.js';
-import { hasDue, type Item } from '../src/ledger/items.js';
-import { findJob, type Job, saveRecent } from '../src/ledger/jobs.js';
-import type { Db, Pause } from '../src/ledger/tables.js';
+import type { Verdict } from '../../src/core/verdict.js';
+import { itemsAround } from '../../src/ledger/figures.js';
+import { hasDue, type Item } from '../../src/ledger/items.js';
+import { findJob, type Job, saveRecent } from '../../src/ledger/jobs.js';
+import type { Db, Pause } from '../../src/ledger/tables.js';
 
 /** A round that has just ended, and the verdict on its last reply. */
 export interface EndedRound {

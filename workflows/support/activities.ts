@@ -1,5 +1,5 @@
 import { ActivityCancellationType, proxyActivities } from '@temporalio/workflow';
-import type { Activities } from '../src/protocol/activities.js';
+import type { Activities } from '../../src/protocol/activities.js';
 
 /**
  * Every activity may safely run twice, because the ledger claims each call and takes each write once. So the

@@ -1,8 +1,8 @@
-import { JobGate } from '../src/jobs/calls/job-gate.js';
-import { Lease } from '../src/jobs/calls/lease.js';
-import { findJob, type Job } from '../src/ledger/jobs.js';
-import type { Ledger } from '../src/ledger/ledger.js';
-import type { Scope } from '../src/protocol/activities.js';
+import { JobGate } from '../../src/jobs/calls/job-gate.js';
+import { Lease } from '../../src/jobs/calls/lease.js';
+import { findJob, type Job } from '../../src/ledger/jobs.js';
+import type { Ledger } from '../../src/ledger/ledger.js';
+import type { Scope } from '../../src/protocol/activities.js';
 import type { Listener } from './events.js';
 import { RunningSteps } from './running-steps.js';
 import type { Tasks } from './tasks.js';

@@ -1,5 +1,5 @@
-import { type LoopState, runLoop } from '../src/core/loop.js';
-import { endingOf, mayRetry, nextStep, type Policy } from '../src/core/policy.js';
+import { type LoopState, runLoop } from '../../src/core/loop.js';
+import { endingOf, mayRetry, nextStep, type Policy } from '../../src/core/policy.js';
 import type {
   AttemptRef,
   AttemptSummary,
@@ -8,11 +8,11 @@ import type {
   Scope,
   Settlement,
   VerdictSummary,
-} from '../src/protocol/activities.js';
-import type { ConversationEntry, OpenItem } from '../src/protocol/workflows.js';
+} from '../../src/protocol/activities.js';
+import type { ConversationEntry, OpenItem } from '../../src/protocol/workflows.js';
 import { activities } from './activities.js';
+import { ActivityTracker } from './activity-tracker.js';
 import { batched } from './batched.js';
-import { Traffic } from './traffic.js';
 
 /** The job is paused, or the item has moved on. */
 class Stopped extends Error {}
@@ -27,16 +27,16 @@ export interface Rounds {
 }
 
 /** The one loop with activities as its effects, shared by all the items of a workflow. */
-export function durableRounds(scope: Scope, traffic = new Traffic()): Rounds {
+export function durableRounds(scope: Scope, tracker = new ActivityTracker()): Rounds {
   const invoke = batched((requests: InvokeRequest[]) =>
-    traffic.start(() => activities['amends.invoke'](scope, requests)),
+    tracker.start(() => activities['amends.invoke'](scope, requests)),
   );
   const validate = batched((attempts: AttemptRef[]) =>
-    traffic.start(() => activities['amends.validate'](scope, attempts)),
+    tracker.start(() => activities['amends.validate'](scope, attempts)),
   );
-  const runTool = batched((steps: AttemptRef[]) => traffic.start(() => activities['amends.runTool'](scope, steps)));
+  const runTool = batched((steps: AttemptRef[]) => tracker.start(() => activities['amends.runTool'](scope, steps)));
   const settle = batched(async (settlements: Settlement[]) => {
-    await traffic.start(() => activities['amends.settle'](scope, settlements));
+    await tracker.start(() => activities['amends.settle'](scope, settlements));
     return settlements.map(() => true);
   });
 

@@ -4,8 +4,8 @@ import { cancellationSignal } from '@temporalio/activity';
 const LINGER_MS = 250;
 
 /**
- * The results of a batch, with null for those that are still unfinished when it is time to answer. So is one that
- * fails, unless no other has an answer: it must not take their answers down with it.
+ * The results of a batch, with null for those that are still unfinished when it is time to answer. One that fails
+ * is null too, and so is asked for again. Its error is thrown only if no other has a result to lose.
  */
 export function gather<T>(steps: readonly Promise<T | null>[]): Promise<(T | null)[]> {
   const results: (T | null)[] = steps.map(() => null);

@@ -1,35 +1,23 @@
-import { ApplicationFailure, activityInfo } from '@temporalio/activity';
+import { activityInfo } from '@temporalio/activity';
+import type { Row } from '../src/core/item.js';
 import { isRecord } from '../src/core/json.js';
 import { checkId, hashOf } from '../src/jobs/intake/rows.js';
-import { resultOf } from '../src/jobs/report/results.js';
-import { reviewFactsOf } from '../src/jobs/review/history.js';
-import { deliver } from '../src/jobs/review/outbox.js';
-import { snapshotOf, summarizeIssues } from '../src/jobs/summaries.js';
-import { attemptsOf, type StoredAttempt, totalsOf } from '../src/ledger/attempts.js';
-import { decisionsOf } from '../src/ledger/decisions.js';
 import { addItems, knownHashes } from '../src/ledger/intake.js';
-import { detachWorkflow } from '../src/ledger/item-workflows.js';
 import { findItem, type Item, isOpen } from '../src/ledger/items.js';
 import { findJob, saveJob } from '../src/ledger/jobs.js';
 import { newKey } from '../src/ledger/migrate.js';
-import { markSent } from '../src/ledger/outbox.js';
-import { deadlineOf } from '../src/ledger/reviews.js';
-import type { Db } from '../src/ledger/tables.js';
-import type { ItemAddress, ItemResult, ItemState, NewItem } from '../src/protocol/activities.js';
+import { findTurn } from '../src/ledger/sessions.js';
+import type { ItemAddress, NewItem } from '../src/protocol/activities.js';
 import { compileTask } from '../src/task/define.js';
 import { isSession } from '../src/task/definition.js';
 import { applySettings, specOf } from '../src/task/settings.js';
-import type { Runtime } from './runtime.js';
-import { findTask, rowOfTurn } from './session-turns.js';
-import { servicesOf } from './support/services.js';
-
-/** In characters of up to three bytes, under Temporal's 2 MB. */
-const MAX_RESULT = 500_000;
+import type { Runtime } from './runtime/runtime.js';
+import { findTask, misuse } from './support/started-alone.js';
 
 /** Enters an item that a user started into the ledger, under the job that is named after its task. */
 export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAddress> {
   const refuse = (message: string): never => {
-    throw ApplicationFailure.nonRetryable(message, 'UsageError');
+    throw misuse(message);
   };
   if (!isRecord(request) || typeof request.task !== 'string' || !isRecord(request.input))
     refuse('The item workflow takes { task: "<name>", input: { …the row }, id? }.');
@@ -69,40 +57,9 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
   });
 }
 
-export async function syncItem(runtime: Runtime, address: ItemAddress): Promise<ItemState | null> {
-  const { ledger } = runtime;
-  const caller = activityInfo().workflowExecution?.workflowId;
-  const isOwned = (item: Item): boolean => item.hasWorkflow && item.workflowId === caller;
-  const item = await ledger.write(async (db) => {
-    const found = await findItem(db, address.job, address);
-    if (!found || !isOwned(found)) return found;
-    await markSent(db, 'workflow', [found]);
-    if (!isOpen(found)) await detachWorkflow(db, found);
-    return found;
-  });
-  const job = await runtime.job(address);
-  if (!job || !item) return null;
-
-  // A worker of a user's own has nothing else that empties the outbox.
-  await deliver(servicesOf(runtime), job);
-  const attempts = await attemptsOf(ledger.read, item);
-  return {
-    ...snapshotOf(item, attempts),
-    owned: isOwned(item),
-    inLane: item.status === 'pending' && !item.alone,
-    result: await resultFor(ledger.read, item, attempts),
-    policy: job.spec.policy,
-    deadline: deadlineOf(job, item),
-  };
-}
-
-async function resultFor(db: Db, item: Item, attempts: StoredAttempt[]): Promise<ItemResult> {
-  const result = {
-    ...resultOf(item, await totalsOf(db, item), reviewFactsOf(item, attempts, await decisionsOf(db, item))),
-    issues: summarizeIssues(item.issues),
-    flags: summarizeIssues(item.flags),
-  };
-  if (JSON.stringify(result.value).length > MAX_RESULT)
-    return { ...result, value: null, original: null, valueInLedger: true };
-  return JSON.stringify([result.value, result.original]).length > MAX_RESULT ? { ...result, original: null } : result;
+/** The row of a turn's item. It comes from the ledger, so that no text is too long for Temporal. */
+async function rowOfTurn({ ledger }: Runtime, name: string, itemId: string): Promise<Row> {
+  const turn = await findTurn(ledger.read, name, itemId);
+  if (!turn?.state) throw misuse(`"${name}" is a session. Send it turns with client.session(name, id).send(text).`);
+  return { session: turn.sessionId, text: turn.text };
 }

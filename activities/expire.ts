@@ -1,0 +1,21 @@
+import { commitDecisions } from '../src/jobs/review/decide.js';
+import { ITEMS_A_COMMIT } from '../src/jobs/review/groups.js';
+import { deliver } from '../src/jobs/review/outbox.js';
+import { deadlineOf, longestWaiting } from '../src/ledger/reviews.js';
+import type { Runtime } from './runtime/runtime.js';
+import { servicesOf } from './support/services.js';
+
+export async function expire(runtime: Runtime, jobKey: string): Promise<number | null> {
+  for (;;) {
+    const job = await runtime.job({ job: jobKey });
+    if (!job) return null;
+    const oldest = await longestWaiting(runtime.ledger.read, jobKey, ITEMS_A_COMMIT);
+    const overdue = oldest.filter((item) => (deadlineOf(job, item) ?? Number.POSITIVE_INFINITY) <= Date.now());
+    if (overdue.length === 0) {
+      await deliver(servicesOf(runtime), job);
+      return oldest[0] ? deadlineOf(job, oldest[0]) : null;
+    }
+    const proposals = overdue.map(({ seq, revision }) => ({ seq, revision, action: 'deadline' as const }));
+    await commitDecisions(runtime.ledger, job, proposals);
+  }
+}

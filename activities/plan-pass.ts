@@ -1,0 +1,13 @@
+import { passIsDue } from '../src/jobs/passes.js';
+import type { Scope } from '../src/protocol/activities.js';
+import { MAX_CALLS_A_LANE } from './next-items.js';
+import type { Runtime } from './runtime/runtime.js';
+
+/** Fewer lanes make fuller batches. A ledger that machines share gets more, to spread over their workers. */
+const MIN_LANES = { sqlite: 2, postgres: 4 };
+
+export async function planPass(runtime: Runtime, scope: Scope): Promise<number> {
+  const job = await runtime.job(scope);
+  if (!job || !(await passIsDue(runtime.ledger.read, job, scope.version))) return 0;
+  return Math.max(MIN_LANES[runtime.ledger.kind], Math.ceil(job.spec.concurrency / MAX_CALLS_A_LANE));
+}

@@ -1,0 +1,54 @@
+import type { JsonObject } from '../src/core/json.js';
+import { dueCall, type Progress } from '../src/core/session.js';
+import { decisionsOf } from '../src/ledger/decisions.js';
+import { findItem } from '../src/ledger/items.js';
+import { stopsEveryCall } from '../src/ledger/jobs.js';
+import { appendEntry, journalOf, saveState } from '../src/ledger/sessions.js';
+import type { Answer, AttemptRef, Scope, ToolsLeft } from '../src/protocol/activities.js';
+import { isSession, TOOLING } from '../src/task/definition.js';
+import { decideCall, openCall, runStage } from '../src/task/session-call.js';
+import type { Runtime } from './runtime/runtime.js';
+import { runBatch } from './support/batch.js';
+import { turnOf } from './support/session-steps.js';
+
+/** Takes the step's next tool call as far as it goes. Calls run in the model's order, so each sees the last one's state. */
+export function runTool(runtime: Runtime, scope: Scope, steps: AttemptRef[]): Promise<Answer<ToolsLeft>[]> {
+  return runBatch({ runtime, running: runtime.tools, scope }, steps, async (work): Promise<Answer<ToolsLeft>> => {
+    const { gate, recorded, job, item } = work;
+    if (!recorded || !isSession(gate.task) || (job.pause && stopsEveryCall(job.pause))) return 'stopped';
+    const tooling = gate.task[TOOLING];
+    const journal = await journalOf(runtime.ledger.read, item);
+    const due = dueCall(recorded, journal);
+    if (!due) return 'none';
+
+    const { call, place, entry } = due;
+    let progress: Progress = entry ?? (await openCall(tooling, call));
+    if (entry?.status === 'held') {
+      const decisions = await decisionsOf(runtime.ledger.read, item);
+      const decision = decisions.find(({ applied, revision }) => applied && revision > entry.revision);
+      if (!decision) return 'none';
+      progress = decideCall(entry, decision);
+    }
+
+    // Each stage is recorded with the state that it left, so a crash repeats only the stage that it struck.
+    do {
+      const turn = await turnOf(work);
+      let state: JsonObject | undefined;
+      if (progress.status === 'open') {
+        const idempotencyKey = `${work.idempotencyKey}-${place + 1}`;
+        const context = { state: turn.state as JsonObject, sessionId: turn.sessionId, idempotencyKey };
+        ({ progress, state } = await runStage(tooling, call.name, progress, context));
+      }
+      const next = { ...progress, step: recorded.number, place, revision: item.revision };
+      const stillOurs = await gate.writer.write(async (db) => {
+        if (!(await appendEntry(db, item, journal.length + 1, next))) return false;
+        if (state) await saveState(db, turn, state);
+        return (await findItem(db, job.key, { seq: item.seq }))?.revision === item.revision;
+      });
+      // Another worker got there first, or the turn was cancelled. The next activity finds out which.
+      if (!stillOurs) return 'some';
+      journal.push(next);
+    } while (progress.status === 'open');
+    return progress.status === 'done' && dueCall(recorded, journal) ? 'some' : 'none';
+  });
+}

@@ -1,0 +1,56 @@
+import { activityInfo } from '@temporalio/activity';
+import { resultOf } from '../src/jobs/report/results.js';
+import { reviewFactsOf } from '../src/jobs/review/history.js';
+import { deliver } from '../src/jobs/review/outbox.js';
+import { snapshotOf, summarizeIssues } from '../src/jobs/summaries.js';
+import { attemptsOf, type StoredAttempt, totalsOf } from '../src/ledger/attempts.js';
+import { decisionsOf } from '../src/ledger/decisions.js';
+import { detachWorkflow } from '../src/ledger/item-workflows.js';
+import { findItem, type Item, isOpen } from '../src/ledger/items.js';
+import { markSent } from '../src/ledger/outbox.js';
+import { deadlineOf } from '../src/ledger/reviews.js';
+import type { Db } from '../src/ledger/tables.js';
+import type { ItemAddress, ItemResult, ItemState } from '../src/protocol/activities.js';
+import type { Runtime } from './runtime/runtime.js';
+import { servicesOf } from './support/services.js';
+
+/** In characters of up to three bytes, under Temporal's 2 MB. */
+const MAX_RESULT = 500_000;
+
+export async function syncItem(runtime: Runtime, address: ItemAddress): Promise<ItemState | null> {
+  const { ledger } = runtime;
+  const caller = activityInfo().workflowExecution?.workflowId;
+  const isOwned = (item: Item): boolean => item.hasWorkflow && item.workflowId === caller;
+  const item = await ledger.write(async (db) => {
+    const found = await findItem(db, address.job, address);
+    if (!found || !isOwned(found)) return found;
+    await markSent(db, 'workflow', [found]);
+    if (!isOpen(found)) await detachWorkflow(db, found);
+    return found;
+  });
+  const job = await runtime.job(address);
+  if (!job || !item) return null;
+
+  // A worker of a user's own has nothing else that empties the outbox.
+  await deliver(servicesOf(runtime), job);
+  const attempts = await attemptsOf(ledger.read, item);
+  return {
+    ...snapshotOf(item, attempts),
+    owned: isOwned(item),
+    inLane: item.status === 'pending' && !item.alone,
+    result: await resultFor(ledger.read, item, attempts),
+    policy: job.spec.policy,
+    deadline: deadlineOf(job, item),
+  };
+}
+
+async function resultFor(db: Db, item: Item, attempts: StoredAttempt[]): Promise<ItemResult> {
+  const result = {
+    ...resultOf(item, await totalsOf(db, item), reviewFactsOf(item, attempts, await decisionsOf(db, item))),
+    issues: summarizeIssues(item.issues),
+    flags: summarizeIssues(item.flags),
+  };
+  if (JSON.stringify(result.value).length > MAX_RESULT)
+    return { ...result, value: null, original: null, valueInLedger: true };
+  return JSON.stringify([result.value, result.original]).length > MAX_RESULT ? { ...result, original: null } : result;
+}
