@@ -1,4 +1,5 @@
 import { activityInfo } from '@temporalio/activity';
+import { evidenceByItem } from '../src/jobs/report/evidence.js';
 import { resultOf } from '../src/jobs/report/results.js';
 import { reviewFactsOf } from '../src/jobs/review/history.js';
 import { deliver } from '../src/jobs/review/outbox.js';
@@ -7,6 +8,7 @@ import { attemptsOf, type StoredAttempt, totalsOf } from '../src/ledger/attempts
 import { decisionsOf } from '../src/ledger/decisions.js';
 import { detachWorkflow } from '../src/ledger/item-workflows.js';
 import { findItem, type Item, isOpen } from '../src/ledger/items.js';
+import type { Job } from '../src/ledger/jobs.js';
 import { markSent } from '../src/ledger/outbox.js';
 import { deadlineOf } from '../src/ledger/reviews.js';
 import type { Db } from '../src/ledger/tables.js';
@@ -38,19 +40,21 @@ export async function syncItem(runtime: Runtime, address: ItemAddress): Promise<
     ...snapshotOf(item, attempts),
     owned: isOwned(item),
     inLane: item.status === 'pending' && !item.alone,
-    result: await resultFor(ledger.read, item, attempts),
+    result: await resultFor(ledger.read, job, item, attempts),
     policy: job.spec.policy,
     deadline: deadlineOf(job, item),
   };
 }
 
-async function resultFor(db: Db, item: Item, attempts: StoredAttempt[]): Promise<ItemResult> {
+async function resultFor(db: Db, job: Job, item: Item, attempts: StoredAttempt[]): Promise<ItemResult> {
+  const evidence = (await evidenceByItem(db, job, [item])).get(item.seq);
   const result = {
-    ...resultOf(item, await totalsOf(db, item), reviewFactsOf(item, attempts, await decisionsOf(db, item))),
+    ...resultOf(item, await totalsOf(db, item), reviewFactsOf(item, attempts, await decisionsOf(db, item)), evidence),
     issues: summarizeIssues(item.issues),
     flags: summarizeIssues(item.flags),
   };
   if (JSON.stringify(result.value).length > MAX_RESULT)
-    return { ...result, value: null, original: null, valueInLedger: true };
-  return JSON.stringify([result.value, result.original]).length > MAX_RESULT ? { ...result, original: null } : result;
+    return { ...result, value: null, original: null, evidence: [], valueInLedger: true };
+  const fits = JSON.stringify([result.value, result.original, result.evidence]).length <= MAX_RESULT;
+  return fits ? result : { ...result, original: null, evidence: [] };
 }

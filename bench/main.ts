@@ -12,6 +12,7 @@ import { type Scope, scoped } from './harness/scope.js';
 import { actions } from './measures/actions.js';
 import { browse } from './measures/browse.js';
 import { certify } from './measures/certify.js';
+import { evidence } from './measures/evidence.js';
 import { rateLimit } from './measures/rate-limit.js';
 import { recovery } from './measures/recovery.js';
 import { review } from './measures/review.js';
@@ -31,10 +32,11 @@ const MEASURES: Record<string, Measure> = {
   review,
   browse,
   certify,
+  evidence,
 };
 /** These print their own reports. */
 const SCRIPTS = ['files'];
-const ONLY_IF_NAMED = ['review', 'browse', 'certify', ...SCRIPTS];
+const ONLY_IF_NAMED = ['review', 'browse', 'certify', 'evidence', ...SCRIPTS];
 const EXIT = { held: 0, missed: 1, failed: 2, interrupted: 130 };
 
 interface Flags {

@@ -1,9 +1,11 @@
 import type { Command } from 'commander';
 import type { ValueChange } from '../../src/core/changes.js';
 import type { DecisionRecord } from '../../src/core/decision.js';
+import type { Evidence, Row } from '../../src/core/item.js';
 import { formatPath, type Json } from '../../src/core/json.js';
 import { clip, count, dollars } from '../../src/core/text.js';
 import type { AttemptView, CallView, ItemDetail } from '../../src/core/views.js';
+import { lookUp } from '../../src/task/prompt.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { colors, describeIssue, print } from '../print/output.js';
 
@@ -36,6 +38,10 @@ function describeItem(item: ItemDetail): (string | false)[] {
     ),
     ...section('Value', value === null ? [] : [JSON.stringify(value, null, 2)]),
     ...section(
+      'Evidence',
+      item.evidence.map((evidence) => describeEvidence(evidence, input)),
+    ),
+    ...section(
       status === 'approved' ? 'Overridden' : 'Issues',
       issues.map((issue) => [describeIssue(issue), issue.stack].filter(Boolean).join('\n')),
     ),
@@ -47,6 +53,11 @@ function describeItem(item: ItemDetail): (string | false)[] {
     ),
     ...section('Decisions', decisions.map(describeDecision)),
   ];
+}
+
+function describeEvidence({ path, column, start, end, page }: Evidence, input: Row): string {
+  const quote = clip(String(lookUp(input, column)).slice(start, end).replace(/\s+/g, ' '), 80);
+  return `${formatPath(path) || 'value'}: "${quote}" in ${column} ${start}-${end}${page === null ? '' : `, page ${page}`}`;
 }
 
 function describeAttempt(attempt: AttemptView, withRound: boolean): string[] {

@@ -12,7 +12,7 @@ export type {
   Refusal,
 } from '../core/decision.js';
 export { UsageError } from '../core/errors.js';
-export type { ResultRow, Row, Span, Status } from '../core/item.js';
+export type { Evidence, ResultRow, Row, Span, Status } from '../core/item.js';
 export type {
   ClaimOptions,
   GroupDecision,

@@ -5,7 +5,6 @@ import { attemptsOf } from '../ledger/attempts.js';
 import { readInput, requireItem } from '../ledger/items.js';
 import { requireJob } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
-import { locate } from '../task/grounded.js';
 import type { Reviews } from './reviews.js';
 
 /** The same calls, with the columns of `review.hide` kept out of all that they give. */
@@ -15,9 +14,7 @@ export function hidingColumns(db: Db, calls: Reviews): Reviews {
     if (!hidesColumns(job)) return item;
     const input = visibleRow(job, item.input);
     const answers = [item.value, item.draft?.value ?? null, ...item.history.map(({ answer }) => answer ?? null)];
-    // Looked for afresh: that a value has no place among the visible columns must not tell that a hidden one has it.
-    const spans = locate(item.value ?? item.draft?.value ?? null, input);
-    return { ...withoutHiddenValues(job, item.input, item, answers), input, spans };
+    return { ...withoutHiddenValues(job, item.input, item, answers), input };
   }
 
   async function about<View>(name: string, id: string, view: View, answer: Json = null): Promise<View> {

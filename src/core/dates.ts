@@ -10,11 +10,14 @@ const MARK = ' ?[/.-] ?';
 const FORMS = [
   String.raw`(?<day>\d{1,2})${MARK}(?<month>\d{1,2})${MARK}${YEAR}`,
   String.raw`(?<month>\d{1,2})${MARK}(?<day>\d{1,2})${MARK}${YEAR}`,
-  String.raw`${YEAR} ?[/.年-] ?(?<month>\d{1,2}) ?[/.月-] ?(?<day>\d{1,2})日?`,
+  String.raw`${YEAR} ?[/.年년-] ?(?<month>\d{1,2}) ?[/.月월-] ?(?<day>\d{1,2})(?: ?[日일])?`,
   String.raw`(?<year>(?:19|20)\d\d)(?<month>\d\d)(?<day>\d\d)`,
   `${DAY}${GAP}${MONTH}${GAP}${YEAR}`,
   String.raw`\b${MONTH}${GAP}${DAY}[\s,./-]{1,3}${YEAR}`,
 ];
+
+// Looking ahead lets matches overlap. A time may follow with no space, as scanners often leave it.
+const PATTERNS = FORMS.map((form) => new RegExp(String.raw`(?<!\d)(?=(?<printed>${form})(?:\d\d:\d\d|(?!\d)))`, 'giu'));
 
 let monthNames: [name: string, month: number][] | undefined;
 
@@ -31,9 +34,7 @@ function monthOf(word: string): number | undefined {
 
 /** Every reading of every date in the text, with the year as it is printed. */
 export function* datesIn(text: string): Generator<{ year: string; monthAndDay: string; start: number; end: number }> {
-  for (const form of FORMS) {
-    // Looking ahead lets matches overlap. A time may follow with no space, as scanners often leave it.
-    const pattern = new RegExp(String.raw`(?<!\d)(?=(?<printed>${form})(?:\d\d:\d\d|(?!\d)))`, 'giu');
+  for (const pattern of PATTERNS) {
     for (const { groups = {}, index: start } of text.matchAll(pattern)) {
       const { printed = '', year = '', month: word = '', day = '' } = groups;
       const month = monthOf(word) ?? 0;
@@ -45,7 +46,7 @@ export function* datesIn(text: string): Generator<{ year: string; monthAndDay: s
 
 /** The ways to read `value` as one date, each with the years that would agree with it. Empty if it is no date. */
 export function dateKeysOf(value: string): string[] {
-  if (value.length > 40) return [];
+  if (value.length > 40 || !/\d\d/.test(value)) return [];
   const whole = [...datesIn(value)].filter(({ start, end }) => end - start === value.length);
   return whole.flatMap(({ year, monthAndDay }) => {
     const years =

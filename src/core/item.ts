@@ -52,6 +52,12 @@ export interface Span {
   end: number;
 }
 
+/** Where a value stands in the source. Offsets count UTF-16 code units, as `String.slice` does. */
+export interface Evidence extends Span {
+  /** From 1. Null if the text has no pages. */
+  page: number | null;
+}
+
 /** What became of one input row. */
 export interface ResultRow<Value = Json> {
   id: string;
@@ -78,4 +84,6 @@ export interface ResultRow<Value = Json> {
   corrected: boolean;
   /** The model's answer, if it was corrected. */
   original: Json;
+  /** Where each string and number of `value` stands. One that is not in the source has no entry. */
+  evidence: readonly Evidence[];
 }

@@ -1,4 +1,5 @@
 import { type ModelReply, textOf, toolCallsOf } from './conversation.js';
+import type { Span } from './item.js';
 import type { Json } from './json.js';
 import type { Finish } from './policy.js';
 import type { Issue, Verdict } from './verdict.js';
@@ -51,6 +52,8 @@ export interface Judgement extends Verdict {
   repairs?: readonly string[];
   /** Fields of a passing answer that may have been bent to pass. */
   flags?: readonly Issue[];
+  /** For a document that was split: the part that gave the value at each path. */
+  origins?: readonly Span[];
   /** Equal for equal answers. */
   fingerprint?: string;
   /** What a task's own `applyFeedback` made of the failure. */

@@ -28,6 +28,10 @@ export interface Spec {
   /** The ids of the models, in the order that attempts take them. Empty for a task with its own `invoke`. */
   models: string[];
   schema: JsonSchema | null;
+  /** The columns that the prompt shows. Absent unless it is a template. */
+  promptColumns?: string[];
+  /** Long documents are asked about in parts. */
+  splits?: boolean;
   /** What an exhausted item becomes when the policy says `default`. */
   defaultValue: Json;
   concurrency: number;

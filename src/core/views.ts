@@ -1,7 +1,7 @@
 import type { Certificate } from './certify/certificate.js';
 import type { Usage } from './conversation.js';
 import type { Cause, DecisionRecord } from './decision.js';
-import type { ResultRow, Row, Span, Status } from './item.js';
+import type { Evidence, ResultRow, Row, Status } from './item.js';
 import type { Json, JsonSchema } from './json.js';
 import type { Finish } from './policy.js';
 import type { Purpose } from './reply.js';
@@ -130,7 +130,7 @@ export interface ItemDetail extends ResultRow {
   /** What a reviewer starts from: the best attempt's answer, or a value that was approved and taken back. */
   draft: { value: Json; issues: readonly Issue[] } | null;
   /** Where the value's fields, or the draft's, stand in the input. */
-  spans: Span[];
+  spans: readonly Evidence[];
   history: AttemptView[];
   calls: CallView[];
   decisions: DecisionRecord[];

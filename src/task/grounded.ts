@@ -1,15 +1,16 @@
 import { UsageError } from '../core/errors.js';
-import { RetryableFailure } from '../core/failures.js';
-import type { Row, Span } from '../core/item.js';
-import { canonicalJson, isRecord, type Json, type JsonSchema, leaves, type Path, valueAt } from '../core/json.js';
+import { NeedsReview, RetryableFailure } from '../core/failures.js';
+import type { Row } from '../core/item.js';
+import { canonicalJson, isRecord, type Json, type JsonSchema, valueAt } from '../core/json.js';
 import { Shape } from '../core/json-schema.js';
 import { isTypo } from '../core/reading/keys.js';
 import { clip } from '../core/text.js';
 import { type Issue, namedValidators } from '../core/verdict.js';
 import { isModelTask, type Task } from './definition.js';
-import { type SourceTexts, shownTexts, sourceTexts, textsOf } from './grounding/columns.js';
+import { missingText, type SourceTexts, shownTexts, sourceTexts, textsOf } from './grounding/columns.js';
+import { type Fact, factsOf } from './grounding/facts.js';
 import { checkField, covers, stepsOf } from './grounding/fields.js';
-import { Source } from './grounding/source.js';
+import { TextIndex } from './grounding/text-index.js';
 import { forgivingRow, listColumns, lookUp } from './prompt.js';
 import type { Schema } from './schema.js';
 
@@ -18,6 +19,8 @@ export interface GroundedOptions {
   fields?: string[];
   /** The column that holds the source. Default: the columns that the prompt shows. */
   column?: string;
+  /** What becomes of a value that may come from an image or a scanned page. Default `'review'`. */
+  withoutText?: 'review' | 'pass';
 }
 
 export interface GroundedValidator {
@@ -35,7 +38,7 @@ const SHOWN = Symbol.for('amends.shown');
 
 /** A validator that refuses values which do not occur in the source. Null, absent and blank values pass. */
 export function grounded(options: string[] | GroundedOptions = {}): GroundedValidator {
-  const { fields, column } = checkOptions(Array.isArray(options) ? { fields: options } : options);
+  const { fields, column, withoutText } = checkOptions(Array.isArray(options) ? { fields: options } : options);
   const patterns = fields?.map(stepsOf) ?? [[]];
   let hasSchema = false;
   const checkRows = (rows: Row[]): void => {
@@ -47,23 +50,26 @@ export function grounded(options: string[] | GroundedOptions = {}): GroundedVali
 
   const validator = (value: unknown, { input }: { input: Row }): void => {
     checkRows([input]);
-    const sources = sourcesOf(input, column);
     if (!hasSchema) checkSpelling(patterns, value);
-    const failures = factsOf(value)
-      .filter(([path, fact]) => patterns.some((steps) => covers(steps, path)) && !find(fact, sources))
-      .map(
-        ([path, fact]) =>
-          new RetryableFailure(`${show(fact)} does not occur in the source.`, {
-            path,
-            feedback: 'Copy it as the source has it. Do not guess or work it out.',
-          }),
-      );
-    if (failures.length > 0) throw new AggregateError(failures, 'Some values do not occur in the source.');
+    const indexes = indexesOf(input, column);
+    const absent = factsOf(value).filter(
+      ([path, fact]) => patterns.some((steps) => covers(steps, path)) && !occurs(fact, indexes),
+    );
+    // Told that a value which it has read off a scan is not there, a model gives null, and that passes.
+    const unread = absent.length > 0 && (column ?? 'text') === 'text' ? missingText(input) : undefined;
+    if (unread && withoutText === 'pass') return;
+    const feedback = 'Copy it as the source has it. Do not guess or work it out.';
+    const failures = absent.map(([path, fact]) =>
+      unread
+        ? new NeedsReview(`${show(fact)} cannot be checked: ${unread}.`, { path })
+        : new RetryableFailure(`${show(fact)} does not occur in the source.`, { path, feedback }),
+    );
+    if (failures.length > 0) throw new AggregateError(failures, 'Some values were not found in the source.');
   };
   // Set by hand, because a bundler may rename the function, and its name is the rule's.
   Object.defineProperty(validator, 'name', { value: 'grounded' });
   return Object.assign(validator, {
-    fingerprint: `grounded ${canonicalJson({ fields, column })}`,
+    fingerprint: `grounded ${canonicalJson({ fields, column, withoutText })}`,
     checkSchema(schema: JsonSchema) {
       for (const field of fields ?? ['']) checkField(field, schema);
       hasSchema ||= new Shape(schema).keys.length > 0;
@@ -102,41 +108,21 @@ function checkSpelling(patterns: string[][], value: unknown): void {
   }
 }
 
-/** Where each string and number of `value` first occurs in the row. */
-export function locate(value: Json, input: Row): Span[] {
-  const sources = sourcesOf(input);
-  return factsOf(value).flatMap(([path, fact]) => {
-    const place = find(fact, sources);
-    return place ? [{ path, ...place }] : [];
-  });
-}
-
 /**
  * The fields that changed on a retry to something that is not in the source. All of the `earlier` answers count,
  * so a value that was bent on the second attempt is still flagged on the third. Labels of `schema` are left out.
  */
 export function bentFields(value: Json, earlier: Json[], input: Row, schema: JsonSchema = {}): Issue[] {
-  const sources = sourcesOf(input);
-  if (earlier.length === 0 || sources.size === 0) return [];
+  const indexes = indexesOf(input);
+  if (earlier.length === 0 || indexes.length === 0 || missingText(input)) return [];
   const root = new Shape(schema);
   return factsOf(value).flatMap(([path, fact]) => {
     const changes = earlier.map((answer) => valueAt(answer, path)).filter((old) => !isSame(old, fact));
     const isLabel = (): boolean => path.reduce((shape, key) => shape.at(key), root).labels.includes(fact);
-    if (changes.length === 0 || isLabel() || find(fact, sources)) return [];
+    if (changes.length === 0 || isLabel() || occurs(fact, indexes)) return [];
     const message = `Changed on a retry from ${show(changes.at(-1))} to ${show(fact)}, which does not occur in the source.`;
     return [{ rule: 'changed_not_in_source', path, message }];
   });
-}
-
-type Fact = string | number;
-
-/** The strings and numbers in a value, with the dates and big integers that a schema's transforms made. */
-function factsOf(value: unknown): [Path, Fact][] {
-  const text = JSON.stringify(value ?? null, (_key, part: unknown) => (typeof part === 'bigint' ? String(part) : part));
-  return [...leaves(JSON.parse(text) as Json)].filter(
-    (leaf): leaf is [Path, Fact] =>
-      typeof leaf[1] === 'number' || (typeof leaf[1] === 'string' && leaf[1].trim() !== ''),
-  );
 }
 
 function isSame(old: unknown, fact: Fact): boolean {
@@ -144,29 +130,26 @@ function isSame(old: unknown, fact: Fact): boolean {
   return typeof old === typeof fact ? old === fact : old !== '' && Number(old) === Number(fact);
 }
 
-function sourcesOf(input: Row, column?: string): Map<string, Source> {
+function indexesOf(input: Row, column?: string): TextIndex[] {
   const shown = (input as { [SHOWN]?: SourceTexts })[SHOWN];
   const texts = column === undefined ? (shown ?? sourceTexts(input)) : textsOf(input, [column]);
-  return new Map([...texts].map(([name, text]) => [name, new Source(text)]));
+  return Array.from(texts.values(), (text) => new TextIndex(text));
 }
 
-function find(fact: Fact, sources: Map<string, Source>): Omit<Span, 'path'> | undefined {
-  for (const [column, source] of sources) {
-    const range = source.find(fact);
-    if (range) return { column, ...range };
-  }
-  return undefined;
+function occurs(fact: Fact, indexes: TextIndex[]): boolean {
+  return indexes.some((index) => index.findAll(fact).length > 0);
 }
 
 function checkOptions(options: unknown): GroundedOptions {
   const isName = (name: unknown): boolean => typeof name === 'string' && name.trim() !== '';
   if (isRecord(options)) {
-    const { fields, column, ...unknown } = options;
+    const { fields, column, withoutText = 'review', ...unknown } = options;
     const fieldsFit = fields === undefined || (Array.isArray(fields) && fields.length > 0 && fields.every(isName));
-    if (fieldsFit && (column === undefined || isName(column)) && Object.keys(unknown).length === 0) return options;
+    const restFits = (column === undefined || isName(column)) && (withoutText === 'review' || withoutText === 'pass');
+    if (fieldsFit && restFits && Object.keys(unknown).length === 0) return options;
   }
   throw new UsageError(
-    `grounded cannot use ${show(options)}. Give it a list of fields, such as ["total"], or { fields, column }.`,
+    `grounded cannot use ${show(options)}. Give it a list of fields, such as ["total"], or { fields, column, withoutText: "review" or "pass" }.`,
   );
 }
 

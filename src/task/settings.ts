@@ -9,6 +9,7 @@ import { compileTask } from './define.js';
 import { isModelTask, isSession, type ModelTask, type StageTask, type Task } from './definition.js';
 import { limits, modelLimits, toMs } from './definition-check.js';
 import { checkOptions, optionsObject } from './options.js';
+import { templateColumns } from './prompt.js';
 
 const DEFAULT_CONCURRENCY = 32;
 /** The output limit that OpenAI advises for a reasoning model. */
@@ -133,6 +134,8 @@ export function specOf(task: Task): Spec {
     models: isModelTask(task) ? modelsOf(task).map(modelId) : [],
     // A reviewer of a session sees the arguments of whichever tool is held.
     schema: isSession(task) ? null : (compileTask(task).schema?.json ?? null),
+    ...(templateColumns(task).length > 0 && { promptColumns: templateColumns(task) }),
+    ...('split' in task && { splits: task.split !== undefined }),
     defaultValue: typeof onExhausted === 'object' ? jsonDefault(task, onExhausted.default) : null,
     concurrency: task.concurrency ?? DEFAULT_CONCURRENCY,
     requestsPerMinute: task.requestsPerMinute ?? null,

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { UsageError } from '../../src/core/errors.js';
 import { runValidators, verdictOf } from '../../src/core/verdict.js';
-import { bentFields, grounded, locate } from '../../src/task/grounded.js';
+import { locate } from '../../src/task/evidence.js';
+import { bentFields, grounded } from '../../src/task/grounded.js';
 import { needShared, readJsonLines } from '../support/shared-data.js';
 
 const judge = async (options, value, input) => verdictOf(await runValidators([grounded(options)], value, { input }));
@@ -26,9 +27,37 @@ test.each([
   ['2018-03-12', 'am 12. März 2018', '12. März 2018'],
   ['12 Feb 2018', '2018-02-12T10:00', '2018-02-12'],
   ['2018-02-12T21:05:00Z', '12-FEB-2018 9:05 PM', '12-FEB-2018'],
+  ['international law', 'in inter-\nnational law', 'inter-\nnational law'],
+  ['well-known international', 'a well-\r\nknown inter\u00ad\nnational', 'well-\r\nknown inter\u00ad\nnational'],
+  ['shall be paid', 'It shall be\nPage 1 of 2\n\fpaid in full\f', 'shall be\nPage 1 of 2\n\fpaid'],
+  [
+    'is international',
+    'A\nis inter-\nLease 7\n\fACME\nnational\nLease 8\n\fACME\nB\f',
+    'is inter-\nLease 7\n\fACME\nnational',
+  ],
+  ["said 'no'", 'He said “no”.', 'said “no”'],
+  ['"甲"', '以下「甲」という', '「甲」'],
+  ['the final notice', 'is the **final** notice', 'the **final** notice'],
+  ['see the terms now', 'see [the <b>terms</b>](http://a/b) now', 'see [the <b>terms</b>](http://a/b) now'],
+  ['Smith & Sons Café', 'by Smith &amp; Sons Caf&eacute;.', 'Smith &amp; Sons Caf&eacute;'],
+  [1200, '合計１，２００円', '１，２００'],
+  ['1200円', '合計１，２００円', '１，２００'],
+  [200, '数量100，200个', '200'],
+  [125, 'المبلغ ١٢٥', '١٢٥'],
+  [1250.5, '۱٬۲۵۰٫۵', '۱٬۲۵۰٫۵'],
+  ['125', 'कुल १२५', '१२५'],
+  [1200, '金一千二百円', '一千二百'],
+  [15000, '约1.5万元', '1.5万'],
+  [350000000, '3억5천만 원', '3억5천만'],
+  [120305, '人民币壹拾贰万零叁佰零伍元', '壹拾贰万零叁佰零伍'],
+  ['2024-03-05', '계약일 2024년 3월 5일', '2024년 3월 5일'],
+  ['2024-03-05', '於２０２４年３月５日', '２０２４年３月５日'],
+  ['2024-03-15', '于二〇二四年三月十五日', '二〇二四年三月十五日'],
+  ['2019-05-01', '令和元年5月1日', '令和元年5月1日'],
+  ['ガス料金', '𠮷田様のｶﾞｽ\n料金', 'ｶﾞｽ\n料金'],
 ])('%j is found in %j', (value, text, printed) => {
-  const [{ start, end, ...span }] = locate({ value }, { text });
-  expect(span).toEqual({ path: ['value'], column: 'text' });
+  const [{ start, end, ...span }] = locate({ value }, new Map([['text', text]]));
+  expect(span).toMatchObject({ path: ['value'], column: 'text' });
   expect(text.slice(start, end)).toBe(printed);
 });
 
@@ -46,7 +75,15 @@ test.each([
   ['2018-02-13', '12/02/2018'],
   ['1918-02-12', '12/02/2018'],
   ['2018-02-12T10:30:00Z', '12/02/2018 09:00'],
-])('%j is not found in %j', (value, text) => expect(locate({ value }, { text })).toEqual([]));
+  ['shall pay', 'He shall\nnot\n\fpay\f'],
+  ['23', '2*3'],
+  [36, '&#36;5'],
+  [200, '１，２００円'],
+  ['-RM5.00', 'RM5.00'],
+  ['はか', 'はがき'],
+  ['하', '한국'],
+  ['2006-03-05', '令和06年3月5日'],
+])('%j is not found in %j', (value, text) => expect(locate({ value }, new Map([['text', text]]))).toEqual([]));
 
 describe('grounded', () => {
   const input = { id: '9', Text: 'Tea 2.50 on 3 May 2024', note: 'Cake', gold: { total: '7' } };
@@ -63,6 +100,21 @@ describe('grounded', () => {
   test('looks in every text cell, or in one column', async () => {
     expect(await passes(['cake', new Date('2024-05-03'), true], input)).toBe(true);
     expect((await judge({ column: 'text' }, ['tea', 'cake'], input)).issues).toMatchObject([{ path: [1] }]);
+  });
+
+  test.each([
+    ['image/png', '', 'the source is an image'],
+    ['application/pdf', '\f\f', 'the document has no text'],
+    ['application/pdf', 'Tea\f2\nScanned with Lens\f', 'page 2 has no text'],
+  ])('claims nothing of what it cannot read: %s, %j', async (mediaType, text, cause) => {
+    const scan = { text, file: { sha256: 'a', mediaType } };
+    expect(await judge(undefined, { total: 5 }, scan)).toMatchObject({
+      kind: 'review',
+      issues: [{ path: ['total'], message: expect.stringContaining(`5 cannot be checked: ${cause}`) }],
+    });
+    expect((await judge({ withoutText: 'pass' }, { total: 5 }, scan)).kind).toBe('pass');
+    expect((await judge({ withoutText: 'pass' }, { total: 5 }, { ...scan, file: undefined })).kind).toBe('retry');
+    expect(bentFields({ total: 5 }, [{ total: 6 }], scan)).toEqual([]);
   });
 
   test('a missing source is a fault of the task, not of the model', async () => {
@@ -109,8 +161,8 @@ test.for([
   ['dates as ISO', ({ date }) => [asIso(date)], true, 0.98],
   ['totals', ({ total }) => [total], true, 0.98],
   ['totals as numbers', ({ total }) => [asNumber(total)], true, 0.98],
-  ['changed totals', ({ total }) => misprintsOf(total), false, 0.95],
-  ['changed totals as numbers', ({ total }) => misprintsOf(total).map(asNumber), false, 0.95],
+  ['changed totals', ({ total }) => misprintsOf(total), false, 0.979],
+  ['changed totals as numbers', ({ total }) => misprintsOf(total).map(asNumber), false, 0.976],
 ])('real receipts: %s', async ([, valuesOf, wanted, share], context) => {
   const outcomes = [];
   for (const row of readJsonLines(needShared(context, 'receipts.jsonl')))

@@ -108,14 +108,16 @@ describe('highlights', () => {
     expect(spans).toEqual([found[0], { path: ['total'], column: 'text', start: 19, end: 24 }]);
   });
 
-  it("put a line item's numbers on its own line", () => {
+  it("put a number typed into a line item on that item's line", () => {
     const text = 'Till 2\n2 Tape 2m 7.80';
     const value = [{ qty: 2, item: 'Tape 2m' }];
     const found = [
       { path: [0, 'qty'], column: 'text', start: 5, end: 6 },
       { path: [0, 'item'], column: 'text', start: 9, end: 16 },
     ];
-    expect(spansOf({ text }, found, value, value)).toEqual([{ ...found[0], start: 7, end: 8 }, found[1]]);
+    const before = [{ ...value[0], qty: 3 }];
+    expect(spansOf({ text }, found, before, value)).toEqual([found[1], { ...found[0], start: 7, end: 8 }]);
+    expect(spansOf({ text }, found, value, value)).toEqual(found);
   });
 
   it('include every match of a field, as typed or as the source spells it, with its page', () => {

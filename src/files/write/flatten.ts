@@ -1,3 +1,4 @@
+import type { Evidence } from '../../core/item.js';
 import { formatPath, isRecord } from '../../core/json.js';
 import type { Issue } from '../../core/verdict.js';
 
@@ -29,5 +30,15 @@ export function flatten(column: string, value: unknown, emit: (column: string, c
 export function describeIssues(issues: readonly Issue[]): string {
   return issues
     .map(({ rule, path, message }) => `${rule}${path.length > 0 ? ` at ${formatPath(path)}` : ''}: ${message}`)
+    .join('\n');
+}
+
+/** Evidence as lines for a person to read: `total: page 3, text 120-125`. */
+export function describeEvidence(evidence: readonly Evidence[]): string {
+  return evidence
+    .map(
+      ({ path, column, start, end, page }) =>
+        `${formatPath(path) || 'value'}: ${page === null ? '' : `page ${page}, `}${column} ${start}-${end}`,
+    )
     .join('\n');
 }

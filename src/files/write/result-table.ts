@@ -1,7 +1,7 @@
 import type { ResultRow, Row } from '../../core/item.js';
 import type { Json } from '../../core/json.js';
 import { Spool } from '../spool.js';
-import { type Cell, describeIssues, flatten } from './flatten.js';
+import { type Cell, describeEvidence, describeIssues, flatten } from './flatten.js';
 
 export type ExportRow = ResultRow & { input?: Row; history?: Json[] };
 
@@ -71,7 +71,12 @@ export async function tabulate(results: AsyncIterable<ExportRow>): Promise<Resul
       slot.isUsed ||= cell !== null;
       if (typeof cell === 'string') slot.longest = Math.max(slot.longest, cell.length);
     };
-    const readable = { ...result, issues: describeIssues(result.issues), flags: describeIssues(result.flags) };
+    const readable = {
+      ...result,
+      issues: describeIssues(result.issues),
+      flags: describeIssues(result.flags),
+      evidence: result.evidence && describeEvidence(result.evidence),
+    };
     for (const [field, value] of Object.entries(readable)) {
       if (value === undefined) continue;
       flatten(field, value, (name, cell) => {

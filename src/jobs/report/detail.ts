@@ -8,10 +8,10 @@ import { type Item, readInput } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import { deadlineOf } from '../../ledger/reviews.js';
 import type { Db } from '../../ledger/tables.js';
-import { locate } from '../../task/grounded.js';
 import type { Backend } from '../backend.js';
 import { causeOf, draftOf, keyOf, reviewFactsOf } from '../review/history.js';
 import { startWorkflows } from '../review/outbox.js';
+import { evidenceOf, hasEvidence } from './evidence.js';
 import { attemptView, callView, resultOf } from './results.js';
 
 export async function showItem(backend: Backend, job: Job, item: Item, options?: ViewOptions): Promise<ItemDetail> {
@@ -37,11 +37,17 @@ export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail
   const attempts = await attemptsOf(db, item);
   const decisions = await decisionsOf(db, item);
   const draft = draftOf(item, attempts, decisions);
+  const spans = evidenceOf(job, item.value ?? draft?.value ?? null, input, attempts);
   const deadline = deadlineOf(job, item);
   const { revision, workflowId, round, hint, audit } = item;
   return {
     job: job.name,
-    ...resultOf(item, await totalsOf(db, item), reviewFactsOf(item, attempts, decisions)),
+    ...resultOf(
+      item,
+      await totalsOf(db, item),
+      reviewFactsOf(item, attempts, decisions),
+      hasEvidence(item) ? spans : [],
+    ),
     key: keyOf(item),
     revision,
     cause: causeOf(item, decisions),
@@ -50,7 +56,7 @@ export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail
     input,
     schema: job.spec.schema,
     draft,
-    spans: locate(item.value ?? draft?.value ?? null, input),
+    spans,
     history: attempts.map(attemptView),
     calls: ((await askedByItem(db, job.key, [item.seq])).get(item.seq) ?? []).map(callView),
     decisions,

@@ -1,6 +1,6 @@
 import { NO_USAGE } from '../../core/conversation.js';
 import { UsageError } from '../../core/errors.js';
-import type { ResultRow } from '../../core/item.js';
+import type { Evidence, ResultRow } from '../../core/item.js';
 import { STATUSES, type Status } from '../../core/item.js';
 import type { Json } from '../../core/json.js';
 import { finishOf, replyText } from '../../core/reply.js';
@@ -13,6 +13,7 @@ import { type Item, pagesOfItems, readInputs } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
 import { NOT_REVIEWED, reviewFactsOf } from '../review/history.js';
+import { evidenceByItem } from './evidence.js';
 
 export interface ResultOptions {
   /** Adds each row's `input`. */
@@ -36,6 +37,7 @@ export async function* resultsOf(db: Db, job: Job, options: ResultOptions = {}):
     const items = page.filter(isChosen);
     const seqs = items.map(({ seq }) => seq);
     const totals = await totalsByItem(db, job.key, seqs);
+    const evidence = await evidenceByItem(db, job, items);
     const inputs = withInput ? await readInputs(db, job.key, seqs) : undefined;
     const decided = items.flatMap(({ seq, decidedBy }) => (decidedBy === null ? [] : seq));
     const decisions = await decisionsByItem(db, job.key, decided);
@@ -44,7 +46,7 @@ export async function* resultsOf(db: Db, job: Job, options: ResultOptions = {}):
       const attempts = histories.get(item.seq) ?? [];
       const review = reviewFactsOf(item, attempts, decisions.get(item.seq) ?? []);
       if (corrected && !review.corrected) continue;
-      const row: ExportRow = resultOf(item, totals.get(item.seq) as Totals, review);
+      const row: ExportRow = resultOf(item, totals.get(item.seq) as Totals, review, evidence.get(item.seq));
       if (inputs) row.input = inputs.get(item.seq);
       if (withHistory) row.history = attempts.map(attemptView) as unknown as Json[];
       yield row;
@@ -69,7 +71,12 @@ function timeOf(since: Date | string): number {
   throw new UsageError(`Cannot read "${since}" as a time. Write it like 2026-03-31 or 2026-03-31T18:00:00Z.`);
 }
 
-export function resultOf(item: Item, totals: Totals, review = NOT_REVIEWED): ResultRow {
+export function resultOf(
+  item: Item,
+  totals: Totals,
+  review = NOT_REVIEWED,
+  evidence: readonly Evidence[] = [],
+): ResultRow {
   const { id, status, value, issues, decidedBy, flags, taskVersion } = item;
   const { attempts, inputTokens, outputTokens } = totals;
   return {
@@ -85,6 +92,7 @@ export function resultOf(item: Item, totals: Totals, review = NOT_REVIEWED): Res
     taskVersion,
     updatedAt: new Date(item.updatedAt).toISOString(),
     ...review,
+    evidence,
   };
 }
 

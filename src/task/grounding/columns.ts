@@ -1,8 +1,11 @@
 import { fileOf, foldColumn, type Row } from '../../core/item.js';
-import { leaves } from '../../core/json.js';
+import { isRecord, type Json, leaves } from '../../core/json.js';
+import { foldKey } from '../../core/reading/keys.js';
+import type { Spec } from '../../core/settings.js';
 import { isModelTask, type Task } from '../definition.js';
 import { lookUp, renderWithColumns, templateColumns } from '../prompt.js';
 import { looksLikeGold } from '../prompt-check.js';
+import { pagesOf } from './layout.js';
 
 /** The texts in which values are looked up, by column. A nested field is named by its dotted path. */
 export type SourceTexts = ReadonlyMap<string, string>;
@@ -14,13 +17,33 @@ export function sourceTexts(row: Row, columns?: readonly string[] | null): Sourc
   return textsOf(row, fileOf(row) ? [...names.filter((name) => name !== 'file'), 'text'] : names);
 }
 
-/** What the task's prompt shows of the row. A prompt function is run to see which columns it reads. */
+/** What the task's prompt shows of the row, less its hidden columns. A prompt function is run to see what it reads. */
 export async function shownTexts(task: Task, row: Row): Promise<SourceTexts> {
+  const shown = await promptedTexts(task, row);
+  const visible = without(shown, task.review?.hide);
+  // A task may hide from reviewers the very text that it is about.
+  return visible.size > 0 ? visible : shown;
+}
+
+async function promptedTexts(task: Task, row: Row): Promise<SourceTexts> {
   if (!isModelTask(task)) return sourceTexts(row);
   if (typeof task.prompt === 'string') return sourceTexts(row, templateColumns(task));
   const { text, columns } = await renderWithColumns(task, row);
   // Reading is not showing: `({ gold, ...rest }) => …` reads the column in order to leave it out.
   return new Map([...sourceTexts(row, columns)].filter(([name, cell]) => !looksLikeGold(name) || text.includes(cell)));
+}
+
+/**
+ * Like `shownTexts`, where the task's code is not at hand. Without a template to go by, a column that is named like a
+ * field of the value, beside a longer one that is not, is taken to hold the right answer.
+ */
+export function evidenceTexts({ promptColumns, review }: Spec, row: Row, value: Json): SourceTexts {
+  const texts = without(sourceTexts(row, promptColumns), review.hide);
+  if (promptColumns || !isRecord(value)) return texts;
+  const fields = new Set(Object.keys(value).map(foldKey));
+  const others = [...texts].filter(([name]) => !fields.has(foldKey(name)));
+  const isShorter = (text: string): boolean => others.some(([, other]) => other.length > text.length);
+  return new Map([...texts].filter(([name, text]) => !(fields.has(foldKey(name)) && isShorter(text))));
 }
 
 export function textsOf(row: Row, columns: readonly string[]): SourceTexts {
@@ -32,4 +55,24 @@ export function textsOf(row: Row, columns: readonly string[]): SourceTexts {
       if (typeof cell === 'string' || typeof cell === 'number') texts.set([name, ...path].join('.'), String(cell));
   }
   return texts;
+}
+
+/** Says what of the row's document is not in its text, as with a scan. Undefined if the text has it all. */
+export function missingText(row: Row): string | undefined {
+  const file = fileOf(row);
+  if (!file) return undefined;
+  if (file.mediaType.startsWith('image/')) return 'the source is an image';
+  const text = typeof row.text === 'string' ? row.text : '';
+  // A scanner may stamp a page with its number, or with its own name.
+  const hasWords = (page: string): boolean =>
+    /\p{L}/u.test(page.replace(/^\s*(?:page \d|scanned (?:by|with) ).*/gim, ''));
+  if (!hasWords(text)) return 'the document has no text, as with a scan';
+  const blank = pagesOf(text).findIndex(({ start, end }) => !hasWords(text.slice(start, end)));
+  return blank < 0 ? undefined : `page ${blank + 1} has no text, as with a scan`;
+}
+
+function without(texts: SourceTexts, columns: readonly string[] = []): SourceTexts {
+  const isLeftOut = (name: string): boolean =>
+    columns.some((column) => `${foldColumn(name)}.`.startsWith(`${foldColumn(column)}.`));
+  return new Map([...texts].filter(([name]) => !isLeftOut(name)));
 }

@@ -1,28 +1,36 @@
 import { readingsOf } from '../../core/numbers.js';
-import type { Range } from './words.js';
+import { HAN_NUMBER, hanValue } from './digits.js';
+import { addRange, type Range } from './ranges.js';
 
 const DIGITS = /(?:(?<![\p{L}\d.,])\.)?\d+(?:[.,'’]\d+){0,12}/gu;
 const SPACED_DIGITS = /(?<![\d.,])\d{1,3}(?:[ \u00a0\u202f]\d{3}){1,6}(?:[.,]\d+)?(?!\d)/g;
-const MINUS_BEFORE = /(?<![\d-])[-−–] ?(?:\p{Sc}|[A-Z]{2,3})? ?$/u;
+const HAN_NUMBERS = new RegExp(`(?<!\\d)${HAN_NUMBER}`, 'g');
+const MINUS_BEFORE = /(?<![\d-])[-−–△▲] ?(?:\p{Sc}|[A-Z]{2,3})? ?$/u;
 
-/** Where each number first stands. A negative one is there without its sign too, as a discount is often asked for. */
-export function indexNumbers(text: string): Map<number, Range> {
-  const places = new Map<number, Range>();
-  const add = (digits: string, start: number): void => {
-    const end = start + digits.length;
-    const negative = isNegative(text.slice(Math.max(0, start - 8), start), text.slice(end, end + 2));
-    for (const number of readingsOf(digits)) {
-      if (!places.has(number)) places.set(number, { start, end });
-      if (negative && !places.has(-number)) places.set(-number, { start, end });
+/**
+ * Where each number stands. A negative one is there without its sign too, as a discount is often asked for.
+ * `text` is `original` with its digits in ASCII.
+ */
+export function indexNumbers(text: string, original: string): Map<number, Range[]> {
+  const places = new Map<number, Range[]>();
+  const add = (digits: string, start: number, readings = readingsOf(digits)): void => {
+    const range = { start, end: start + digits.length };
+    const negative = isNegative(text.slice(Math.max(0, start - 8), start), text.slice(range.end, range.end + 2));
+    for (const number of readings) {
+      addRange(places, number, range);
+      if (negative) addRange(places, -number, range);
     }
   };
   for (const pattern of [DIGITS, SPACED_DIGITS])
     for (const { 0: digits, index } of text.matchAll(pattern)) {
-      if (isPartOfCode(text, index, index + digits.length)) continue;
-      add(digits, index);
-      if (digits.includes(',') && readingsOf(digits).length === 0)
-        for (const item of digits.matchAll(/[^,]+/g)) add(item[0], index + item.index);
+      const end = index + digits.length;
+      if (isPartOfCode(text, index, end)) continue;
+      const readings = readingsOf(digits);
+      add(digits, index, readings);
+      const mayBeList = digits.includes(',') && (readings.length === 0 || /\d，/.test(original.slice(index, end)));
+      if (mayBeList) for (const item of digits.matchAll(/[^,]+/g)) add(item[0], index + item.index);
     }
+  for (const { 0: numeral, index } of text.matchAll(HAN_NUMBERS)) add(numeral, index, [hanValue(numeral)]);
   return places;
 }
 
@@ -30,8 +38,9 @@ function isNegative(before: string, after: string): boolean {
   return MINUS_BEFORE.test(before) || /^-(?!\w)/.test(after) || (after.startsWith(')') && /\(\p{Sc}?$/u.test(before));
 }
 
-/** The small numbers in 12/02/2018 and 08:30 would vouch for nearly any small amount. */
+/** The small numbers in 12/02/2018 and 08:30, and those of entities, would vouch for nearly any small amount. */
 function isPartOfCode(text: string, start: number, end: number): boolean {
+  if (text.startsWith('&#', start - 2) && text[end] === ';') return true;
   if (end - start > 2) return false;
   const around = `${text.slice(Math.max(0, start - 8), start)}#${text.slice(end, end + 8)}`;
   return /\d:#|#:\d|#([/-])\d+\1\d|\d([/-])#\2\d|\d([/-])\d+\3#/.test(around);

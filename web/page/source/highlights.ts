@@ -24,7 +24,7 @@ export function spansOf(input: Row, found: readonly Span[], original: Json, valu
     }
     return [];
   });
-  return gatherEntries([...standing, ...typed], input, value);
+  return gatherEntries([...standing, ...typed], new Set(typed), input, value);
 }
 
 /** Every place where one field's value stands, in reading order: as it is written, or as the source has it at `found`. */
@@ -53,10 +53,10 @@ export function pageOf(input: Row, { column, start }: Span): number | undefined 
 }
 
 /**
- * A quantity such as 2 occurs all over a document, and its first place is seldom the one meant. So the numbers of a list
- * entry are looked for again on the line of the entry's longest value.
+ * A quantity such as 2 occurs all over a document, and its first place is seldom the one meant. So a number typed into a
+ * list's entry is looked for again on the line of the entry's longest value.
  */
-function gatherEntries(spans: Span[], input: Row, value: Json): Span[] {
+function gatherEntries(spans: Span[], typed: Set<Span>, input: Row, value: Json): Span[] {
   const entryOf = ({ path }: Span): string => (typeof path.at(-2) === 'number' ? formatPath(path.slice(0, -1)) : '');
   const shortestFirst = spans.toSorted((a, b) => a.end - a.start - (b.end - b.start));
   const anchors = new Map(shortestFirst.map((span) => [entryOf(span), span]));
@@ -66,7 +66,8 @@ function gatherEntries(spans: Span[], input: Row, value: Json): Span[] {
     const anchor = anchors.get(entryOf(span));
     const text = anchor && input[anchor.column];
     const leaf = valueAt(value, span.path);
-    if (!anchor || anchor === span || typeof text !== 'string' || typeof leaf !== 'number') return span;
+    if (!typed.has(span) || !anchor || anchor === span || typeof text !== 'string' || typeof leaf !== 'number')
+      return span;
     const lineStart = text.lastIndexOf('\n', anchor.start) + 1;
     const lineEnd = text.indexOf('\n', anchor.end);
     const range =

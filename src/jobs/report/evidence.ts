@@ -1,0 +1,38 @@
+import type { Evidence, Row } from '../../core/item.js';
+import type { Json } from '../../core/json.js';
+import { attemptsByItem, type StoredAttempt } from '../../ledger/attempts.js';
+import { type Item, readInputs } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Db } from '../../ledger/tables.js';
+import { locate } from '../../task/evidence.js';
+import { evidenceTexts } from '../../task/grounding/columns.js';
+
+// Evidence is worked out when it is read, so it always fits the value: a model's, a reviewer's, or one of an old ledger.
+
+/** Inputs can be megabytes each. */
+const INPUTS_AT_ONCE = 50;
+
+/** The evidence of each item's result, by `seq`. */
+export async function evidenceByItem(db: Db, job: Job, items: readonly Item[]): Promise<Map<number, Evidence[]>> {
+  const evidence = new Map<number, Evidence[]>();
+  const answered = items.filter(hasEvidence);
+  for (let first = 0; first < answered.length; first += INPUTS_AT_ONCE) {
+    const some = answered.slice(first, first + INPUTS_AT_ONCE);
+    const seqs = some.map(({ seq }) => seq);
+    const inputs = await readInputs(db, job.key, seqs);
+    const attempts = job.spec.splits ? await attemptsByItem(db, job.key, seqs) : undefined;
+    for (const { seq, value } of some)
+      evidence.set(seq, evidenceOf(job, value, inputs.get(seq) ?? {}, attempts?.get(seq) ?? []));
+  }
+  return evidence;
+}
+
+/** A task's default came from no source. */
+export function hasEvidence({ status }: Item): boolean {
+  return status === 'accepted' || status === 'approved';
+}
+
+export function evidenceOf({ spec }: Job, value: Json, input: Row, attempts: readonly StoredAttempt[]): Evidence[] {
+  const origins = attempts.findLast(({ judgement }) => judgement?.origins)?.judgement?.origins;
+  return locate(value, evidenceTexts(spec, input, value), origins);
+}

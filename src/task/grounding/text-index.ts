@@ -1,0 +1,103 @@
+import { dateKeysOf } from '../../core/dates.js';
+import { readingsOf } from '../../core/numbers.js';
+import { indexDates } from './dates.js';
+import { withAsciiDigits } from './digits.js';
+import { layoutOf, pagesOf } from './layout.js';
+import { indexNumbers } from './numbers.js';
+import { PhraseIndex } from './phrases.js';
+import { firstFrom, inTextOrder, type Range, rangesWithin } from './ranges.js';
+
+const AMOUNT = /^(-?)(\p{Sc}|[A-Z]{2,3})? ?(-?)(\d[\d.,'’ ]{0,30}?) ?(\p{Sc}|[A-Z]{2,3}|[%円元원])?$/u;
+const TIMESTAMP = /^(\d{4}-\d\d-\d\d)[T ](\d\d):(\d\d)(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?$/;
+
+/** The ways in which a string is looked for. The first that finds it counts. */
+const STRING_SEARCHES = ['phrase', 'amount', 'date', 'timestamp', 'phraseInLayout'] as const;
+
+/** One text in which values are looked up. Each index is built when it is first needed, and then serves all values. */
+export class TextIndex {
+  readonly #plain: string;
+  readonly #found = new Map<string, readonly Range[]>();
+  #phrases?: PhraseIndex;
+  #phrasesInLayout?: PhraseIndex;
+  #numbers?: Map<number, Range[]>;
+  #dates?: Map<string, Range[]>;
+  #pages?: Range[];
+
+  constructor(readonly text: string) {
+    this.#plain = withAsciiDigits(text);
+  }
+
+  /** Every place where the value stands, in text order. */
+  findAll(value: string | number, within?: Range): readonly Range[] {
+    const inStretch = (ranges: readonly Range[]): readonly Range[] => (within ? rangesWithin(ranges, within) : ranges);
+    if (typeof value === 'number') return inStretch(this.number(value));
+    const wanted = withAsciiDigits(value.trim());
+    for (const search of STRING_SEARCHES) {
+      const ranges = inStretch(this.#once(`${search} ${wanted}`, () => this[search](wanted)));
+      if (ranges.length > 0) return ranges;
+    }
+    return [];
+  }
+
+  /** The page of an offset, from 1. Null if the text has no pages. */
+  pageAt(offset: number): number | null {
+    this.#pages ??= pagesOf(this.text);
+    return firstFrom(this.#pages, offset + 1) || null;
+  }
+
+  /** Where the words stand, with nothing but white space between them. */
+  phrase(wanted: string): readonly Range[] {
+    return this.#once(`words ${wanted}`, () => {
+      this.#phrases ??= new PhraseIndex(this.#plain);
+      return this.#phrases.findAll(wanted);
+    });
+  }
+
+  private phraseInLayout(wanted: string): Range[] {
+    this.#phrasesInLayout ??= new PhraseIndex(this.#plain, layoutOf(this.#plain));
+    return this.#phrasesInLayout.findAll(wanted, layoutOf(wanted));
+  }
+
+  private number(wanted: number): readonly Range[] {
+    return this.#once(`number ${wanted}`, () => {
+      this.#numbers ??= indexNumbers(this.#plain, this.text);
+      return inTextOrder(this.#numbers.get(wanted) ?? []);
+    });
+  }
+
+  /** A number given as text, perhaps with a currency, which must be in the source too. */
+  private amount(wanted: string): readonly Range[] {
+    const [, minus, prefix, innerMinus, digits = '', suffix] = AMOUNT.exec(wanted) ?? [];
+    // Leading zeros make it a code, and 007 is not 7.
+    if (!digits || /^0\d/.test(digits) || [prefix, suffix].some((unit) => unit && !this.#has(unit))) return [];
+    const [reading] = readingsOf(digits);
+    return reading === undefined ? [] : this.number(minus || innerMinus ? -reading : reading);
+  }
+
+  private date(wanted: string): Range[] {
+    const ranges = dateKeysOf(wanted).flatMap((key) => {
+      this.#dates ??= indexDates(this.#plain);
+      return this.#dates.get(key) ?? [];
+    });
+    return inTextOrder(ranges);
+  }
+
+  /** Midnight is how a date alone looks as a timestamp. Any other time must be printed, by either clock. */
+  private timestamp(wanted: string): Range[] {
+    const [, day, hour, minute] = TIMESTAMP.exec(wanted) ?? [];
+    if (!day) return [];
+    const hours = [Number(hour), Number(hour) % 12 || 12].flatMap((each) => [`${each}`, `0${each}`]);
+    const timeIsThere = `${hour}:${minute}` === '00:00' || hours.some((each) => this.#has(`${each}:${minute}`));
+    return timeIsThere ? this.date(day) : [];
+  }
+
+  #has(words: string): boolean {
+    return this.phrase(words).length > 0;
+  }
+
+  #once(key: string, search: () => readonly Range[]): readonly Range[] {
+    const ranges = this.#found.get(key) ?? search();
+    this.#found.set(key, ranges);
+    return ranges;
+  }
+}
