@@ -1,4 +1,4 @@
-import type { ModelRequest } from '../src/core/conversation.js';
+import { type ModelRequest, sentPrompt } from '../src/core/conversation.js';
 import { UsageError } from '../src/core/errors.js';
 import type { Json } from '../src/core/json.js';
 import { NotNow } from '../src/core/not-now.js';
@@ -36,7 +36,10 @@ async function call(work: Work, step: InvokeRequest): Promise<Reply> {
   }
   if (!isModelTask(task)) return caller.callStage(task, label, () => replyOfInvoke(task, request as Json, work));
   const modelCall = { request: request as ModelRequest, model: step.model, row, attempt: attempts.length + 1 };
-  return caller.callModel(task, label, modelCall).catch((error) => {
+  // A round's later attempts only add the replies and feedback that are on record, unless the task has changed.
+  const isNew = !attempts.some(({ round, askedBy }) => round === work.key.round && askedBy === gate.version);
+  const prompt = isNew && !isSession(task) ? sentPrompt(modelCall.request) : undefined;
+  return caller.callModel(task, { ...label, prompt }, modelCall).catch((error) => {
     throw item.overrides ? withWayOut(error, work) : error;
   });
 }

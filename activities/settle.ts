@@ -35,7 +35,7 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
 
       // Only what the ledger has as passing is accepted, though another version of the task has judged it since.
       const stands = ending === 'accepted' && last.judgement ? endingOf(last.judgement, job.spec.policy) : ending;
-      let change = endOfRound(job, stands, last, attempts);
+      let change = endOfRound(job, item, stands, last, attempts);
       if (item.certifying) change = heldForCheck(change);
       else if (stands === 'accepted' && drawnForAudit(job, item)) change = forAudit(change);
       const settledBy = change.status === 'in_review' ? undefined : workflowId;

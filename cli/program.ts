@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import { packageRoot } from '../src/engine/package-root.js';
 import { addCancel } from './commands/cancel.js';
 import { addCertify } from './commands/certify.js';
+import { addCompare } from './commands/compare.js';
 import { addDoctor } from './commands/doctor.js';
 import { addExport } from './commands/export.js';
 import { addInit } from './commands/init.js';
@@ -26,6 +27,7 @@ const COMMANDS = [
   addShow,
   addExport,
   addReport,
+  addCompare,
   addReview,
   addCertify,
   addRecheck,

@@ -3,7 +3,7 @@ import { UsageError } from '../../src/core/errors.js';
 import { fileOf, foldColumn } from '../../src/core/item.js';
 import { isRecord, type Json } from '../../src/core/json.js';
 import type { Input } from '../../src/files/input.js';
-import { parseGold } from '../../src/jobs/report/accuracy.js';
+import { parseGold } from '../../src/jobs/report/gold-reader.js';
 import { SUGGESTED_MODEL } from '../../src/models/providers/catalog.js';
 
 /** The parts of a starter task that depend on its input. `prompt` and `fields` are source code. */

@@ -36,7 +36,7 @@ export function addRun(program: Command): void {
   addLimitFlags(addModelFlags(addOutFlag(command)))
     .option('--sample <rows>', 'a pilot: do a repeatable random sample, and forecast the rest', positive)
     .option('--dry-run', 'check the input, print the first prompt and estimate the cost; call nothing')
-    .option('--accept-changes', 'go on with a changed task, and ask again for changed rows')
+    .option('--accept-changes', 'go on with a changed task, and ask again for changed rows and for a --sample')
     .option('--id-column <name>', "the column of the rows' ids (default: id, or else the row number)")
     .option('--skip-broken', 'leave broken rows out, and list them')
     .option('--wait', 'serve the review page, and stay until every review is decided');
@@ -61,14 +61,14 @@ async function run(flags: RunFlags, taskPath: string, input: string): Promise<nu
         note(
           'This job has results from the simulated model, and keeps them. For real ones throughout, name a new --job.',
         );
-      const { added, changed, skipped } = submission;
+      const { added, changed, restarted, skipped } = submission;
       const afterwards: Prepared['afterwards'] = async ({ state }) => {
         const forecast = sample && state !== 'paused' && (await worker.client.forecast(submission.job));
         if (!forecast) return undefined;
         const fullRun = suggestWithout('--sample', 1);
         return { facts: { forecast, fullRun }, lines: describeForecast(forecast, fullRun) };
       };
-      return { job: submission.job, facts: { added, changed, skipped }, afterwards };
+      return { job: submission.job, facts: { added, changed, restarted, skipped }, afterwards };
     },
     { create: true },
   );
@@ -86,11 +86,12 @@ async function dryRun(flags: RunFlags, taskPath: string, input: string, options:
 }
 
 function describeSubmission(submission: Submission, pending: number, models: string[]): string {
-  const { job, rows, added, changed } = submission;
+  const { job, rows, added, changed, restarted } = submission;
   const parts = [
     count(rows, 'row'),
     added > 0 && added < rows && `${added} new`,
     changed > 0 && `${changed} changed`,
+    restarted > 0 && `${restarted} asked afresh with the changed task`,
     added < rows && (pending > 0 ? `${pending} still to do` : 'nothing left to ask'),
     pending > 0 && models.length > 0 && `asking ${models.join(', then ')}`,
   ];

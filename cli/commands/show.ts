@@ -63,7 +63,12 @@ function describeEvidence({ path, column, start, end, page }: Evidence, input: R
 function describeAttempt(attempt: AttemptView, withRound: boolean): string[] {
   const { round, model, verdict, reply, repairs, issues, feedback, durationMs } = attempt;
   const title = `${withRound ? `Round ${round}, attempt` : 'Attempt'} ${attempt.attempt}`;
+  const { askedBy, judgedBy, prompt } = attempt;
   const lines = [
+    (prompt || judgedBy !== askedBy) &&
+      labelled('task version', `asked by ${askedBy}${judgedBy ? `, judged by ${judgedBy}` : ''}`),
+    prompt?.instructions && labelled('instructions', prompt.instructions),
+    ...(prompt?.messages ?? []).map(({ role, text }, at) => labelled(at === 0 ? 'prompt' : role, text)),
     reply && labelled('reply', reply),
     repairs.length > 0 && labelled('repairs', repairs.join(', ')),
     ...(feedback ? [labelled('feedback', feedback)] : issues.map(describeIssue)),

@@ -22,6 +22,7 @@ export function addLimitFlags(command: Command): Command {
     .option('--concurrency <calls>', 'calls in flight (default: 32)', positive)
     .option('--max-attempts <replies>', 'replies an item may take in a round (default: 3)', positive)
     .option('--budget <dollars>', 'pause before the job would cost more', amount)
+    .option('--run-budget <dollars>', 'pause before this run would cost more, whatever earlier runs cost', amount)
     .option('--item-budget <dollars>', 'the most that one item may cost in a round', amount)
     .option('--requests-per-minute <n>', 'pace the calls (default: adapt to the provider)', positive)
     .option('--tokens-per-minute <n>', 'pace the calls by their tokens', positive)
@@ -44,6 +45,7 @@ export function limitsOf(flags: SettingFlags): Settings {
   return withoutUndefined({
     ...{ concurrency, maxAttempts, budget, itemBudget, requestsPerMinute, tokensPerMinute, maxOutage },
     delivery: flags.delivery,
+    runBudget: flags.runBudget,
     pauseWhen: Object.keys(pauseWhen).length > 0 ? pauseWhen : undefined,
   });
 }

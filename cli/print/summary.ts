@@ -22,9 +22,8 @@ export function describeState({ state, working, counts }: JobStatus): string {
 /** A job's counts and spend, for a person. */
 export function describeJob(status: JobStatus): string[] {
   const { job, state, total, counts, costUsd, lostUsd, budgetUsd, flagged, audit, secondsLeft, pause } = status;
-  const [atFirst = 0] = status.passedAtAttempt;
   const remarks: Partial<Record<Status, string>> = {
-    accepted: `${figure(atFirst)} at the first attempt, ${figure(counts.accepted - atFirst)} corrected by feedback`,
+    accepted: describePasses(status),
     pending: secondsLeft === null ? '' : `about ${duration(secondsLeft)} left`,
     ...(state === 'sampled' && { pending: 'until it is run without --sample' }),
   };
@@ -38,7 +37,10 @@ export function describeJob(status: JobStatus): string[] {
   return [
     colors.bold(`${job}: ${count(total, 'item')}, ${describeState(status)}`),
     ...table(rows, '  '),
-    `Cost: ${cost}${budgetUsd === null ? '' : ` of a budget of ${dollars(budgetUsd)}`}${lostUsd > 0 ? `, and up to ${dollars(lostUsd)} for calls whose replies were lost` : ''}`,
+    `Cost: ${cost}${budgetUsd === null ? '' : ` of a budget of ${dollars(budgetUsd)}`}${lostUsd > 0 ? `, and up to ${dollars(lostUsd)} for calls whose cost is unknown` : ''}`,
+    status.unmetered > 0 &&
+      `The cost leaves out ${count(status.unmetered, 'reply', 'replies')} that came without usage.`,
+    status.run && `This run: ${dollars(status.run.spentUsd)} of its budget of ${dollars(status.run.budgetUsd)}`,
     flagged > 0 &&
       `Flagged: ${count(flagged, 'accepted value')} changed on a retry to something that is not in the source. See "flags" in the results.`,
     audit?.interval &&
@@ -49,6 +51,13 @@ export function describeJob(status: JobStatus): string[] {
     status.simulated && colors.yellow('The model is simulated: these replies came from no real model.'),
     pause && `${colors.yellow('Paused:')} ${pause.message}`,
   ].filter((line) => typeof line === 'string');
+}
+
+function describePasses({ passedAtAttempt: [atFirst = 0, ...later], counts }: JobStatus): string {
+  const corrected = later.reduce((sum, each) => sum + each, 0);
+  const withReviewers = atFirst + corrected - counts.accepted;
+  const counting = withReviewers > 0 ? `, counting ${figure(withReviewers)} that passed and went to a reviewer` : '';
+  return `${figure(atFirst)} at the first attempt, ${figure(corrected)} corrected by feedback${counting}`;
 }
 
 /** The commands that take the job further. */

@@ -15,7 +15,8 @@ import type { Submission, SubmitOptions } from '../jobs/intake/submit.js';
 import { operateOn, requireWholeJob } from '../jobs/operations.js';
 import { purge } from '../jobs/purge.js';
 import type { Recheck, RecheckOptions } from '../jobs/recheck.js';
-import { showItem } from '../jobs/report/detail.js';
+import type { CompareOptions, Comparison } from '../jobs/report/compare.js';
+import { showItem, withPrompts } from '../jobs/report/detail.js';
 import { type Forecast, forecastOf } from '../jobs/report/forecast.js';
 import type { Report, ReportOptions } from '../jobs/report/report.js';
 import { type ResultOptions, resultsOf } from '../jobs/report/results.js';
@@ -110,7 +111,8 @@ export class Client {
   async show(job: string, id: string, options?: ViewOptions): Promise<ItemDetail> {
     const { read } = this.#backend.ledger;
     const found = await this.#job(job);
-    return showItem(this.#backend, found, await requireItem(read, found, id), options);
+    const item = await requireItem(read, found, id);
+    return withPrompts(read, item, await showItem(this.#backend, found, item, options));
   }
 
   /** A row for each input row, in order, streamed. */
@@ -137,6 +139,12 @@ export class Client {
       await this.#wholeJob(job),
       options,
     );
+  }
+
+  /** Two jobs on the rows that they share: agreement, cost, reviews and latency. With `gold`, accuracy and a paired test. */
+  async compare(jobA: string, jobB: string, options?: CompareOptions): Promise<Comparison> {
+    const { compare } = await import('../jobs/report/compare.js');
+    return compare(this.#backend, [await this.#wholeJob(jobA), await this.#wholeJob(jobB)], options);
   }
 
   /** Judges the stored replies by a changed task. Without `apply` it makes no call, and only says what would change. */

@@ -8,6 +8,11 @@ export function sameAnswer(a: Json | undefined, b: Json | undefined): boolean {
   return agrees(a, b) && agrees(b, a);
 }
 
+/** Whether there is an answer, and it agrees with the gold in every field that the gold has. */
+export function isRight(gold: Json, answer: Json): boolean {
+  return answer !== null && agrees(gold, answer);
+}
+
 /**
  * Whether an answer says the same as the gold, which is often text where the answer is typed. Case, spacing and the
  * way an amount or a date is written do not count. Nor do fields that the gold lacks.
@@ -42,6 +47,12 @@ function amountsOf(value: Json | undefined, text: string): number[] {
         .slice(0, 1)
         .map((amount) => (minus || laterMinus ? -amount : amount))
     : [];
+}
+
+/** Each field of a value, with its path. A list is one field. */
+export function* fieldsOf(value: Json, path: string[] = []): Generator<[string[], Json]> {
+  if (!isRecord(value)) yield [path, value];
+  else for (const [name, part] of Object.entries(value)) yield* fieldsOf(part, [...path, name]);
 }
 
 export function fieldOf(value: Json | undefined, name: string): Json {

@@ -136,3 +136,18 @@ export interface Prices extends Rates {
 
 /** How calls reach the provider: as ordinary calls, as slower and cheaper `flex` calls, or in a provider batch. */
 export type Delivery = 'direct' | 'flex' | 'batch';
+
+/** The text of a request, as it is kept on record. */
+export interface SentPrompt {
+  instructions: string | null;
+  messages: { role: Message['role']; text: string }[];
+}
+
+export function sentPrompt({ instructions, messages }: ModelRequest): SentPrompt {
+  const textIn = (message: Message): string =>
+    message.role === 'tool' ? message.results.map(({ text }) => text).join('\n') : textOf(message.parts);
+  return {
+    instructions: instructions ?? null,
+    messages: messages.map((message) => ({ role: message.role, text: textIn(message) })),
+  };
+}

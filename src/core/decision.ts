@@ -37,12 +37,14 @@ export interface DecisionRecord extends Omit<Decision, 'action' | 'key'> {
   overrode?: readonly Issue[];
   /** Where an approved value differs from the model's answer. Absent if it is the same. */
   changes?: readonly ValueChange[];
+  /** Where another job's answer differed, if that is why the item was in review. */
+  disputed?: readonly Issue[];
 }
 
 /** Why an item last changed. */
 export interface Cause {
   /** `round`: the model's attempts ended. `retry`: by the command, not by a reviewer. `input`: its row was replaced. */
-  kind: 'round' | 'decision' | 'undo' | 'deadline' | 'recheck' | 'retry' | 'input' | 'cancel';
+  kind: 'round' | 'decision' | 'undo' | 'deadline' | 'recheck' | 'retry' | 'input' | 'compare' | 'cancel';
   at: string;
   /** A sentence for a person. */
   message: string;

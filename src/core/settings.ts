@@ -16,10 +16,18 @@ export interface Settings {
   tokensPerMinute?: number;
   /** Dollars for the whole job. */
   budget?: number;
+  /** Dollars from now until the job is next submitted, whatever it has cost before. */
+  runBudget?: number;
   /** Dollars for one round of one item. */
   itemBudget?: number;
   maxOutage?: number | string;
   pauseWhen?: { taskErrors?: number; exhausted?: number };
+}
+
+/** The settings as a job keeps them. */
+export interface KeptSettings extends Settings {
+  /** The job's spend when `runBudget` was given. */
+  spentBeforeRun?: number;
 }
 
 /** A task under a job's settings, as far as JSON can say it. With it, the ledger is of use without the task's code. */

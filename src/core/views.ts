@@ -1,5 +1,5 @@
 import type { Certificate } from './certify/certificate.js';
-import type { Usage } from './conversation.js';
+import type { SentPrompt, Usage } from './conversation.js';
 import type { Cause, DecisionRecord } from './decision.js';
 import type { Evidence, ResultRow, Row, Status } from './item.js';
 import type { Json, JsonSchema } from './json.js';
@@ -25,9 +25,14 @@ export interface JobProgress {
   counts: Record<Status, number>;
   /** Of recorded replies. Null when a price is unknown. */
   costUsd: number | null;
-  /** The worst case of calls whose replies never came. It counts against the budget. */
+  /** Replies that did not say what they used, and so are not in `costUsd`. */
+  unmetered: number;
+  /** The worst case of those, and of calls whose replies never came. It counts against the budget. */
   lostUsd: number;
+  /** The spend at which it pauses, by its own budget or by this run's. */
   budgetUsd: number | null;
+  /** Null unless the latest run has a budget of its own. */
+  run: { budgetUsd: number; spentUsd: number } | null;
   /** Whether any of its replies came from the simulated model. */
   simulated: boolean;
 }
@@ -36,7 +41,7 @@ export interface JobStatus extends JobProgress, WorkState {
   task: { name: string; version: string; path: string | null };
   models: string[];
   createdAt: string;
-  /** How many accepted items passed at their first attempt, their second, and so on. */
+  /** How many answers passed at the first attempt, the second, and so on: accepted, awaiting a look, or confirmed. */
   passedAtAttempt: number[];
   /** How many accepted values may have been bent to pass. */
   flagged: number;
@@ -57,6 +62,11 @@ export interface JobStatus extends JobProgress, WorkState {
 export interface AttemptView {
   round: number;
   attempt: number;
+  /** The versions of the job's task that asked, and that last judged the reply. */
+  askedBy: string;
+  judgedBy: string | null;
+  /** What was sent. Only from `show`, for a model's first attempt in a round or under a new version. */
+  prompt?: SentPrompt;
   /** Null when the task made the call itself, or no reply came. */
   model: string | null;
   reply: string;
@@ -75,14 +85,13 @@ export interface AttemptView {
 }
 
 /** A call that an item's task made with `ask`. */
-export interface CallView extends Omit<AttemptView, 'verdict' | 'answer' | 'issues' | 'feedback' | 'repairs'> {
+export interface CallView
+  extends Omit<AttemptView, 'prompt' | 'judgedBy' | 'verdict' | 'answer' | 'issues' | 'feedback' | 'repairs'> {
   /** The attempt that it was first made for. 0 for a reviewer's value. */
   attempt: number;
   purpose: Purpose;
   /** The task that was asked. */
   task: string;
-  /** The version of the job's task that asked. */
-  askedBy: string;
 }
 
 export interface Claim {

@@ -24,7 +24,7 @@ const REPLACED_BY: Record<Kind, readonly string[]> = {
 export async function operate<T>(
   access: LedgerAccess,
   jobName: string,
-  command: Kind | 'resume',
+  command: Kind | 'resume' | 'compare',
   work: (lock: JobLock) => Promise<T>,
 ): Promise<T> {
   const lock = new JobLock(access, jobName);
@@ -48,7 +48,7 @@ export async function operate<T>(
 export async function operateOn<T>(
   access: LedgerAccess,
   jobName: string,
-  command: Kind | 'resume',
+  command: Kind | 'resume' | 'compare',
   work: (job: Job, lock: JobLock) => Promise<T>,
 ): Promise<T> {
   const { read } = access.ledger;

@@ -8,7 +8,7 @@ import { count } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
 import { attemptsByItem, idempotencyKeyOf, replaceJudgement, type StoredAttempt } from '../ledger/attempts.js';
 import { decisionsOf } from '../ledger/decisions.js';
-import { endOfRound, passedAt } from '../ledger/endings.js';
+import { endOfRound, isDisputed, passedAt } from '../ledger/endings.js';
 import { type Change, type Item, markJudgedBy, pagesOfItems, readInputs, transition } from '../ledger/items.js';
 import { type Job, saveJob } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
@@ -189,11 +189,11 @@ function changeFor(job: Job, item: Item, judged: JudgedAttempt[], attempts: Stor
   const passing = judged.filter(({ judgement }) => judgement.kind === 'pass');
   const latest = judged.at(-1);
   // The answer that was accepted stays if it can. Failing that, the first is the least bent by feedback.
-  const last = passing.find((attempt) => passedAt(attempt, attempts) === item.passedAt) ?? passing[0] ?? latest;
+  const last = passing.find((attempt) => passedAt(item, attempt, attempts) === item.passedAt) ?? passing[0] ?? latest;
   if (!last) return undefined;
   const passes = last.judgement.kind === 'pass';
   const hasIssue = (rule: string): boolean => item.issues.some((issue) => issue.rule === rule);
-  if (passes ? item.audit === 'waiting' : hasIssue('review_deadline')) return undefined;
+  if (passes ? item.audit === 'waiting' || isDisputed(item) : hasIssue('review_deadline')) return undefined;
 
   if (!passes && hasIssue('task_error')) {
     // The bug may have struck before there was a reply, or with attempts still to spend.
@@ -208,13 +208,13 @@ function changeFor(job: Job, item: Item, judged: JudgedAttempt[], attempts: Stor
       return { status: 'pending' };
   }
 
-  const change = endOfRound(job, endingOf(last.judgement, job.spec.policy), last, attempts);
+  const change = endOfRound(job, item, endingOf(last.judgement, job.spec.policy), last, attempts);
   const essence = ({ status, value = null, issues = [] }: Change | Item): string =>
     canonicalJson([status, value, issues.map(({ rule, path, message }) => [rule, path, message])]);
   // An item that waits for a certificate stays if its answer would still end as it did.
   const before = attempts.find(({ round, number }) => round === last.round && number === last.number);
   const held = item.certifying && before?.judgement && endingOf(before.judgement, job.spec.policy);
-  if (essence(change) === essence(held ? endOfRound(job, held, before, attempts) : item)) return undefined;
+  if (essence(change) === essence(held ? endOfRound(job, item, held, before, attempts) : item)) return undefined;
   return { ...change, audit: item.audit === 'waiting' ? null : undefined };
 }
 

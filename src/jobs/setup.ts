@@ -14,6 +14,7 @@ export function setupOf({ task, path }: LoadedTask, job: Job | undefined, change
       `Job "${job.name}" belongs to the task "${job.taskName}", not "${task.name}". Name another job with --job.`,
     );
   const settings = mergeSettings(task, job?.settings ?? {}, changes);
+  if (changes?.runBudget !== undefined) settings.spentBeforeRun = job?.spentUsd ?? 0;
   return {
     taskName: task.name,
     taskVersion: compileTask(task).version,
@@ -23,6 +24,12 @@ export function setupOf({ task, path }: LoadedTask, job: Job | undefined, change
   };
 }
 
+/** Each submission begins a new run. */
+export function withoutRunBudget(job: Job): Job {
+  const { runBudget: _budget, spentBeforeRun: _spent, ...settings } = job.settings;
+  return { ...job, settings };
+}
+
 export function taskChanged(job: Job, { path }: LoadedTask): UsageError {
   const file = path ?? '<task>';
   return new UsageError(
@@ -30,7 +37,8 @@ export function taskChanged(job: Job, { path }: LoadedTask): UsageError {
       `The task "${job.taskName}" has changed since job "${job.name}" began: its instructions, prompt, schema or validators. Choose one:`,
       `  amends recheck ${job.name} ${file} --apply   judges the stored replies by the new rules, at no cost`,
       '  amends run … --accept-changes   keeps the results so far, and uses the new task for the rest',
-      '  amends run … --job <new name>   starts again as another job',
+      '  amends run … --sample <rows> --accept-changes   asks the sample again with the new task',
+      `  amends run … --job <new name>   starts again as another job, which "amends compare ${job.name} <new name>" weighs against this one`,
     ].join('\n'),
   );
 }

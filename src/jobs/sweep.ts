@@ -1,3 +1,4 @@
+import { isDisputed } from '../ledger/endings.js';
 import { type Change, type Item, pagesOfItems, requireItem, transition } from '../ledger/items.js';
 import { findJob, type Job, pauseJob, unpauseJob } from '../ledger/jobs.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -47,6 +48,7 @@ function isChosen(item: Item, operation: Sweep): boolean {
   // So must an item that waits for a certificate.
   if (item.audit === 'waiting' && !ids && rule !== 'audit') return false;
   if (item.certifying && !ids) return false;
+  if (isDisputed(item) && !ids && rule !== 'disagreement') return false;
   return (
     item.status !== 'pending' &&
     statuses.includes(item.status) &&

@@ -1,6 +1,9 @@
 import { type Insertable, type Selectable, sql } from 'kysely';
+import type { SentPrompt } from '../core/conversation.js';
+import { NO_COST, withReply } from '../core/cost.js';
 import { costOf, finishOf, type Purpose, type Reply } from '../core/reply.js';
 import { type CallKey, claimsAmong, nameOf, recordedAmong } from './claims.js';
+import { savePrompts } from './prompts.js';
 import { type Db, decode, encode, type Tables } from './tables.js';
 
 /** A recorded call. The columns are described in `tables.ts`. */
@@ -20,6 +23,7 @@ export interface Recording extends Omit<StoredCall, 'costUsd' | 'recordedAt'> {
   /** Of the claim that it ends, if it had one. */
   ticket: string | undefined;
   simulated: boolean;
+  prompt?: SentPrompt;
 }
 
 export async function findCall(db: Db, { job, seq, key }: CallKey): Promise<StoredCall | undefined> {
@@ -50,7 +54,7 @@ export async function recordReplies(db: Db, recordings: readonly Recording[]): P
   const claims = await claimsAmong(db, job, seqs);
   const rows: Insertable<Tables['calls']>[] = [];
   const ended: Tables['claims'][] = [];
-  let spentUsd = 0;
+  let [cost, lostUsd] = [NO_COST, 0];
 
   const firsts = recordings.map((recording) => {
     const name = nameOf(recording);
@@ -61,7 +65,8 @@ export async function recordReplies(db: Db, recordings: readonly Recording[]): P
     if (claim) ended.push(claim);
     // A claim that is gone was either ended by an earlier try of this write, or written off as lost.
     // A reply that does not say what it used is charged to the budget at its worst case.
-    if (first || claim) spentUsd += row.cost_usd ?? claim?.reserved_usd ?? 0;
+    if (first || claim) cost = withReply(cost, recording.reply);
+    if (row.cost_usd === null) lostUsd += claim?.reserved_usd ?? 0;
     recorded.add(name);
     if (claim) claims.delete(name);
     return first;
@@ -73,11 +78,17 @@ export async function recordReplies(db: Db, recordings: readonly Recording[]): P
     await query.where(sql<boolean>`(seq, key) in (${sql.join(keys)})`).execute();
   }
   if (rows.length > 0) await db.insertInto('calls').values(rows).execute();
+  await savePrompts(
+    db,
+    recordings.filter((_, at) => firsts[at]),
+  );
   await db
     .updateTable('jobs')
     .set((eb) => ({
-      spent_usd: eb('spent_usd', '+', spentUsd),
-      ...(rows.some(({ cost_usd }) => cost_usd === null) && { unpriced: 1 as const }),
+      spent_usd: eb('spent_usd', '+', cost.knownUsd + lostUsd),
+      lost_usd: eb('lost_usd', '+', lostUsd),
+      unmetered: eb('unmetered', '+', cost.unmetered),
+      ...(cost.unpriced && { unpriced: 1 as const }),
       ...(recordings.some(({ simulated }) => simulated) && { simulated: 1 as const }),
     }))
     .where('key', '=', job)

@@ -41,6 +41,8 @@ export interface Item extends ItemKey {
   certifying: boolean;
   claim: { by: string; until: number } | null;
   position: number;
+  rank: number;
+  inputHash: string;
   updatedAt: number;
 }
 
@@ -71,6 +73,25 @@ export async function findItems(db: Db, job: string, seqs: readonly number[]): P
   if (seqs.length === 0) return new Map();
   const rows = await db.selectFrom('items').selectAll().where('job', '=', job).where('seq', 'in', seqs).execute();
   return new Map(rows.map((row) => [row.seq, toItem(row)]));
+}
+
+export async function findItemsById(db: Db, job: string, ids: readonly string[]): Promise<Item[]> {
+  if (ids.length === 0) return [];
+  const items = db.selectFrom('items').selectAll().where('job', '=', job);
+  return (await items.where('id', 'in', ids.map(encode)).execute()).map(toItem);
+}
+
+type Approval = Pick<Item, 'job' | 'inputHash' | 'value'>;
+
+/** The values that reviewers approved in these jobs, by id, the latest first. */
+export async function approvedValues(db: Db, jobs: readonly string[]): Promise<Map<string, Approval[]>> {
+  const approved = db.selectFrom('items').where('job', 'in', jobs).where('status', '=', 'approved');
+  const byId = new Map<string, Approval[]>();
+  for (const row of await approved.select(['job', 'id', 'input_hash', 'value']).orderBy('updated_at').execute()) {
+    const approval = { job: row.job, inputHash: row.input_hash, value: decode(row.value) };
+    byId.set(decode(row.id), [approval, ...(byId.get(decode(row.id)) ?? [])]);
+  }
+  return byId;
 }
 
 /** All of a job's items in input order, a page at a time. */
@@ -281,6 +302,8 @@ export function toItem(row: Selectable<Tables['items']>): Item {
     certifying: row.certifying === 1,
     claim: claimedBy === null ? null : { by: claimedBy, until: row.claimed_until },
     position: row.position,
+    rank: row.rank,
+    inputHash: row.input_hash,
     updatedAt: row.updated_at,
   };
 }

@@ -1,6 +1,7 @@
 import type { Selectable } from 'kysely';
+import { usdOf } from '../core/cost.js';
 import { UsageError } from '../core/errors.js';
-import type { Settings, Spec } from '../core/settings.js';
+import type { KeptSettings, Spec } from '../core/settings.js';
 import { type Db, decode, encode, type Pause, type Tables } from './tables.js';
 
 /** What a job runs, and how. */
@@ -9,7 +10,7 @@ export interface JobSetup {
   taskVersion: string;
   /** Null for a task that came as an object. */
   taskPath: string | null;
-  settings: Settings;
+  settings: KeptSettings;
   spec: Spec;
 }
 
@@ -29,11 +30,17 @@ export interface Job extends JobSetup {
   lostUsd: number;
   minReservationUsd: number;
   unpriced: boolean;
+  unmetered: number;
   simulated: boolean;
   recent: string;
   createdAt: number;
   /** When it was last given its task and settings, as by a run or a recheck. */
   savedAt: number;
+}
+
+/** What the job's recorded replies cost. */
+export function costOfJob({ spentUsd, lostUsd, unpriced, unmetered }: Job): number | null {
+  return usdOf({ knownUsd: spentUsd - lostUsd, unpriced, unmetered });
 }
 
 export async function listJobs(db: Db): Promise<Job[]> {
@@ -114,19 +121,18 @@ export async function saveRecent(db: Db, job: string, recent: string): Promise<v
   await db.updateTable('jobs').set({ recent }).where('key', '=', job).execute();
 }
 
-/** Confines the job's work to a repeatable random sample of `size` items, or frees it. */
-export async function setSample(db: Db, job: string, size: number | undefined): Promise<void> {
-  let rank: number | null = size === 0 ? -1 : null;
-  if (size) {
-    const ranks = db.selectFrom('items').select('rank').where('job', '=', job).orderBy('rank');
-    rank =
-      (
-        await ranks
-          .limit(1)
-          .offset(size - 1)
-          .executeTakeFirst()
-      )?.rank ?? null;
-  }
+/** The highest rank in a repeatable random sample of `size` items. Null if the job has no more than that. */
+export async function rankOfSample(db: Db, job: string, size: number): Promise<number | null> {
+  const ranks = db.selectFrom('items').select('rank').where('job', '=', job).orderBy('rank');
+  const [last] = await ranks
+    .limit(1)
+    .offset(size - 1)
+    .execute();
+  return last?.rank ?? null;
+}
+
+/** Confines the job's work to the items up to a rank, or with null, frees it. */
+export async function setSample(db: Db, job: string, rank: number | null): Promise<void> {
   await db.updateTable('jobs').set({ sample_rank: rank }).where('key', '=', job).execute();
 }
 
@@ -163,6 +169,7 @@ function toJob(row: Selectable<Tables['jobs']>): Job {
     lostUsd: row.lost_usd,
     minReservationUsd: row.min_reservation_usd,
     unpriced: row.unpriced === 1,
+    unmetered: row.unmetered,
     simulated: row.simulated === 1,
     recent: row.recent,
     createdAt: row.created_at,

@@ -11,6 +11,7 @@ import { callsByKey } from './migrations/007-calls-by-key.js';
 import { tallies } from './migrations/008-tallies.js';
 import { invitations } from './migrations/009-invitations.js';
 import { reviewDesk } from './migrations/010-review-desk.js';
+import { promptsAndFigures } from './migrations/011-prompts-and-figures.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -27,6 +28,7 @@ const MIGRATIONS = [
   tallies,
   invitations,
   reviewDesk,
+  promptsAndFigures,
 ];
 
 export function newKey(): string {

@@ -2,6 +2,7 @@ import type { Generated, Kysely } from 'kysely';
 import type { CertificateState } from '../core/certify/certificate.js';
 import type { Finding } from '../core/certify/next.js';
 import type { Plan } from '../core/certify/plan.js';
+import type { SentPrompt } from '../core/conversation.js';
 import type { DecisionRecord } from '../core/decision.js';
 import type { Row, Status } from '../core/item.js';
 import type { Json, JsonObject } from '../core/json.js';
@@ -110,7 +111,7 @@ export interface Tables {
     sample_rank: Optional<number>;
     /** Recorded replies and lost calls together. */
     spent_usd: Generated<number>;
-    /** The reservations of calls whose replies never came. */
+    /** The reservations of calls whose cost is unknown, as their replies never came or had no usage. */
     lost_usd: Generated<number>;
     /** The part of that which the latest outage lost, and when it lost the last. */
     outage_usd: Generated<number>;
@@ -118,6 +119,8 @@ export interface Tables {
     /** Set once a call has cost more than was thought possible. */
     min_reservation_usd: Generated<number>;
     unpriced: Generated<Flag>;
+    /** How many replies did not say what they used. */
+    unmetered: Generated<number>;
     simulated: Generated<Flag>;
     /** A letter for each of the latest endings. */
     recent: Generated<string>;
@@ -136,7 +139,7 @@ export interface Tables {
     /** What made this revision. */
     operation: Optional<string>;
     round: Generated<number>;
-    /** Earlier rounds answered an input that has since changed. */
+    /** Earlier rounds answered another input, or a pilot's earlier prompt. */
     first_round: Generated<number>;
     /** Its own workflow, or else the lane that settled it. */
     workflow_id: Optional<string>;
@@ -149,7 +152,7 @@ export interface Tables {
     value: Optional<Encoded<Json>>;
     issues: Optional<Encoded<readonly Issue[]>>;
     flags: Optional<Encoded<readonly Issue[]>>;
-    /** Which attempt, from 1 over all rounds, gave the accepted value. */
+    /** Which reply since `first_round`, from 1, passed the checks. Null if none did, or a reviewer overturned it. */
     passed_at: Optional<number>;
     task_version: Optional<string>;
     decided_by: Optional<Encoded<string>>;
@@ -184,6 +187,9 @@ export interface Tables {
   /** Signals that have yet to be sent. */
   outbox: ItemKey & { recipient: Recipient; revision: number; leased_until: number };
   inputs: ItemKey & { content: Encoded<Row> };
+  /** What an attempt was asked with. `instructions` is a hash in the table of that name. */
+  prompts: ItemKey & { key: string; instructions: string; messages: Encoded<SentPrompt['messages']> };
+  instructions: { job: string; hash: string; content: Encoded<string | null> };
   files: { job: string; sha256: string; data: Uint8Array };
   /** Every recorded call: an item's attempts, and all that its task has asked. */
   calls: CallKey & {

@@ -3,7 +3,7 @@ import type { ModelRequest } from '../core/conversation.js';
 import { UsageError } from '../core/errors.js';
 import { assertJson, type Json, withoutUndefined } from '../core/json.js';
 import type { Policy, Step } from '../core/policy.js';
-import type { Settings, Spec } from '../core/settings.js';
+import type { KeptSettings, Settings, Spec } from '../core/settings.js';
 import { type ModelSpec, modelId, refusedFileTypes } from '../models/model.js';
 import { compileTask } from './define.js';
 import { isModelTask, isSession, type ModelTask, type StageTask, type Task } from './definition.js';
@@ -18,13 +18,14 @@ const REASONING_LIMIT = 25_000;
 const modelName = z.string().min(1);
 const settingsSchema = optionsObject({
   model: z.union([modelName, z.array(modelName).min(1)]).optional(),
+  runBudget: z.number().nonnegative().optional(),
   idColumn: z.string().min(1).optional(),
   ...modelLimits,
   ...limits,
 });
 
 /** A job's settings after `changes`. A remembered URL is dropped with its provider, lest another's key go there. */
-export function mergeSettings(task: Task | undefined, remembered: Settings, changes: Settings = {}): Settings {
+export function mergeSettings(task: Task | undefined, remembered: KeptSettings, changes: Settings = {}): KeptSettings {
   checkOptions(settingsSchema, changes, 'Settings');
   const merged: Settings = { ...remembered, ...withoutUndefined(changes) };
   if (changes.pauseWhen) merged.pauseWhen = { ...remembered.pauseWhen, ...withoutUndefined(changes.pauseWhen) };
@@ -35,8 +36,10 @@ export function mergeSettings(task: Task | undefined, remembered: Settings, chan
 }
 
 /** The task as a job runs it. Its version stays the same. */
-export function applySettings(task: Task, settings: Settings): Task {
-  const { pauseWhen, idColumn: _notTheTasks, ...rest } = withoutUndefined(settings);
+export function applySettings(task: Task, settings: KeptSettings): Task {
+  const { pauseWhen, idColumn: _notTheTasks, runBudget, spentBeforeRun = 0, ...rest } = withoutUndefined(settings);
+  if (runBudget !== undefined)
+    rest.budget = Math.min(rest.budget ?? task.budget ?? Number.POSITIVE_INFINITY, spentBeforeRun + runBudget);
   if (!isModelTask(task)) {
     const misplaced = Object.keys(withoutUndefined({ budget: task.budget, itemBudget: task.itemBudget, ...rest })).find(
       (key) => key === 'model' || key in modelLimits || (/budget/i.test(key) && !mayAsk(task)),

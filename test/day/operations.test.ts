@@ -93,8 +93,8 @@ test('a file that is saved again while it loads is not taken for whole', async (
 });
 
 test('a pilot on changed rows asks about its sample alone', async () => {
-  const { model, task, run } = await desk(totalsOf(12, () => [1]));
-  const noted = task(small, { prompt: ({ id }) => id });
+  const { model, task, run } = await desk({}, { answer: () => ({ total: 1 }) });
+  const noted = task(small, { prompt: '{{id}} {{note}}' });
   await run(noted, {}, rowsOf(12, { note: 'old' }));
   const status = await run(noted, { sample: 3, acceptChanges: true }, rowsOf(12, { note: 'new' }));
   expect([model.calls.length, status.state, status.counts.pending]).toEqual([15, 'sampled', 9]);

@@ -17,7 +17,7 @@ import {
   readInput,
   transition,
 } from '../../src/ledger/items.js';
-import { deleteJob, listJobs, pauseJob, setSample } from '../../src/ledger/jobs.js';
+import { deleteJob, listJobs, pauseJob, rankOfSample, setSample } from '../../src/ledger/jobs.js';
 import { bookPace } from '../../src/ledger/paces.js';
 import { countWaiting, setClaim, waitingGroups, waitingItems } from '../../src/ledger/reviews.js';
 import { removeDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
@@ -226,7 +226,7 @@ onBothDatabases((place) => {
     const share = async (lane, lanes) =>
       (await itemsForLane(read, await job(), { lane, lanes, after: 0, limit: 9 })).map(({ seq }) => seq);
     expect([await share(0, 2), await share(1, 2)].map(String)).toEqual(['2,4', '1,3,5']);
-    await run(setSample, JOB, 2);
+    await run(setSample, JOB, await rankOfSample(read, JOB, 2));
     expect(await share(0, 1)).toHaveLength(2);
 
     await run(reorder, JOB, 'edcba');

@@ -1,35 +1,51 @@
 import { html, raw } from 'hono/html';
 import { STATUSES } from '../../../src/core/item.js';
 import { count, dollars } from '../../../src/core/text.js';
+import type { Comparison } from '../../../src/jobs/report/compare.js';
 import type { Report } from '../../../src/jobs/report/report.js';
 import { figure, percent } from '../output.js';
 import { describeState } from '../summary.js';
+import { comparisonSections } from './comparison.js';
 import { milliseconds, type Section, sectionsOf, type TableRow } from './sections.js';
 import { STYLES } from './styles.js';
 
 // The `html` tag escapes all that is put into it, apart from its own results.
 type Html = ReturnType<typeof html>;
 
-/** The report as one file, which runs no script and fetches nothing. */
-export async function reportPage(report: Report): Promise<string> {
+export function reportPage(report: Report): Promise<string> {
   const { job, total, task, simulated } = report;
+  const facts = `${count(total, 'item')}, ${describeState(report)} · task ${task.name}, version ${task.version}`;
+  return pageOf({ title: job, facts, simulated }, [overview(report), ...sectionsOf(report).map(section)]);
+}
+
+export function comparisonPage(comparison: Comparison): Promise<string> {
+  const { a, b } = comparison;
+  const facts = [a, b].map(({ job, taskVersion }) => `${job}: task version ${taskVersion}`).join(' · ');
+  const heading = { title: `${a.job} and ${b.job}`, facts, simulated: a.simulated && b.simulated };
+  return pageOf(heading, comparisonSections(comparison).map(section));
+}
+
+/** One file, which runs no script and fetches nothing. */
+async function pageOf(
+  { title, facts, simulated }: { title: string; facts: string; simulated: boolean },
+  sections: Html[],
+): Promise<string> {
   const page = await html`<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>${job}: Amends report</title>
+<title>${title}: Amends report</title>
 <style>${raw(STYLES)}</style>
 </head>
 <body>
 <header>
-  <h1>${job}</h1>
-  <p>${count(total, 'item')}, ${describeState(report)} · task ${task.name}, version ${task.version} · as of ${new Date().toISOString().slice(0, 16).replace('T', ' ')} UTC</p>
+  <h1>${title}</h1>
+  <p>${facts} · as of ${new Date().toISOString().slice(0, 16).replace('T', ' ')} UTC</p>
   ${simulated && html`<p class="warning">The model is simulated: these replies came from no real model.</p>`}
 </header>
-${overview(report)}
-${sectionsOf(report).map(section)}
+${sections}
 </body>
 </html>
 `;
@@ -63,7 +79,7 @@ function auditTile({ checked, wrong, waiting, errorRate, interval }: NonNullable
 function section({ title, table, histogram, notes }: Section): Html {
   return html`<section>
   <h2>${title}</h2>
-  ${table && barTable(table)}
+  ${table && (table.rows.some(({ bars }) => bars.length > 0) ? barTable(table) : textTable(table))}
   ${histogram && columnChart(histogram)}
   ${notes.map((note) => html`<p>${note}</p>`)}
 </section>`;
@@ -77,12 +93,19 @@ function barTable({ head: [subject, ...head], rows, legend = [], showsFailures }
   </table></div>`;
 }
 
+function textTable({ head, rows }: NonNullable<Section['table']>): Html {
+  return html`<table class="text">
+    <tr>${head.map((name) => html`<th>${name}</th>`)}</tr>
+    ${rows.map(({ cells }) => html`<tr>${cells.map((cell, at) => html`<td data-heading="${head[at]}">${cell}</td>`)}</tr>`)}
+  </table>`;
+}
+
 function barRow({ cells: [name, ...cells], bars, detail }: TableRow, headings: string[]): Html {
   const rects = bars.map(
     (share, at) =>
       html`<rect class="track" y="${at * 12}" width="100%" height="10" rx="3"/><rect class="${toneOf(at, bars)}" y="${at * 12}" width="${percent(share)}" height="10" rx="3"/>`,
   );
-  return html`<tr><td>${name}</td><td><svg aria-hidden="true" width="100%" height="${bars.length * 12 - 2}">${rects}</svg></td>${cells.map((cell, at) => html`<td data-heading="${headings[at]}">${cell}</td>`)}</tr>
+  return html`<tr><td>${name}</td><td><svg aria-hidden="true" width="100%" height="${Math.max(0, bars.length * 12 - 2)}">${rects}</svg></td>${cells.map((cell, at) => html`<td data-heading="${headings[at]}">${cell}</td>`)}</tr>
     ${detail && html`<tr class="detail"><td colspan="${cells.length + 2}">${detail}</td></tr>`}`;
 }
 

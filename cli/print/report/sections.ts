@@ -2,7 +2,7 @@ import { clip, count, dollars } from '../../../src/core/text.js';
 import type { Accuracy, FieldAccuracy } from '../../../src/jobs/report/accuracy.js';
 import type { Latency } from '../../../src/jobs/report/latency.js';
 import type { Report } from '../../../src/jobs/report/report.js';
-import { figure, percent } from '../output.js';
+import { colors, figure, percent, table } from '../output.js';
 
 /** One part of a report, in words that the terminal and the page share. */
 export interface Section {
@@ -21,8 +21,14 @@ export interface TableRow {
 
 const MAX_RULES_SHOWN = 10;
 
+/** A section as lines for the terminal. */
+export function describeSection({ title, table: figures, notes }: Section): string[] {
+  const lines = figures ? table([figures.head, ...figures.rows.map(({ cells }) => cells)], '  ') : [];
+  return ['', colors.bold(title), ...lines, ...notes.map((note) => `  ${note}`)];
+}
+
 export function sectionsOf(report: Report): Section[] {
-  const { byAttempt, byModel, latency, accuracy } = report;
+  const { byAttempt, superseded, byModel, latency, accuracy } = report;
   if (!latency)
     return [{ title: 'No replies yet', notes: ['There is nothing to report until the model has answered.'] }];
   const head = ['replies', 'passed', 'pass rate', 'cost'];
@@ -47,7 +53,12 @@ export function sectionsOf(report: Report): Section[] {
     {
       title: 'Pass rate by attempt',
       table: { head: ['', ...head], rows: byAttempt.map((each) => rowOf(`attempt ${each.attempt}`, each)) },
-      notes: [],
+      notes:
+        superseded.replies > 0
+          ? [
+              `Left out: ${count(superseded.replies, 'reply', 'replies')} to an earlier input or prompt, which cost ${dollars(superseded.costUsd)}.`,
+            ]
+          : [],
     },
     {
       title: 'Pass rate by model',
@@ -120,10 +131,11 @@ function describeRetries({ retries, costUsd: whole, flagged }: Report): string[]
   ];
 }
 
-function accuracySection({ column, whole, fields, withoutGold, ignoredFields }: Accuracy): Section {
+function accuracySection({ column, kind, whole, fields, withoutGold, ignoredFields }: Accuracy): Section {
   const title = `Accuracy against "${column}"`;
   const leftOut = [
-    withoutGold > 0 && `Left out: ${count(withoutGold, 'item')} with nothing to compare in the column.`,
+    withoutGold > 0 && `Left out: ${count(withoutGold, 'item')} without gold.`,
+    kind === 'reviews' && 'Reviewed items are seldom a random sample, so their accuracy is not that of the job.',
     ignoredFields.length > 0 && `Left out, as the task does not ask for them: ${clip(ignoredFields.join(', '), 200)}.`,
   ].filter((note) => note !== false);
   if (whole.compared === 0) return { title, notes: ['No finished item has a value to compare.', ...leftOut] };

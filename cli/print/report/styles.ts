@@ -47,6 +47,7 @@ td { border-top: 1px solid var(--line); }
 tr > :first-child { width: 24%; padding-left: 0; text-align: left; }
 tr > :nth-child(2) { width: 28%; min-width: 6rem; text-align: left; }
 .detail td { padding-top: 0; border: 0; white-space: normal; overflow-wrap: anywhere; }
+.text th, .text td { width: auto; min-width: 0; text-align: left; white-space: normal; overflow-wrap: anywhere; }
 svg { display: block; }
 text { fill: var(--muted); font-size: 12px; }
 .amount { font-size: 10px; text-anchor: middle; }

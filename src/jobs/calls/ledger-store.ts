@@ -103,7 +103,7 @@ export class LedgerStore implements CallStore {
   }
 
   async record(call: Call, reply: Reply, sending?: Sending): Promise<Reply> {
-    const { key, purpose, taskName } = call;
+    const { key, purpose, taskName, prompt } = call;
     const { round, number } = this.scope;
     const durationMs = sending ? Date.now() - sending.startedAt : 0;
     const spend = reply.kind === 'model' ? { usage: reply.usage, costUsd: reply.costUsd } : {};
@@ -119,7 +119,7 @@ export class LedgerStore implements CallStore {
       );
     const pausing = reply.kind === 'model' && this.#pauseIfOverReservation(call, reply).catch(interrupted);
 
-    const about = { ...this.#keyOf(key), round, number, purpose, taskName, askedBy: this.gate.version };
+    const about = { ...this.#keyOf(key), round, number, purpose, taskName, prompt, askedBy: this.gate.version };
     const recording = this.#endClaim(call, (ticket) =>
       this.gate.writer.record({ ...about, ticket, reply, durationMs, simulated: sending?.simulated === true }),
     );

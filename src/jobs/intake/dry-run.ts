@@ -1,4 +1,5 @@
 import { NO_USAGE, type PromptPart, type ToolSpec, textOf } from '../../core/conversation.js';
+import { roundUsd } from '../../core/cost.js';
 import { type FileRef, fileOf } from '../../core/item.js';
 import type { Json, JsonSchema } from '../../core/json.js';
 import { nextStep } from '../../core/policy.js';
@@ -11,7 +12,6 @@ import { loadTask, type TaskRef } from '../../task/load.js';
 import { buildRequest, resolveRoutes, withAttachments } from '../../task/model-task.js';
 import { forgivingRow } from '../../task/prompt.js';
 import { applySettings, policyOf } from '../../task/settings.js';
-import { roundUsd } from '../report/results.js';
 import { type BrokenRow, type InputItem, type InputRef, openRows } from './rows.js';
 import { planSubmission, type Submission, type SubmitOptions, submissionOf } from './submit.js';
 import { surveyInput } from './survey.js';

@@ -4,11 +4,11 @@ import { fileOf } from '../../core/item.js';
 import type { Settings } from '../../core/settings.js';
 import type { Input, InputOptions } from '../../files/input.js';
 import { addFile, addItems, knownHashes, reorder, replaceInput } from '../../ledger/intake.js';
-import { requireItem, transition } from '../../ledger/items.js';
-import { findJob, type Job, type JobSetup, saveJob, setSample, unpauseJob } from '../../ledger/jobs.js';
+import { requireItem } from '../../ledger/items.js';
+import { findJob, type Job, type JobSetup, rankOfSample, saveJob, setSample, unpauseJob } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { newKey } from '../../ledger/migrate.js';
-import type { Db, Operation } from '../../ledger/tables.js';
+import type { Operation } from '../../ledger/tables.js';
 import { reviewTaskQueue } from '../../protocol/ids.js';
 import { aName } from '../../task/definition-check.js';
 import type { LoadedTask } from '../../task/load.js';
@@ -19,8 +19,9 @@ import type { JobLock } from '../lock.js';
 import { describeUnfinished, operate, refuseForSession } from '../operations.js';
 import { abandonPass } from '../passes.js';
 import { wakeWorkflows } from '../review/outbox.js';
-import { checkReadyToCall, setupOf, taskChanged } from '../setup.js';
-import { type BrokenRow, chunksOf, hasChanged, type InputItem, type InputRef, openRows } from './rows.js';
+import { checkReadyToCall, setupOf, taskChanged, withoutRunBudget } from '../setup.js';
+import { restartSample, startOver } from './changes.js';
+import { type BrokenRow, chunksOf, hasChanged, type InputRef, openRows } from './rows.js';
 import { type Reading, type Survey, surveyInput } from './survey.js';
 
 export interface SubmitOptions extends Settings, Omit<InputOptions, 'expectedColumns'> {
@@ -28,7 +29,10 @@ export interface SubmitOptions extends Settings, Omit<InputOptions, 'expectedCol
   job?: string;
   /** Works on a repeatable random sample of this many rows. A later submit without it does the rest. */
   sample?: number;
-  /** Adopts a changed task for the items still to do, and asks again for rows whose content has changed. */
+  /**
+   * Adopts a changed task for the items still to do, and asks again for rows whose content has changed.
+   * With `sample`, it also asks again for the sample's rows that another version asked about.
+   */
   acceptChanges?: boolean;
   /** Leaves broken rows out and lists them, rather than refusing the input. */
   skipBroken?: boolean;
@@ -42,6 +46,8 @@ export interface Submission {
   rows: number;
   added: number;
   changed: number;
+  /** How many rows of a pilot start over, because the task has changed. */
+  restarted: number;
   skipped: BrokenRow[];
 }
 
@@ -76,18 +82,21 @@ export async function submit(
       const job = await lock.write(async (db) => {
         const saved = await saveJob(db, { ...names, ...setup });
         // A worker may be watching already, and must not run past a pilot's sample before that is drawn.
-        if (sample !== undefined) await setSample(db, saved.key, 0);
+        if (sample !== undefined) await setSample(db, saved.key, -1);
         return saved;
       }, load);
-      if (survey.added + survey.changed.size > 0) await storeAll(lock, job, input, reading, survey);
+      if (survey.added + survey.changed.size + survey.updated.size > 0)
+        await storeAll(lock, job, input, reading, survey);
+      const rank = sample === undefined ? null : await rankOfSample(ledger.read, job.key, sample);
+      const restarted = before && sample && acceptChanges ? await restartSample(ledger, lock, job, rank) : 0;
       await lock.write(async (db) => {
         if (before) await reorder(db, job.key, survey.ids);
-        await setSample(db, job.key, sample);
+        await setSample(db, job.key, rank);
         // A pause that came during the load is newer than this command, and stands.
         if (job.pause) await unpauseJob(db, job.key);
       }, null);
       await wakeWorkflows(backend, job);
-      return submissionOf(name, survey);
+      return { ...submissionOf(name, survey), restarted };
     } finally {
       await input.close();
     }
@@ -107,7 +116,7 @@ export async function planSubmission(
 
   const name = jobNameOf(loaded, options);
   const before = await findJob(ledger.read, { name });
-  const setup = setupOf(loaded, before, changes);
+  const setup = setupOf(loaded, before && withoutRunBudget(before), changes);
   for (const each of [before, { ...setup, name: setup.taskName }]) refuseForSession(each, 'take rows');
   if (before && before.taskVersion !== setup.taskVersion && !acceptChanges) throw taskChanged(before, loaded);
   const layout = { format, delimiter, encoding, sheet, headerRow, idColumn: setup.settings.idColumn };
@@ -116,7 +125,7 @@ export async function planSubmission(
 }
 
 export function submissionOf(job: string, { ids, added, changed, skipped }: Survey): Submission {
-  return { job, rows: ids.size, added, changed: changed.size, skipped };
+  return { job, rows: ids.size, added, changed: changed.size, restarted: 0, skipped };
 }
 
 function jobNameOf({ task }: LoadedTask, { job }: SubmitOptions): string {
@@ -159,24 +168,12 @@ async function storeAll(lock: JobLock, job: Job, input: Input, reading: Reading,
       await addItems(db, job.key, chunk);
       for (const incoming of chunk) {
         if (!hasChanged(incoming, known.get(incoming.id) ?? incoming.hash)) continue;
-        if (!survey.changed.has(incoming.id)) throw changedMeanwhile();
-        await replaceRow(db, job, incoming);
+        if (!survey.changed.has(incoming.id) && !survey.updated.has(incoming.id)) throw changedMeanwhile();
+        const item = await requireItem(db, job, incoming.id);
+        await replaceInput(db, item, incoming);
+        if (survey.changed.has(incoming.id)) await startOver(db, item, incoming.hash);
       }
     });
   }
   if (!expected.next().done) throw changedMeanwhile();
-}
-
-/** The item starts over: its earlier rounds answered another input. */
-async function replaceRow(db: Db, job: Job, incoming: InputItem): Promise<void> {
-  const item = await requireItem(db, job, incoming.id);
-  const round = item.round + 1;
-  await replaceInput(db, item, incoming);
-  await transition(db, item, `input/${incoming.hash}`, {
-    status: 'pending',
-    round,
-    firstRound: round,
-    hint: null,
-    audit: null,
-  });
 }

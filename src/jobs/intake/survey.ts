@@ -9,6 +9,7 @@ import { isModelTask, type Task } from '../../task/definition.js';
 import { groundedValidators } from '../../task/grounded.js';
 import { checkPrompt } from '../../task/prompt.js';
 import { checkValuesAreJson } from '../../task/value-check.js';
+import { unaffectedRows } from './changes.js';
 import { type BrokenRow, chunksOf, hasChanged, type InputItem } from './rows.js';
 
 /** How to read an input, and what to let through. */
@@ -25,6 +26,8 @@ export interface Survey {
   /** In input order. */
   ids: Set<string>;
   changed: Set<string>;
+  /** Rows that differ only in columns which the task does not use. */
+  updated: Set<string>;
   added: number;
   skipped: BrokenRow[];
 }
@@ -37,7 +40,7 @@ export async function surveyInput(
   options: Reading,
   onChunk?: (chunk: InputItem[]) => Promise<void>,
 ): Promise<Survey> {
-  const survey: Survey = { ids: new Set(), changed: new Set(), added: 0, skipped: [] };
+  const survey: Survey = { ids: new Set(), changed: new Set(), updated: new Set(), added: 0, skipped: [] };
   const readerChanges = new Set<string>();
   const broken = (row: BrokenRow): void => {
     if (options.skipBroken) return void survey.skipped.push(row);
@@ -57,6 +60,8 @@ export async function surveyInput(
           chunk.map(({ id }) => id),
         )
       : new Map();
+    const differing = chunk.filter((item) => known.has(item.id) && hasChanged(item, known.get(item.id)));
+    const unaffected = job && (await unaffectedRows(ledger, job, options.task, differing));
     for (const item of chunk) {
       const { id, where, formerly } = item;
       if (survey.ids.has(id))
@@ -66,8 +71,8 @@ export async function surveyInput(
       survey.ids.add(id);
       if (!known.has(id)) survey.added++;
       else if (hasChanged(item, known.get(id))) {
-        survey.changed.add(id);
-        if (formerly) readerChanges.add(formerly.change);
+        (unaffected?.has(id) ? survey.updated : survey.changed).add(id);
+        if (formerly && !unaffected?.has(id)) readerChanges.add(formerly.change);
       }
     }
     await onChunk?.(chunk);

@@ -1,12 +1,10 @@
-import { agrees, fieldOf, isBlank } from '../../core/agreement.js';
-import { UsageError } from '../../core/errors.js';
-import { foldColumn, type Row } from '../../core/item.js';
-import { formatPath, isRecord, type Json, type JsonSchema } from '../../core/json.js';
-import { Shape } from '../../core/json-schema.js';
+import { agrees, fieldOf, fieldsOf } from '../../core/agreement.js';
+import { formatPath, type Json } from '../../core/json.js';
 import { acceptedValue } from '../../core/reply.js';
-import { clip } from '../../core/text.js';
-import { listColumns, lookUp } from '../../task/prompt.js';
-import { type History, isFinished } from './histories.js';
+import { repliesOf } from '../../ledger/endings.js';
+import type { Gold } from './gold.js';
+import { MAX_FIELDS } from './gold-reader.js';
+import { finalAnswer, type History, isFinished } from './histories.js';
 
 /** Counts of items. Reviewers' values are in none of them. */
 export interface FieldAccuracy {
@@ -24,49 +22,35 @@ export interface FieldAccuracy {
 }
 
 export interface Accuracy {
+  /** The gold as it was named: a column, a file, or `reviews`. */
   column: string;
+  kind: Gold['kind'];
   /** An item is right as a whole when each of its compared fields is. */
   whole: FieldAccuracy;
   fields: (FieldAccuracy & { field: string })[];
-  /** Finished items with a blank in the column, or no field to compare. */
+  /** Finished items that have no gold. */
   withoutGold: number;
-  /** Fields of the column that the task does not ask for. */
+  /** Fields of the gold that the task does not ask for. */
   ignoredFields: string[];
 }
-
-/** Gold that is keyed by free text would add fields without end. */
-const MAX_FIELDS = 200;
 
 export class AccuracyTally {
   readonly #whole = noAccuracy();
   readonly #fields = new Map<string, FieldAccuracy>();
-  readonly #ignored = new Set<string>();
-  /** The answer's own fields. None if it is no object, or has no schema. */
-  readonly #asked: string[];
   #withoutGold = 0;
-  #hasColumn = false;
-  #someRow: Row = {};
 
-  constructor(
-    readonly column: string,
-    schema: JsonSchema | null,
-  ) {
-    this.#asked = new Shape(schema ?? {}).keys;
-  }
+  constructor(private readonly gold: Gold) {}
 
-  add({ item, attempts, input = {} }: History): void {
-    const cell = lookUp(input, this.column);
-    this.#hasColumn ||= cell !== undefined;
-    this.#someRow = input;
+  add(history: History): void {
+    const { item, attempts, input = {} } = history;
+    const known = this.gold.of(item, input);
     if (!isFinished(item)) return;
-    const wanted = isBlank(cell) ? [] : [...fieldsOf(this.#goldOf(cell as Json, item.id))];
+    const wanted = known === undefined ? [] : [...fieldsOf(known)];
     if (wanted.length === 0) return void this.#withoutGold++;
 
-    const answers = attempts
-      .filter(({ round, counted }) => counted && round >= item.firstRound)
-      .map(({ judgement }) => judgement && acceptedValue(judgement));
+    const { judgement } = repliesOf(item, attempts)[0] ?? {};
+    const [first, last] = [judgement ? acceptedValue(judgement) : null, finalAnswer(history)];
     const accepted = item.status === 'accepted';
-    const [first = null, last = null] = [answers[0], accepted ? item.value : answers.at(-1)];
     const whole = { before: true, after: true };
     for (const [path, gold] of wanted) {
       const isRight = (answer: Json): boolean => answer !== null && agrees(gold, path.reduce(fieldOf, answer));
@@ -81,55 +65,16 @@ export class AccuracyTally {
   }
 
   summary(): Accuracy {
-    if (!this.#hasColumn)
-      throw new UsageError(
-        `The input has no column "${this.column}" for --gold. ${clip(listColumns(this.#someRow), 400)}`,
-      );
+    this.gold.checkUsed();
     return {
-      column: this.column,
+      column: this.gold.source,
+      kind: this.gold.kind,
       whole: this.#whole,
       fields: Array.from(this.#fields, ([field, accuracy]) => ({ field, ...accuracy })),
       withoutGold: this.#withoutGold,
-      ignoredFields: [...this.#ignored],
+      ignoredFields: [...this.gold.ignoredFields],
     };
   }
-
-  /** A cell in the shape of an answer, with only the fields that the task asks for. */
-  #goldOf(cell: Json, id: string): Json {
-    const gold = parseGold(cell);
-    if (this.#asked.length === 0) return gold;
-    const askedAs = (name: string): string | undefined =>
-      this.#asked.find((each) => foldColumn(each) === foldColumn(name));
-    if (!isRecord(gold)) {
-      const field = this.#asked.length === 1 ? this.#asked[0] : askedAs(this.column.replace(/^.*\./, ''));
-      if (field !== undefined) return { [field]: gold };
-      throw new UsageError(
-        `Item ${id} has a bare value in "${this.column}", but the answer has the fields ${this.#asked.join(', ')}. Name the column after one of them, or put a JSON object in it.`,
-      );
-    }
-    const kept: [string, Json][] = [];
-    for (const [name, value] of Object.entries(gold)) {
-      const field = askedAs(name);
-      if (field !== undefined) kept.push([field, value]);
-      else if (this.#ignored.size < MAX_FIELDS) this.#ignored.add(name);
-    }
-    return Object.fromEntries(kept);
-  }
-}
-
-/** A table can hold an object or a list only as JSON text. */
-export function parseGold(cell: Json): Json {
-  try {
-    return typeof cell === 'string' && /^\s*[[{]/.test(cell) ? JSON.parse(cell) : cell;
-  } catch {
-    return cell;
-  }
-}
-
-/** A list is one field. */
-function* fieldsOf(gold: Json, path: string[] = []): Generator<[string[], Json]> {
-  if (!isRecord(gold)) yield [path, gold];
-  else for (const [name, part] of Object.entries(gold)) yield* fieldsOf(part, [...path, name]);
 }
 
 function noAccuracy(): FieldAccuracy {

@@ -1,3 +1,4 @@
+import { type Cost, NO_COST, usdOf, withReply } from '../../core/cost.js';
 import { isPipeline, type Purpose } from '../../core/reply.js';
 import type { StoredCall } from '../../ledger/calls.js';
 
@@ -16,9 +17,9 @@ export interface CallTotals {
 
 /** Splits a job's calls by why they were made. The costs add up to the job's. */
 export class CallTally {
-  readonly #totals = new Map<string, CallTotals>();
+  readonly #totals = new Map<string, Omit<CallTotals, 'costUsd'> & { cost: Cost }>();
 
-  add({ purpose, taskName: task, reply, costUsd }: StoredCall): void {
+  add({ purpose, taskName: task, reply }: StoredCall): void {
     // A pipeline's reply is made of other calls, and a refused request is none.
     if (isPipeline(reply) || (reply.kind === 'none' && !reply.spendsAttempt)) return;
     const { model = null, usage = undefined } = reply.kind === 'model' ? reply : {};
@@ -30,16 +31,16 @@ export class CallTally {
       calls: 0,
       inputTokens: 0,
       outputTokens: 0,
-      costUsd: 0,
+      cost: NO_COST,
     };
     this.#totals.set(key, totals);
     totals.calls++;
     totals.inputTokens += usage?.inputTokens ?? 0;
     totals.outputTokens += usage?.outputTokens ?? 0;
-    totals.costUsd = totals.costUsd === null || costUsd === null ? null : totals.costUsd + costUsd;
+    totals.cost = withReply(totals.cost, reply);
   }
 
   summary(): CallTotals[] {
-    return [...this.#totals.values()];
+    return Array.from(this.#totals.values(), ({ cost, ...totals }) => ({ ...totals, costUsd: usdOf(cost) }));
   }
 }

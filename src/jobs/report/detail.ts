@@ -1,11 +1,12 @@
 import { UsageError } from '../../core/errors.js';
 import type { ViewOptions } from '../../core/review-api.js';
 import type { Claim, ItemDetail } from '../../core/views.js';
-import { attemptsOf, totalsOf } from '../../ledger/attempts.js';
+import { attemptCallKey, attemptsOf, totalsOf } from '../../ledger/attempts.js';
 import { askedByItem } from '../../ledger/calls.js';
 import { decisionsOf } from '../../ledger/decisions.js';
 import { type Item, readInput } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
+import { promptsOf } from '../../ledger/prompts.js';
 import { deadlineOf } from '../../ledger/reviews.js';
 import type { Db } from '../../ledger/tables.js';
 import type { Backend } from '../backend.js';
@@ -17,6 +18,16 @@ import { attemptView, callView, resultOf } from './results.js';
 export async function showItem(backend: Backend, job: Job, item: Item, options?: ViewOptions): Promise<ItemDetail> {
   const [shown = item] = await withWorkflowIds(backend, job, [item], options);
   return detailOf(backend.ledger.read, job, shown);
+}
+
+/** Adds what was sent to the attempts. Reviewers are not shown it, as it may hold columns that are hidden from them. */
+export async function withPrompts(db: Db, item: Item, detail: ItemDetail): Promise<ItemDetail> {
+  const prompts = await promptsOf(db, item);
+  const history = detail.history.map((view) => {
+    const prompt = prompts.get(attemptCallKey({ round: view.round, number: view.attempt }));
+    return prompt ? { ...view, prompt } : view;
+  });
+  return { ...detail, history };
 }
 
 /** The ledger can be read while Temporal cannot be reached. Items that have no workflow then stay without one. */

@@ -1,10 +1,10 @@
+import { roundUsd } from '../../core/cost.js';
 import { isPipeline } from '../../core/reply.js';
 import { Moments, wilsonInterval } from '../../core/statistics.js';
 import type { StoredCall } from '../../ledger/calls.js';
-import type { Job } from '../../ledger/jobs.js';
+import { costOfJob, type Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
-import { historiesOf, isFinished } from './histories.js';
-import { roundUsd } from './results.js';
+import { currentCalls, historiesOf, isFinished } from './histories.js';
 
 interface Range {
   low: number;
@@ -48,15 +48,17 @@ export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
   const perItem = { usd: new Moments(), ms: new Moments(), calls: new Moments(), tokens: new Moments() };
   const timings: Timing[] = [];
   let [remaining, reviewed, failed] = [0, 0, 0];
-  for await (const { item, attempts, asked } of historiesOf(db, job)) {
+  for await (const history of historiesOf(db, job)) {
+    const { item } = history;
     if (item.status === 'pending') remaining++;
     if (!isFinished(item)) continue;
     if (item.status === 'in_review' || item.decidedBy !== null) reviewed++;
     if (item.status === 'failed') failed++;
-    const calls = [...attempts, ...asked].filter(({ reply }) => !isPipeline(reply));
+    const calls = currentCalls(history).filter(({ reply }) => !isPipeline(reply));
     for (const name of Object.keys(measures) as Measure[])
       perItem[name] = perItem[name].with(calls.reduce((sum, each) => sum + measures[name](each), 0));
-    for (const { recordedAt, durationMs } of attempts) timings.push({ recordedAt, durationMs });
+    for (const { recordedAt, durationMs, purpose } of currentCalls(history))
+      if (purpose === 'attempt') timings.push({ recordedAt, durationMs });
   }
   const basedOn = perItem.calls.count;
   if (basedOn === 0) return null;
@@ -73,10 +75,11 @@ export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
   const filled = Math.min(1, basedOn / concurrency);
   ms.high = Math.max(ms.high, (workingMs(timings) * filled * remaining) / basedOn);
 
+  const spentUsd = costOfJob(job);
   return {
     basedOn,
     remaining,
-    costUsd: job.unpriced ? null : mapRange(rest('usd'), (usd) => roundUsd(job.spentUsd - job.lostUsd + usd) ?? 0),
+    costUsd: spentUsd === null ? null : mapRange(rest('usd'), (usd) => roundUsd(spentUsd + usd) ?? 0),
     hours: mapRange(ms, (each) => Number((each / HOUR_MS).toPrecision(3))),
     limitedBy,
     review: countOf(reviewed, basedOn, remaining),

@@ -1,32 +1,33 @@
+import { NO_COST, roundUsd, usdOf, withReply } from '../../core/cost.js';
 import { clip } from '../../core/text.js';
 import type { JobStatus } from '../../core/views.js';
 import type { StoredAttempt } from '../../ledger/attempts.js';
+import { repliesOf } from '../../ledger/endings.js';
 import { groupOf } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
 import { type Accuracy, AccuracyTally } from './accuracy.js';
 import { CallTally, type CallTotals } from './call-tally.js';
+import { type GoldOptions, openGold } from './gold.js';
 import { type History, historiesOf } from './histories.js';
 import { type Latency, LatencyTally } from './latency.js';
-import { roundUsd } from './results.js';
 import { statusOf } from './status.js';
 
-export interface ReportOptions {
-  /** The input's column with the right answers: an object, JSON text, or the bare value of one field. */
-  gold?: string;
-}
+export type ReportOptions = GoldOptions;
 
 /** Verdicts are the latest, so after a recheck they are those of the changed rules. */
 export interface Report extends JobStatus {
-  /** An item's attempts are numbered over all its rounds. */
+  /** An item's attempts are numbered over all its rounds, since it last started over. */
   byAttempt: (Replies & { attempt: number })[];
+  /** Replies to an input that has changed since, or to a pilot's earlier prompt. They are not in `byAttempt`. */
+  superseded: Replies;
   /** `model` is null for a task that makes its own calls. */
   byModel: (Replies & { model: string | null; medianMs: number })[];
   /** Every call, the attempts and those made with `ask`. */
   byPurpose: CallTotals[];
   /** The most frequent first. */
   rules: FailingRule[];
-  /** Every reply after an item's first. `gained` counts the items that were accepted on one of them. */
+  /** Every reply after an item's first. `gained` counts the items whose answer passed on one of them. */
   retries: Replies & { items: number; gained: number; costPerGainUsd: number | null };
   latency: Latency | null;
   accuracy: Accuracy | null;
@@ -47,7 +48,7 @@ interface FailingRule {
   rule: string;
   /** Such as `lines[].price`; empty for the answer as a whole. */
   field: string;
-  /** How many attempts broke it, on how many items, and how many of those were accepted in the end. */
+  /** How many attempts broke it, on how many items, and how many of those passed in the end. */
   failures: number;
   items: number;
   mended: number;
@@ -58,21 +59,24 @@ interface FailingRule {
 const MAX_RULES = 500;
 
 /** Reads every attempt of the job once, and keeps only tallies. */
-export async function reportOf(db: Db, job: Job, { gold }: ReportOptions = {}): Promise<Report> {
+export async function reportOf(db: Db, job: Job, options: ReportOptions = {}): Promise<Report> {
   const byAttempt = new Map<number, ReplyTally>();
   const byModel = new Map<string | null, ReplyTally>();
   const calls = new CallTally();
   const rules = new Map<string, FailingRule>();
-  const [all, retries] = [new ReplyTally(), new ReplyTally()];
-  const accuracy = gold === undefined ? undefined : new AccuracyTally(gold, job.spec.schema);
+  const [all, retries, superseded] = [new ReplyTally(), new ReplyTally(), new ReplyTally()];
+  const gold = await openGold(db, job, options);
+  const accuracy = gold && new AccuracyTally(gold);
   let [retried, gained] = [0, 0];
 
   for await (const history of historiesOf(db, job, { withInput: gold !== undefined })) {
-    const replies = history.attempts.filter(({ counted }) => counted);
-    for (const [at, attempt] of replies.entries()) {
+    const replies = repliesOf(history.item, history.attempts);
+    for (const attempt of history.attempts.filter(({ counted }) => counted)) {
       const model = attempt.reply.kind === 'model' ? attempt.reply.model : null;
-      for (const tally of [all, tallyOf(byAttempt, at + 1), tallyOf(byModel, model)]) tally.add(attempt);
-      if (at > 0) retries.add(attempt);
+      const number = replies.indexOf(attempt) + 1;
+      for (const tally of [all, tallyOf(byModel, model), number === 0 ? superseded : tallyOf(byAttempt, number)])
+        tally.add(attempt);
+      if (number > 1) retries.add(attempt);
     }
     if (replies.length > 1) retried++;
     if ((history.item.passedAt ?? 0) > 1) gained++;
@@ -86,12 +90,13 @@ export async function reportOf(db: Db, job: Job, { gold }: ReportOptions = {}): 
   return {
     ...(await statusOf(db, job)),
     byAttempt: Array.from(byAttempt, ([attempt, tally]) => ({ attempt, ...tally.summary() })),
+    superseded: superseded.summary(),
     byModel: Array.from(byModel, ([model, tally]) => ({
       model,
       ...tally.summary(),
       medianMs: tally.latency.summary()?.p50 ?? 0,
     })),
-    byPurpose: calls.summary().map((each) => ({ ...each, costUsd: roundUsd(each.costUsd) })),
+    byPurpose: calls.summary(),
     rules: [...rules.values()].sort((a, b) => b.failures - a.failures),
     retries: { ...retrying, items: retried, gained, costPerGainUsd },
     latency: all.latency.summary(),
@@ -103,14 +108,14 @@ class ReplyTally {
   readonly latency = new LatencyTally();
   readonly #sums = { replies: 0, passed: 0, inputTokens: 0, outputTokens: 0 };
   #judged = 0;
-  #costUsd: number | null = 0;
+  #cost = NO_COST;
 
-  add({ reply, judgement, costUsd, durationMs }: StoredAttempt): void {
+  add({ reply, judgement, durationMs }: StoredAttempt): void {
     this.latency.add(durationMs);
     this.#sums.replies++;
     if (judgement) this.#judged++;
     if (judgement?.kind === 'pass') this.#sums.passed++;
-    this.#costUsd = this.#costUsd === null || costUsd === null ? null : this.#costUsd + costUsd;
+    this.#cost = withReply(this.#cost, reply);
     if (reply.kind !== 'model') return;
     this.#sums.inputTokens += reply.usage.inputTokens;
     this.#sums.outputTokens += reply.usage.outputTokens;
@@ -118,7 +123,7 @@ class ReplyTally {
 
   summary(): Replies {
     const passRate = this.#judged === 0 ? null : this.#sums.passed / this.#judged;
-    return { ...this.#sums, passRate, costUsd: roundUsd(this.#costUsd) };
+    return { ...this.#sums, passRate, costUsd: usdOf(this.#cost) };
   }
 }
 
@@ -130,7 +135,7 @@ function tallyOf<Key>(tallies: Map<Key, ReplyTally>, key: Key): ReplyTally {
 
 function tallyRules(rules: Map<string, FailingRule>, { item, attempts }: History): void {
   const onItem = new Set<FailingRule>();
-  for (const { judgement } of attempts) {
+  for (const { judgement } of attempts.filter(({ round }) => round >= item.firstRound)) {
     const broken = (judgement?.issues ?? []).map((issue) => {
       const { rule, field: named } = groupOf([issue]);
       const field = rules.size < MAX_RULES || rules.has(`${rule}\n${named}`) ? named : '…';
@@ -146,6 +151,6 @@ function tallyRules(rules: Map<string, FailingRule>, { item, attempts }: History
   }
   for (const entry of onItem) {
     entry.items++;
-    if (item.status === 'accepted') entry.mended++;
+    if (item.passedAt !== null) entry.mended++;
   }
 }

@@ -1,4 +1,5 @@
 import { NO_USAGE } from '../../core/conversation.js';
+import { roundUsd } from '../../core/cost.js';
 import { UsageError } from '../../core/errors.js';
 import type { Evidence, ResultRow } from '../../core/item.js';
 import { STATUSES, type Status } from '../../core/item.js';
@@ -100,6 +101,7 @@ export function attemptView(attempt: StoredAttempt): AttemptView {
   const { judgement } = attempt;
   return {
     ...replyView(attempt),
+    judgedBy: attempt.taskVersion,
     verdict: judgement?.kind ?? null,
     ...(judgement?.answer !== undefined && { answer: judgement.answer }),
     issues: judgement?.issues ?? [],
@@ -109,20 +111,22 @@ export function attemptView(attempt: StoredAttempt): AttemptView {
 }
 
 export function callView(call: StoredCall): CallView {
-  return { purpose: call.purpose, task: call.taskName, askedBy: call.askedBy, ...replyView(call) };
+  return { purpose: call.purpose, task: call.taskName, ...replyView(call) };
 }
 
 function replyView({
   round,
   number,
+  askedBy,
   reply,
   costUsd,
   durationMs,
   recordedAt,
-}: StoredCall): Omit<CallView, 'purpose' | 'task' | 'askedBy'> {
+}: StoredCall): Omit<CallView, 'purpose' | 'task'> {
   return {
     round,
     attempt: number,
+    askedBy,
     model: reply.kind === 'model' ? reply.model : null,
     reply: replyText(reply),
     finish: finishOf(reply),
@@ -131,9 +135,4 @@ function replyView({
     durationMs,
     at: new Date(recordedAt).toISOString(),
   };
-}
-
-/** Takes off the noise that adding up floating-point numbers leaves. */
-export function roundUsd(amount: number | null): number | null {
-  return amount === null ? null : Math.round(amount * 1e10) / 1e10;
 }

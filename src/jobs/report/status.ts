@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { roundUsd } from '../../core/cost.js';
 import { wilsonInterval } from '../../core/statistics.js';
+import { dollars } from '../../core/text.js';
 import type { JobProgress, JobStatus } from '../../core/views.js';
 import { type Figures, figuresOf, settlingRate } from '../../ledger/figures.js';
 import { countByStatus, hasDue } from '../../ledger/items.js';
-import { type Job, requireJob } from '../../ledger/jobs.js';
+import { costOfJob, type Job, requireJob } from '../../ledger/jobs.js';
 import { operationState } from '../../ledger/operations.js';
 import type { Db } from '../../ledger/tables.js';
 import { certificateOf } from '../certify/view.js';
 import { describeUnfinished } from '../operations.js';
 import { workStateOf } from '../work-state.js';
-import { roundUsd } from './results.js';
 
 export interface FollowOptions {
   /** Goes on until the reviews are decided too. */
@@ -25,16 +26,18 @@ export async function progressOf(db: Db, job: Job): Promise<JobProgress> {
   const { operation, locked } = await operationState(db, job.name);
   const counts = await countByStatus(db, job.key);
   const state = operation ? (locked ? 'open' : 'paused') : await stateOf(db, job, counts);
-  const pause = operation ? { code: 'unfinished', message: describeUnfinished(job.name, operation) } : job.pause;
+  const pause = operation ? { code: 'unfinished', message: describeUnfinished(job.name, operation) } : pauseOf(job);
   return {
     job: job.name,
     state,
     pause: state === 'paused' ? pause : null,
     total: Object.values(counts).reduce((sum, each) => sum + each),
     counts,
-    costUsd: job.unpriced ? null : roundUsd(job.spentUsd - job.lostUsd),
+    costUsd: costOfJob(job),
+    unmetered: job.unmetered,
     lostUsd: roundUsd(job.lostUsd) ?? 0,
     budgetUsd: job.spec.budgetUsd,
+    run: runOf(job),
     simulated: job.simulated,
   };
 }
@@ -81,6 +84,18 @@ async function stateOf(db: Db, job: Job, counts: JobProgress['counts']): Promise
     return job.pause?.code === 'cancelled' ? 'cancelled' : counts.in_review > 0 ? 'in_review' : 'done';
   if (job.pause && job.pause.code !== 'cancelled') return 'paused';
   return job.sampleRank === null || (await hasDue(db, job, 'anyone')) ? 'open' : 'sampled';
+}
+
+function runOf({ settings: { runBudget, spentBeforeRun = 0 }, spentUsd }: Job): JobProgress['run'] {
+  return runBudget === undefined ? null : { budgetUsd: runBudget, spentUsd: roundUsd(spentUsd - spentBeforeRun) ?? 0 };
+}
+
+/** The gate knows one limit, and not that it may be the run's. */
+function pauseOf({ pause, spec, settings: { runBudget, spentBeforeRun = 0 } }: Job): JobProgress['pause'] {
+  if (pause?.code !== 'budget' || runBudget === undefined || spec.budgetUsd !== spentBeforeRun + runBudget)
+    return pause;
+  const message = `This run's budget of ${dollars(runBudget)} is reached: the next call could cost more than is left. Run again, or resume with a new --run-budget.`;
+  return { ...pause, message };
 }
 
 function auditOf({ waiting, right, wrong }: Figures['audit']): JobStatus['audit'] {

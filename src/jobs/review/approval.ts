@@ -65,6 +65,7 @@ async function approveValue(
       decidedBy: decision.by,
       taskVersion: compileTask(task).version,
       audit,
+      passedAt: changes.length === 0 ? item.passedAt : null,
     },
     value: draft,
     ...(changes.length > 0 && { changes }),

@@ -2,6 +2,7 @@ import type { DecisionOutcome, DecisionRecord, IdentifiedDecision, Refusal } fro
 import { UsageError } from '../../core/errors.js';
 import { findCertificate, type StoredCertificate } from '../../ledger/certificates.js';
 import { decisionsByItem, decisionsOf, recordDecision } from '../../ledger/decisions.js';
+import { isDisputed } from '../../ledger/endings.js';
 import { attachWorkflow } from '../../ledger/item-workflows.js';
 import { findItems, type Item, isOpen, transition } from '../../ledger/items.js';
 import { findJob, type Job } from '../../ledger/jobs.js';
@@ -97,6 +98,7 @@ async function apply(
             value: effect.value === undefined ? value : effect.value,
             overrode: effect.overrode,
             changes: effect.changes,
+            disputed: isDisputed(item) ? item.issues : undefined,
           };
     await recordDecision(db, item, earlier.length + 1, { action, by, revision, decisionId, reason, hint, ...result });
   }

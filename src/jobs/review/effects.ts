@@ -1,6 +1,6 @@
 import type { Decision, DecisionRecord, Refusal } from '../../core/decision.js';
 import { attemptsOf } from '../../ledger/attempts.js';
-import { AUDIT_ISSUE, CERTIFICATE_ISSUE, endOfRound } from '../../ledger/endings.js';
+import { AUDIT_ISSUE, CERTIFICATE_ISSUE, endOfRound, isDisputed, passedAt, repliesOf } from '../../ledger/endings.js';
 import type { Change, Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
@@ -30,20 +30,22 @@ export async function takeBack(db: Db, item: Item, earlier: readonly DecisionRec
     const message = `Item "${item.id}" is ${item.status}, and not by a reviewer's decision, so there is nothing to take back.`;
     return { refusal: { code: 'stale', message } };
   }
-  const judged = (await attemptsOf(db, item)).findLast(
+  const attempts = await attemptsOf(db, item);
+  const judged = attempts.findLast(
     ({ judgement, round }) => judgement && (last.action !== 'retry' || round < item.round),
   );
   const passed = judged?.judgement?.kind === 'pass';
-  const wasAudit = passed && item.audit !== null;
-  const issues = passed ? [wasAudit ? AUDIT_ISSUE : CERTIFICATE_ISSUE] : judged?.judgement?.issues;
-  return { change: { status: 'in_review', issues, audit: wasAudit ? 'waiting' : undefined, hint: null } };
+  const wasAudit = passed && item.audit !== null && !last.disputed;
+  const issues = last.disputed ?? (passed ? [wasAudit ? AUDIT_ISSUE : CERTIFICATE_ISSUE] : judged?.judgement?.issues);
+  const change: Change = { status: 'in_review', issues, audit: wasAudit ? 'waiting' : undefined, hint: null };
+  return { change: { ...change, passedAt: passed ? passedAt(item, judged, attempts) : null } };
 }
 
-/** An audit that nobody did leaves the answer as it was: it had passed its checks. */
+/** An audit or a disagreement that nobody decided leaves the answer as it was: it had passed its checks. */
 export async function atDeadline(db: Db, job: Job, item: Item): Promise<Effect> {
-  const attempts = item.audit === 'waiting' ? await attemptsOf(db, item) : [];
-  const passed = attempts.findLast(({ judgement }) => judgement?.kind === 'pass');
-  if (passed) return { change: { ...endOfRound(job, 'accepted', passed, attempts), audit: null } };
+  const attempts = item.audit === 'waiting' || isDisputed(item) ? await attemptsOf(db, item) : [];
+  const passed = repliesOf(item, attempts).findLast(({ judgement }) => judgement?.kind === 'pass');
+  if (passed) return { change: { ...endOfRound(job, item, 'accepted', passed, attempts), audit: null } };
 
   const issues = [
     ...item.issues,

@@ -35,7 +35,8 @@ export function withoutHiddenValues<View>(job: Job, row: Row, view: View, answer
   const visit = (part: unknown): unknown => {
     if (Array.isArray(part)) return part.map(visit);
     // The schema never sees the row. Its messages list every label, and a gap there would mark the hidden one.
-    if (!isRecord(part) || part.rule === 'schema') return part;
+    // So would a gap in another job's answer.
+    if (!isRecord(part) || part.rule === 'schema' || part.rule === 'disagreement') return part;
     const entries = Object.entries(part).map(([key, value]) => {
       if (Object.hasOwn(WITHHELD, key)) return [key, key === 'feedback' && 'rule' in part ? undefined : WITHHELD[key]];
       if (QUOTING.includes(key) && typeof value === 'string')

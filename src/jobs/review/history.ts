@@ -100,7 +100,9 @@ export function causeOf(item: Item, decisions: readonly DecisionRecord[]): Cause
     case 'retry':
       return cause('retry', 'A retry of the job sent it back to the model.');
     case 'input':
-      return cause('input', 'Its row in the input changed, so it is asked about afresh.');
+      return cause('input', "Its row or its pilot's prompt changed, so it is asked about afresh.");
+    case 'compare':
+      return cause('compare', 'Another job gave another answer.');
     case 'cancel':
     case 'cancelled':
       return cause('cancel', 'It was cancelled.');

@@ -1,4 +1,4 @@
-import type { PromptPart } from '../../core/conversation.js';
+import type { PromptPart, SentPrompt } from '../../core/conversation.js';
 import type { Row } from '../../core/item.js';
 import type { Purpose, Reply } from '../../core/reply.js';
 
@@ -9,6 +9,8 @@ export interface CallLabel {
   purpose: Purpose;
   /** The name of the task that is asked. */
   taskName: string;
+  /** To be recorded with the reply. */
+  prompt?: SentPrompt;
 }
 
 export interface Call extends CallLabel {

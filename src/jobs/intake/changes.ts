@@ -1,0 +1,99 @@
+import { fileOf, type Row } from '../../core/item.js';
+import { canonicalJson } from '../../core/json.js';
+import { attemptsByItem, idempotencyKeyOf, type StoredAttempt } from '../../ledger/attempts.js';
+import { findItemsById, type Item, readInputs, transition } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import type { Db } from '../../ledger/tables.js';
+import { isModelTask, type ModelTask, type Task } from '../../task/definition.js';
+import { judgeRecorded } from '../../task/judge.js';
+import { renderPrompt } from '../../task/prompt.js';
+import { type JobGate, withGate } from '../calls/job-gate.js';
+import { inParallel } from '../in-parallel.js';
+import type { JobLock } from '../lock.js';
+import { pagesOfHistories } from '../report/histories.js';
+import type { InputItem } from './rows.js';
+
+/**
+ * Of rows that differ from what the job has, the ids of those that differ only in columns which the task does not use:
+ * the prompt is the same, and so is the verdict on every stored reply. An `invoke` is taken to use the whole row.
+ */
+export async function unaffectedRows(ledger: Ledger, job: Job, task: Task, rows: InputItem[]): Promise<Set<string>> {
+  if (rows.length === 0 || !isModelTask(task)) return new Set();
+  const incoming = new Map(rows.map(({ id, row }) => [id, row]));
+  const items = await findItemsById(ledger.read, job.key, [...incoming.keys()]);
+  const seqs = items.map(({ seq }) => seq);
+  const inputs = await readInputs(ledger.read, job.key, seqs);
+  const histories = await attemptsByItem(ledger.read, job.key, seqs);
+
+  const unaffected = await withGate({ ledger, job, task }, (gate) =>
+    inParallel(items, job.spec.concurrency, async (item) => {
+      const attempts = (histories.get(item.seq) ?? []).filter(({ round }) => round >= item.firstRound);
+      const [before, after] = [inputs.get(item.seq) as Row, incoming.get(item.id) as Row];
+      const same = async (effect: (row: Row) => Promise<unknown>): Promise<boolean> =>
+        canonicalJson(await effect(before)) === canonicalJson(await effect(after));
+      try {
+        return (
+          (await same(async (row) => [await renderPrompt(task, row), fileOf(row)])) &&
+          (await same((row) => verdictsOn(gate, task, item, row, attempts)))
+        );
+      } catch {
+        // The prompt cannot be made of one of the two, or a validator asks about it what it has not asked before.
+        return false;
+      }
+    }),
+  );
+  return new Set(items.filter((_, at) => unaffected[at]).map(({ id }) => id));
+}
+
+/** It uses recorded calls only. */
+async function verdictsOn(
+  gate: JobGate,
+  task: ModelTask,
+  item: Item,
+  input: Row,
+  attempts: StoredAttempt[],
+): Promise<unknown[]> {
+  const verdicts: unknown[] = [];
+  for (const attempt of attempts) {
+    const { round, number } = attempt;
+    const { kind, issues, value } = await judgeRecorded(task, attempt.reply, {
+      caller: gate.caller({ job: gate.job, item, round, number, work: 'command', onMissing() {} }),
+      input,
+      earlier: attempts.flatMap((each) => (each.round === round && each.number < number && each.judgement) || []),
+      idempotencyKey: idempotencyKeyOf(attempt),
+    });
+    verdicts.push([kind, value, issues.map(({ rule, path, message }) => [rule, path, message])]);
+  }
+  return verdicts;
+}
+
+/** Asks afresh about the items of a pilot's sample that another version of the task asked about. Returns how many. */
+export async function restartSample(ledger: Ledger, lock: JobLock, job: Job, rank: number | null): Promise<number> {
+  let restarted = 0;
+  for await (const page of pagesOfHistories(ledger.read, job)) {
+    const stale = page.filter(
+      ({ item, attempts }) =>
+        item.decidedBy === null &&
+        item.rank <= (rank ?? item.rank) &&
+        attempts.some(({ round, askedBy }) => round >= item.firstRound && askedBy !== job.taskVersion),
+    );
+    const started = await Promise.all(
+      stale.map(({ item }) => lock.write((db) => startOver(db, item, job.taskVersion))),
+    );
+    restarted += started.filter(Boolean).length;
+  }
+  return restarted;
+}
+
+/** The item's earlier rounds answered another question, so they stay on record and count for nothing else. */
+export function startOver(db: Db, item: Item, cause: string): Promise<boolean> {
+  const round = item.round + 1;
+  return transition(db, item, `input/${cause}`, {
+    status: 'pending',
+    round,
+    firstRound: round,
+    hint: null,
+    audit: null,
+  });
+}

@@ -1,0 +1,190 @@
+import { NO_COST, roundUsd, usdOf, withReply } from '../../core/cost.js';
+import { UsageError } from '../../core/errors.js';
+import { cellOf, type Row } from '../../core/item.js';
+import { canonicalJson, type Json } from '../../core/json.js';
+import { wilsonInterval } from '../../core/statistics.js';
+import { countByStatus, findItemsById } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import type { Db } from '../../ledger/tables.js';
+import type { Backend } from '../backend.js';
+import { type Disagreement, reviewDisagreements } from '../review/disagreements.js';
+import { type Gold, type GoldOptions, openGold } from './gold.js';
+import { currentCalls, finalAnswer, type History, historiesFor, isFinished, pagesOfHistories } from './histories.js';
+import { type Latency, LatencyTally } from './latency.js';
+import { type Difference, type PairFigures, PairTally, type Test } from './pair-tally.js';
+
+export interface CompareOptions extends GoldOptions {
+  /** Sends the first job's accepted items on which the two disagree to review. Default false. */
+  review?: boolean;
+}
+
+export interface Share {
+  count: number;
+  /** Of the rows that were compared, with its 95% interval. */
+  share: number;
+  interval: [number, number];
+}
+
+/** One job, on the rows that were compared. */
+export interface ComparedJob {
+  job: string;
+  models: string[];
+  taskVersion: string;
+  simulated: boolean;
+  /** Null without gold. */
+  accuracy: Share | null;
+  /** Rows that the job's own rules or audit sent to a person. */
+  reviewed: Share;
+  /** Of all the calls for these rows. Null when a price is unknown. */
+  costUsd: number | null;
+  costPerRightUsd: number | null;
+  /** The time that a row's attempts took together. */
+  latency: Latency | null;
+}
+
+export interface Comparison extends Test {
+  a: ComparedJob;
+  b: ComparedJob;
+  gold: Pick<Gold, 'source' | 'kind'> | null;
+  /** Rows that both jobs have finished, and that have gold if any is given. All the figures are of these. */
+  rows: number;
+  agreement: Share;
+  fields: (PairFigures & { field: string })[];
+  leftOut: { inOneJob: number; unfinished: number; withoutGold: number; otherInput: number };
+  /** Rows that were compared because their ids match, though a column that both jobs have differs. */
+  changedInput: number;
+  /** The first of the rows on which the jobs differ. */
+  differences: Difference[];
+  sentToReview: number;
+}
+
+const MAX_LISTED = 1000;
+
+/** Compares two jobs row by row, joined by id. */
+export async function compare(backend: Backend, jobs: [Job, Job], options: CompareOptions = {}): Promise<Comparison> {
+  const db = backend.ledger.read;
+  const [jobA, jobB] = jobs;
+  if (jobA.key === jobB.key) throw new UsageError(`Name two jobs to compare, not "${jobA.name}" twice.`);
+  const gold = await openGold(db, jobA, options, [jobB]);
+  const tally = new PairTally(gold !== undefined);
+  const [sideA, sideB] = [new JobTally(jobA), new JobTally(jobB)];
+  const leftOut = {
+    inOneJob: (await sizeOf(db, jobA)) + (await sizeOf(db, jobB)),
+    unfinished: 0,
+    withoutGold: 0,
+    otherInput: 0,
+  };
+  const differences: Difference[] = [];
+  const toReview: Disagreement[] = [];
+  let [shared, changedInput] = [0, 0];
+
+  for await (const [a, b] of pairsOf(db, jobs)) {
+    shared++;
+    const [inputA = {}, inputB = {}] = [a.input, b.input];
+    const wanted = gold?.of(a.item, { ...inputB, ...inputA });
+    const isChanged = a.item.inputHash !== b.item.inputHash && conflict(inputA, inputB);
+    // A row's number is no proof that it is the same row.
+    if (isChanged && !(hasOwnId(jobA, inputA) && hasOwnId(jobB, inputB))) leftOut.otherInput++;
+    else if (!isFinished(a.item) || !isFinished(b.item)) leftOut.unfinished++;
+    else if (gold && wanted === undefined) leftOut.withoutGold++;
+    else {
+      if (isChanged) changedInput++;
+      sideA.add(a);
+      sideB.add(b);
+      const difference = tally.add(a.item.id, finalAnswer(a), finalAnswer(b), wanted);
+      if (difference && differences.length < MAX_LISTED) differences.push(difference);
+      if (difference && options.review) toReview.push([a.item, difference]);
+    }
+  }
+  if (shared === 0)
+    throw new UsageError(`Jobs "${jobA.name}" and "${jobB.name}" have no id in common, so no row can be compared.`);
+  if (tally.whole.rows === 0) gold?.checkUsed();
+
+  const { rows, agreed, rightA, rightB, ...test } = tally.figuresOf(tally.whole);
+  return {
+    a: sideA.summary(rows, rightA),
+    b: sideB.summary(rows, rightB),
+    gold: gold ? { source: gold.source, kind: gold.kind } : null,
+    rows,
+    ...test,
+    agreement: shareOf(agreed, rows),
+    fields: Array.from(tally.fields, ([field, counts]) => ({ field, ...tally.figuresOf(counts) })),
+    leftOut: { ...leftOut, inOneJob: leftOut.inOneJob - 2 * shared },
+    changedInput,
+    differences,
+    sentToReview: toReview.length > 0 ? await reviewDisagreements(backend, jobA, jobB, toReview) : 0,
+  };
+}
+
+async function* pairsOf(db: Db, [a, b]: [Job, Job]): AsyncGenerator<[History, History]> {
+  for await (const page of pagesOfHistories(db, a, { withInput: true })) {
+    const items = await findItemsById(
+      db,
+      b.key,
+      page.map(({ item }) => item.id),
+    );
+    const others = new Map((await historiesFor(db, b, items, { withInput: true })).map((each) => [each.item.id, each]));
+    for (const history of page) {
+      const other = others.get(history.item.id);
+      if (other) yield [history, other];
+    }
+  }
+}
+
+class JobTally {
+  readonly #latency = new LatencyTally();
+  #cost = NO_COST;
+  #reviewed = 0;
+
+  constructor(private readonly job: Job) {}
+
+  add(history: History): void {
+    const calls = currentCalls(history);
+    for (const { reply } of calls) this.#cost = withReply(this.#cost, reply);
+    this.#latency.add(calls.reduce((ms, { purpose, durationMs }) => ms + (purpose === 'attempt' ? durationMs : 0), 0));
+    if (wentToReview(history)) this.#reviewed++;
+  }
+
+  summary(rows: number, right: number | null): ComparedJob {
+    const { name, spec, taskVersion, simulated } = this.job;
+    const costUsd = usdOf(this.#cost);
+    return {
+      job: name,
+      models: spec.models,
+      taskVersion,
+      simulated,
+      accuracy: right === null ? null : shareOf(right, rows),
+      reviewed: shareOf(this.#reviewed, rows),
+      costUsd,
+      costPerRightUsd: right && costUsd !== null ? roundUsd(costUsd / right) : null,
+      latency: this.#latency.summary(),
+    };
+  }
+}
+
+/** A passing answer that is in review, and not for audit, was sent there by a comparison. */
+function wentToReview({ item, attempts }: History): boolean {
+  if (item.audit !== null) return true;
+  const wasSeen = item.status === 'in_review' || item.decidedBy !== null;
+  return wasSeen && !attempts.some(({ round, judgement }) => round >= item.firstRound && judgement?.kind === 'pass');
+}
+
+function shareOf(count: number, rows: number): Share {
+  return rows === 0
+    ? { count, share: 0, interval: [0, 1] }
+    : { count, share: count / rows, interval: wilsonInterval(count, rows) };
+}
+
+/** Whether a column that both rows have differs. A CSV file's "7" is a JSON file's 7. */
+function conflict(a: Row, b: Row): boolean {
+  const textOf = (cell: Json): string => (typeof cell === 'string' ? cell : canonicalJson(cell));
+  return Object.entries(a).some(([column, cell]) => textOf(cell) !== textOf(cellOf(b, column) ?? cell));
+}
+
+function hasOwnId({ settings }: Job, input: Row): boolean {
+  return cellOf(input, settings.idColumn ?? 'id') !== undefined;
+}
+
+async function sizeOf(db: Db, job: Job): Promise<number> {
+  return Object.values(await countByStatus(db, job.key)).reduce((sum, each) => sum + each);
+}

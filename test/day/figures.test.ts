@@ -1,0 +1,131 @@
+import { EventEmitter, once } from 'node:events';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { describeJob } from '../../cli/print/summary.js';
+import { desk } from './support.js';
+
+const small = { small: (total) => total < 10 };
+const prices = { input: 100, output: 0 };
+const sum = (all, of = (each) => each) => all.reduce((total, each) => total + of(each), 0);
+
+/** A row's text is the totals that its replies give in turn. A reply of 2 comes without usage. */
+function respond({ prompt, messages }) {
+  const totals = prompt.split(' ').map(Number);
+  const total = totals[messages.filter(({ role }) => role === 'assistant').length] ?? totals.at(-1);
+  return { value: { total }, usage: { inputTokens: total === 2 ? 0 : 100, outputTokens: 0 } };
+}
+
+const text = fc.array(fc.constantFrom(1, 2, 50, 60), { minLength: 1, maxLength: 2 }).map((totals) => totals.join(' '));
+const action = fc.constantFrom('confirm', 'correct', 'reject', 'retry', 'undo', 'change', 'ask again', 'recheck');
+const steps = fc.array(fc.record({ action, row: fc.nat(4), text }), { minLength: 10, size: 'xsmall' });
+
+test('whatever is done to a job, its figures add up', async () => {
+  const { client, worker, task, run } = await desk({}, { respond });
+  let jobs = 0;
+
+  const property = fc.asyncProperty(fc.array(text, { minLength: 5, maxLength: 5 }), steps, async (texts, steps) => {
+    const job = `job-${++jobs}`;
+    const audited = task(small, { prompt: '{{text}}', prices, maxAttempts: 2, review: { audit: 0.6 } });
+    const rows = texts.map((text, at) => ({ id: `r${at}`, text, gold: 1 }));
+    await run(audited, { job }, rows);
+    for (const { action, row, text } of steps) {
+      const { id, revision } = await client.show(job, rows[row].id, { workflowIds: false });
+      const decide = (decision) => client.review.decide(job, id, { by: 'ann', revision, ...decision });
+      await {
+        confirm: () => decide({ action: 'approve' }),
+        correct: () => decide({ action: 'approve', value: { total: 3 } }),
+        reject: () => decide({ action: 'reject' }),
+        retry: () => decide({ action: 'retry' }),
+        undo: async () => {
+          const outcome = await decide({ action: text.length > 2 ? 'reject' : 'approve' });
+          return client.review.undo(job, id, { by: 'ann', revision: outcome.revision });
+        },
+        change: () => {
+          rows[row].text = text;
+          return client.submit(audited, rows, { job, acceptChanges: true });
+        },
+        'ask again': () => client.retry(job, { ids: [id] }),
+        recheck: () => client.recheck(job, audited, { apply: true }),
+      }[action]();
+      await worker.runJob(job);
+      await checkFigures(client, job, rows);
+    }
+  });
+  await fc.assert(property, { numRuns: Number(process.env.RUNS ?? 3), endOnFailure: true });
+});
+
+async function checkFigures(client, job, rows) {
+  const report = await client.report(job, { gold: 'gold' });
+  const items = await Promise.all(rows.map(({ id }) => client.show(job, id, { workflowIds: false })));
+  const { counts, passedAtAttempt, byAttempt, byModel, superseded, retries, accuracy } = report;
+  const attempts = items.flatMap(({ history }) => history);
+  expect(sum(Object.values(counts))).toBe(rows.length);
+
+  const standing = items.filter(
+    ({ status, audit }) => status === 'accepted' || audit === 'waiting' || (audit === 'right' && status === 'approved'),
+  );
+  expect(sum(passedAtAttempt)).toBeGreaterThanOrEqual(standing.length);
+  expect(sum(passedAtAttempt)).toBeLessThanOrEqual(counts.accepted + counts.in_review + counts.approved);
+  for (const [at, passed] of passedAtAttempt.entries()) expect(passed).toBeLessThanOrEqual(byAttempt[at].passed);
+  expect(retries.gained).toBe(sum(passedAtAttempt.slice(1)));
+  expect(describeJob(report).join('\n')).not.toMatch(/ -\d|NaN/);
+
+  for (const parts of [[...byAttempt, superseded], byModel]) {
+    expect(sum(parts, ({ replies }) => replies)).toBe(attempts.length);
+    expect(sum(parts, ({ costUsd }) => costUsd ?? 0)).toBeCloseTo(report.costUsd ?? 0, 9);
+  }
+  expect(retries.replies).toBe(sum(byAttempt.slice(1), ({ replies }) => replies));
+  expect(report.costUsd ?? 0).toBeCloseTo(
+    sum(attempts, ({ costUsd }) => costUsd ?? 0),
+    9,
+  );
+  expect(report.unmetered).toBe(attempts.filter(({ costUsd }) => costUsd === null).length);
+  expect(accuracy.whole.after).toBe(accuracy.whole.before + accuracy.whole.fixed - accuracy.whole.spoiled);
+}
+
+test('an audit, waiting or confirmed, stays among the passes, and a changed row starts its count again', async () => {
+  const { client, task, run } = await desk({}, { respond });
+  const audited = (audit) => task(small, { prompt: '{{text}}', prices, review: { audit } });
+  const rows = (...texts) => texts.map((text, at) => ({ id: `r${at}`, text }));
+  await run(audited(1), {}, rows('1', '1', '50 1'));
+  const approve = async (id, value) => {
+    const { revision } = await client.show('totals', id);
+    return client.review.decide('totals', id, { action: 'approve', by: 'ann', revision, value });
+  };
+  const passes = async () => (await client.status('totals')).passedAtAttempt;
+  await approve('r0');
+  expect(await passes()).toEqual([2, 1]);
+  const { revision } = await approve('r1', { total: 3 });
+  expect(await passes()).toEqual([1, 1]);
+  await client.review.undo('totals', 'r1', { by: 'ann', revision });
+  expect(await passes()).toEqual([2, 1]);
+
+  const status = await run(audited(0), { acceptChanges: true }, rows('1', '1', '2'));
+  expect(describeJob(status).join('\n')).toMatch(
+    /accepted +1 +3 at the first attempt, 0 corrected by feedback, counting 2 that passed and went to a reviewer/,
+  );
+  expect(status).toMatchObject({ costUsd: 0.04, unmetered: 1 });
+});
+
+test('a reply that lands after its retry was taken back is no answer', async () => {
+  const gate = new EventEmitter();
+  const inFlight = once(gate, 'arrived');
+  const late = async ({ feedback }) => {
+    if (feedback) {
+      gate.emit('arrived');
+      await once(gate, 'release');
+    }
+    return { value: { total: feedback ? 60 : 50 } };
+  };
+  const { client, worker, task, run } = await desk({}, { respond: late });
+  await run(task(small, { maxAttempts: 1 }), {}, [{ id: 'a', gold: 50 }]);
+  const { revision } = await client.show('totals', 'a');
+  const retried = await client.review.decide('totals', 'a', { action: 'retry', by: 'ann', revision, hint: 'Again.' });
+  const running = worker.runJob('totals');
+  await inFlight;
+  await client.review.undo('totals', 'a', { by: 'ann', revision: retried.revision });
+  gate.emit('release');
+  await running;
+  await expect.poll(async () => (await client.show('totals', 'a')).attempts, { timeout: 60_000 }).toBe(2);
+  expect((await client.report('totals', { gold: 'gold' })).accuracy.whole).toMatchObject({ after: 1, spoiled: 0 });
+});
