@@ -1,4 +1,5 @@
 import { type LoopState, runLoop } from '../../src/core/loop.js';
+import { NotNow } from '../../src/core/not-now.js';
 import { endingOf, mayRetry, nextStep, type Policy } from '../../src/core/policy.js';
 import type {
   AttemptRef,
@@ -13,9 +14,6 @@ import type { ConversationEntry, OpenItem } from '../../src/protocol/workflows.j
 import { activities } from './activities.js';
 import { ActivityTracker } from './activity-tracker.js';
 import { batched } from './batched.js';
-
-/** The job is paused, or the item has moved on. */
-class Stopped extends Error {}
 
 export interface Rounds {
   /**
@@ -65,7 +63,7 @@ export function durableRounds(scope: Scope, tracker = new ActivityTracker()): Ro
       });
       return { ...open.item, attempt: last.number, ending: endingOf(last.verdict, policy) };
     } catch (error) {
-      if (error instanceof Stopped) return null;
+      if (error instanceof NotNow) return null;
       throw error;
     }
   }
@@ -86,6 +84,6 @@ export function conversationOf(history: readonly AttemptSummary[], hint?: string
 }
 
 function unlessStopped<T>(answer: T | 'stopped'): T {
-  if (answer === 'stopped') throw new Stopped();
+  if (answer === 'stopped') throw new NotNow('stopped');
   return answer;
 }
