@@ -75,6 +75,21 @@ describe('a recheck', () => {
     expect([outcome.noLongerPassing, outcome.newCalls, server.calls.length]).toEqual([3, 0, 6]);
   });
 
+  test('of a pipeline asks only the step that has changed', async () => {
+    const server = await judgingServer();
+    const totals = totalsTask(server, PRICED);
+    const pipeline = (judge) =>
+      defineTask({
+        name: 'pipeline',
+        invoke: async (row, { ask }) => ask(judge, { ...row, ...(await ask(totals, row)) }),
+      });
+    const { job } = await shared.run(pipeline(judgeOn(server)), rows(2));
+    const changed = pipeline(judgeOn(server, { prompt: 'Is minus {{total}} the total of "{{text}}"?' }));
+    expect(await shared.client.recheck(job, changed)).toMatchObject({ needCalls: 2, newCalls: 2 });
+    expect(await shared.client.recheck(job, changed, { apply: true })).toMatchObject({ otherwiseChanged: 2 });
+    expect([(await shared.client.show(job, 'r1')).value, server.calls.length]).toEqual([{ ok: false }, 6]);
+  });
+
   test('counts its new calls first, changes nothing if they cannot be made, and waits out a 429', async () => {
     const faults = [];
     const server = await judgingServer(() => faults.shift());

@@ -42,3 +42,15 @@ test("the time limit on a task's function leaves out its wait for an ask", async
   expect(await patient).toBe('done');
   await hasty;
 });
+
+test('a time limit that runs out while the process is frozen starts again', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const invoke = () => {
+    vi.setSystemTime(Date.now() + 60_000);
+    return new Promise((done) => setTimeout(done, 1500, 'done'));
+  };
+  const running = run(defineTask({ name: 'frozen', timeout: '1s', invoke }), row);
+  await vi.advanceTimersByTimeAsync(1500);
+  expect(await running).toBe('done');
+});

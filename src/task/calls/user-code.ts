@@ -3,6 +3,9 @@ import { MAX_TIMER_MS, onAbort, unlessAborted } from '../../resilience/wait.js';
 import type { Ask, Helpers } from '../definition.js';
 import { afterPendingRejections, withStrayErrors } from './stray-errors.js';
 
+/** A timer that is later than this shows that the process was frozen. */
+const FROZEN_MS = 1000;
+
 interface UserCodeOptions {
   ask: Ask;
   cancel: AbortSignal | undefined;
@@ -27,12 +30,10 @@ export async function runUserCode<T>(
   const asking = new Set<Promise<unknown>>();
   let over = false;
 
-  const timer = setTimeout(
-    () =>
-      asking.size === 0 &&
-      controller.abort(new Error(`It did not finish within the timeout of ${timeoutMs / 1000} s.`)),
-    Math.min(timeoutMs, MAX_TIMER_MS),
-  );
+  const limit = timeLimit(timeoutMs, () => {
+    if (asking.size === 0)
+      controller.abort(new Error(`It did not finish within the timeout of ${timeoutMs / 1000} s.`));
+  });
 
   const trackedAsk: Ask = async (...question) => {
     signal.throwIfAborted();
@@ -46,7 +47,7 @@ export async function runUserCode<T>(
       throw error;
     } finally {
       asking.delete(answer);
-      timer.refresh();
+      limit.restart();
     }
   };
 
@@ -59,11 +60,25 @@ export async function runUserCode<T>(
   const start = (): T | Promise<T> => code({ ask: trackedAsk, signal });
   const result = unlessAborted(() => withStrayErrors(onLateError && onStrayError, start), signal);
   await Promise.allSettled([result]);
+  limit.clear();
   while (asking.size > 0) await Promise.allSettled(asking);
   if (onLateError) await afterPendingRejections();
   over = true;
-  clearTimeout(timer);
   stopListening();
   signal.throwIfAborted();
   return result;
+}
+
+/** A limit that runs out while the process is frozen starts again, since the function had no chance to finish. */
+function timeLimit(ms: number, onExpiry: () => void): { restart(): void; clear(): void } {
+  let startedAt = Date.now();
+  const timer = setTimeout(
+    () => (Date.now() - startedAt > ms + FROZEN_MS ? restart() : onExpiry()),
+    Math.min(ms, MAX_TIMER_MS),
+  );
+  function restart(): void {
+    startedAt = Date.now();
+    timer.refresh();
+  }
+  return { restart, clear: () => clearTimeout(timer) };
 }
