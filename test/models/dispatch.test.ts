@@ -246,3 +246,29 @@ test('whatever the faults and aborts, every request ends and the concurrency lim
   });
   await fc.assert(property, { seed: 1, numRuns: 200 });
 });
+
+test('requests whose form is refused go again at once, and open no circuit', async () => {
+  const provider = ({ number }) => number <= 20 && fault('form_refused');
+  const { results, endedAt } = await job({ items: 20, concurrency: 20, routes: WITH_SPARE, provider });
+  expect([new Set(results), endedAt]).toEqual([new Set(['main']), 20]);
+});
+
+test('a full cache lowers the calls in flight, and fails no item', async () => {
+  const dispatcher = new Dispatcher({ concurrency: 16 });
+  let [serving, refused] = [0, 0];
+  const send = async () => {
+    const isFull = ++serving > 2;
+    await delay(isFull ? 10 : 200);
+    serving--;
+    if (isFull && ++refused) throw fault('cache_full');
+  };
+  const done = Promise.all(Array.from({ length: 200 }, () => dispatcher.dispatch(MAIN, send)));
+  await vi.runAllTimersAsync();
+  await done;
+  expect(refused).toBeLessThan(100);
+});
+
+test('replies that trickle for every item are an outage, and fail none', async () => {
+  const { results } = await job({ items: 3, latencyMs: 30_000, provider: () => fault('slow_reply') });
+  expect(results.map(({ code }) => code)).toEqual(['outage', 'outage', 'outage']);
+});

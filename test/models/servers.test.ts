@@ -68,6 +68,14 @@ describe('a request whose form is refused', () => {
   });
 });
 
+test('a tool that a self-hosted model never calls is given up, and the answer is asked for as text', async () => {
+  const body = { ...chatBody({ content: GOOD }), system_fingerprint: 'fp_ollama' };
+  const { run, requests } = await stubTask(() => ({ body }), { tool: 'submit' });
+  expect(await run()).toMatchObject({ total: 12, rules: ['no_tool_call'] });
+  expect(await run()).toMatchObject({ total: 12, rules: [] });
+  expect(requests.map((request) => 'tools' in request.body)).toEqual([true, false, false]);
+});
+
 describe('an answer in an unusual place', () => {
   const tool = { tool: 'submit' };
   test.for([
@@ -161,6 +169,14 @@ describe('a file', () => {
     const fault = { scope: 'item', code: 'bad_input', message: expect.stringContaining(cause) };
     await expect(model.generate(ask(withFile(type, data?.())))).rejects.toMatchObject(fault);
     expect(requests).toEqual([]);
+  });
+
+  test('that Ollama drops, for a model without vision, gives no answer and no further call', async () => {
+    const { model, requests } = await stubProvider('ollama/m', ({ url }) => ({
+      body: url === '/api/show' ? { capabilities: ['completion'] } : { ...chatBody(), system_fingerprint: 'fp_ollama' },
+    }));
+    for (const _ of [1, 2]) await expect(model.generate(ask(withFile('image/png')))).rejects.toThrow('takes no images');
+    expect(requests.map(({ url }) => url)).toEqual(['/v1/chat/completions', '/api/show']);
   });
 
   test('in HEIC goes to Gemini', async () => {
