@@ -69,7 +69,7 @@ describe('a request whose form is refused', () => {
 });
 
 test('a tool that a self-hosted model never calls is given up, and the answer is asked for as text', async () => {
-  const body = { ...chatBody({ content: GOOD }), system_fingerprint: 'fp_ollama' };
+  const body = { ...chatBody({ content: GOOD }, 'stop', { prompt_tokens: 100 }), system_fingerprint: 'fp_ollama' };
   const { run, requests } = await stubTask(() => ({ body }), { tool: 'submit' });
   expect(await run()).toMatchObject({ total: 12, rules: ['no_tool_call'] });
   expect(await run()).toMatchObject({ total: 12, rules: [] });

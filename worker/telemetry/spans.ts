@@ -5,7 +5,13 @@ type Call = Extract<WorkerEvent, { type: 'call' }>;
 type VerdictEvent = Extract<WorkerEvent, { type: 'verdict' }>;
 
 /** Where the GenAI conventions have another name for a provider or a finish than ours. */
-const PROVIDERS: Record<string, string> = { google: 'gcp.gemini', 'openai-chat': 'openai' };
+const PROVIDERS: Record<string, string> = {
+  google: 'gcp.gemini',
+  'openai-chat': 'openai',
+  azure: 'azure.ai.openai',
+  mistral: 'mistral_ai',
+  xai: 'x_ai',
+};
 const FINISHES: Record<string, string> = { done: 'stop', cut_off: 'length', declined: 'content_filter' };
 
 /**
@@ -24,6 +30,7 @@ function recordCall(tracer: Tracer, call: Call): void {
   const { outcome, failed, usage, startedAt } = call;
   const [provider = '', ...rest] = call.model.split('/');
   const model = rest.join('/') || provider;
+  const server = call.address === undefined ? undefined : new URL(`tcp://${call.address}`);
   const attributes: Attributes = {
     ...attemptOf(call),
     'gen_ai.operation.name': 'chat',
@@ -31,6 +38,12 @@ function recordCall(tracer: Tracer, call: Call): void {
     'gen_ai.request.model': model,
     'gen_ai.usage.input_tokens': usage?.inputTokens,
     'gen_ai.usage.output_tokens': usage?.outputTokens,
+    'gen_ai.usage.cache_read.input_tokens': usage?.cachedInputTokens,
+    'gen_ai.usage.cache_creation.input_tokens': usage?.cacheWriteTokens,
+    'gen_ai.usage.reasoning.output_tokens': usage?.reasoningTokens,
+    'gen_ai.output.type': call.output,
+    'server.address': server?.hostname,
+    'server.port': Number(server?.port) || undefined,
     'amends.cost_usd': call.costUsd ?? undefined,
     ...(failed ? { 'error.type': outcome } : { 'gen_ai.response.finish_reasons': [FINISHES[outcome] ?? outcome] }),
   };

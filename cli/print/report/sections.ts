@@ -69,6 +69,7 @@ export function sectionsOf(report: Report): Section[] {
       notes: byModel.length > 1 ? ['A model that takes later attempts gets only the harder items.'] : [],
     },
     ...callsSection(report),
+    ...tokensSection(report),
     rulesSection(report),
     { title: 'What retries cost and gained', notes: describeRetries(report) },
     ...(accuracy ? [accuracySection(accuracy)] : []),
@@ -101,6 +102,21 @@ function callsSection({ byPurpose }: Report): Section[] {
     bars: [calls / most],
   }));
   return [{ title: 'Calls by purpose', table: { head: ['', 'model', 'calls', 'tokens', 'cost'], rows }, notes: [] }];
+}
+
+/** Only for a job whose calls said what they used. */
+function tokensSection({ byPurpose }: Report): Section[] {
+  const sum = (key: `${'input' | 'cachedInput' | 'output' | 'reasoning'}Tokens`): number =>
+    byPurpose.reduce((total, calls) => total + calls[key], 0);
+  const share = (part: number, whole: number): string =>
+    part === 0 ? 'none' : `${figure(part)} (${percent(part / whole)})`;
+  const [input, output] = [sum('inputTokens'), sum('outputTokens')];
+  if (input + output === 0) return [];
+  const notes = [
+    `Input: ${figure(input)}, of which ${share(sum('cachedInputTokens'), input)} came from the provider's cache.`,
+    `Output: ${figure(output)}, of which ${share(sum('reasoningTokens'), output)} went on reasoning.`,
+  ];
+  return [{ title: 'Tokens', notes }];
 }
 
 function rulesSection({ rules }: Report): Section {

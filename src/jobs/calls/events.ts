@@ -13,6 +13,10 @@ interface CallEnded extends AboutAttempt {
   type: 'call';
   purpose: Purpose;
   model: string;
+  /** The server's host and port, where they are known. */
+  address?: string;
+  /** What was asked for: a session's steps are text, and all other answers are JSON. */
+  output: 'json' | 'text';
   /** How the reply ended, or the fault's code. */
   outcome: string;
   failed: boolean;

@@ -183,10 +183,11 @@ export class LedgerStore implements CallStore {
     }
   }
 
-  #emit({ purpose }: Call, { model, startedAt }: Sending, ending: { outcome: string; failed: boolean }): void {
+  #emit({ purpose }: Call, { model, address, startedAt }: Sending, ending: { outcome: string; failed: boolean }): void {
     const { job, item, round, number } = this.scope;
-    const about = { job: job.name, id: item.id, round, attempt: number, purpose, model, startedAt };
-    this.gate.lease.emit({ type: 'call', ...about, ...ending, durationMs: Date.now() - startedAt });
+    const about = { job: job.name, id: item.id, round, attempt: number, purpose, model, address, startedAt };
+    const output = job.spec.policy.session && purpose === 'attempt' ? 'text' : 'json';
+    this.gate.lease.emit({ type: 'call', ...about, output, ...ending, durationMs: Date.now() - startedAt });
   }
 
   #keyOf(key: string): CallKey {

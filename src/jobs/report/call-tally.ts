@@ -11,6 +11,10 @@ export interface CallTotals {
   calls: number;
   inputTokens: number;
   outputTokens: number;
+  /** Part of `inputTokens`. */
+  cachedInputTokens: number;
+  /** Part of `outputTokens`. */
+  reasoningTokens: number;
   /** Null when a price is unknown. */
   costUsd: number | null;
 }
@@ -32,12 +36,16 @@ export class CallTally {
       inputTokens: 0,
       outputTokens: 0,
       cost: NO_COST,
+      cachedInputTokens: 0,
+      reasoningTokens: 0,
     };
     this.#totals.set(key, totals);
     totals.calls++;
     totals.inputTokens += usage?.inputTokens ?? 0;
     totals.outputTokens += usage?.outputTokens ?? 0;
     totals.cost = withReply(totals.cost, reply);
+    totals.cachedInputTokens += usage?.cachedInputTokens ?? 0;
+    totals.reasoningTokens += usage?.reasoningTokens ?? 0;
   }
 
   summary(): CallTotals[] {

@@ -116,7 +116,12 @@ export class Gate {
       return store.claim(call, worstCaseUsd);
     }, store.signal);
 
-    const sending = { model: route.id, simulated: route.simulated === true, startedAt: Date.now() };
+    const sending = {
+      model: route.id,
+      address: route.address,
+      simulated: route.simulated === true,
+      startedAt: Date.now(),
+    };
     try {
       return { recorded: store.record(call, await send(), sending) };
     } catch (error) {

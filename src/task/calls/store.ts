@@ -21,6 +21,8 @@ export interface Call extends CallLabel {
 /** Who was sent a call, and when. */
 export interface Sending {
   model: string;
+  /** The server's host and port. */
+  address?: string;
   simulated: boolean;
   startedAt: number;
 }
