@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Message, textOf } from '../core/conversation.js';
 import { UsageError } from '../core/errors.js';
 import type { ResultRow } from '../core/item.js';
+import { NO_ITEM_USAGE } from '../core/item.js';
 import type { JsonObject } from '../core/json.js';
 import { messageOf } from '../core/text.js';
 import type { Backend } from '../jobs/backend.js';
@@ -152,7 +153,7 @@ async function resultOfTurn(db: Db, { name, itemId: id, turnId, ...sent }: Turn)
     const ahead =
       job && current && current.number < turn.number && (await findItem(db, job.key, { id: current.itemId }));
     if (!ahead || !current.state || !(paused || ahead.status === 'in_review')) return undefined;
-    const unspent = { text: '', steps: 0, usage: { inputTokens: 0, outputTokens: 0 }, costUsd: 0 };
+    const unspent = { text: '', steps: 0, usage: { ...NO_ITEM_USAGE }, costUsd: 0 };
     return { id, turnId, status: paused ? 'paused' : 'queued', state: current.state, issues: pauseIssues, ...unspent };
   }
   const last = (await attemptsOf(db, item)).at(-1);

@@ -69,7 +69,7 @@ export interface ResultRow<Value = Json> {
   issues: readonly Issue[];
   /** The reviewer whose decision stands. */
   decidedBy: string | null;
-  usage: { inputTokens: number; outputTokens: number };
+  usage: ItemUsage;
   /** Null when the price is unknown. */
   costUsd: number | null;
   /** Fields that changed on a retry to something that is not in the source: perhaps bent to pass a rule. */
@@ -87,3 +87,18 @@ export interface ResultRow<Value = Json> {
   /** Where each string and number of `value` stands. One that is not in the source has no entry. */
   evidence: readonly Evidence[];
 }
+
+/** The tokens of all of an item's calls. Cached tokens are part of the input, and reasoning is part of the output. */
+export interface ItemUsage {
+  inputTokens: number;
+  outputTokens: number;
+  cachedInputTokens: number;
+  reasoningTokens: number;
+}
+
+export const NO_ITEM_USAGE: Readonly<ItemUsage> = {
+  inputTokens: 0,
+  outputTokens: 0,
+  cachedInputTokens: 0,
+  reasoningTokens: 0,
+};

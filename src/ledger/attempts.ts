@@ -1,4 +1,5 @@
 import type { ExpressionBuilder, Selectable } from 'kysely';
+import { type ItemUsage, NO_ITEM_USAGE } from '../core/item.js';
 import type { Json } from '../core/json.js';
 import type { Judgement, Reply } from '../core/reply.js';
 import { type StoredCall, toCall } from './calls.js';
@@ -21,10 +22,8 @@ export interface StoredAttempt extends StoredCall {
 }
 
 /** Tokens and cost are over all of an item's calls. */
-export interface Totals {
+export interface Totals extends ItemUsage {
   attempts: number;
-  inputTokens: number;
-  outputTokens: number;
   /** Null if any call's price is unknown. */
   costUsd: number | null;
 }
@@ -62,13 +61,11 @@ export async function attemptsOf(db: Db, { job, seq }: ItemKey): Promise<StoredA
 }
 
 export async function totalsByItem(db: Db, job: string, seqs: readonly number[]): Promise<Map<number, Totals>> {
-  const totals = new Map(
-    seqs.map((seq): [number, Totals] => [seq, { attempts: 0, inputTokens: 0, outputTokens: 0, costUsd: 0 }]),
-  );
+  const totals = new Map(seqs.map((seq): [number, Totals] => [seq, { attempts: 0, ...NO_ITEM_USAGE, costUsd: 0 }]));
   if (seqs.length === 0) return totals;
   const rows = await db
     .selectFrom('calls')
-    .select(['seq', 'counted', 'input_tokens', 'output_tokens', 'cost_usd'])
+    .select(['seq', 'counted', 'input_tokens', 'output_tokens', 'cached_tokens', 'reasoning_tokens', 'cost_usd'])
     .where('job', '=', job)
     .where('seq', 'in', seqs)
     .execute();
@@ -77,6 +74,8 @@ export async function totalsByItem(db: Db, job: string, seqs: readonly number[])
     sum.attempts += row.counted;
     sum.inputTokens += row.input_tokens;
     sum.outputTokens += row.output_tokens;
+    sum.cachedInputTokens += row.cached_tokens;
+    sum.reasoningTokens += row.reasoning_tokens;
     sum.costUsd = sum.costUsd === null || row.cost_usd === null ? null : sum.costUsd + row.cost_usd;
   }
   return totals;

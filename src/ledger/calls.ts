@@ -130,6 +130,8 @@ function rowOf(recording: Recording): Insertable<Tables['calls']> {
     counted: purpose === 'attempt' && finishOf(reply) !== 'none' ? 1 : 0,
     input_tokens: usage?.inputTokens ?? 0,
     output_tokens: usage?.outputTokens ?? 0,
+    cached_tokens: usage?.cachedInputTokens ?? 0,
+    reasoning_tokens: usage?.reasoningTokens ?? 0,
     cost_usd: costOf(reply),
     duration_ms: recording.durationMs,
     recorded_at: Date.now(),

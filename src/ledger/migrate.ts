@@ -12,6 +12,7 @@ import { tallies } from './migrations/008-tallies.js';
 import { invitations } from './migrations/009-invitations.js';
 import { reviewDesk } from './migrations/010-review-desk.js';
 import { promptsAndFigures } from './migrations/011-prompts-and-figures.js';
+import { tokenDetails } from './migrations/012-token-details.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -29,6 +30,7 @@ const MIGRATIONS = [
   invitations,
   reviewDesk,
   promptsAndFigures,
+  tokenDetails,
 ];
 
 export function newKey(): string {

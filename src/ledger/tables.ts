@@ -205,6 +205,9 @@ export interface Tables {
     counted: Flag;
     input_tokens: number;
     output_tokens: number;
+    /** Parts of the input and of the output. */
+    cached_tokens: number;
+    reasoning_tokens: number;
     cost_usd: number | null;
     duration_ms: number;
     recorded_at: number;

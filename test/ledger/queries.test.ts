@@ -18,6 +18,7 @@ import {
   transition,
 } from '../../src/ledger/items.js';
 import { deleteJob, listJobs, pauseJob, rankOfSample, setSample } from '../../src/ledger/jobs.js';
+import { tokenDetails } from '../../src/ledger/migrations/012-token-details.js';
 import { bookPace } from '../../src/ledger/paces.js';
 import { countWaiting, setClaim, waitingGroups, waitingItems } from '../../src/ledger/reviews.js';
 import { removeDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
@@ -82,12 +83,30 @@ onBothDatabases((place) => {
     expect(replyText((await findAttempt(read, attempt(1))).reply)).toBe('first');
     expect(await run(claimCall, claim(1, 'other'))).toBe('taken');
     expect((await job()).spentUsd).toBe(0.25);
-    const totals = { attempts: 1, inputTokens: 10, outputTokens: 2, costUsd: 0.25 };
+    const totals = {
+      attempts: 1,
+      inputTokens: 10,
+      outputTokens: 2,
+      cachedInputTokens: 0,
+      reasoningTokens: 0,
+      costUsd: 0.25,
+    };
     expect((await totalsByItem(read, JOB, [1])).get(1)).toEqual(totals);
 
     const judge = async (kind, version) => (await run(saveJudgement, attempt(1), { kind, issues: [] }, version)).kind;
     const verdicts = [await judge('pass', 'v1'), await judge('fail', 'v1'), await judge('fail', 'v2')];
     expect(verdicts).toEqual(['pass', 'pass', 'fail']);
+  });
+
+  test('finds the cached and reasoning tokens of calls that an earlier format recorded', async () => {
+    const { read, run, ledger } = await withJob(await place());
+    const call = recording(1, 'w', 'a \u0000 and "reasoningTokens":7');
+    Object.assign(call.reply.usage, { cachedInputTokens: 4, reasoningTokens: 1 });
+    await run(recordReply, call);
+    for (const column of ['cached_tokens', 'reasoning_tokens'])
+      await run((db) => db.schema.alterTable('calls').dropColumn(column).execute());
+    await run(tokenDetails, ledger.kind);
+    expect((await totalsByItem(read, JOB, [1])).get(1)).toMatchObject({ cachedInputTokens: 4, reasoningTokens: 1 });
   });
 
   test('lets one of two workers change a revision', async () => {

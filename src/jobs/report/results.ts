@@ -79,7 +79,7 @@ export function resultOf(
   evidence: readonly Evidence[] = [],
 ): ResultRow {
   const { id, status, value, issues, decidedBy, flags, taskVersion } = item;
-  const { attempts, inputTokens, outputTokens } = totals;
+  const { attempts, inputTokens, outputTokens, cachedInputTokens, reasoningTokens } = totals;
   return {
     id,
     status,
@@ -87,7 +87,7 @@ export function resultOf(
     attempts,
     issues,
     decidedBy,
-    usage: { inputTokens, outputTokens },
+    usage: { inputTokens, outputTokens, cachedInputTokens, reasoningTokens },
     costUsd: roundUsd(totals.costUsd),
     flags,
     taskVersion,
