@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import { clip, count } from '../../src/core/text.js';
+import { describeIssue } from '../../src/core/verdict.js';
 import type { Recheck } from '../../src/jobs/recheck.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { amount } from '../flags/parsers.js';
 import { eventPrinter } from '../print/events.js';
-import { colors, describeIssue, figure, print, suggest, table } from '../print/output.js';
+import { colors, figure, print, suggest, table } from '../print/output.js';
 
 const MAX_SHOWN = 15;
 

@@ -3,11 +3,12 @@ import { type Command, InvalidArgumentError } from 'commander';
 import type { Decision, DecisionOutcome } from '../../src/core/decision.js';
 import type { Json } from '../../src/core/json.js';
 import { messageOf } from '../../src/core/text.js';
+import { describeIssue } from '../../src/core/verdict.js';
 import { action, addCommand, type Globals, withWorker } from '../command.js';
 import { EXIT } from '../exit-codes.js';
 import { positive } from '../flags/parsers.js';
 import { interruption } from '../interrupt.js';
-import { describeIssue, note, print, suggest } from '../print/output.js';
+import { note, print, suggest } from '../print/output.js';
 
 interface DecisionFlags extends Globals, Partial<Omit<Decision, 'action' | 'value'>> {
   /** Boxed, because Commander takes a null for no value. */

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
+import { describeIssue } from '../../src/core/verdict.js';
 import type { WaitingItem } from '../../src/core/views.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { positive } from '../flags/parsers.js';
-import { colors, describeIssue, print, suggest } from '../print/output.js';
+import { colors, print, suggest } from '../print/output.js';
 
 export function addReviewList(review: Command): void {
   addCommand(review, 'list <job>', 'list the items that wait', 'review list receipts --limit 20')

@@ -4,10 +4,11 @@ import type { DecisionRecord } from '../../src/core/decision.js';
 import type { Evidence, Row } from '../../src/core/item.js';
 import { formatPath, type Json } from '../../src/core/json.js';
 import { clip, count, dollars } from '../../src/core/text.js';
+import { describeIssue } from '../../src/core/verdict.js';
 import type { AttemptView, CallView, ItemDetail } from '../../src/core/views.js';
 import { lookUp } from '../../src/task/prompt.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
-import { colors, describeIssue, print } from '../print/output.js';
+import { colors, print } from '../print/output.js';
 
 const MAX_SHOWN = 2000;
 

@@ -1,6 +1,4 @@
 import { relative } from 'node:path';
-import { formatPath } from '../../src/core/json.js';
-import type { Issue } from '../../src/core/verdict.js';
 import type { Globals } from '../command.js';
 
 type Colors = Record<'bold' | 'dim' | 'red' | 'green' | 'yellow', (text: string) => string>;
@@ -95,10 +93,6 @@ export function percent(share: number): string {
 export function duration(seconds: number): string {
   if (seconds < 90) return `${Math.ceil(seconds)} s`;
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
-}
-
-export function describeIssue({ rule, path, message }: Issue): string {
-  return `${path.length > 0 ? `${formatPath(path)}: ` : ''}${message} [${rule}]`;
 }
 
 /** A path as short as it can be from here. */

@@ -13,8 +13,9 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** `$12.50`, or `$0.0031` where cents would hide the amount. */
+/** `$1,012.50`, or `$0.0031` where cents would hide the amount. */
 export function dollars(amount: number | null): string {
   if (amount === null) return 'unknown';
-  return `$${amount === 0 || amount >= 0.1 ? amount.toFixed(2) : amount.toFixed(Math.min(10, 1 - Math.floor(Math.log10(amount))))}`;
+  const digits = amount === 0 || amount >= 0.1 ? 2 : Math.min(10, 1 - Math.floor(Math.log10(amount)));
+  return `$${amount.toFixed(digits).replace(/\B(?=(\d{3})+\.)/g, ',')}`;
 }

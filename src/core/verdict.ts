@@ -15,6 +15,12 @@ export interface Issue {
   stack?: string;
 }
 
+/** An issue as one line for a person: `totalIsPrinted at total: Total is not on the receipt.` */
+export function describeIssue({ rule, path, message }: Pick<Issue, 'path' | 'message'> & { rule?: string }): string {
+  const where = [rule, formatPath(path)].filter(Boolean).join(' at ');
+  return where ? `${where}: ${message}` : message;
+}
+
 /** From the mildest to the gravest. When validators disagree, the gravest decides. */
 const KINDS = ['pass', 'retry', 'review', 'fail', 'task_error'] as const;
 export type VerdictKind = (typeof KINDS)[number];

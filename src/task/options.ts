@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { UsageError } from '../core/errors.js';
-import { formatPath, type Path } from '../core/json.js';
+import type { Path } from '../core/json.js';
+import { describeIssue } from '../core/verdict.js';
 
 export const aFunction = z.custom<unknown>((value) => typeof value === 'function', 'expected a function');
 
@@ -20,7 +21,7 @@ export function checkOptions<Output>(schema: z.ZodType<Output>, options: unknown
   if (result.success) return result.data;
   const problems = result.error.issues.map(({ path, message }) => {
     const problem = message.replace(/^Invalid input: /, '').replace(/, received undefined$/, ', but it is missing');
-    return path.length > 0 ? `${formatPath(path as Path)}: ${problem}` : problem;
+    return describeIssue({ path: path as Path, message: problem });
   });
   throw new UsageError(`${subject}: ${problems.join('; ')}.`);
 }

@@ -1,7 +1,15 @@
 import { Failure, RetryableFailure } from '../core/failures.js';
-import { formatPath, type Json } from '../core/json.js';
+import type { Json } from '../core/json.js';
 import { messageOf } from '../core/text.js';
-import { type Issue, runValidators, type Thrown, type Validators, type Verdict, verdictOf } from '../core/verdict.js';
+import {
+  describeIssue,
+  type Issue,
+  runValidators,
+  type Thrown,
+  type Validators,
+  type Verdict,
+  verdictOf,
+} from '../core/verdict.js';
 import type { Schema } from './schema.js';
 
 /** An earlier attempt, as users' functions see it. */
@@ -109,7 +117,7 @@ export function matchesRetryOn(error: unknown, retryOn: RetryOn | undefined): bo
 }
 
 function asThrown({ rule, path, message }: Issue): Thrown {
-  const feedback = path.length > 0 ? `${formatPath(path)}: ${message}` : message;
+  const feedback = describeIssue({ path, message });
   return { rule, error: new RetryableFailure(message, { path, feedback }) };
 }
 

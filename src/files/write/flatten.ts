@@ -1,6 +1,5 @@
 import type { Evidence } from '../../core/item.js';
 import { formatPath, isRecord } from '../../core/json.js';
-import type { Issue } from '../../core/verdict.js';
 
 export type Cell = string | number | boolean | null;
 
@@ -24,13 +23,6 @@ export function flatten(column: string, value: unknown, emit: (column: string, c
     if (value.length > MAX_LIST_ENTRIES)
       emit(`${column}[${MAX_LIST_ENTRIES}:]`, JSON.stringify(value.slice(MAX_LIST_ENTRIES)));
   }
-}
-
-/** Issues as lines for a person to read: `totalIsPrinted at total: Total is not on the receipt.` */
-export function describeIssues(issues: readonly Issue[]): string {
-  return issues
-    .map(({ rule, path, message }) => `${rule}${path.length > 0 ? ` at ${formatPath(path)}` : ''}: ${message}`)
-    .join('\n');
 }
 
 /** Evidence as lines for a person to read: `total: page 3, text 120-125`. */

@@ -1,7 +1,8 @@
 import type { ResultRow, Row } from '../../core/item.js';
 import type { Json } from '../../core/json.js';
+import { describeIssue } from '../../core/verdict.js';
 import { Spool } from '../spool.js';
-import { type Cell, describeEvidence, describeIssues, flatten } from './flatten.js';
+import { type Cell, describeEvidence, flatten } from './flatten.js';
 
 export type ExportRow = ResultRow & { input?: Row; history?: Json[] };
 
@@ -73,8 +74,8 @@ export async function tabulate(results: AsyncIterable<ExportRow>): Promise<Resul
     };
     const readable = {
       ...result,
-      issues: describeIssues(result.issues),
-      flags: describeIssues(result.flags),
+      issues: result.issues.map(describeIssue).join('\n'),
+      flags: result.flags.map(describeIssue).join('\n'),
       evidence: result.evidence && describeEvidence(result.evidence),
     };
     for (const [field, value] of Object.entries(readable)) {

@@ -1,9 +1,10 @@
 import type { Decision, Refusal } from '../../core/decision.js';
 import { UsageError } from '../../core/errors.js';
-import { canonicalJson, formatPath } from '../../core/json.js';
+import { canonicalJson } from '../../core/json.js';
 import { heldCall } from '../../core/session.js';
 import { clip } from '../../core/text.js';
 import type { Issue } from '../../core/verdict.js';
+import { describeIssue } from '../../core/verdict.js';
 import { attemptsOf } from '../../ledger/attempts.js';
 import type { Change, Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
@@ -91,10 +92,7 @@ async function approveToolCall(db: Db, item: Item, { value }: Decision, taskOf: 
 
 function refusal(code: Refusal['code'], problem: string, all: readonly Issue[]): Refusal {
   const issues = bounded(all);
-  const lines = issues.map(
-    ({ rule, path, message }) => `\n  ${[formatPath(path), `[${rule}]`, message].join(' ').trim()}`,
-  );
-  return { code, message: `${problem}:${lines.join('')}`, issues };
+  return { code, message: [`${problem}:`, ...issues.map(describeIssue)].join('\n  '), issues };
 }
 
 /** An outcome crosses Temporal, and a validator's message may quote a whole document. */

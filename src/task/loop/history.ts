@@ -1,8 +1,8 @@
 import { recognizeAcrossCopies } from '../../core/errors.js';
 import { NeedsReview, TerminalFailure } from '../../core/failures.js';
-import { formatPath } from '../../core/json.js';
 import { clip, count } from '../../core/text.js';
 import type { Issue, Verdict } from '../../core/verdict.js';
+import { describeIssue } from '../../core/verdict.js';
 import { unlessAborted } from '../../resilience/wait.js';
 import type { PastAttempt } from '../stages.js';
 
@@ -29,10 +29,7 @@ export interface RunControls<Entry = RunAttempt> {
 }
 
 export function describeIssues(issues: readonly Pick<Issue, 'path' | 'message'>[]): string {
-  return clip(
-    issues.map(({ path, message }) => (path.length > 0 ? `${formatPath(path)}: ` : '') + message).join(' '),
-    2000,
-  );
+  return clip(issues.map(({ path, message }) => describeIssue({ path, message })).join(' '), 2000);
 }
 
 /** No attempt passed. `cause` is the last failure. */

@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import type { DecisionRecord } from '../../../src/core/decision.js';
 import type { Json } from '../../../src/core/json.js';
-import { count } from '../../../src/core/text.js';
+import { count, dollars } from '../../../src/core/text.js';
 import type { AttemptView, ItemDetail } from '../../../src/core/views.js';
-import { DEEDS, dollars, relativeTime } from '../ui/format.js';
+import { DEEDS, relativeTime } from '../ui/format.js';
 import { Issues, Simulated } from '../ui/tags.js';
 import { Changes, changesBetween } from './changes.js';
 

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
+import { dollars } from '../../../src/core/text.js';
 import type { JobStatus } from '../../../src/core/views.js';
-import { dollars, duration, number, percent } from '../ui/format.js';
+import { duration, number, percent } from '../ui/format.js';
 
 type Figure = [name: string, value: string, note: string];
 

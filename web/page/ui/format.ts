@@ -37,11 +37,6 @@ export function percent(share: number): string {
   return share.toLocaleString(LOCALE, { style: 'percent', maximumFractionDigits: 1 });
 }
 
-export function dollars(amount: number): string {
-  const digits = amount > 0 && amount < 0.1 ? { maximumSignificantDigits: 2 } : {};
-  return amount.toLocaleString(LOCALE, { style: 'currency', currency: 'USD', ...digits });
-}
-
 /** In the largest unit that is not too coarse: `75 minutes`, but `2 hours`. */
 export function duration(seconds: number): string {
   const [unit, size] = UNITS.find(([, each]) => seconds >= each * 1.5) ?? UNITS[3];
