@@ -22,6 +22,8 @@ export interface WorkFlags extends Globals, PageFlags, MetricsFlags {
 export interface Prepared {
   job: string;
   facts?: object;
+  /** Of the input that it submitted, which the results must answer. */
+  inputRevision?: number;
   /** Said once the work is done: more for the JSON, and lines for a person. */
   afterwards?(status: JobStatus): Promise<{ facts: object; lines: string[] } | undefined>;
 }
@@ -53,14 +55,14 @@ export async function workOn(
 
   const { metricsPort, metricsHost } = flags;
   return withWorker(flags, { create, onEvent, metricsPort, metricsHost }, async (worker) => {
-    const { job, facts, afterwards } = await prepare(worker);
+    const { job, facts, inputRevision, afterwards } = await prepare(worker);
     const signal = interruption();
     const drained = untilAborted(signal).then(() => worker.drain());
     let status = await workUntilRest(worker, job, flags, line, signal);
     if (signal.aborted) status = await drained.then(() => worker.client.status(job));
 
     const out = resolve(flags.out ?? defaultResultsPath(flags, job));
-    await worker.client.export(job, out);
+    await worker.client.export(job, out, { inputRevision });
     const more = signal.aborted ? undefined : await afterwards?.(status);
     print(flags, { ...status, ...facts, ...more?.facts, out, interrupted: signal.aborted }, () => [
       ...describeJob(status),

@@ -61,14 +61,14 @@ async function run(flags: RunFlags, taskPath: string, input: string): Promise<nu
         note(
           'This job has results from the simulated model, and keeps them. For real ones throughout, name a new --job.',
         );
-      const { added, changed, restarted, skipped } = submission;
+      const { added, changed, restarted, skipped, inputRevision } = submission;
       const afterwards: Prepared['afterwards'] = async ({ state }) => {
         const forecast = sample && state !== 'paused' && (await worker.client.forecast(submission.job));
         if (!forecast) return undefined;
         const fullRun = suggestWithout('--sample', 1);
         return { facts: { forecast, fullRun }, lines: describeForecast(forecast, fullRun) };
       };
-      return { job: submission.job, facts: { added, changed, restarted, skipped }, afterwards };
+      return { job: submission.job, facts: { added, changed, restarted, skipped }, inputRevision, afterwards };
     },
     { create: true },
   );

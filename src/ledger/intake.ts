@@ -65,6 +65,12 @@ export async function addItems(db: Db, job: string, items: readonly IncomingItem
     .execute();
 }
 
+/** A number that grows whenever one of the job's items starts over, as for a changed row. */
+export async function inputRevisionOf(db: Db, job: string): Promise<number> {
+  const restarted = db.selectFrom('items').where('job', '=', job).where('first_round', '>', 1);
+  return Number((await restarted.select((eb) => eb.fn.sum('first_round').as('sum')).executeTakeFirstOrThrow()).sum);
+}
+
 export async function replaceInput(db: Db, { job, seq }: ItemKey, { row, hash }: IncomingItem): Promise<void> {
   await db
     .updateTable('inputs')

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { sql } from 'kysely';
@@ -78,6 +78,19 @@ test('two loads of one job at once take turns, so the second sees that its rows 
     [client, other].map((each, at) => each.submit(byText, [{ text: `file ${at}` }])),
   );
   expect(outcomes.flatMap(({ reason }) => reason?.message ?? [])).toEqual([expect.stringMatching(/1 row has changed/)]);
+});
+
+test("a run whose rows another has replaced is not given the other's answers", async () => {
+  const { user, client, task, run } = await desk({ x: [1], y: [2] });
+  const byText = task(small, { prompt: '{{text}}' });
+  const { inputRevision } = await client.submit(byText, [{ text: 'x' }]);
+  await run(byText, {}, [{ text: 'x' }, { text: 'x' }]);
+  expect(await client.export('totals', join(user.dir, 'added.csv'), { inputRevision })).toBe(2);
+
+  await run(byText, { acceptChanges: true }, [{ text: 'y' }]);
+  const out = join(user.dir, 'replaced.csv');
+  await expect(client.export('totals', out, { inputRevision })).rejects.toThrow(/Another run has since replaced rows/);
+  expect(existsSync(out)).toBe(false);
 });
 
 test('a file that is saved again while it loads is not taken for whole', async () => {

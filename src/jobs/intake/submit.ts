@@ -3,7 +3,7 @@ import { UsageError } from '../../core/errors.js';
 import { fileOf } from '../../core/item.js';
 import type { Settings } from '../../core/settings.js';
 import type { Input, InputOptions } from '../../files/input.js';
-import { addFile, addItems, knownHashes, reorder, replaceInput } from '../../ledger/intake.js';
+import { addFile, addItems, inputRevisionOf, knownHashes, reorder, replaceInput } from '../../ledger/intake.js';
 import { requireItem } from '../../ledger/items.js';
 import { findJob, type Job, type JobSetup, rankOfSample, saveJob, setSample, unpauseJob } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
@@ -48,6 +48,8 @@ export interface Submission {
   changed: number;
   /** How many rows of a pilot start over, because the task has changed. */
   restarted: number;
+  /** For `results` and `export`, to make sure that they still answer these rows. A dry run has none. */
+  inputRevision?: number;
   skipped: BrokenRow[];
 }
 
@@ -96,7 +98,7 @@ export async function submit(
         if (job.pause) await unpauseJob(db, job.key);
       }, null);
       await wakeWorkflows(backend, job);
-      return { ...submissionOf(name, survey), restarted };
+      return { ...submissionOf(name, survey), restarted, inputRevision: await inputRevisionOf(ledger.read, job.key) };
     } finally {
       await input.close();
     }

@@ -10,6 +10,7 @@ import type { ExportRow } from '../../files/export.js';
 import { attemptsByItem, type StoredAttempt, type Totals, totalsByItem } from '../../ledger/attempts.js';
 import type { StoredCall } from '../../ledger/calls.js';
 import { decisionsByItem } from '../../ledger/decisions.js';
+import { inputRevisionOf } from '../../ledger/intake.js';
 import { type Item, pagesOfItems, readInputs } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
@@ -27,6 +28,8 @@ export interface ResultOptions {
   since?: Date | string;
   /** Only rows whose value a reviewer changed. */
   corrected?: boolean;
+  /** From a submission. If another has replaced rows since, the results end in an error, and no file is written. */
+  inputRevision?: number;
 }
 
 /** A row for each input row that the options choose, in order. The job may be running. */
@@ -53,6 +56,10 @@ export async function* resultsOf(db: Db, job: Job, options: ResultOptions = {}):
       yield row;
     }
   }
+  if (options.inputRevision !== undefined && options.inputRevision !== (await inputRevisionOf(db, job.key)))
+    throw new UsageError(
+      `Another run has since replaced rows of job "${job.name}", so its results no longer answer this input. Give each input a job of its own.`,
+    );
 }
 
 function chooser({ status = STATUSES, since }: ResultOptions): (item: Item) => boolean {
