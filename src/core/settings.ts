@@ -30,6 +30,11 @@ export interface KeptSettings extends Settings {
   spentBeforeRun?: number;
 }
 
+/** The spend from which the job's budget counts, if that budget is the run's. Undefined if it is the job's own. */
+export function runStartOf({ runBudget, spentBeforeRun = 0 }: KeptSettings, { budgetUsd }: Spec): number | undefined {
+  return runBudget !== undefined && budgetUsd === spentBeforeRun + runBudget ? spentBeforeRun : undefined;
+}
+
 /** A task under a job's settings, as far as JSON can say it. With it, the ledger is of use without the task's code. */
 export interface Spec {
   policy: Policy;

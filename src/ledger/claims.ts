@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { addLoss, checkBudget, type Room, writeOffUsd } from '../core/budget.js';
 import { ProviderFault } from '../core/fault.js';
+import { runStartOf } from '../core/settings.js';
 import type { ItemKey } from './items.js';
 import { stopsEveryCall } from './jobs.js';
 import { type Db, decode, type Pause, type Tables } from './tables.js';
@@ -54,6 +55,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     .leftJoin('claims', 'claims.job', 'jobs.key')
     .select(({ fn }) => [
       'pause',
+      'settings',
       'spec',
       'spent_usd',
       'outage_usd',
@@ -73,11 +75,13 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
   const recorded = await recordedAmong(db, job, seqs);
   const held = await claimsAmong(db, job, seqs);
   const pause = decode(now.pause);
-  const { budgetUsd, concurrency } = decode(now.spec);
+  const spec = decode(now.spec);
+  const { budgetUsd, concurrency } = spec;
+  const earlierUsd = runStartOf(decode(now.settings), spec) ?? 0;
   const inFlight = new Map(pools.map(({ pool, calls }) => [pool, calls]));
   const account = {
-    limitUsd: budgetUsd,
-    spentUsd: now.spent_usd,
+    limitUsd: budgetUsd === null ? null : budgetUsd - earlierUsd,
+    spentUsd: now.spent_usd - earlierUsd,
     reservedUsd: sum(pools, ({ reserved }) => reserved),
     losses: { usd: now.outage_usd, at: now.outage_at },
   };

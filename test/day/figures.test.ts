@@ -1,7 +1,13 @@
 import { EventEmitter, once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import Database from 'libsql';
+import { expect, onTestFinished, test } from 'vitest';
 import { describeJob } from '../../cli/print/summary.js';
+import { connect } from '../../src/client/client.js';
+import { scratch } from '../support/scratch.js';
 import { desk } from './support.js';
 
 const small = { small: (total) => total < 10 };
@@ -51,7 +57,7 @@ test('whatever is done to a job, its figures add up', async () => {
       await checkFigures(client, job, rows);
     }
   });
-  await fc.assert(property, { numRuns: Number(process.env.RUNS ?? 3), endOnFailure: true });
+  await fc.assert(property, { numRuns: 3, endOnFailure: true });
 });
 
 async function checkFigures(client, job, rows) {
@@ -128,4 +134,31 @@ test('a reply that lands after its retry was taken back is no answer', async () 
   await running;
   await expect.poll(async () => (await client.show('totals', 'a')).attempts, { timeout: 60_000 }).toBe(2);
   expect((await client.report('totals', { gold: 'gold' })).accuracy.whole).toMatchObject({ after: 1, spoiled: 0 });
+});
+
+test('the figures that 0.2.0 stored wrongly are corrected when its ledger opens', async () => {
+  const dataDir = scratch();
+  writeFileSync(join(dataDir, 'ledger.db'), gunzipSync(readFileSync('test/release/0.2.0/ledger.db.gz')));
+  const old = new Database(join(dataDir, 'ledger.db'));
+  const { key } = old.prepare("select key from jobs where name = 'open'").get();
+  const reply = { kind: 'model', model: 'm', finish: 'done', parts: [], usage: { inputTokens: 0, outputTokens: 0 } };
+  // Item 1 is a confirmed audit. Item 2 passed at once after its row changed, with a reply that had no usage.
+  old.exec(`
+    delete from attempts where job = '${key}';
+    insert into attempts (job, seq, round, number, reply, counted, input_tokens, output_tokens, cost_usd, duration_ms, recorded_at)
+      select '${key}', column1, column2, 1, '${JSON.stringify(reply)}', 1, 0, 0, column3, 1, 1
+      from (values (1, 1, 0.25), (2, 1, 0.25), (2, 2, null));
+    update items set status = 'failed', passed_at = null, audit = null where job = '${key}';
+    update items set status = 'approved', audit = 'right', round = 1, first_round = 1 where job = '${key}' and seq = 1;
+    update items set status = 'accepted', passed_at = 2, round = 2, first_round = 2 where job = '${key}' and seq = 2;
+    update jobs set unpriced = 1, spent_usd = 0.75, lost_usd = 0 where key = '${key}'`);
+  old.close();
+  const client = await connect({ dataDir });
+  onTestFinished(() => client.close());
+  expect(await client.status('open')).toMatchObject({
+    passedAtAttempt: [2],
+    costUsd: 0.5,
+    unmetered: 1,
+    lostUsd: 0.25,
+  });
 });

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { roundUsd } from '../../core/cost.js';
+import { runStartOf } from '../../core/settings.js';
 import { wilsonInterval } from '../../core/statistics.js';
 import { dollars } from '../../core/text.js';
 import type { JobProgress, JobStatus } from '../../core/views.js';
@@ -91,10 +92,9 @@ function runOf({ settings: { runBudget, spentBeforeRun = 0 }, spentUsd }: Job): 
 }
 
 /** The gate knows one limit, and not that it may be the run's. */
-function pauseOf({ pause, spec, settings: { runBudget, spentBeforeRun = 0 } }: Job): JobProgress['pause'] {
-  if (pause?.code !== 'budget' || runBudget === undefined || spec.budgetUsd !== spentBeforeRun + runBudget)
-    return pause;
-  const message = `This run's budget of ${dollars(runBudget)} is reached: the next call could cost more than is left. Run again, or resume with a new --run-budget.`;
+function pauseOf({ pause, spec, settings }: Job): JobProgress['pause'] {
+  if (pause?.code !== 'budget' || runStartOf(settings, spec) === undefined) return pause;
+  const message = `This run's budget of ${dollars(settings.runBudget ?? null)} is reached: the next call could cost more than is left. Run again, or resume with a new --run-budget.`;
   return { ...pause, message };
 }
 
