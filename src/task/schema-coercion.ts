@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import type { $ZodType } from 'zod/v4/core';
-import { isRecord } from '../core/json.js';
+import { isRecord, type Path } from '../core/json.js';
+import { type Shape, typeOf } from '../core/json-schema.js';
 import { isPlainNumber } from '../core/reading/numerals.js';
+import type { Issue } from '../core/verdict.js';
 import * as say from './schema-wording.js';
 
 // z.coerce calls JavaScript's own `Date`, `Number`, `Boolean` or `String`, which make something of anything: null is
@@ -90,4 +92,21 @@ function coercibleTo(type: string): z.ZodType {
     return say.wrongType([type], value);
   };
   return z.custom(COERCIBLE[type], { error: ({ input }) => wording(input) });
+}
+
+/**
+ * For another library's schema, whose coercions cannot be seen: the parts of an answer that lack the type, or the form
+ * of date, that the model was asked for.
+ */
+export function mistypedParts(value: unknown, shape: Shape, path: Path = []): Issue[] {
+  const { branches } = shape;
+  if (!shape.admits(typeOf(value)))
+    return [say.schemaIssue(path, say.wrongType([...new Set(branches.map(({ type }) => String(type)))], value))];
+  if (Array.isArray(value)) return value.flatMap((item, at) => mistypedParts(item, shape.at(at), [...path, at]));
+  if (isRecord(value))
+    return Object.entries(value).flatMap(([key, part]) => mistypedParts(part, shape.at(key), [...path, key]));
+  const strings = typeof value === 'string' ? branches.filter(({ type = 'string' }) => type === 'string') : [];
+  const wantsDate = strings.length > 0 && strings.every(({ format }) => format === 'date' || format === 'date-time');
+  const isDate = (): boolean => z.union([isoDate, z.iso.datetime({ local: true })]).safeParse(value).success;
+  return wantsDate && !isDate() ? [say.schemaIssue(path, say.wrongDate())] : [];
 }

@@ -5,6 +5,7 @@ import { misplacedData } from '../core/reading/keys.js';
 import type { Checker } from '../core/reading/read.js';
 import { messageOf } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
+import { mistypedParts } from './schema-coercion.js';
 import { compileJsonSchema } from './schema-json.js';
 import { schemaIssue } from './schema-wording.js';
 import { compileZod, isZod } from './schema-zod.js';
@@ -93,8 +94,10 @@ function compileStandard(standard: Standard): Schema {
       }
     },
     async check(answer) {
+      // Before the library has the answer, as it may coerce in place.
+      const mistyped = mistypedParts(answer, new Shape(json));
       const { value, issues } = await standard.validate(answer);
-      if (!issues) return { value };
+      if (!issues) return mistyped.length > 0 ? { issues: mistyped } : { value };
       const keyOf = (step: PropertyKey | { key: PropertyKey }): PropertyKey =>
         typeof step === 'object' ? step.key : step;
       return { issues: issues.map(({ path = [], message }) => schemaIssue(Array.from(path, keyOf), message)) };

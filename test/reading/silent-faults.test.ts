@@ -3,13 +3,19 @@ import { z } from 'zod';
 import * as mini from 'zod/mini';
 import { UsageError } from '../../src/core/errors.js';
 import { defineTask, grounded, run, runFull } from '../../src/index.js';
+import { MemoryStore } from '../../src/inline/memory-store.js';
 import { readAnswer } from '../../src/task/answer.js';
+import { Caller } from '../../src/task/calls/caller.js';
+import { Gate } from '../../src/task/calls/gate.js';
 import { checkDraft } from '../../src/task/judge.js';
 import { compileSchema } from '../../src/task/schema.js';
 import { simulated } from '../../src/testing.js';
 
 const ASKED_AGAIN = Symbol('asked again');
 const raw = String.raw;
+
+const checkAsReviewer = (task, value, row) =>
+  checkDraft(new Caller(new Gate(task), new MemoryStore({ limitUsd: null }, null)), task, value, row);
 
 /** The value that a reply gives, which must be the same as text, in a fence, as a tool call and in a provider's wrapper. */
 async function readEveryWay(json, spec, text = '') {
@@ -39,8 +45,14 @@ const invoice = z
   })
   .partial();
 
+/** A schema of another library, which describes itself as `described` and checks as `checked`. */
+const standard = (described, checked = described) => ({
+  '~standard': { ...described['~standard'], vendor: 'other', validate: checked['~standard'].validate },
+});
+
 describe.each([
   ['zod', invoice],
+  ['a Standard Schema', standard(invoice)],
   ['JSON Schema', z.toJSONSchema(invoice, { io: 'input' })],
 ])('data under other keys, with %s', (_name, schema) => {
   test.each([
@@ -70,7 +82,7 @@ describe.each([
 
   test("a reviewer's value is held to the same rule", async () => {
     const task = defineTask({ name: 't', model: 'simulated', prompt: '{{text}}', schema });
-    expect(await checkDraft(task, { Total: 5 }, { text: '5' })).toMatchObject({
+    expect(await checkAsReviewer(task, { Total: 5 }, { text: '5' })).toMatchObject({
       fitsSchema: false,
       issues: [{ path: ['Total'], message: expect.stringContaining('"total"') }],
     });
@@ -136,6 +148,15 @@ describe('coercion', () => {
     expect(read === ASKED_AGAIN ? read : read.a).toEqual(value);
   });
 
+  test.each([
+    ['{"at": "2024-02-29", "n": "5"}', { at: new Date('2024-02-29'), n: 5 }],
+    ...['null', '"Phase 2"', '"2024-02-30"'].map((at) => [`{"at": ${at}, "n": 5}`, ASKED_AGAIN]),
+    ...['null', '""', '"1.250"'].map((n) => [`{"at": "2024-02-29", "n": ${n}}`, ASKED_AGAIN]),
+  ])("in another library's schema: %s", async (json, value) => {
+    const schema = standard(z.object({ at: z.iso.date(), n: z.number() }), z.object({ at: date, n: number }));
+    expect(await readEveryWay(json, schema)).toEqual(value);
+  });
+
   test('makes nothing of a missing field, keeps the rest of the schema, and leaves the original as it was', async () => {
     expect(await readEveryWay('{}', z.object({ a: string }))).toBe(ASKED_AGAIN);
     const schema = z.object({ a: number.min(1), b: number.default(7) }).refine(({ a }) => a !== 3);
@@ -146,7 +167,10 @@ describe('coercion', () => {
 
   test("holds for a reviewer, and for a task's own call", async () => {
     const task = defineTask({ name: 't', invoke: (row) => row, schema: z.object({ at: date, n: number }) });
-    expect((await checkDraft(task, { at: null, n: '' }, {})).issues).toMatchObject([{ path: ['at'] }, { path: ['n'] }]);
+    expect((await checkAsReviewer(task, { at: null, n: '' }, {})).issues).toMatchObject([
+      { path: ['at'] },
+      { path: ['n'] },
+    ]);
     expect(await run(task, { at: '2024-01-31', n: '5' })).toEqual({ at: new Date('2024-01-31'), n: 5 });
     await expect(run(task, { at: 'Phase 2', n: 5 })).rejects.toThrow('valid date');
   });
@@ -258,6 +282,6 @@ describe('a check that checks nothing', () => {
     const model = simulated({ plan: [{ text: '{"total": 7}' }, { text: '{"total": 5}' }] });
     const task = defineTask({ ...totals, model, prompt, validators: [grounded()] });
     expect(await runFull(task, row)).toMatchObject({ output: { total: 5 }, history: [{ issues: [{}] }, {}] });
-    expect((await checkDraft(task, { total: 7 }, row)).issues).toMatchObject([{ rule: 'grounded' }]);
+    expect((await checkAsReviewer(task, { total: 7 }, row)).issues).toMatchObject([{ rule: 'grounded' }]);
   });
 });
