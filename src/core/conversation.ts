@@ -1,4 +1,4 @@
-import type { JsonObject, JsonSchema } from './json.js';
+import type { JsonObject, JsonSchema, Path } from './json.js';
 
 export type PromptPart =
   { type: 'text'; text: string } | { type: 'file'; mediaType: string; name: string; data: Uint8Array };
@@ -36,6 +36,8 @@ export interface ModelRequest {
   tools?: ToolSpec[];
   /** The one of `tools` whose call is the answer. */
   requiredTool?: string;
+  /** Set when the schema is that of a patch: the fields and list entries of the last answer that it corrects. */
+  patchOf?: readonly Path[];
   maxOutputTokens: number;
   /** Whether `maxOutputTokens` was raised after a cut-off, so that a refusal of it concerns this item alone. */
   raisedLimit?: boolean;
@@ -87,6 +89,8 @@ export interface ModelReply {
   detail?: string;
   /** How the schema was bent to suit the provider, which reading the answer undoes. */
   adapted?: Adaptation;
+  /** The request's, by which the reply is read. */
+  patchOf?: readonly Path[];
   /** The output limit that was sent, where it was not the request's. */
   outputLimit?: number;
   /** If `logprobs` were asked for: the tokens that, joined, spell the text of `parts`. */

@@ -30,6 +30,8 @@ export interface Verdict {
   issues: readonly Issue[];
   /** The correction for the next attempt. Only on `retry`. */
   feedback?: string;
+  /** The fields and list entries that the feedback asks for. Absent if it asks for a whole answer. */
+  asksFor?: readonly Path[];
   /** Ends the round as if its attempts had run out. Only on `retry`. */
   final?: true;
 }
@@ -89,13 +91,13 @@ export function verdictOf(thrown: readonly Thrown[], value?: unknown): Verdict {
 }
 
 export function retryVerdict(issues: readonly Issue[], value?: unknown): Verdict {
-  return { kind: 'retry', issues, feedback: feedbackFor(issues, value) };
+  return { kind: 'retry', issues, feedback: `${listIssues(issues, value)}\nGive the whole answer again, corrected.` };
 }
 
-const MAX_ISSUES_IN_FEEDBACK = 25;
+export const MAX_ISSUES_IN_FEEDBACK = 25;
 
-/** One message for the model: each field, what was found there, and what is wanted. */
-function feedbackFor(issues: readonly Issue[], value: unknown): string {
+/** For the model: each field, what was found there, and what is wanted. */
+export function listIssues(issues: readonly Issue[], value: unknown): string {
   const lines = issues.slice(0, MAX_ISSUES_IN_FEEDBACK).map(({ path, message, feedback }) => {
     const found = path.length > 0 ? valueAt(value, path) : undefined;
     const field = formatPath(path) + (found === undefined ? '' : ` (you gave ${preview(found)})`);
@@ -103,7 +105,7 @@ function feedbackFor(issues: readonly Issue[], value: unknown): string {
     return field ? `- ${field}: ${wanted}` : `- ${wanted}`;
   });
   if (issues.length > lines.length) lines.push(`- And ${count(issues.length - lines.length, 'more issue')}.`);
-  return clip(`Your answer was not accepted:\n${lines.join('\n')}\nGive the whole answer again, corrected.`, 12_000);
+  return clip(`Your answer was not accepted:\n${lines.join('\n')}`, 11_950);
 }
 
 function preview(value: unknown): string {

@@ -1,17 +1,24 @@
 import { type ModelReply, type ReplyPart, textOf, toolCallsOf } from '../core/conversation.js';
 import type { Row } from '../core/item.js';
 import { canonicalJson, leaves } from '../core/json.js';
-import { ASK_FOR_JSON, cutOff, type Reading, readText, refusal, twoAnswers } from '../core/reading/read.js';
+import {
+  ASK_FOR_JSON,
+  type Checker,
+  cutOff,
+  type Reading,
+  readText,
+  refusal,
+  twoAnswers,
+} from '../core/reading/read.js';
 import { clip } from '../core/text.js';
 import { misplacedAnswer } from './misplaced-answer.js';
-import type { Schema } from './schema.js';
 
 type Reply = Pick<ModelReply, 'parts' | 'finish' | 'cause' | 'detail' | 'adapted'>;
 
 /** The answer in a reply's text or, given a `tool`, in the arguments of its one call. `row` is what it is about. */
 export async function readAnswer<Value>(
   reply: Reply,
-  schema: Schema<Value>,
+  schema: Checker<Value>,
   taskTool?: string,
   row: Row = {},
 ): Promise<Reading<Value>> {

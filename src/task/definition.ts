@@ -107,6 +107,8 @@ export interface ModelTask<Value = unknown, Input = AnyRow> extends TaskBase<Val
   /** Makes the answer a call of this tool, with `schema` as its arguments. */
   tool?: string | { name: string; description?: string };
   validators?: Validators<NoInfer<Value>, ValidatorContext<Input>>;
+  /** What a re-ask asks for: the whole answer, which is the default, or only the fields and list entries at fault. */
+  repair?: 'whole' | 'fields';
   /** Default 4,096. It doubles after a cut-off. */
   maxOutputTokens?: number;
   /** The most that a cut-off raises the limit to. Default four times `maxOutputTokens`. */

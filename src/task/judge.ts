@@ -200,7 +200,7 @@ async function judgeEitherKind(task: Task, reply: Reply, circumstances: Circumst
     value,
     errors: _errors,
     ...judgement
-  } = await judgeReply(task, reply, context, guardedValidators(circumstances.caller, task));
+  } = await judgeReply(task, reply, context, guardedValidators(circumstances.caller, task), circumstances.earlier);
   return judgement.kind === 'pass' ? withValue(judgement, value) : judgement;
 }
 

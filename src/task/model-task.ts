@@ -12,6 +12,7 @@ import { UsageError } from '../core/errors.js';
 import type { Row } from '../core/item.js';
 import { canonicalJson, type Json } from '../core/json.js';
 import type { Step } from '../core/policy.js';
+import type { Checker, Reading } from '../core/reading/read.js';
 import { type Reply, replyText } from '../core/reply.js';
 import { type Issue, retryVerdict, runValidators, type Validators, type Verdict, verdictOf } from '../core/verdict.js';
 import type { Protection } from '../models/dispatch/dispatcher.js';
@@ -20,6 +21,7 @@ import { readAnswer } from './answer.js';
 import { compileTask, shortHash } from './define.js';
 import type { ModelTask, Task } from './definition.js';
 import { toMs } from './definition-check.js';
+import { askingForPatch, type Patched, patchSchema, readPatched } from './field-repair.js';
 import { rowForValidators } from './grounded.js';
 import { renderPrompt } from './prompt.js';
 import type { Schema } from './schema.js';
@@ -29,11 +31,14 @@ import { modelsOf, outputLimitOf, providerOf, specOf } from './settings.js';
 export interface Correction {
   reply: ModelReply;
   feedback: string;
+  verdict: (Verdict & { answer?: Json }) | null;
 }
 
 /** A refusal is nothing to correct: the next model starts without it. */
 export function correctionOf(reply: Reply, verdict: Verdict | null): Correction[] {
-  return reply.kind === 'model' && reply.finish !== 'declined' ? [{ reply, feedback: verdict?.feedback ?? '' }] : [];
+  return reply.kind === 'model' && reply.finish !== 'declined'
+    ? [{ reply, feedback: verdict?.feedback ?? '', verdict }]
+    : [];
 }
 
 /** How many corrections a request repeats. Older ones stay on record, but would only crowd the model's window. */
@@ -91,11 +96,14 @@ export interface RequestParts {
 /** The request for one attempt: the prompt, then each bad reply with its correction. */
 export async function buildRequest(task: ModelTask, row: Row, parts: RequestParts): Promise<ModelRequest> {
   const { step, corrections = [], hint } = parts;
-  const schema = schemaOf(task).json;
+  const patchOf = corrections.at(-1)?.verdict?.asksFor;
+  const schema = patchOf ? patchSchema(patchOf, schemaOf(task).json) : schemaOf(task).json;
   const tool = toolOf(task);
   const advice = hint && `A reviewer adds: ${hint.text}`;
   const prompt = [await renderPrompt(task, row), !hint?.about && advice].filter(Boolean).join('\n\n');
-  const reviewed = hint?.about ? [{ ...hint.about, feedback: `${hint.about.feedback}\n\n${advice}`.trim() }] : [];
+  const reviewed = hint?.about
+    ? [{ ...hint.about, feedback: `${feedbackForWhole(hint.about)}\n\n${advice}`.trim() }]
+    : [];
   const repeated = corrections.slice(-MAX_CORRECTIONS);
   // The prompt comes first, and each correction is two messages. The one with a reviewer's hint always stays.
   const droppable = repeated.map((_, at) => [1, 2].map((offset) => 2 * (reviewed.length + at) + offset));
@@ -106,12 +114,21 @@ export async function buildRequest(task: ModelTask, row: Row, parts: RequestPart
       ...[...reviewed, ...repeated].flatMap(turnsOf),
     ],
     ...(tool ? { tools: [{ ...tool, schema }], requiredTool: tool.name } : { schema }),
+    ...(patchOf && { patchOf }),
     ...outputLimitOf(task, step),
     droppable,
     trimmed: reviewed.length > 0 || corrections.length > MAX_CORRECTIONS,
     temperature: task.temperature,
     providerOptions: task.providerOptions,
   };
+}
+
+/** A new round starts from a whole answer, though the round before ended in patches. */
+function feedbackForWhole({ reply, feedback, verdict }: Correction): string {
+  if (!verdict || !(reply.patchOf || verdict.asksFor)) return feedback;
+  const { issues, answer } = verdict;
+  const whole = reply.patchOf && answer !== undefined && `Your whole answer is now ${JSON.stringify(answer)}`;
+  return [whole, issues.length > 0 && retryVerdict(issues, answer).feedback].filter(Boolean).join('\n');
 }
 
 /** The request with these files after its prompt. */
@@ -131,12 +148,16 @@ export interface ModelVerdict<Value> extends Verdict {
   errors: readonly unknown[];
 }
 
-/** Reads the answer out of a reply, then checks it by the schema and the validators. It never throws. */
+/**
+ * Reads the answer out of a reply, then checks it by the schema and the validators. It never throws. `earlier` are the
+ * verdicts on the round's earlier attempts.
+ */
 export async function judgeReply<Value, Context extends { input: Row }>(
   task: ModelTask<Value>,
   reply: ModelReply,
   context: Context,
   validators: Validators<Value, Context>,
+  earlier: readonly { answer?: Json }[],
 ): Promise<ModelVerdict<Value>> {
   if (reply.cause === 'context_overflow')
     return { ...unsentVerdict({ code: reply.cause, message: reply.detail ?? '' }), errors: [] };
@@ -144,8 +165,23 @@ export async function judgeReply<Value, Context extends { input: Row }>(
     const message = `${reply.model} declined to answer${reply.detail ? `: ${reply.detail}` : '.'}`;
     return { ...retryVerdict([{ rule: 'refusal', path: [], message }]), errors: [] };
   }
+  const before = earlier.findLast(({ answer }) => answer !== undefined)?.answer;
+  const patched = reply.patchOf && { fields: reply.patchOf, before };
+  const verdict = await judgeAnswer(task, reply, context, validators, patched);
+  return task.repair === 'fields' ? askingForPatch(verdict, schemaOf(task).json, patched) : verdict;
+}
+
+async function judgeAnswer<Value, Context extends { input: Row }>(
+  task: ModelTask<Value>,
+  reply: ModelReply,
+  context: Context,
+  validators: Validators<Value, Context>,
+  patched: Patched | undefined,
+): Promise<ModelVerdict<Value>> {
   try {
-    const reading = await readAnswer(reply, schemaOf(task), toolOf(task)?.name, context.input);
+    const readBy = <T>(checker: Checker<T>): Promise<Reading<T>> =>
+      readAnswer(reply, checker, toolOf(task)?.name, context.input);
+    const reading = await (patched ? readPatched(readBy, patched, schemaOf(task)) : readBy(schemaOf(task)));
     const { answer, repairs } = reading;
     const read = {
       answer,

@@ -61,7 +61,11 @@ export class Caller {
         const ready = await whole();
         return {
           worstCaseUsd: () => each.worstCaseUsd(ready) ?? Number.POSITIVE_INFINITY,
-          send: async (): Promise<Reply> => ({ kind: 'model', ...(await each.generate(ready, store.cancel)) }),
+          send: async (): Promise<Reply> => ({
+            kind: 'model',
+            ...(await each.generate(ready, store.cancel)),
+            ...(ready.patchOf && { patchOf: ready.patchOf }),
+          }),
         };
       },
     }));

@@ -80,7 +80,13 @@ async function modelLoop(caller: Caller, task: ModelTask, row: Row, options: Loo
     async validate(reply, attempts) {
       if (reply.kind === 'none') return { kind: 'retry', issues: reply.judgement.issues, errors: [refusalIn(reply)] };
       const context = { input: row, attempt: attempts.length + 1, history: history.entries };
-      return judgeReply(task, reply as ModelReply, context, guardedValidators(caller, task));
+      return judgeReply(
+        task,
+        reply as ModelReply,
+        context,
+        guardedValidators(caller, task),
+        attempts.map(({ verdict }) => verdict),
+      );
     },
     applyFeedback: (_request, attempts) => requestAfter(attempts),
     mayRetry: (attempts) => mayRetry(attempts, policy),
