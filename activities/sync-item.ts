@@ -49,7 +49,12 @@ export async function syncItem(runtime: Runtime, address: ItemAddress): Promise<
 async function resultFor(db: Db, job: Job, item: Item, attempts: StoredAttempt[]): Promise<ItemResult> {
   const evidence = (await evidenceByItem(db, job, [item])).get(item.seq);
   const result = {
-    ...resultOf(item, await totalsOf(db, item), reviewFactsOf(item, attempts, await decisionsOf(db, item)), evidence),
+    ...resultOf(
+      item,
+      await totalsOf(db, item),
+      reviewFactsOf(job, item, attempts, await decisionsOf(db, item)),
+      evidence,
+    ),
     issues: summarizeIssues(item.issues),
     flags: summarizeIssues(item.flags),
   };

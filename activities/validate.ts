@@ -14,7 +14,7 @@ export function validate(runtime: Runtime, scope: Scope, attempts: AttemptRef[])
     if (job.spec.policy.session) return summarizeVerdict(await judgeSessionStep(work, recorded));
     if (recorded.judgement && recorded.taskVersion === gate.version) return summarizeVerdict(recorded.judgement);
 
-    const judged = await judgeRecorded(gate.task, recorded.reply, work);
+    const judged = await judgeRecorded(gate.taskFor(item), recorded.reply, { ...work, hint: item.hint });
     const judgement = await runtime.ledger.write((db) => saveJudgement(db, key, judged, gate.version));
     const { kind, issues } = judgement;
     runtime.emit({ type: 'verdict', job: job.name, id: item.id, round: key.round, attempt: key.number, kind, issues });

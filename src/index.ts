@@ -1,3 +1,4 @@
+export type { Escalation, Rating } from './core/confidence.js';
 export type { ModelReply, ModelRequest, Prices, Usage } from './core/conversation.js';
 export { UsageError } from './core/errors.js';
 export {

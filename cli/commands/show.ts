@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { ValueChange } from '../../src/core/changes.js';
+import type { Escalation } from '../../src/core/confidence.js';
 import type { DecisionRecord } from '../../src/core/decision.js';
 import type { Evidence, Row } from '../../src/core/item.js';
 import { formatPath, type Json } from '../../src/core/json.js';
@@ -46,6 +47,7 @@ function describeItem(item: ItemDetail): (string | false)[] {
       status === 'approved' ? 'Overridden' : 'Issues',
       issues.map((issue) => [describeIssue(issue), issue.stack].filter(Boolean).join('\n')),
     ),
+    ...section('Confidence', describeConfidence(item)),
     ...section('Flags', flags.map(describeIssue)),
     ...history.flatMap((attempt) => describeAttempt(attempt, item.round > 1)),
     ...section(
@@ -61,6 +63,20 @@ function describeEvidence({ path, column, start, end, page }: Evidence, input: R
   return `${formatPath(path) || 'value'}: "${quote}" in ${column} ${start}-${end}${page === null ? '' : `, page ${page}`}`;
 }
 
+function describeConfidence({ confidence, fieldConfidence = {} }: ItemDetail): string[] {
+  const fields = Object.entries(fieldConfidence).map(([field, each]) => labelled(field, rounded(each)));
+  return confidence === null ? [] : [rounded(confidence), ...fields];
+}
+
+function describeEscalation({ model, from }: Escalation, answer: unknown): string {
+  const doubt = from.confidence === null ? 'no confidence' : `a confidence of ${rounded(from.confidence)}`;
+  return labelled(`escalated to ${model}, with ${doubt}`, answer ?? null);
+}
+
+function rounded(confidence: number): string {
+  return String(Number(confidence.toPrecision(3)));
+}
+
 function describeAttempt(attempt: AttemptView, withRound: boolean): string[] {
   const { round, model, verdict, reply, repairs, issues, feedback, durationMs } = attempt;
   const title = `${withRound ? `Round ${round}, attempt` : 'Attempt'} ${attempt.attempt}`;
@@ -72,6 +88,7 @@ function describeAttempt(attempt: AttemptView, withRound: boolean): string[] {
     ...(prompt?.messages ?? []).map(({ role, text }, at) => labelled(at === 0 ? 'prompt' : role, text)),
     reply && labelled('reply', reply),
     repairs.length > 0 && labelled('repairs', repairs.join(', ')),
+    attempt.escalation && describeEscalation(attempt.escalation, attempt.answer),
     ...(feedback ? [labelled('feedback', feedback)] : issues.map(describeIssue)),
   ];
   const facts = [verdict ?? 'not judged yet', model, `${Math.round(durationMs)} ms`].filter(Boolean).join(', ');

@@ -50,8 +50,8 @@ export interface ModelRequest {
   /** Whether earlier turns were left out, which voids providers' signatures on reasoning. */
   trimmed?: boolean;
   temperature?: number;
-  /** Asks for the reply's `tokens`. A model that cannot give them rejects with the job-scoped `no_logprobs`. */
-  logprobs?: boolean;
+  /** Asks for the reply's `tokens`. A model that cannot give them rejects with the job-scoped `no_logprobs`, unless they are optional. */
+  logprobs?: boolean | 'optional';
   providerOptions?: Record<string, JsonObject>;
   /** Which item this is, and its attempt from 1 over all rounds. Only in a job; the simulated model plans by it. */
   origin?: { id: string; attempt: number };

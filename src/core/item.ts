@@ -74,6 +74,10 @@ export interface ResultRow<Value = Json> {
   costUsd: number | null;
   /** Fields that changed on a retry to something that is not in the source: perhaps bent to pass a rule. */
   flags: readonly Issue[];
+  /** From 0 to 1: how sure the model's answer was, by the task's signal. Null without a signal or an answer. */
+  confidence: number | null;
+  /** The same by path, where the signal tells fields apart. */
+  fieldConfidence?: Record<string, number>;
   /** The version of the task that judged it. */
   taskVersion: string | null;
   /** When it last changed, in ISO 8601. For a settled item, that is when it settled. */

@@ -1,3 +1,4 @@
+import type { Escalation, Rating } from './confidence.js';
 import { type ModelReply, textOf, toolCallsOf } from './conversation.js';
 import type { Span } from './item.js';
 import type { Json } from './json.js';
@@ -22,6 +23,10 @@ const PURPOSES = {
   check: { perRound: false },
   /** Asked by a validator about a reviewer's value. */
   review: { perRound: false },
+  /** A further answer to compare with, or asked by a `confidence` function. */
+  confidence: { perRound: true },
+  /** The item's question, put to the larger model because the first answer was doubtful. */
+  escalation: { perRound: true },
   /** The item's question, put to the model that checks for a certificate. */
   certificate: { perRound: false },
 };
@@ -54,6 +59,10 @@ export interface Judgement extends Verdict {
   flags?: readonly Issue[];
   /** For a document that was split: the part that gave the value at each path. */
   origins?: readonly Span[];
+  /** How sure the answer is. Only if the task has a signal, and the answer passed its checks. */
+  rating?: Rating;
+  /** Set when all of this is about the larger model's answer, and not the reply's own. */
+  escalation?: Escalation;
   /** Equal for equal answers. */
   fingerprint?: string;
   /** What a task's own `applyFeedback` made of the failure. */

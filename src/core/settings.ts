@@ -45,6 +45,8 @@ export interface Spec {
   promptColumns?: string[];
   /** Long documents are asked about in parts. */
   splits?: boolean;
+  /** The field of the answer that states its confidence, and so is no part of what is checked. */
+  confidenceField?: string;
   /** What an exhausted item becomes when the policy says `default`. */
   defaultValue: Json;
   concurrency: number;

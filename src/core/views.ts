@@ -1,4 +1,5 @@
 import type { Certificate } from './certify/certificate.js';
+import type { Escalation } from './confidence.js';
 import type { SentPrompt, Usage } from './conversation.js';
 import type { Cause, DecisionRecord } from './decision.js';
 import type { Evidence, ResultRow, Row, Status } from './item.js';
@@ -78,6 +79,8 @@ export interface AttemptView {
   issues: readonly Issue[];
   feedback: string | null;
   repairs: readonly string[];
+  /** Set when `answer` and the verdict are the larger model's. Its replies are among the item's calls. */
+  escalation?: Escalation;
   usage: Usage;
   costUsd: number | null;
   durationMs: number;

@@ -8,10 +8,19 @@ import { count } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
 import { attemptsByItem, idempotencyKeyOf, replaceJudgement, type StoredAttempt } from '../ledger/attempts.js';
 import { decisionsOf } from '../ledger/decisions.js';
-import { endOfRound, isDisputed, passedAt } from '../ledger/endings.js';
-import { type Change, type Item, markJudgedBy, pagesOfItems, readInputs, transition } from '../ledger/items.js';
+import { endOfRound, isDisputed, passedAt, ratedBy } from '../ledger/endings.js';
+import {
+  type Change,
+  type Item,
+  markJudgedBy,
+  pagesOfItems,
+  type Rated,
+  readInputs,
+  transition,
+} from '../ledger/items.js';
 import { type Job, saveJob } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
+import { derivedTasksOf } from '../task/confidence/derived.js';
 import { isModelTask, type Task } from '../task/definition.js';
 import { judgeRecorded, replayPipeline } from '../task/judge.js';
 import { loadTask, type TaskRef } from '../task/load.js';
@@ -121,7 +130,9 @@ async function judgeAll(gate: JobGate, { buy, lock }: { buy: boolean; lock?: Job
       const judged = await judgeAgain(gate, item, inputs.get(item.seq) as Row, attempts, onMissing);
       missing.newCalls += keys.size;
       if (keys.size > 0) missing.needCalls++;
-      return keys.size > 0 ? [] : [{ item, judged, change: changeFor(job, item, judged, attempts) }];
+      const standing = standingOf(item, judged, attempts);
+      const rated = standing && ratedBy(standing.judgement);
+      return keys.size > 0 ? [] : [{ item, judged, rated, change: changeFor(job, item, judged, attempts) }];
     }).then((each) => each.flat());
     const stood = await Promise.all(outcomes.map((outcome) => !lock || lock.write((db) => keep(db, job, outcome))));
 
@@ -160,6 +171,7 @@ async function judgeAgain(
       input,
       earlier: judged.filter((each) => each.round === round).map(({ judgement }) => judgement),
       idempotencyKey: idempotencyKeyOf(attempt),
+      hint: item.hint,
     };
     try {
       const reply = await replayPipeline(task, attempt.reply, circumstances, item.hint);
@@ -181,15 +193,20 @@ async function judgeAgain(
 /** Only a hint: the calls of a task that asks through a helper are made as the outcome is applied. */
 function mentionsAsk(task: Task): boolean {
   const stages = isModelTask(task) ? [] : [task.invoke, task.extract];
-  return /\bask\b/.test([...stages, ...Object.values(task.validators ?? {})].join());
+  const { opinions, larger } = derivedTasksOf(task);
+  if (opinions.length > 0 || larger) return true;
+  return /\bask\b/.test([...stages, task.confidence, ...Object.values(task.validators ?? {})].join());
+}
+
+/** The answer that was accepted stays if it can. Failing that, the first is the least bent by feedback. */
+function standingOf(item: Item, judged: JudgedAttempt[], attempts: StoredAttempt[]): JudgedAttempt | undefined {
+  const passing = judged.filter(({ judgement }) => judgement.kind === 'pass');
+  return passing.find((attempt) => passedAt(item, attempt, attempts) === item.passedAt) ?? passing[0] ?? judged.at(-1);
 }
 
 /** Undefined when the item stays as it is. */
 function changeFor(job: Job, item: Item, judged: JudgedAttempt[], attempts: StoredAttempt[]): Change | undefined {
-  const passing = judged.filter(({ judgement }) => judgement.kind === 'pass');
-  const latest = judged.at(-1);
-  // The answer that was accepted stays if it can. Failing that, the first is the least bent by feedback.
-  const last = passing.find((attempt) => passedAt(item, attempt, attempts) === item.passedAt) ?? passing[0] ?? latest;
+  const last = standingOf(item, judged, attempts);
   if (!last) return undefined;
   const passes = last.judgement.kind === 'pass';
   const hasIssue = (rule: string): boolean => item.issues.some((issue) => issue.rule === rule);
@@ -222,11 +239,11 @@ function changeFor(job: Job, item: Item, judged: JudgedAttempt[], attempts: Stor
 async function keep(
   db: Db,
   job: Job,
-  { item, judged, change }: { item: Item; judged: JudgedAttempt[]; change?: Change },
+  { item, judged, rated, change }: { item: Item; judged: JudgedAttempt[]; rated?: Rated; change?: Change },
 ): Promise<boolean> {
   const stands = change
     ? await transition(db, item, `recheck/${job.taskVersion}`, change)
-    : await markJudgedBy(db, item, job.taskVersion);
+    : await markJudgedBy(db, item, job.taskVersion, rated);
   if (stands)
     for (const attempt of judged)
       await replaceJudgement(

@@ -1,6 +1,7 @@
 import { UsageError } from '../core/errors.js';
 import type { Settings } from '../core/settings.js';
 import type { Job, JobSetup } from '../ledger/jobs.js';
+import { derivedTasksOf } from '../task/confidence/derived.js';
 import { compileTask } from '../task/define.js';
 import { isModelTask, type Task } from '../task/definition.js';
 import { type LoadedTask, loadTask, type TaskRef } from '../task/load.js';
@@ -47,7 +48,8 @@ export function taskChanged(job: Job, { path }: LoadedTask): UsageError {
 export async function checkReadyToCall(task: Task, settings: Settings): Promise<void> {
   const applied = applySettings(task, settings);
   webhookSecret(applied);
-  if (isModelTask(applied)) await resolveRoutes(applied);
+  const { opinions, larger } = derivedTasksOf(applied);
+  for (const each of new Set([applied, ...opinions, larger])) if (each && isModelTask(each)) await resolveRoutes(each);
 }
 
 /** The task that is given, or else the one in the file that the job remembers. */

@@ -2,7 +2,7 @@ import type { Ending } from '../core/policy.js';
 import { acceptedValue, type Judgement } from '../core/reply.js';
 import type { Issue } from '../core/verdict.js';
 import type { StoredAttempt } from './attempts.js';
-import type { Change, Item } from './items.js';
+import type { Change, Item, Rated } from './items.js';
 import type { Job } from './jobs.js';
 
 export const AUDIT_ISSUE: Issue = {
@@ -23,10 +23,10 @@ export function isDisputed({ status, issues }: Item): boolean {
 }
 
 /** Has an item wait for a certificate's check, in place of what `change` would make of it. */
-export function heldForCheck({ issues = [], flags = [], hint, confidence, passedAt }: Change): Change {
+export function heldForCheck({ issues = [], flags = [], hint, confidence, fieldConfidence, passedAt }: Change): Change {
   const known = [...issues, ...flags].filter(({ message }) => message !== CERTIFICATE_ISSUE.message);
   const held = { status: 'in_review', certifying: true, keepsCertificate: true } as const;
-  return { ...held, issues: [CERTIFICATE_ISSUE, ...known], hint, confidence, passedAt };
+  return { ...held, issues: [CERTIFICATE_ISSUE, ...known], hint, confidence, fieldConfidence, passedAt };
 }
 
 /** The change that ends an item's round on `last`, which is one of its `attempts` and has been judged. */
@@ -38,7 +38,12 @@ export function endOfRound(
   attempts: readonly StoredAttempt[],
 ): Change {
   const judgement = last.judgement as Judgement;
-  const change: Change = { status: ending, issues: judgement.issues, taskVersion: last.taskVersion ?? job.taskVersion };
+  const change: Change = {
+    status: ending,
+    issues: judgement.issues,
+    taskVersion: last.taskVersion ?? job.taskVersion,
+    ...ratedBy(judgement),
+  };
   if (ending === 'defaulted') return { ...change, value: job.spec.defaultValue };
   if (ending !== 'accepted') return change;
   return {
@@ -47,6 +52,10 @@ export function endOfRound(
     flags: judgement.flags,
     passedAt: passedAt(item, last, attempts),
   };
+}
+
+export function ratedBy({ rating }: Judgement): Rated {
+  return { confidence: rating?.confidence ?? null, fieldConfidence: rating?.fieldConfidence ?? null };
 }
 
 /** The replies since the item last started over. Every figure about attempts numbers these, from 1. */

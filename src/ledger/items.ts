@@ -38,6 +38,7 @@ export interface Item extends ItemKey {
   overrides: Pick<Settings, 'model' | 'baseUrl'> | null;
   audit: 'waiting' | 'right' | 'wrong' | null;
   confidence: number | null;
+  fieldConfidence: Record<string, number> | null;
   certifying: boolean;
   claim: { by: string; until: number } | null;
   position: number;
@@ -145,6 +146,7 @@ export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' 
   overrides?: Item['overrides'];
   audit?: Item['audit'];
   confidence?: Item['confidence'];
+  fieldConfidence?: Item['fieldConfidence'];
   certifying?: boolean;
   /** The job's certificate has taken account of this change. Any other that gives or takes a value voids it. */
   keepsCertificate?: boolean;
@@ -187,7 +189,7 @@ export async function transition(
     first_round: change.firstRound,
     retrying: flag(change.retrying),
     certifying: flag(change.certifying),
-    confidence: change.confidence,
+    ...confidenceColumns(change),
     task_version: change.taskVersion,
     hint: typeof hint === 'string' ? encode(hint) : hint,
     overrides: overrides && encode(overrides),
@@ -211,8 +213,15 @@ export async function transition(
 }
 
 /** Notes that another version of the task came to the same outcome. That is no change, so the revision stays. */
-export async function markJudgedBy(db: Db, item: Revision, version: string): Promise<boolean> {
-  return (await atRevision(db, item).set({ task_version: version }).executeTakeFirstOrThrow()).numUpdatedRows > 0n;
+export async function markJudgedBy(db: Db, item: Revision, version: string, rated: Rated = {}): Promise<boolean> {
+  const update = atRevision(db, item).set({ task_version: version, ...confidenceColumns(rated) });
+  return (await update.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
+}
+
+export type Rated = Pick<Change, 'confidence' | 'fieldConfidence'>;
+
+function confidenceColumns({ confidence, fieldConfidence }: Rated): Updateable<Tables['items']> {
+  return { confidence, field_confidence: fieldConfidence && encode(fieldConfidence) };
 }
 
 /** One lane's share of the bulk work, or of reviewers' retries, in order. */
@@ -299,6 +308,7 @@ export function toItem(row: Selectable<Tables['items']>): Item {
     overrides: decode(row.overrides),
     audit: row.audit,
     confidence: row.confidence,
+    fieldConfidence: decode(row.field_confidence),
     certifying: row.certifying === 1,
     claim: claimedBy === null ? null : { by: claimedBy, until: row.claimed_until },
     position: row.position,

@@ -13,6 +13,7 @@ import { invitations } from './migrations/009-invitations.js';
 import { reviewDesk } from './migrations/010-review-desk.js';
 import { promptsAndFigures } from './migrations/011-prompts-and-figures.js';
 import { tokenDetails } from './migrations/012-token-details.js';
+import { fieldConfidence } from './migrations/013-field-confidence.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -31,6 +32,7 @@ const MIGRATIONS = [
   reviewDesk,
   promptsAndFigures,
   tokenDetails,
+  fieldConfidence,
 ];
 
 export function newKey(): string {

@@ -162,6 +162,7 @@ export interface Tables {
     audit: Optional<'waiting' | 'right' | 'wrong'>;
     /** Of its latest answer, from 0 to 1. */
     confidence: Optional<number>;
+    field_confidence: Optional<Encoded<Record<string, number>>>;
     /** A certificate wants a reviewer to see its answer. */
     certifying: Generated<Flag>;
     claimed_by: Optional<Encoded<string>>;

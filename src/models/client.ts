@@ -46,6 +46,7 @@ export class ModelClient {
   /** Whether Ollama's model sees images, once that has been asked. */
   #vision: Promise<boolean> | undefined;
   #blind = false;
+  #refusesLogprobs = false;
 
   constructor(private readonly target: Target) {}
 
@@ -66,7 +67,7 @@ export class ModelClient {
 
   check(request: ModelRequest): void {
     const { id, dialect } = this.target;
-    if (request.logprobs && !dialect.logprobs) throw faultOf('no_logprobs', `${id} has none`);
+    if (request.logprobs === true && !dialect.logprobs) throw faultOf('no_logprobs', `${id} has none`);
     const problem = this.#blind && hasImage(request) ? `${id} takes no images` : fileProblem(request, dialect.files);
     if (problem) throw faultOf('bad_input', problem);
   }
@@ -74,6 +75,8 @@ export class ModelClient {
   /** Makes one call, and turns whatever comes of it into a reply or a `ProviderFault`. */
   async generate(request: ModelRequest, signal?: AbortSignal): Promise<ModelReply> {
     signal?.throwIfAborted();
+    if (request.logprobs === 'optional' && this.#refusesLogprobs)
+      return this.generate({ ...request, logprobs: false }, signal);
     this.check(request);
     const planned = this.plan(request);
     let result: LanguageModelV3GenerateResult;
@@ -139,7 +142,7 @@ export class ModelClient {
 
     const tokens = request.logprobs ? tokensOf(result.response?.body, textOf(parts)) : undefined;
     this.#seen.logprobs ||= tokens !== undefined;
-    if (request.logprobs && !this.#seen.logprobs && ending.finish === 'done' && textOf(parts) !== '')
+    if (request.logprobs === true && !this.#seen.logprobs && ending.finish === 'done' && textOf(parts) !== '')
       throw faultOf('no_logprobs', `${id} answered without them`, { billed });
     return {
       model: id,
@@ -194,7 +197,10 @@ export class ModelClient {
       return { model: id, parts, finish, detail: message, usage: NO_USAGE, costUsd: null };
     }
 
-    if (request.logprobs && /log.?prob/i.test(message) && code !== 'rate_limit') throw faultOf('no_logprobs', message);
+    if (request.logprobs && /log.?prob/i.test(message) && code !== 'rate_limit') {
+      this.#refusesLogprobs = true;
+      throw faultOf(request.logprobs === true ? 'no_logprobs' : 'form_refused', message);
+    }
     if (this.#findAnotherForm(request, planned, fault)) throw faultOf('form_refused', message);
     if (code === 'output_limit' && request.raisedLimit) throw new ProviderFault(message, { scope: 'item', code });
     const notice = code === 'unknown_model' && shutdownNotice(id);

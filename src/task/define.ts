@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { canonicalJson } from '../core/json.js';
 import { namedValidators } from '../core/verdict.js';
+import { checkConfidence, confidenceFingerprint } from './confidence/options.js';
 import { type AnyRow, isModelTask, type ModelTask, type StageTask, type Task } from './definition.js';
 import { checkDefinition } from './definition-check.js';
 import { checkGrounded } from './grounded.js';
@@ -31,6 +32,7 @@ export function compileTask(task: Task): CompiledTask {
     checkDefinition(task);
     const schema = task.schema && compileSchema(task.schema);
     checkGrounded(task, schema);
+    checkConfidence(task, schema);
     result = { schema, version: versionOf(task, schema) };
     compiled.set(task, result);
   }
@@ -46,7 +48,8 @@ function versionOf(task: Task, schema: Schema | undefined): string {
     ? [task.instructions, task.prompt, task.tool]
     : [task.request, task.invoke, task.extract, task.applyFeedback];
   const validators = namedValidators<never, never>(task.validators).map(([name, code]) => [name, sourceOf(code)]);
-  return shortHash([task.version, shaping.map(sourceOf), schema?.fingerprint, validators]);
+  const rating = confidenceFingerprint(task).map(sourceOf);
+  return shortHash([task.version, shaping.map(sourceOf), schema?.fingerprint, validators, ...rating]);
 }
 
 /** A built-in validator is known by its options, so that upgrading Amends changes no task's version. */

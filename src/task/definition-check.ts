@@ -87,6 +87,19 @@ export const reviewOptions = optionsObject({
     .optional(),
 });
 
+const fields = z.array(z.string().min(1)).min(1).optional();
+const ownSignals = [aFunction, optionsObject({ field: z.string().min(1) })] as const;
+const signal = z.union(
+  [
+    ...ownSignals,
+    z.literal('logprobs'),
+    optionsObject({ logprobs: z.literal(true), fields }),
+    optionsObject({ samples: whole.min(2, 'must be at least 2, since it counts the first answer').max(100), fields }),
+    optionsObject({ agreeWith: z.array(model).min(1), fields }),
+  ],
+  'expected "logprobs", { field: "name" }, { samples: 3 }, { agreeWith: ["provider/name"] } or a function',
+);
+
 const common = {
   name: aName,
   version: z.union([z.string(), z.number()]).optional(),
@@ -108,6 +121,8 @@ export const modelTask = optionsObject({
   ...common,
   ...modelLimits,
   fallbacks: z.array(model).optional(),
+  confidence: signal.optional(),
+  escalate: optionsObject({ below: share.positive(), to: model }).optional(),
   tool: z
     .union([z.string().min(1), optionsObject({ name: z.string().min(1), description: z.string().optional() })])
     .optional(),
@@ -127,6 +142,9 @@ const stageTask = optionsObject({
   request: z.unknown().optional(),
   ...stageOptions,
   schema: anObject.optional(),
+  confidence: z
+    .union(ownSignals, 'expected { field: "name" } or a function, as the task makes its own calls')
+    .optional(),
   ...common,
 });
 

@@ -64,6 +64,17 @@ export interface ReviewOptions<Value> {
   webhook?: { url: string; secret?: string; secretEnv?: string; every?: Duration };
 }
 
+/** A signal that any task can use: a field of the answer, or a function that gives 0 to 1, whole or by field. */
+type OwnSignal<Value, Input> =
+  | { field: string }
+  | { rate(value: Value, context: ValidatorContext<Input>): Confidences | Promise<Confidences> }['rate'];
+type Confidences = number | Record<string, number> | null;
+
+/** A signal that takes a model. With `fields`, only those count, so that free text can be left out. */
+type ModelSignal =
+  | 'logprobs'
+  | (({ logprobs: true } | { samples: number } | { agreeWith: readonly ModelSpec[] }) & { fields?: readonly string[] });
+
 interface TaskBase<Value> extends Partial<Omit<Protection, 'maxOutageMs'>> {
   /** Letters, digits, `.`, `_` and `-`. It is also the default name of the task's job. */
   name: string;
@@ -109,6 +120,10 @@ export interface ModelTask<Value = unknown, Input = AnyRow> extends TaskBase<Val
   validators?: Validators<NoInfer<Value>, ValidatorContext<Input>>;
   /** What a re-ask asks for: the whole answer, which is the default, or only the fields and list entries at fault. */
   repair?: 'whole' | 'fields';
+  /** Where each answer's confidence comes from. `samples` counts the first answer. */
+  confidence?: ModelSignal | OwnSignal<NoInfer<Value>, Input>;
+  /** An answer whose confidence is below `below` is replaced by that of the model `to`, which is asked afresh. */
+  escalate?: { below: number; to: ModelSpec };
   /** Default 4,096. It doubles after a cut-off. */
   maxOutputTokens?: number;
   /** The most that a cut-off raises the limit to. Default four times `maxOutputTokens`. */
@@ -131,6 +146,8 @@ export interface StageTask<Value = unknown, Input = AnyRow, Request = unknown, R
   request?: { build(row: Input): Request | Promise<Request> }['build'] | Request;
   /** Checks the extracted value before the validators, and gives reviewers a form. */
   schema?: SchemaSpec<unknown>;
+  /** Where each answer's confidence comes from. */
+  confidence?: OwnSignal<NoInfer<Value>, Input>;
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: a list of tasks holds tasks of any value, row, request and reply

@@ -1,11 +1,12 @@
 import { UsageError } from '../core/errors.js';
 import { NeedsReview, RetryableFailure } from '../core/failures.js';
 import type { Row } from '../core/item.js';
-import { canonicalJson, isRecord, type Json, type JsonSchema, valueAt } from '../core/json.js';
+import { canonicalJson, isRecord, type Json, type JsonSchema, type Path, valueAt } from '../core/json.js';
 import { Shape } from '../core/json-schema.js';
 import { isTypo } from '../core/reading/keys.js';
 import { clip } from '../core/text.js';
 import { type Issue, namedValidators } from '../core/verdict.js';
+import { statesConfidence } from './confidence/stated.js';
 import { isModelTask, type Task } from './definition.js';
 import { missingText, type SourceTexts, shownTexts, sourceTexts, textsOf } from './grounding/columns.js';
 import { type Fact, factsOf } from './grounding/facts.js';
@@ -23,8 +24,14 @@ export interface GroundedOptions {
   withoutText?: 'review' | 'pass';
 }
 
+interface GroundedContext {
+  input: Row;
+  /** The task's confidence field, which is not looked up. */
+  confidenceField?: string;
+}
+
 export interface GroundedValidator {
-  (value: unknown, context: { input: Row }): void;
+  (value: unknown, context: GroundedContext): void;
   /** Stands for the validator's code in the task's version. */
   fingerprint: string;
   /** Throws a `UsageError` if a field is not in the schema of the values that it will be given. */
@@ -48,13 +55,13 @@ export function grounded(options: string[] | GroundedOptions = {}): GroundedVali
       );
   };
 
-  const validator = (value: unknown, { input }: { input: Row }): void => {
+  const validator = (value: unknown, { input, confidenceField }: GroundedContext): void => {
+    const isChecked = (path: Path): boolean =>
+      patterns.some((steps) => covers(steps, path)) && !statesConfidence(path, confidenceField);
     checkRows([input]);
     if (!hasSchema) checkSpelling(patterns, value);
     const indexes = indexesOf(input, column);
-    const absent = factsOf(value).filter(
-      ([path, fact]) => patterns.some((steps) => covers(steps, path)) && !occurs(fact, indexes),
-    );
+    const absent = factsOf(value).filter(([path, fact]) => isChecked(path) && !occurs(fact, indexes));
     // Told that a value which it has read off a scan is not there, a model gives null, and that passes.
     const unread = absent.length > 0 && (column ?? 'text') === 'text' ? missingText(input) : undefined;
     if (unread && withoutText === 'pass') return;

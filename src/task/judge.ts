@@ -9,9 +9,12 @@ import { type Issue, runValidators, type Verdict, verdictOf } from '../core/verd
 import { scrub } from '../models/faults/secrets.js';
 import type { Caller } from './calls/caller.js';
 import { type BareContext, guardedStages, guardedValidators } from './calls/guarded.js';
+import { assess } from './confidence/assess.js';
+import { rate } from './confidence/rate.js';
 import { compileTask } from './define.js';
 import { isModelTask, type StageTask, type Task } from './definition.js';
-import { bentFields, rowForValidators } from './grounded.js';
+import { flagsOf } from './flags.js';
+import { rowForValidators } from './grounded.js';
 import { firstRequest, runInvoke } from './invoke.js';
 import { judgeReply } from './model-task.js';
 import { forgivingRow } from './prompt.js';
@@ -24,6 +27,8 @@ export interface Circumstances {
   /** The judgements on the round's earlier attempts. */
   earlier: readonly Judgement[];
   idempotencyKey: string;
+  /** A reviewer's hint for this round. */
+  hint?: string | null;
 }
 
 /** Judges a recorded reply. The result is JSON, and a bug in the task is a verdict too: it throws only `NotNow`. */
@@ -32,9 +37,9 @@ export async function judgeRecorded(task: Task, reply: Reply, circumstances: Cir
   try {
     const judgement = redactSecrets(await judgeEitherKind(task, reply, circumstances));
     const before = circumstances.earlier.flatMap(({ answer }) => (answer === undefined ? [] : [answer]));
-    if (judgement.kind !== 'pass' || judgement.answer === undefined || before.length === 0) return judgement;
-    const input = await rowForValidators(task, circumstances.input);
-    const flags = bentFields(judgement.answer, before, input, compileTask(task).schema?.json);
+    // The larger model never saw the earlier answers.
+    if (judgement.kind !== 'pass' || judgement.answer === undefined || judgement.escalation) return judgement;
+    const flags = await flagsOf(task, judgement.answer, before, circumstances.input);
     return flags.length > 0 ? { ...judgement, flags } : judgement;
   } catch (error) {
     return taskError('The task', error);
@@ -115,7 +120,11 @@ async function judgeInvoked(
 
   const judgement: Judgement = { ...verdict, answer };
   const [first] = errors;
-  if (verdict.kind === 'pass') return withValue(judgement, output);
+  if (verdict.kind === 'pass')
+    return rate(caller, task, { value: output }, contextOf(circumstances)).then(
+      (rating) => withValue({ ...judgement, rating }, output),
+      (error) => ({ ...taskError('confidence', error), answer }),
+    );
   if (verdict.kind !== 'retry' || verdict.final) return judgement;
   try {
     const next = await caller.run(task, 'applyFeedback', () =>
@@ -196,11 +205,9 @@ async function judgeEitherKind(task: Task, reply: Reply, circumstances: Circumst
   if (reply.kind !== 'model' || !isModelTask(task))
     throw new TypeError('this reply came from another kind of task. Ask again with "amends retry".');
   const context = { ...contextOf(circumstances), input: circumstances.input };
-  const {
-    value,
-    errors: _errors,
-    ...judgement
-  } = await judgeReply(task, reply, context, guardedValidators(circumstances.caller, task), circumstances.earlier);
+  const { caller, earlier, hint } = circumstances;
+  const judged = await judgeReply(task, reply, context, guardedValidators(caller, task), earlier);
+  const { value, errors: _errors, ...judgement } = await assess(caller, task, judged, { reply, context, hint });
   return judgement.kind === 'pass' ? withValue(judgement, value) : judgement;
 }
 

@@ -1,3 +1,4 @@
+import type { Escalation, Rating } from '../core/confidence.js';
 import {
   type Delivery,
   type Message,
@@ -18,6 +19,7 @@ import { type Issue, retryVerdict, runValidators, type Validators, type Verdict,
 import type { Protection } from '../models/dispatch/dispatcher.js';
 import { type Model, type ModelOptions, type ModelSpec, modelId, resolveModel } from '../models/model.js';
 import { readAnswer } from './answer.js';
+import { usesLogprobs } from './confidence/options.js';
 import { compileTask, shortHash } from './define.js';
 import type { ModelTask, Task } from './definition.js';
 import { toMs } from './definition-check.js';
@@ -91,6 +93,8 @@ export interface RequestParts {
   corrections?: readonly Correction[];
   /** A reviewer's hint, and the answer from the round before that it is about. */
   hint?: { text: string; about?: Correction };
+  /** Lets a model that has no log probabilities answer without them. */
+  logprobs?: 'optional';
 }
 
 /** The request for one attempt: the prompt, then each bad reply with its correction. */
@@ -119,6 +123,7 @@ export async function buildRequest(task: ModelTask, row: Row, parts: RequestPart
     droppable,
     trimmed: reviewed.length > 0 || corrections.length > MAX_CORRECTIONS,
     temperature: task.temperature,
+    ...(usesLogprobs(task) && { logprobs: parts.logprobs ?? true }),
     providerOptions: task.providerOptions,
   };
 }
@@ -144,6 +149,9 @@ export interface ModelVerdict<Value> extends Verdict {
   value?: Value;
   repairs?: string[];
   fingerprint?: string;
+  rating?: Rating;
+  escalation?: Escalation;
+  flags?: readonly Issue[];
   /** What the validators threw. */
   errors: readonly unknown[];
 }

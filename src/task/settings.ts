@@ -5,6 +5,7 @@ import { assertJson, type Json, withoutUndefined } from '../core/json.js';
 import type { Policy, Step } from '../core/policy.js';
 import type { KeptSettings, Settings, Spec } from '../core/settings.js';
 import { type ModelSpec, modelId, refusedFileTypes } from '../models/model.js';
+import { confidenceFieldOf } from './confidence/stated.js';
 import { compileTask } from './define.js';
 import { isModelTask, isSession, type ModelTask, type StageTask, type Task } from './definition.js';
 import { limits, modelLimits, toMs } from './definition-check.js';
@@ -139,6 +140,7 @@ export function specOf(task: Task): Spec {
     schema: isSession(task) ? null : (compileTask(task).schema?.json ?? null),
     ...(templateColumns(task).length > 0 && { promptColumns: templateColumns(task) }),
     ...('split' in task && { splits: task.split !== undefined }),
+    confidenceField: confidenceFieldOf(task),
     defaultValue: typeof onExhausted === 'object' ? jsonDefault(task, onExhausted.default) : null,
     concurrency: task.concurrency ?? DEFAULT_CONCURRENCY,
     requestsPerMinute: task.requestsPerMinute ?? null,

@@ -25,6 +25,8 @@ export class Parser {
   constructor(
     private readonly text: string,
     private at = 0,
+    /** Hears where each field and entry stands. */
+    private readonly onValue?: (path: Path, value: Draft, start: number, end: number) => void,
   ) {}
 
   parse(): Parsed | Unreadable {
@@ -113,7 +115,10 @@ export class Parser {
 
   private child(key: string | number): Draft {
     this.path.push(key);
+    this.peek();
+    const start = this.at;
     const value = this.value();
+    this.onValue?.(this.path, value, start, this.at);
     this.path.pop();
     return value;
   }

@@ -37,6 +37,7 @@ const LEADING = [
   'reason',
   'corrected',
   'original',
+  'confidence',
 ];
 
 /** Values keyed by free text would add columns without end. Fields past this many share `OVERFLOW`, as JSON. */

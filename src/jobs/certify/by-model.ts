@@ -9,6 +9,7 @@ import { findItem, readInput } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { askFull } from '../../task/calls/ask.js';
+import { withoutConfidence } from '../../task/confidence/stated.js';
 import { compileTask } from '../../task/define.js';
 import type { Task } from '../../task/definition.js';
 import { applySettings, mergeSettings } from '../../task/settings.js';
@@ -31,7 +32,9 @@ export async function checkerOf(job: Job, task: Task, model: string, baseUrl?: s
   if (job.spec.models.length === 1 && job.spec.models[0] === model)
     throw new UsageError(`${model} gave these answers, so it would only agree with itself. Name a stronger model.`);
   const settings = mergeSettings(task, job.settings, { model, baseUrl });
-  const alone = { ...task, fallbacks: undefined } as Task;
+  // Its answers need no rating, but a confidence field is still exempt from the rules.
+  const field = job.spec.confidenceField;
+  const alone = { ...task, fallbacks: undefined, escalate: undefined, confidence: field && { field } } as Task;
   await checkReadyToCall(alone, settings);
   return { model, task: applySettings(alone, settings) };
 }
@@ -76,7 +79,10 @@ async function checkItem(gate: JobGate, { model, task }: Checker, { seq, round, 
   });
   if (!asked || asked.exhausted) return false;
 
-  const value = sameAnswer(result.value, asked.output as Json) ? result.value : (asked.output as Json);
+  const [ours, theirs] = [result.value, asked.output as Json].map((each) =>
+    withoutConfidence(each, job.spec.confidenceField),
+  );
+  const value = sameAnswer(ours, theirs) ? result.value : (asked.output as Json);
   const [by, { revision }] = [MODEL_REVIEWER + model, item];
   const checked = { change: { status: 'approved', value, decidedBy: by, taskVersion: version }, value } as const;
   const decision = { action: 'approve', by, revision, decisionId: `${by}/${seq}/${revision}` } as const;

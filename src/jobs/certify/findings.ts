@@ -1,12 +1,13 @@
 import { isModelReviewer } from '../../core/certify/certificate.js';
 import type { Finding } from '../../core/certify/next.js';
 import type { DecisionRecord } from '../../core/decision.js';
-import { canonicalJson } from '../../core/json.js';
 import type { StoredCertificate } from '../../ledger/certificates.js';
 import { type Check, findCheck, saveFinding } from '../../ledger/checks.js';
 import { heldForCheck } from '../../ledger/endings.js';
 import type { Change, Item } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
+import { isCorrection } from '../../task/confidence/stated.js';
 
 /**
  * Tells a job's certificate of a reviewer's decision, within the decision's transaction. Returns the decision's
@@ -14,6 +15,7 @@ import type { Db } from '../../ledger/tables.js';
  */
 export async function noteDecision(
   db: Db,
+  { spec }: Job,
   { state }: StoredCertificate,
   item: Item,
   action: DecisionRecord['action'],
@@ -26,13 +28,13 @@ export async function noteDecision(
   // What a model approved may be among the ranked values, and those have to stay as they are until they are drawn.
   if (!check) return { ...change, keepsCertificate: !isModelReviewer(item.decidedBy) };
 
-  await saveFinding(db, item, action === 'undo' ? null : findingOf(check, change));
+  await saveFinding(db, item, action === 'undo' ? null : findingOf(check, change, spec.confidenceField));
   if (action === 'undo') return heldForCheck({ ...change, ...(item.round === check.round && check.result) });
   return { ...change, keepsCertificate: true };
 }
 
 /** A value was right only if the reviewer approved that very value, whatever retries came between. */
-function findingOf({ result }: Check, { status, value = null }: Change): Finding {
+function findingOf({ result }: Check, { status, value = null }: Change, confidenceField?: string): Finding {
   if (status === 'rejected') return 'rejected';
-  return canonicalJson(value) === canonicalJson(result.value) ? 'right' : 'corrected';
+  return isCorrection(result.value, value, confidenceField) ? 'corrected' : 'right';
 }

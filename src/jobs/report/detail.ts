@@ -56,7 +56,7 @@ export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail
     ...resultOf(
       item,
       await totalsOf(db, item),
-      reviewFactsOf(item, attempts, decisions),
+      reviewFactsOf(job, item, attempts, decisions),
       hasEvidence(item) ? spans : [],
     ),
     key: keyOf(item),

@@ -4,6 +4,7 @@ import { attemptsByItem, type StoredAttempt } from '../../ledger/attempts.js';
 import { type Item, readInputs } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
+import { withoutConfidence } from '../../task/confidence/stated.js';
 import { locate } from '../../task/evidence.js';
 import { evidenceTexts } from '../../task/grounding/columns.js';
 
@@ -34,5 +35,5 @@ export function hasEvidence({ status }: Item): boolean {
 
 export function evidenceOf({ spec }: Job, value: Json, input: Row, attempts: readonly StoredAttempt[]): Evidence[] {
   const origins = attempts.findLast(({ judgement }) => judgement?.origins)?.judgement?.origins;
-  return locate(value, evidenceTexts(spec, input, value), origins);
+  return locate(withoutConfidence(value, spec.confidenceField), evidenceTexts(spec, input, value), origins);
 }

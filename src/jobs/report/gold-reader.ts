@@ -21,7 +21,7 @@ export class GoldReader {
   #lastRow: Row = {};
 
   constructor({ spec }: Job, map: Record<string, string>) {
-    this.#asked = new Shape(spec.schema ?? {}).keys;
+    this.#asked = new Shape(spec.schema ?? {}).keys.filter((key) => key !== spec.confidenceField);
     this.mappedColumns = Object.keys(map);
     this.#mapped = Object.entries(map).map(([column, field]) => {
       const path = this.#asked.length === 0 ? field.split('.') : this.#pathOf(field);

@@ -6,6 +6,7 @@ import { clip } from '../../core/text.js';
 import { approvedValues, type Item, pagesOfItems, readInput } from '../../ledger/items.js';
 import { type Job, listJobs } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
+import { withoutConfidence } from '../../task/confidence/stated.js';
 import { listColumns, lookUp } from '../../task/prompt.js';
 import { GoldReader } from './gold-reader.js';
 
@@ -80,7 +81,8 @@ async function inReviews(db: Db, job: Job, others: Job[]): Promise<Gold> {
     of(item) {
       const latestFirst = approved.get(item.id) ?? [];
       const named = latestFirst.find((each) => trusted.has(each.job));
-      return (named ?? latestFirst.find(({ inputHash }) => inputHash === item.inputHash))?.value;
+      const approval = named ?? latestFirst.find(({ inputHash }) => inputHash === item.inputHash);
+      return approval && withoutConfidence(approval.value, job.spec.confidenceField);
     },
     checkUsed() {},
   };

@@ -48,7 +48,7 @@ export async function* resultsOf(db: Db, job: Job, options: ResultOptions = {}):
     const histories = await attemptsByItem(db, job.key, withHistory ? seqs : decided);
     for (const item of items) {
       const attempts = histories.get(item.seq) ?? [];
-      const review = reviewFactsOf(item, attempts, decisions.get(item.seq) ?? []);
+      const review = reviewFactsOf(job, item, attempts, decisions.get(item.seq) ?? []);
       if (corrected && !review.corrected) continue;
       const row: ExportRow = resultOf(item, totals.get(item.seq) as Totals, review, evidence.get(item.seq));
       if (inputs) row.input = inputs.get(item.seq);
@@ -87,6 +87,9 @@ export function resultOf(
 ): ResultRow {
   const { id, status, value, issues, decidedBy, flags, taskVersion } = item;
   const { attempts, inputTokens, outputTokens, cachedInputTokens, reasoningTokens } = totals;
+  // In any other state, what is stored is about an answer that has been given up. And a certificate's reviewer
+  // must not be told which answers are doubtful.
+  const isRated = ['accepted', 'approved', 'in_review', 'rejected'].includes(status) && !item.certifying;
   return {
     id,
     status,
@@ -97,6 +100,8 @@ export function resultOf(
     usage: { inputTokens, outputTokens, cachedInputTokens, reasoningTokens },
     costUsd: roundUsd(totals.costUsd),
     flags,
+    confidence: isRated ? item.confidence : null,
+    ...(isRated && item.fieldConfidence && { fieldConfidence: item.fieldConfidence }),
     taskVersion,
     updatedAt: new Date(item.updatedAt).toISOString(),
     ...review,
@@ -114,6 +119,7 @@ export function attemptView(attempt: StoredAttempt): AttemptView {
     issues: judgement?.issues ?? [],
     feedback: judgement?.feedback ?? null,
     repairs: judgement?.repairs ?? [],
+    ...(judgement?.escalation && { escalation: judgement.escalation }),
   };
 }
 

@@ -56,7 +56,7 @@ async function approveValue(
       refusal: refusal('rules', 'The value breaks a rule; correct it, or give a reason to override the rule', issues),
     };
 
-  const changes = correctionsOf(best, draft, value ?? null);
+  const changes = correctionsOf(best, draft, value ?? null, job.spec);
   const audit = item.audit === 'waiting' ? (changes.length === 0 ? 'right' : 'wrong') : undefined;
   return {
     change: {

@@ -1,11 +1,14 @@
 import { changesBetween, type ValueChange } from '../../core/changes.js';
 import type { Cause, DecisionRecord } from '../../core/decision.js';
 import type { ResultRow } from '../../core/item.js';
-import { canonicalJson, type Json } from '../../core/json.js';
+import type { Json } from '../../core/json.js';
 import { acceptedValue, type Judgement } from '../../core/reply.js';
+import type { Spec } from '../../core/settings.js';
 import type { Issue } from '../../core/verdict.js';
 import { bestAnswer, type StoredAttempt } from '../../ledger/attempts.js';
 import type { Item } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import { isCorrection, statesConfidence } from '../../task/confidence/stated.js';
 
 // What an item's attempts and decisions say about it.
 
@@ -38,9 +41,14 @@ export function modelAnswer(
 }
 
 /** What a reviewer changed in `answer` by approving `typed`, which the schema made into `value`. */
-export function correctionsOf(answer: Judgement | undefined, typed: Json, value: Json): ValueChange[] {
-  const same = answer && canonicalJson(value) === canonicalJson(acceptedValue(answer));
-  return same ? [] : changesBetween(answer?.answer, typed);
+export function correctionsOf(
+  answer: Judgement | undefined,
+  typed: Json,
+  value: Json,
+  { confidenceField }: Spec,
+): ValueChange[] {
+  if (answer && !isCorrection(acceptedValue(answer), value, confidenceField)) return [];
+  return changesBetween(answer?.answer, typed).filter(({ path }) => !statesConfidence(path, confidenceField));
 }
 
 type ReviewFacts = Pick<ResultRow, 'reason' | 'corrected' | 'original'>;
@@ -49,6 +57,7 @@ export const NOT_REVIEWED: ReviewFacts = { reason: null, corrected: false, origi
 
 /** What a result says of the decision that stands. Only an approved item needs its `attempts`. */
 export function reviewFactsOf(
+  { spec }: Job,
   item: Item,
   attempts: readonly StoredAttempt[],
   decisions: readonly DecisionRecord[],
@@ -58,7 +67,7 @@ export function reviewFactsOf(
   if (item.status !== 'approved') return { ...NOT_REVIEWED, reason };
   const answer = modelAnswer(item, attempts);
   const corrected =
-    correctionsOf(answer, decision?.value === undefined ? item.value : decision.value, item.value).length > 0;
+    correctionsOf(answer, decision?.value === undefined ? item.value : decision.value, item.value, spec).length > 0;
   return { reason, corrected, original: corrected ? (answer?.answer ?? null) : null };
 }
 

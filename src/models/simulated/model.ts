@@ -36,7 +36,7 @@ export function simulated(script: Script = {}): LanguageModelV3 {
       const step = runner.stepFor(call, origin?.id ?? '');
       if (!origin && !isFault(step)) replies++;
 
-      const outcome = await runner.play(step, call, { ...askedBy(options), logprobs });
+      const outcome = await runner.play(step, call, { ...askedBy(options), logprobs: Boolean(logprobs) });
       if ('status' in outcome) throw Object.assign(new Error(`Simulated ${String(step)}.`), outcome);
       return resultOf(outcome);
     },

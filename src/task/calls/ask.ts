@@ -5,9 +5,10 @@ import { isRecord, type Json } from '../../core/json.js';
 import { isPerRound, type Purpose } from '../../core/reply.js';
 import { modelId } from '../../models/model.js';
 import { compileTask, shortHash, sourceOf } from '../define.js';
-import { isModelTask, type Task } from '../definition.js';
+import { isModelTask, type ModelTask, type Task } from '../definition.js';
 import { ExhaustedError, type RunAttempt } from '../loop/history.js';
-import { runTaskLoop, type TaskResult } from '../loop/task.js';
+import { type LoopOptions, modelLoop, runTaskLoop, type TaskResult } from '../loop/task.js';
+import type { ModelVerdict } from '../model-task.js';
 import { modelsOf } from '../settings.js';
 import type { Caller } from './caller.js';
 
@@ -68,6 +69,23 @@ export async function askFull<Value>(
   // A judge that gave no answer in an earlier round is asked again, or else a retry could never help.
   const paidIn = result.exhausted ? (await store.find(keyOf(null, 1)))?.round : undefined;
   return paidIn !== undefined && paidIn < store.round ? askIn(store.round) : result;
+}
+
+export type VerdictOptions = AskOptions & Pick<LoopOptions, 'hint' | 'logprobs'>;
+
+/** See `Caller.askForVerdicts`. */
+export async function askForVerdicts(
+  caller: Caller,
+  task: ModelTask,
+  row: Row,
+  { purpose, variant, ...options }: VerdictOptions,
+): Promise<ModelVerdict<unknown>[]> {
+  let question: string | undefined;
+  const keyOf = (request: unknown, attempt: number): string => {
+    question ??= shortHash([whatIsAsked(task, row, request), purpose, variant]);
+    return `${question}/${caller.store.round}/${attempt}`;
+  };
+  return (await modelLoop(caller.within(purpose), task, row, { ...options, keyOf })).verdicts;
 }
 
 /** All that shapes the replies. Validators are left out, so changed ones judge the recorded replies. */

@@ -9,9 +9,9 @@ import { classify } from '../../models/faults/classify.js';
 import { estimateInputTokens, type Model } from '../../models/model.js';
 import type { Ask, Helpers, ModelTask, StageTask, Task } from '../definition.js';
 import { toMs } from '../definition-check.js';
-import { withAttachments } from '../model-task.js';
+import { type ModelVerdict, withAttachments } from '../model-task.js';
 import { matchesRetryOn } from '../stages.js';
-import { AskExhausted, ask } from './ask.js';
+import { AskExhausted, ask, askForVerdicts, type VerdictOptions } from './ask.js';
 import type { Gate } from './gate.js';
 import type { CallLabel, CallStore } from './store.js';
 import { runUserCode } from './user-code.js';
@@ -78,6 +78,11 @@ export class Caller {
   callStage(task: StageTask, label: CallLabel, send: () => Promise<Reply>): Promise<Reply> {
     const routes = [{ id: task.name, prepare: async () => ({ worstCaseUsd: () => 0, send }) }];
     return this.gate.call(this.store, { ...label, pool: `${this.depth}/${task.name}`, task, routes });
+  }
+
+  /** Puts the item's own question to a variant of its task, once a round. Resolves to the verdict on each attempt. */
+  askForVerdicts(task: ModelTask, row: Row, options: VerdictOptions): Promise<ModelVerdict<unknown>[]> {
+    return askForVerdicts(this, task, row, options);
   }
 
   /** Runs one of a task's functions. A provider's fault that it lets through is treated as a call's would be. */

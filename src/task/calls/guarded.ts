@@ -1,4 +1,6 @@
 import { namedValidators, type Validators } from '../../core/verdict.js';
+import { confidenceFieldOf, statedConfidence } from '../confidence/stated.js';
+import { compileTask } from '../define.js';
 import type { DurableStageContext, Helpers, StageTask, Task } from '../definition.js';
 import type { Stages } from '../stages.js';
 import type { Caller } from './caller.js';
@@ -6,9 +8,18 @@ import type { Caller } from './caller.js';
 // A task's functions as the loop calls them: each runs through the caller, and finds `ask` and `signal` in its context.
 
 export function guardedValidators<Context extends object>(caller: Caller, task: Task): Validators<unknown, Context> {
-  return namedValidators<unknown, Helpers>(task.validators as Validators<unknown, Helpers>).map(([name, validator]) => {
+  const confidenceField = confidenceFieldOf(task);
+  const validators = namedValidators<unknown, Helpers>(task.validators as Validators<unknown, Helpers>);
+  if (confidenceField !== undefined)
+    validators.push([
+      'confidence',
+      (value) => statedConfidence(value, confidenceField, compileTask(task).schema?.json),
+    ]);
+  return validators.map(([name, validator]) => {
     const guarded = (value: unknown, context: Context): unknown =>
-      caller.run(task, name, (helpers) => validator(value, { ...context, ...helpers }));
+      caller.run(task, name, (helpers) =>
+        validator(value, { ...context, ...helpers, ...(confidenceField && { confidenceField }) }),
+      );
     return Object.defineProperty(guarded, 'name', { value: name });
   });
 }

@@ -1,3 +1,4 @@
+import type { Escalation, Rating } from '../../core/confidence.js';
 import type { ModelReply, ModelRequest } from '../../core/conversation.js';
 import { UsageError } from '../../core/errors.js';
 import { Unanswered } from '../../core/failures.js';
@@ -11,26 +12,31 @@ import type { Issue } from '../../core/verdict.js';
 import type { Caller } from '../calls/caller.js';
 import { type BareContext, guardedStages, guardedValidators } from '../calls/guarded.js';
 import type { CallLabel } from '../calls/store.js';
+import { assess } from '../confidence/assess.js';
+import { rate } from '../confidence/rate.js';
 import { compileTask } from '../define.js';
 import { isModelTask, isSession, type ModelTask, type StageTask, type Task } from '../definition.js';
 import { firstRequest, runInvoke } from '../invoke.js';
-import { buildRequest, correctionOf, judgeReply, type ModelVerdict } from '../model-task.js';
+import { buildRequest, correctionOf, judgeReply, type ModelVerdict, type RequestParts } from '../model-task.js';
 import { forgivingRow } from '../prompt.js';
 import { policyOf } from '../settings.js';
 import { History, type RunAttempt, type RunControls, type RunResult } from './history.js';
 import { runStages } from './stages.js';
 
-export type TaskResult<Value> =
-  | (RunResult<Value> & { readonly defaulted: false })
-  | {
-      readonly exhausted: true;
-      /** The output is the task's default, which no model gave. */
-      readonly defaulted: true;
-      readonly output: Value | string | null;
-      readonly history: readonly RunAttempt[];
-    };
+export type TaskResult<Value> = Partial<Rating> & { readonly escalation?: Escalation } & (
+    | (RunResult<Value> & { readonly defaulted: false })
+    | {
+        readonly exhausted: true;
+        /** The output is the task's default, which no model gave. */
+        readonly defaulted: true;
+        readonly output: Value | string | null;
+        readonly history: readonly RunAttempt[];
+      }
+  );
 
-interface LoopOptions extends RunControls {
+export interface LoopOptions extends RunControls, Pick<RequestParts, 'logprobs'> {
+  /** A reviewer's hint, which is added to the prompt. */
+  hint?: string | null;
   /** The key of an attempt's call. A reply that is recorded under it is used again. */
   keyOf(request: unknown, attempt: number): string;
 }
@@ -47,7 +53,7 @@ export async function runTaskLoop<Value>(
       `"${task.name}" is a session, which needs a worker: start({ tasks }), then client.session(name, id).`,
     );
   const running = isModelTask(task)
-    ? modelLoop(caller, task, row, options)
+    ? modelLoop(caller, task, row, options).then(resultOf)
     : stageLoop(caller, task as StageTask, row, options);
   const result = (await running) as RunResult<Value>;
   const { onExhausted } = task;
@@ -59,16 +65,30 @@ export async function runTaskLoop<Value>(
 type Answered = Reply & { finish: Finish };
 type Attempts = readonly Attempt<Answered, ModelVerdict<unknown>>[];
 
-async function modelLoop(caller: Caller, task: ModelTask, row: Row, options: LoopOptions): Promise<RunResult<unknown>> {
+interface ModelRun {
+  /** One for each attempt. */
+  verdicts: ModelVerdict<unknown>[];
+  history: History<ModelRequest, ModelReply, unknown>;
+}
+
+function resultOf({ verdicts, history }: ModelRun): RunResult<unknown> {
+  const last = verdicts.at(-1) as ModelVerdict<unknown>;
+  const { kind, rating, escalation } = last;
+  return { ...history.conclude(last), ...(kind === 'pass' && rating), ...(escalation && { escalation }) };
+}
+
+export async function modelLoop(caller: Caller, task: ModelTask, row: Row, options: LoopOptions): Promise<ModelRun> {
+  const { hint, logprobs } = options;
   const policy = policyOf(task);
   const history = new History<ModelRequest, ModelReply, unknown>(options);
   const requestAfter = (attempts: Attempts): Promise<ModelRequest> => {
     const corrections = attempts.flatMap(({ reply, verdict }) => correctionOf(reply, verdict));
-    return caller.run(task, 'prompt', () => buildRequest(task, row, { step: nextStep(attempts, policy), corrections }));
+    const parts = { step: nextStep(attempts, policy), corrections, hint: hint ? { text: hint } : undefined, logprobs };
+    return caller.run(task, 'prompt', () => buildRequest(task, row, parts));
   };
 
-  const state = { request: await requestAfter([]), history: [] };
-  const { verdict } = await runLoop<ModelRequest, Answered, ModelVerdict<unknown>>(state, {
+  const state = { request: await requestAfter([]), history: [] as Attempts };
+  await runLoop<ModelRequest, Answered, ModelVerdict<unknown>>(state, {
     async invoke(request, attempts) {
       const attempt = attempts.length + 1;
       const label = labelOf(caller, task, options.keyOf(request, attempt));
@@ -80,13 +100,9 @@ async function modelLoop(caller: Caller, task: ModelTask, row: Row, options: Loo
     async validate(reply, attempts) {
       if (reply.kind === 'none') return { kind: 'retry', issues: reply.judgement.issues, errors: [refusalIn(reply)] };
       const context = { input: row, attempt: attempts.length + 1, history: history.entries };
-      return judgeReply(
-        task,
-        reply as ModelReply,
-        context,
-        guardedValidators(caller, task),
-        attempts.map(({ verdict }) => verdict),
-      );
+      const earlier = attempts.map(({ verdict }) => verdict);
+      const judged = await judgeReply(task, reply as ModelReply, context, guardedValidators(caller, task), earlier);
+      return assess(caller, task, judged, { reply: reply as ModelReply, context, hint });
     },
     applyFeedback: (_request, attempts) => requestAfter(attempts),
     mayRetry: (attempts) => mayRetry(attempts, policy),
@@ -99,7 +115,7 @@ async function modelLoop(caller: Caller, task: ModelTask, row: Row, options: Loo
       });
     },
   });
-  return history.conclude(verdict);
+  return { verdicts: state.history.map(({ verdict }) => verdict), history };
 }
 
 async function stageLoop(caller: Caller, task: StageTask, row: Row, options: LoopOptions): Promise<RunResult<unknown>> {
@@ -127,7 +143,7 @@ async function stageLoop(caller: Caller, task: StageTask, row: Row, options: Loo
     throw new Unanswered(fault.code, fault.message, fault);
   }
 
-  return runStages<unknown, unknown, unknown, BareContext>(
+  const result = await runStages<unknown, unknown, unknown, BareContext>(
     first,
     (context) => ({ ...context, input, idempotencyKey: `${caller.store.prefix}-${keyOf(context.attempt)}` }),
     {
@@ -138,6 +154,9 @@ async function stageLoop(caller: Caller, task: StageTask, row: Row, options: Loo
       maxAttempts: task.maxAttempts,
     },
   );
+  if (result.exhausted) return result;
+  const context = { input: row, attempt: result.history.length, history: result.history.slice(0, -1) };
+  return { ...result, ...(await rate(caller, task, { value: result.output }, context)) };
 }
 
 function labelOf({ purpose = 'attempt' }: Caller, { name }: Task, key: string): CallLabel {

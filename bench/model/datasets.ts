@@ -1,0 +1,124 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'csv-parse/sync';
+import type { z as zod } from 'zod';
+import type { Path } from '../../src/core/json.js';
+import { grounded, type RetryableFailure, type Row, type Validators } from '../../src/index.js';
+import { ROOT } from '../harness/programs.js';
+
+export type Answer = Record<string, unknown>;
+
+export interface LabelledRow {
+  text: string;
+  gold: Answer;
+}
+
+/** A task and its rows, in a form that every contender can take. */
+export interface Dataset {
+  name: string;
+  /** Figures come from `report`. Wording is tuned on `tune`, which shares no row with it. */
+  rows: Record<'report' | 'tune', LabelledRow[]>;
+  instructions: string;
+  /** For a contender that does not show the schema to the model, so that it has the same facts. */
+  instructionsWithoutSchema: string;
+  /** Takes the contender's own zod, since Instructor needs zod 3. */
+  schema(z: typeof zod): zod.ZodType<Answer>;
+  validators?: Validators<Answer, { input: Row }>;
+  /** What `validators` find, in the same words, for the peers. */
+  check(answer: Answer, text: string): { path: Path; message: string }[];
+  maxOutputTokens: number;
+  isRight(answer: Answer, gold: Answer): boolean;
+}
+
+export const DATASETS = { receipts, banking77 };
+
+function receipts(): Dataset {
+  const all = read('receipts.jsonl').trim().split('\n');
+  const rows = all
+    .map((line): LabelledRow => JSON.parse(line))
+    .map(({ text, gold }) => ({
+      text: shorten(text),
+      gold: { company: gold.company, date: gold.date, total: Number(String(gold.total).replace(/[^\d.-]/g, '')) },
+    }))
+    .filter(({ text, gold }) => ungrounded(gold, text).length === 0);
+  const instructions = 'Extract the company, the date and the total from the receipt, as JSON.';
+  const letters = (text: unknown): string =>
+    String(text)
+      .toUpperCase()
+      .replace(/[^A-Z\d]/g, '');
+  return {
+    name: 'receipts',
+    rows: split(rows, 100),
+    instructions,
+    instructionsWithoutSchema: instructions,
+    schema: (z) => z.object({ company: z.string().min(1), date: z.string().min(1), total: z.number() }),
+    validators: [isGrounded],
+    check: ungrounded,
+    maxOutputTokens: 64,
+    isRight: (answer, gold) =>
+      answer.total === gold.total && ['company', 'date'].every((key) => letters(answer[key]) === letters(gold[key])),
+  };
+}
+
+/** Keeps the first two lines, the first with a date, and the first two with "TOTAL" and the line after each. */
+function shorten(text: string): string {
+  const lines = text.split('\n');
+  const date = lines.findIndex((line) => /\b\d{1,4}[-/. ](\d\d?|[A-Z]{3})[-/. ]\d{2,4}\b/.test(line));
+  const totals = lines.flatMap((line, at) => (line.includes('TOTAL') ? [at, at + 1] : [])).slice(0, 4);
+  return lines.filter((_line, at) => at < 2 || at === date || totals.includes(at)).join('\n');
+}
+
+const isGrounded = grounded({ column: 'text' });
+
+function ungrounded(answer: Answer, text: string): ReturnType<Dataset['check']> {
+  try {
+    isGrounded(answer, { input: { text } });
+    return [];
+  } catch (error) {
+    if (!(error instanceof AggregateError)) throw error;
+    return error.errors.map(({ path, message, feedback }: RetryableFailure) => ({
+      path,
+      message: `${message} ${feedback}`,
+    }));
+  }
+}
+
+function banking77(): Dataset {
+  // With all 77 in its prompt, so small a model is almost always wrong, and several times slower.
+  const intents = spread<string>(JSON.parse(read('banking77-categories.json')), 10);
+  const records = parse<{ text: string; category: string }>(read('banking77-test.csv'), { columns: true });
+  const rows = records
+    .filter(({ category }) => intents.includes(category))
+    .map(({ text, category }) => ({ text: text.trim(), gold: { intent: category } }));
+  const instructions = "Classify the intent of the bank customer's message, as JSON.";
+  return {
+    name: 'banking77',
+    rows: split(rows, 200),
+    instructions,
+    instructionsWithoutSchema: `${instructions}\nThe intents: ${intents.join(', ')}`,
+    schema: (z) => z.object({ intent: z.enum(intents) }),
+    check: () => [],
+    maxOutputTokens: 24,
+    isRight: (answer, gold) => answer.intent === gold.intent,
+  };
+}
+
+/** Both files are sorted, by shop or by intent, so each part is spread evenly over the whole. */
+function split(rows: LabelledRow[], reported: number): Dataset['rows'] {
+  const report = spread(rows, reported);
+  return { report, tune: rows.filter((row) => !report.includes(row)) };
+}
+
+/** At most `count` of the rows, evenly spaced. */
+export function spread<T>(rows: T[], count: number): T[] {
+  const step = (at: number): number => Math.floor((at * count) / rows.length);
+  return rows.filter((_row, at) => step(at) !== step(at - 1));
+}
+
+function read(name: string): string {
+  const path = join(ROOT, '../shared/data', name);
+  if (existsSync(path)) return readFileSync(path, 'utf8');
+  throw new Error(
+    `../shared/data/${name} is not here. It is public data kept outside the project: see docs/local-model.md.`,
+  );
+}

@@ -1,0 +1,112 @@
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { dirname } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { Agent, request } from 'undici';
+import { canonicalJson, type JsonObject, valueAt } from '../../src/core/json.js';
+import { LOOPBACK } from '../../src/engine/loopback.js';
+import type { Scope } from '../harness/scope.js';
+
+type ChatRequest = JsonObject & { messages: { role: string; content: string }[] };
+
+export interface RecordedCall {
+  request: ChatRequest;
+  status: number;
+  reply: { usage?: { prompt_tokens: number; completion_tokens: number } };
+}
+
+/** An address to give a contender in place of the model's, and the calls that it has made there. */
+export interface Meter {
+  baseUrl: string;
+  calls: RecordedCall[];
+}
+
+export interface Recorder {
+  /** Every call through the meter gets this output limit, whatever it asks for. */
+  meter(maxOutputTokens: number): Meter;
+  /** Rejects if the model cannot be reached. A contender would count that as a bad reply, or wait for ever. */
+  broken: Promise<never>;
+}
+
+/**
+ * A proxy in front of the model's server. It counts tokens alike for all contenders, and keeps every reply in `file`,
+ * so a benchmark resumes where it stopped, and after a change to Amends only the requests that differ are sent.
+ */
+export async function startRecorder(scope: Scope, modelUrl: string, file: string): Promise<Recorder> {
+  mkdirSync(dirname(file), { recursive: true });
+  const recorded = new Map(readCalls(file).map((call) => [canonicalJson(call.request), call]));
+  const dispatcher = new Agent({ headersTimeout: 0 });
+  const meters: (Meter & { maxOutputTokens: number })[] = [];
+
+  async function send(body: ChatRequest): Promise<RecordedCall> {
+    const options = { method: 'POST', body: JSON.stringify(body), dispatcher, signal: scope.signal };
+    const response = await request(`${modelUrl}/chat/completions`, options);
+    const call = { request: body, status: response.statusCode, reply: await response.body.json() } as RecordedCall;
+    // A server may report a bad generation as a 500.
+    if (call.status !== 200 && call.status !== 500) throw new Error(`The model answered ${JSON.stringify(call.reply)}`);
+    appendFileSync(file, `${JSON.stringify(call)}\n`);
+    recorded.set(canonicalJson(body), call);
+    return call;
+  }
+
+  const server = createServer(async (incoming, outgoing) => {
+    try {
+      const meter = meters[Number(incoming.url?.split('/')[1])];
+      if (!meter) throw new Error(`No meter at ${incoming.url}`);
+      const asked = (await json(incoming)) as ChatRequest;
+      // Log probabilities change no reply, and with them the measure of confidence can use the same ones.
+      const settings = { max_tokens: meter.maxOutputTokens, seed: seedFor(asked, meter.calls), logprobs: true };
+      const body = { ...withStandardFormat(asked), ...settings };
+      const call = recorded.get(canonicalJson(body)) ?? (await send(body));
+      meter.calls.push(call);
+      outgoing.writeHead(call.status, { 'content-type': 'application/json' }).end(JSON.stringify(call.reply));
+    } catch (error) {
+      server.emit('error', error);
+    }
+  });
+  await once(server.listen(0, LOOPBACK), 'listening');
+  scope.defer(() => server.close().closeAllConnections());
+  scope.defer(() => dispatcher.destroy());
+
+  return {
+    broken: new Promise((_resolve, reject) => server.on('error', reject)),
+    meter(maxOutputTokens) {
+      const baseUrl = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/${meters.length}`;
+      const meter = { baseUrl, calls: [], maxOutputTokens };
+      meters.push(meter);
+      return meter;
+    },
+  };
+}
+
+/** Instructor sends its schema in a form that Ollama reads as plain JSON mode, which would constrain it less than the others. */
+function withStandardFormat(asked: ChatRequest): ChatRequest {
+  const schema = valueAt(asked, ['response_format', 'schema']) as JsonObject | undefined;
+  return schema ? { ...asked, response_format: { type: 'json_schema', json_schema: { schema } } } : asked;
+}
+
+/** Input and output together, as the server counts them, cached or not. */
+export function tokensOf(calls: RecordedCall[]): number {
+  return calls.reduce(
+    (sum, { reply: { usage } }) => sum + (usage ? usage.prompt_tokens + usage.completion_tokens : 0),
+    0,
+  );
+}
+
+/** Each contender's nth call about a row gets the same seed, so that luck differs between them as little as it can. */
+function seedFor(asked: ChatRequest, earlier: RecordedCall[]): number {
+  const rowOf = ({ messages }: ChatRequest): string => JSON.stringify(messages.find(({ role }) => role === 'user'));
+  const nth = earlier.filter((call) => rowOf(call.request) === rowOf(asked)).length;
+  return createHash('sha256')
+    .update(`${nth} ${rowOf(asked)}`)
+    .digest()
+    .readUIntBE(0, 3);
+}
+
+function readCalls(file: string): RecordedCall[] {
+  const lines = existsSync(file) ? readFileSync(file, 'utf8').split('\n') : [];
+  return lines.filter(Boolean).map((line) => JSON.parse(line));
+}

@@ -1,0 +1,51 @@
+// The `confidence` and `escalate` options of a task: what they say, and what they must be.
+import { UsageError } from '../../core/errors.js';
+import type { JsonSchema } from '../../core/json.js';
+import { Shape } from '../../core/json-schema.js';
+import { modelId } from '../../models/model.js';
+import { isModelTask, type ModelTask, type Task } from '../definition.js';
+import { stepsOf } from '../grounding/fields.js';
+import type { Schema } from '../schema.js';
+import { confidenceFieldOf } from './stated.js';
+
+export function usesLogprobs({ confidence }: Task): boolean {
+  return confidence === 'logprobs' || (typeof confidence === 'object' && 'logprobs' in confidence);
+}
+
+/** The only fields that count, if the signal names any. */
+export function ratedFieldsOf({ confidence }: Task): readonly string[] | undefined {
+  return typeof confidence === 'object' && 'fields' in confidence ? confidence.fields : undefined;
+}
+
+/** Throws a `UsageError` for a signal that could rank nothing. */
+export function checkConfidence(task: Task, schema: Schema | undefined): void {
+  const refuse = (problem: string): never => {
+    throw new UsageError(`Task "${task.name}": ${problem}.`);
+  };
+  const shapeOf = (field: string, root: JsonSchema = {}): Shape =>
+    stepsOf(field).reduce((shape, step) => {
+      const { keys, branches } = shape;
+      const isList = branches.some(({ type }) => type === 'array');
+      if (isList && !/^(?:\*|\d+)$/.test(step)) refuse(`confidence: write [] before "${step}", as in lines[].price`);
+      if (keys.length > 0 && step !== '*' && !keys.includes(step))
+        refuse(`confidence: the schema has no field "${step}". The fields there are: ${keys.join(', ')}`);
+      return shape.at(isList ? 0 : step);
+    }, new Shape(root));
+
+  if (isModelTask(task) && task.escalate && !task.confidence)
+    refuse('"escalate" needs "confidence", to tell which answers are doubtful');
+  for (const field of ratedFieldsOf(task) ?? []) shapeOf(field, schema?.json);
+  const field = confidenceFieldOf(task);
+  const stated = field === undefined ? undefined : shapeOf(field, schema?.describeValue?.() ?? schema?.json);
+  if (stated && !(['number', 'boolean', 'object'] as const).some((type) => stated.admits(type)))
+    refuse(`confidence: "${field}" must hold a number or a boolean. To rank labels such as "high", give a function`);
+}
+
+/** What of the two options goes into a task's version. Nothing without them, so that earlier versions stand. */
+export function confidenceFingerprint(task: Task): unknown[] {
+  const { confidence, escalate } = task as Partial<ModelTask>;
+  if (!confidence) return [];
+  const hasModels = typeof confidence === 'object' && 'agreeWith' in confidence;
+  const signal = hasModels ? { ...confidence, agreeWith: confidence.agreeWith.map(modelId) } : confidence;
+  return [signal, escalate && [escalate.below, modelId(escalate.to)]];
+}
