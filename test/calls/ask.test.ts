@@ -19,7 +19,15 @@ describe('a judge', () => {
       { purpose: 'check', task: 'judge', attempt: 1, reply: '{"ok":false}' },
       { purpose: 'check', task: 'judge', attempt: 2, reply: '{"ok":true}' },
     ]);
-    expect((await shared.client.report(job)).byPurpose).toMatchObject([
+    const report = await shared.client.report(job);
+    expect([report.retries.costUsd, report.byAttempt[0].costUsd, report.byModel[0].costUsd]).toEqual([
+      0.06, 0.06, 0.06,
+    ]);
+    expect(report.byAttempt.map(({ replies, outputTokens }) => [replies, outputTokens])).toEqual([
+      [3, 60],
+      [3, 60],
+    ]);
+    expect(report.byPurpose).toMatchObject([
       { purpose: 'attempt', task: 'totals', calls: 6, costUsd: 0.06 },
       { purpose: 'check', task: 'judge', calls: 6, costUsd: 0.06 },
     ]);

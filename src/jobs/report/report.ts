@@ -2,6 +2,7 @@ import { NO_COST, roundUsd, usdOf, withReply } from '../../core/cost.js';
 import { clip } from '../../core/text.js';
 import type { JobStatus } from '../../core/views.js';
 import type { StoredAttempt } from '../../ledger/attempts.js';
+import type { StoredCall } from '../../ledger/calls.js';
 import { repliesOf } from '../../ledger/endings.js';
 import { groupOf } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
@@ -74,9 +75,10 @@ export async function reportOf(db: Db, job: Job, options: ReportOptions = {}): P
     for (const attempt of history.attempts.filter(({ counted }) => counted)) {
       const model = attempt.reply.kind === 'model' ? attempt.reply.model : null;
       const number = replies.indexOf(attempt) + 1;
-      for (const tally of [all, tallyOf(byModel, model), number === 0 ? superseded : tallyOf(byAttempt, number)])
-        tally.add(attempt);
-      if (number > 1) retries.add(attempt);
+      const asked = history.asked.filter((call) => call.round === attempt.round && call.number === attempt.number);
+      for (const tally of [all, tallyOf(byModel, model)]) tally.add(attempt);
+      (number === 0 ? superseded : tallyOf(byAttempt, number)).add(attempt, asked);
+      if (number > 1) retries.add(attempt, asked);
     }
     if (replies.length > 1) retried++;
     if ((history.item.passedAt ?? 0) > 1) gained++;
@@ -110,15 +112,18 @@ class ReplyTally {
   #judged = 0;
   #cost = NO_COST;
 
-  add({ reply, judgement, durationMs }: StoredAttempt): void {
+  /** `asked` are the other calls that were made for the attempt. They add to its tokens and cost. */
+  add({ reply, judgement, durationMs }: StoredAttempt, asked: readonly StoredCall[] = []): void {
     this.latency.add(durationMs);
     this.#sums.replies++;
     if (judgement) this.#judged++;
     if (judgement?.kind === 'pass') this.#sums.passed++;
-    this.#cost = withReply(this.#cost, reply);
-    if (reply.kind !== 'model') return;
-    this.#sums.inputTokens += reply.usage.inputTokens;
-    this.#sums.outputTokens += reply.usage.outputTokens;
+    for (const each of [reply, ...asked.map((call) => call.reply)]) {
+      this.#cost = withReply(this.#cost, each);
+      if (each.kind !== 'model') continue;
+      this.#sums.inputTokens += each.usage.inputTokens;
+      this.#sums.outputTokens += each.usage.outputTokens;
+    }
   }
 
   summary(): Replies {
