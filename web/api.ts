@@ -19,6 +19,7 @@ export interface Backend {
 const by = z.string().trim().min(1).max(200);
 const note = z.string().max(10_000).optional();
 const decisionId = z.string().min(1).max(200);
+const limit = z.coerce.number().int().min(1).max(1000);
 const group = z.object({ rule: z.string(), field: z.string().default('') });
 const claim = z.object({ by, forMs: z.int().min(1).max(86_400_000).optional() });
 
@@ -29,7 +30,7 @@ const REQUESTS = {
     rule: z.string().optional(),
     field: z.string().default(''),
     after: z.string().optional(),
-    limit: z.coerce.number().int().min(1).max(1000).default(100),
+    limit: limit.default(100),
     workflowIds: z.stringbool().default(false),
   }),
   items: z.object({
@@ -39,8 +40,9 @@ const REQUESTS = {
     by: z.string().optional(),
     sort: z.enum(ITEM_ORDERS).optional(),
     offset: z.coerce.number().optional(),
-    limit: z.coerce.number().optional(),
+    limit: limit.optional(),
   }),
+  decisions: z.object({ by: by.optional(), decisionId: decisionId.optional(), limit: limit.optional() }),
   next: claim.extend({ group: group.optional(), after: z.string().optional() }),
   decideGroup: z.object({
     group: group.extend({ latest: z.string().optional() }),
@@ -54,7 +56,13 @@ const REQUESTS = {
   claim,
   release: z.object({ by }),
   check: z.object({ value: z.custom<Json>((value) => value !== undefined, 'Required') }),
-  undo: z.object({ by, revision: z.int().optional(), reason: note, decisionId: z.string().max(200).optional() }),
+  undo: z.object({
+    by,
+    key: z.string().max(200).optional(),
+    revision: z.int().optional(),
+    reason: note,
+    decisionId: z.string().max(200).optional(),
+  }),
 };
 
 /** Types that a browser shows without running anything in them. A row can claim any type for its file. */
@@ -69,6 +77,7 @@ export function createApi({ client, checkDraft }: Backend): Hono {
     .get('/jobs/:job', async (c) => c.json(await client.status(jobOf(c))))
     .get('/jobs/:job/items', async (c) => c.json(await review.browse(jobOf(c), queryOf(c, REQUESTS.items))))
     .get('/jobs/:job/filters', async (c) => c.json(await review.filters(jobOf(c))))
+    .get('/jobs/:job/decisions', async (c) => c.json(await review.decisions(jobOf(c), queryOf(c, REQUESTS.decisions))))
     .get('/jobs/:job/groups', async (c) => c.json(await review.groups(jobOf(c))))
     .get('/jobs/:job/waiting', async (c) => {
       const { rule, field, ...page } = queryOf(c, REQUESTS.waiting);

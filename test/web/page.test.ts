@@ -6,7 +6,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { NeedsReview, RetryableFailure } from '../../src/index.js';
 import { simulated } from '../../src/testing.js';
-import { PDF } from '../files/support.js';
+import { pdfOf } from '../support/pdf.js';
 import { hasPostgres } from '../support/postgres.js';
 import { scratch } from '../support/scratch.js';
 import { PIXEL, useDesk } from './desk.js';
@@ -77,7 +77,7 @@ function mainStories(desk) {
     const before = await place();
     expect(before).toEqual([expect.toSatisfy((y) => y > 0), 390]);
     await link.click();
-    await see(page, 'Reviewer 2 approved this item');
+    await see(page, 'Reviewer 2 approved it');
     await page.goBack();
     await see(page, '51 to 62 of 62');
     expect(await place()).toEqual(before);
@@ -177,7 +177,7 @@ function mainStories(desk) {
     expect(decisions.filter(({ applied }) => applied)).toHaveLength(1);
     await see(loser.page, `Not applied: ${winner.name} approved this item first`);
     await loser.page.reload();
-    await see(loser.page, `${winner.name} approved this item`);
+    await see(loser.page, `${winner.name} approved it`);
     expect(await field(loser.page, 'shop').inputValue()).toBe(winner.shop);
     expect(await loser.page.locator('.set-aside').textContent()).toContain(loser.shop);
 
@@ -189,24 +189,57 @@ function mainStories(desk) {
     expect((await desk.client.show(job, 'a')).value.shop).toBe(loser.shop);
   });
 
-  it('rejects a group apart from what a colleague has open, takes that back, and retries it', async () => {
-    const job = await desk.run([row('a', 'total'), row('b', 'total'), row('c', 'total'), row('d', 'shop')]);
+  it('rejects a group, takes that back after a reload, retries it, and tells what came of that', async () => {
+    const plans = { a: 'total', b: 'total', c: 'stubborn', d: 'shop', e: 'right' };
+    const job = await desk.run(Object.entries(plans).map(([id, plan]) => row(id, plan)));
     await desk.client.review.claim(job, 'b', { by: 'Reviewer 2' });
-    const page = await open(desk.server.url, { job, rule: 'linesAddUp', field: 'total' }, 'Reviewer 1');
+    const page = await open(desk.server.url, { job, id: 'd' }, 'Reviewer 1');
+    const waiting = async () => (await desk.client.review.list(job, { workflowIds: false })).map(({ id }) => id);
+    await atItem(page, 'd');
+    await answerDialog(page, 'r', 'Another shop');
+    await atItem(page, 'a');
+    await press(page, 'b');
+    await see(page, '3 items wait');
+    await press(page, 'g');
+    await button(page, 'Reject all').waitFor();
     await see(page, 'Reviewer 2 has it open');
     await answerDialog(page, 'r', 'Wrong till');
     await see(page, 'Rejected 2 items. Left 1');
-    expect((await desk.client.review.list(job)).map(({ id }) => id)).toEqual(['b', 'd']);
-
-    await page.keyboard.press('u');
-    await see(page, 'Took back 2 items');
+    await button(page, 'Undo').dblclick({ delay: 100 });
     await see(page, '3 items wait');
+    expect(await waiting()).toEqual(['a', 'b', 'c']);
+
     await answerDialog(page, 't', 'Add the lines up');
-    await see(page, 'Retrying 2 items');
-    await see(page, '1 item waits');
-    await eventually(() => desk.client.show(job, 'c')).toMatchObject({ status: 'accepted', hint: 'Add the lines up' });
+    await see(page, 'Sent back 2 items');
+    await see(page, '1 passed, 1 came back');
+    expect(await desk.client.show(job, 'a')).toMatchObject({ status: 'accepted', hint: 'Add the lines up' });
+    await see(page, '2 items wait');
+    await desk.client.review.release(job, 'b', { by: 'Reviewer 2' });
+    await answerDialog(page, 'r', 'Hopeless');
+    await see(page, 'Nothing waits for review');
+
+    const lead = await open(desk.server.url, { job }, 'Lead');
+    await lead.getByRole('listitem').filter({ hasText: 'Hopeless' }).getByRole('button', { name: 'Take back' }).click();
+    await see(lead, 'Took back 2 items');
+    expect(await waiting()).toEqual(['b', 'c']);
   });
 }
+
+it('offers null and "left out" in an empty form, and invites no invented value', async () => {
+  const schema = z.object({ name: z.string(), vat: z.string().nullable(), note: z.string().nullable().optional() });
+  const job = await desk.run([row('a', 'silent')], { schema, validators: {} });
+  const page = await open(desk.server.url, { job, id: 'a' }, 'Reviewer 1');
+  await atItem(page, 'a');
+  await see(page, 'If it is not there, set null');
+  expect(await page.getByRole('region', { name: 'Answer' }).textContent()).not.toContain('must be a string');
+  await edit(page, 'Harbour Lane');
+  await page.getByTitle('vat: null').click();
+  await retype(page, 'note', 'a start');
+  await page.getByTitle('note: left out').click();
+  await press(page, 'Control+Enter');
+  await see(page, /^Approved a$/);
+  expect((await desk.client.show(job, 'a')).value).toEqual({ name: 'Harbour Lane', vat: null });
+});
 
 it('never takes typing for a command, and stores what the form shows', async () => {
   const topics = Array.from({ length: 30 }, (_, at) => `topic_${at}_${at % 2 ? 'odd' : 'even'}`);
@@ -376,15 +409,15 @@ it('steps through the matches in a long source, and stays put while the reviewer
   expect([(await scrolled()) < first, await focused(page)]).toEqual([true, 'days']);
 });
 
-it('shows a PDF without losing the keys to it, and an image that zooms, pans and rotates', async () => {
+it("opens a PDF at the value's page without losing the keys to it, and an image that zooms, pans and rotates", async () => {
   const folder = scratch();
-  writeFileSync(join(folder, 'a.pdf'), PDF);
+  writeFileSync(join(folder, 'a.pdf'), pdfOf([['Terms'], ['Harbour Lane Hardware']]));
   writeFileSync(join(folder, 'b.png'), PIXEL);
   const job = await desk.run(folder, { validators: {}, review: { audit: 1 } });
   const page = await open(desk.server.url, { job, id: 'a.pdf' }, 'Reviewer 1');
   await atItem(page, 'a.pdf');
   await see(page, 'drawn at random');
-  await page.locator('iframe[title="a.pdf"][src^="blob:"][src*="#page=1"]').click();
+  await page.locator('iframe[title="a.pdf"][src^="blob:"][src*="#page=2"]').click();
   await page.waitForFunction(() => document.hasFocus() && document.activeElement.tagName !== 'IFRAME');
   await press(page, 'a');
 

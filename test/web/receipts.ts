@@ -39,7 +39,7 @@ export const RIGHT = {
 const lastLine = (amount) => ({ value: { ...RIGHT, lines: RIGHT.lines.with(3, { ...RIGHT.lines[3], amount }) } });
 const always = (step) => [step, step, step];
 
-/** What the simulated model does with a row, by the row's `plan`. In a second round it is always right. */
+/** What the simulated model does with a row, by the row's `plan`. In a second round it is right, unless stubborn. */
 const PLANS = {
   right: [],
   second: ['bad_json'],
@@ -47,6 +47,7 @@ const PLANS = {
   amount: [lastLine(27.5), lastLine(21.8), lastLine(21.8)],
   shop: always({ value: { ...RIGHT, shop: 'Harbor Line Homeware' } }),
   total: always({ value: { ...RIGHT, total: 21.5 } }),
+  stubborn: Array(6).fill({ value: { ...RIGHT, total: 21.5 } }),
   payment: always({ value: { ...RIGHT, payment: 'visa' } }),
   silent: always('no_json'),
   markup: always({ text: `<img src=x onerror=alert(1)> ${JSON.stringify({ ...RIGHT, shop: '<b>Bold</b> & Sons' })}` }),

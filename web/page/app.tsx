@@ -7,9 +7,10 @@ import { Overview } from './jobs/overview.js';
 import { QueueScreen } from './jobs/queue-screen.js';
 import { useCell } from './state/cell.js';
 import { type Route, visit } from './state/route.js';
-import { access, connection, reviewer } from './state/session.js';
+import { access, reviewer } from './state/session.js';
 import { Empty } from './ui/empty.js';
 import { Locked } from './ui/locked.js';
+import { Offline } from './ui/offline.js';
 import { Toast } from './ui/toast.js';
 import { TopBar } from './ui/top-bar.js';
 import { Welcome } from './ui/welcome.js';
@@ -17,7 +18,6 @@ import { Welcome } from './ui/welcome.js';
 export function App(): JSX.Element {
   const { route, number } = useCell(visit);
   const name = useCell(reviewer);
-  const link = useCell(connection);
   const entry = useCell(access);
   useEffect(() => {
     document.title = [route.id, route.job, 'Amends'].filter(Boolean).join(' · ');
@@ -28,11 +28,7 @@ export function App(): JSX.Element {
   return (
     <>
       <TopBar route={route} nameIsProved={entry.provedName !== null} />
-      {link === 'offline' && (
-        <p class="offline" role="alert">
-          The server is not answering. Your edits are safe, and this page carries on once it is back.
-        </p>
-      )}
+      <Offline />
       <Screen key={`${number} ${name}`} route={route} />
       <Toast />
     </>

@@ -7,8 +7,21 @@ const MASK = '[hidden]';
 const WITHHELD: Record<string, unknown> = { feedback: null, stack: undefined, prompt: undefined, calls: [] };
 /** Text that the task's code or the model wrote with the row at hand. */
 const QUOTING = ['message', 'reply'];
-/** Users' data, whose keys mean nothing here. */
-const DATA = ['input', 'schema', 'value', 'answer', 'original', 'changes'];
+/**
+ * Rules and refusals whose messages are written without the row. They may list every label, or other answers, and a gap
+ * there would mark the hidden one.
+ */
+const ROWLESS: unknown[] = [
+  'schema',
+  'stale',
+  'audit',
+  'certificate',
+  'review_deadline',
+  'parts_disagree',
+  'disagreement',
+];
+/** Passed on as they are: users' data, whose keys mean nothing here, and Amends' own sentences. */
+const UNTOUCHED = ['cause', 'input', 'schema', 'value', 'answer', 'original', 'changes'];
 /** Longer values are looked for by their start, which is all that a clipped message has of them. */
 const MAX_QUOTE_LENGTH = 200;
 
@@ -34,14 +47,12 @@ export function withoutHiddenValues<View>(job: Job, row: Row, view: View, answer
 
   const visit = (part: unknown): unknown => {
     if (Array.isArray(part)) return part.map(visit);
-    // The schema never sees the row. Its messages list every label, and a gap there would mark the hidden one.
-    // So would a gap in another job's answer.
-    if (!isRecord(part) || part.rule === 'schema' || part.rule === 'disagreement') return part;
+    if (!isRecord(part) || ROWLESS.includes(part.rule ?? part.code)) return part;
     const entries = Object.entries(part).map(([key, value]) => {
       if (Object.hasOwn(WITHHELD, key)) return [key, key === 'feedback' && 'rule' in part ? undefined : WITHHELD[key]];
       if (QUOTING.includes(key) && typeof value === 'string')
         return [key, quotes ? value.replace(quotes, MASK) : value];
-      return [key, DATA.includes(key) ? value : visit(value)];
+      return [key, UNTOUCHED.includes(key) ? value : visit(value)];
     });
     return Object.fromEntries(entries);
   };

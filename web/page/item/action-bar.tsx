@@ -32,7 +32,7 @@ export function ActionBar({ item, draft, check, open, group, saving, decide }: A
   const { data: groups } = usePoll(() => api.groups(item.job), { everyMs: 5000 });
   const latest = useRef(draft);
   latest.current = draft;
-  const subject = JSON.stringify([item.job, item.id]);
+  const subject = item.key;
   const close = (): void => setAsking(undefined);
   useKeys(['p'], () => history.back());
 

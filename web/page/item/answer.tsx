@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Status } from '../../../src/core/item.js';
+import { changesBetween } from '../../../src/core/changes.js';
+import { hasValue } from '../../../src/core/item.js';
 import type { Path } from '../../../src/core/json.js';
 import { count } from '../../../src/core/text.js';
 import type { ItemDetail } from '../../../src/core/views.js';
@@ -27,13 +28,11 @@ interface AnswerProps {
   onFocus(path: Path): void;
 }
 
-const WITH_VALUE: Status[] = ['accepted', 'approved', 'defaulted'];
-
 export function Answer({ item, draft, check, open, saving, onFocus }: AnswerProps): JSX.Element {
   const [wantsJson, setWantsJson] = useState(draft.text !== undefined);
   const asJson = wantsJson || draft.syntaxError !== undefined;
   const locked = !open || saving;
-  const stored = WITH_VALUE.includes(item.status);
+  const stored = hasValue(item.status);
   useKeys(['e'], () => locked || focusFirstFault());
   useFocusThroughLock(saving);
 
@@ -71,6 +70,7 @@ export function Answer({ item, draft, check, open, saving, onFocus }: AnswerProp
       {open && check.error && !(check.error instanceof Unreachable) && (
         <p class="banner warn">This answer could not be checked. {check.error.message}</p>
       )}
+      {open && !!check.unchecked?.length && <p class="muted">Checked when you approve: {check.unchecked.join(', ')}</p>}
       <fieldset disabled={locked}>
         {asJson ? (
           <JsonEditor draft={draft} check={check} />
@@ -108,7 +108,7 @@ function SetAside({ draft: { setAside, edited } }: { draft: Draft }): JSX.Elemen
   return (
     <div class="banner warn set-aside">
       <b>Your earlier edits are kept, but they are not part of this.</b>
-      <Changes from={setAside.from} to={setAside.value} />
+      <Changes changes={changesBetween(setAside.from, setAside.value)} />
     </div>
   );
 }
@@ -126,7 +126,8 @@ function verdictOf(draft: Draft, check: Check): [words: string, tone: string] {
   if (draft.syntaxError) return ['Not JSON that can be stored', 'bad'];
   if (!check.current) return [check.error ? 'Not checked' : 'Checking…', ''];
   if (!check.fitsSchema) return ['Does not fit the schema', 'bad'];
-  return check.issues.length > 0 ? [count(check.issues.length, 'issue'), 'bad'] : ['Passes every check', 'good'];
+  if (check.issues.length > 0) return [count(check.issues.length, 'issue'), 'bad'];
+  return [check.unchecked?.length ? 'Passes so far' : 'Passes every check', 'good'];
 }
 
 function JsonEditor({ draft, check }: Pick<AnswerProps, 'draft' | 'check'>): JSX.Element {

@@ -3,8 +3,8 @@ import type { ItemDetail } from '../../../src/core/views.js';
 import { reviewer } from '../state/session.js';
 import { takeBack } from '../state/undo.js';
 import { Action } from '../ui/action.js';
-import { DEEDS, relativeTime, STATUS_WORDS } from '../ui/format.js';
-import { Issues } from '../ui/tags.js';
+import { relativeTime, STATUS_WORDS } from '../ui/format.js';
+import { Issues, isForCertificate } from '../ui/tags.js';
 
 interface BannersProps {
   item: ItemDetail;
@@ -19,11 +19,23 @@ export function Banners(props: BannersProps): JSX.Element {
   const { item, changed } = props;
   if (item.status !== 'in_review' || changed) return <MovedOn {...props} />;
   const unanswered = item.draft ? [] : item.issues;
+  const cameBack = item.cause?.kind === 'recheck' || (item.cause?.kind === 'round' && item.round > 1);
   return (
     <>
       {item.claim && item.claim.by !== reviewer.value && (
         <p class="banner warn">
           <b>{item.claim.by} has this item open.</b> You can still decide it; the first decision wins.
+        </p>
+      )}
+      {cameBack && (
+        <p class="banner">
+          <Why cause={item.cause} />
+        </p>
+      )}
+      {isForCertificate(item) && (
+        <p class="banner">
+          <b>For the job's certificate.</b> Check this answer against its source. Approve it if it is right, and
+          otherwise correct or reject it.
         </p>
       )}
       {item.audit === 'waiting' && (
@@ -51,21 +63,21 @@ export function Banners(props: BannersProps): JSX.Element {
 }
 
 function MovedOn({ item, seen, changed, acknowledge }: BannersProps): JSX.Element {
-  const last = item.decisions.findLast(({ applied }) => applied);
-  const undoable = last?.revision === item.revision - 1 && last.action !== 'undo';
-  const news = last && (undoable || last.revision >= seen.revision) ? last : undefined;
+  const { cause, decisions, session } = item;
+  const reason = cause?.kind === 'decision' && decisions.findLast(({ applied }) => applied)?.reason;
   return (
     <>
       <div class={changed ? 'banner warn moved' : 'banner moved'} role="alert">
         <div>
           <b>
-            {news
-              ? `${news.by} ${DEEDS[news.action]} ${relativeTime(news.at)}.`
-              : `This item is ${STATUS_WORDS[item.status].toLowerCase()}.`}
-          </b>
-          {news?.reason && <q>{news.reason}</q>}
+            {item.key === seen.key
+              ? `This item is ${STATUS_WORDS[item.status].toLowerCase()}.`
+              : 'The job was purged and run again, so this is another item with the same id.'}
+          </b>{' '}
+          {item.key === seen.key && <Why cause={cause} />}
+          {reason && <q>{reason}</q>}
         </div>
-        {undoable && !item.session && <Action onPress={() => takeBack(item)}>Take it back</Action>}
+        {cause?.kind === 'decision' && !session && <Action onPress={() => takeBack(item)}>Take it back</Action>}
         {item.status === 'in_review' && (
           <Action keys={['l']} onPress={acknowledge}>
             Review it as it is now
@@ -73,6 +85,18 @@ function MovedOn({ item, seen, changed, acknowledge }: BannersProps): JSX.Elemen
         )}
       </div>
       <Flags item={item} />
+    </>
+  );
+}
+
+function Why({ cause }: { cause: ItemDetail['cause'] }): JSX.Element | null {
+  if (!cause) return null;
+  return (
+    <>
+      {cause.message}{' '}
+      <time class="muted" dateTime={cause.at}>
+        {relativeTime(cause.at)}
+      </time>
     </>
   );
 }

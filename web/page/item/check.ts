@@ -18,8 +18,8 @@ export interface Check extends DraftCheck {
   error?: Error;
   /** The verdict on the draft as it now stands. */
   settle(): Promise<DraftCheck>;
-  /** Asks again, because the task's rules have changed. */
-  expire(): void;
+  /** Takes the verdict from a refused approval, which runs every rule as it now stands. */
+  adopt(verdict: DraftCheck): void;
 }
 
 /** Has the task's own schema and validators judge the draft whenever the reviewer stops typing. */
@@ -54,8 +54,8 @@ export function useCheck(item: ItemDetail, draft: Draft, open: boolean): Check {
     return verdict;
   }
 
-  const expire = (): void => setLast((before) => ({ ...before, of: undefined }));
-  return { ...last, current, error: current ? undefined : last.error, settle, expire };
+  const adopt = (verdict: DraftCheck): void => setLast({ ...verdict, of: value });
+  return { ...last, current, error: current ? undefined : last.error, settle, adopt };
 }
 
 async function judge(item: ItemDetail, value: Json): Promise<DraftCheck> {

@@ -11,7 +11,7 @@ import { DEEDS } from '../ui/format.js';
 import type { Check } from './check.js';
 import type { Draft } from './draft.js';
 
-export type Choice = Omit<Decision, 'by' | 'revision' | 'decisionId'>;
+export type Choice = Omit<Decision, 'by' | 'key' | 'revision' | 'decisionId'>;
 
 export interface Deciding {
   /** From sending a decision until it has failed, or the next screen has come. */
@@ -24,7 +24,7 @@ const DONE = { approve: 'Approved', reject: 'Rejected', retry: 'Sent back' };
 
 /** `refresh` loads the item as it now stands. */
 export function useDecide(item: ItemDetail, draft: Draft, check: Check, refresh: () => void): Deciding {
-  const { job, id, revision } = item;
+  const { job, id } = item;
   const [from] = useState(visit.value);
   const [saving, setSaving] = useState(false);
   // A decision whose answer was lost is sent again under the same id, so that it cannot lose a race with itself.
@@ -36,7 +36,7 @@ export function useDecide(item: ItemDetail, draft: Draft, check: Check, refresh:
     const sent = { decisionId, route: { ...from.route, job } };
     unanswered.set(content, decisionId);
     if (!item.session) rememberSent(sent);
-    const outcome = await api.decide(item, { ...choice, revision, decisionId }).catch((error: unknown) => {
+    const outcome = await api.decide(item, { ...choice, decisionId }).catch((error: unknown) => {
       throw error instanceof Unreachable
         ? new Error('The server did not confirm it. Try again once it is back.')
         : error;
@@ -49,7 +49,8 @@ export function useDecide(item: ItemDetail, draft: Draft, check: Check, refresh:
     const { sent, outcome } = await send(choice);
     if (outcome.refusal) {
       forgetSent(sent);
-      check.expire();
+      const { code, issues } = outcome.refusal;
+      if (issues) check.adopt({ fitsSchema: code !== 'schema', issues });
       refresh();
       return warn(wordsFor(outcome.refusal));
     }
@@ -71,6 +72,7 @@ export function useDecide(item: ItemDetail, draft: Draft, check: Check, refresh:
   };
 }
 
-function wordsFor({ winner, message }: Refusal): string {
+function wordsFor({ code, winner, message }: Refusal): string {
+  if (code === 'rules') return 'Not approved: it breaks a rule. Correct it, or approve again and give a reason.';
   return winner ? `Not applied: ${winner.by} ${DEEDS[winner.action]} first.` : message;
 }

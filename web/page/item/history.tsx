@@ -1,11 +1,12 @@
 import type { JSX } from 'preact';
+import { changesBetween } from '../../../src/core/changes.js';
 import type { DecisionRecord } from '../../../src/core/decision.js';
 import type { Json } from '../../../src/core/json.js';
 import { count, dollars } from '../../../src/core/text.js';
 import type { AttemptView, ItemDetail } from '../../../src/core/views.js';
 import { DEEDS, relativeTime } from '../ui/format.js';
 import { Issues, Simulated } from '../ui/tags.js';
-import { Changes, changesBetween } from './changes.js';
+import { Changes } from './changes.js';
 
 /** Every attempt and decision, in the order that they happened. */
 export function History({ item }: { item: ItemDetail }): JSX.Element {
@@ -32,12 +33,12 @@ export function History({ item }: { item: ItemDetail }): JSX.Element {
 
 function Attempt({ attempt, previous }: { attempt: AttemptView; previous: Json | undefined }): JSX.Element {
   const { round, answer, usage, costUsd, verdict } = attempt;
-  const comparable = answer !== undefined && previous !== undefined;
+  const changes = answer === undefined || previous === undefined ? undefined : changesBetween(previous, answer);
   const facts = [
     attempt.model,
     usage.outputTokens > 0 && count(usage.inputTokens + usage.outputTokens, 'token'),
     costUsd && dollars(costUsd),
-    comparable && changesBetween(previous, answer).length === 0 && 'same answer as before',
+    changes?.length === 0 && 'same answer as before',
   ];
   return (
     <li class={verdict === 'pass' ? 'good' : verdict ? 'bad' : ''}>
@@ -45,7 +46,7 @@ function Attempt({ attempt, previous }: { attempt: AttemptView; previous: Json |
         <b>{round > 1 ? `Round ${round}, attempt ${attempt.attempt}` : `Attempt ${attempt.attempt}`}</b>{' '}
         <span class="muted">{facts.filter(Boolean).join(' · ')}</span>
       </p>
-      {comparable && <Changes from={previous} to={answer} />}
+      {changes && <Changes changes={changes} />}
       <Issues issues={attempt.issues} />
       <details>
         <summary>{attempt.feedback ? 'Reply and feedback' : 'Reply'}</summary>
@@ -58,7 +59,7 @@ function Attempt({ attempt, previous }: { attempt: AttemptView; previous: Json |
 }
 
 function Decided({ decision }: { decision: DecisionRecord }): JSX.Element {
-  const { by, action, at, applied, reason, hint, overrode = [], refusal } = decision;
+  const { by, action, at, applied, reason, hint, changes = [], overrode = [], refusal } = decision;
   return (
     <li class={applied ? 'accent' : ''}>
       <p>
@@ -68,6 +69,7 @@ function Decided({ decision }: { decision: DecisionRecord }): JSX.Element {
         </time>
       </p>
       {(reason ?? hint) && <q>{reason ?? hint}</q>}
+      <Changes changes={changes} />
       {overrode.length > 0 && <p class="muted">Overrode {[...new Set(overrode.map(({ rule }) => rule))].join(', ')}</p>}
       {refusal && <p class="muted">{refusal.message}</p>}
     </li>

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Path } from '../../../src/core/json.js';
 import type { GroupKey } from '../../../src/core/review-api.js';
 import type { ItemDetail } from '../../../src/core/views.js';
+import { Retries } from '../jobs/retries.js';
 import { Source } from '../source/source.js';
 import { api, type ItemKey, ServerFault } from '../state/api.js';
 import { type Polled, usePoll } from '../state/poll.js';
@@ -32,8 +33,8 @@ export function ItemScreen({ job, id, group }: ItemKey & { group: GroupKey | und
   return <Workbench key={versionOf(item)} {...{ item, error, group, refresh, acknowledge }} seen={seen.current} />;
 }
 
-function versionOf({ history, revision }: ItemDetail): string {
-  return `${history[0]?.at} ${revision}`;
+function versionOf({ key, revision }: ItemDetail): string {
+  return `${key} ${revision}`;
 }
 
 /** Holds the item while it is on the screen. Each renewal also brings news of what others have done to it. */
@@ -75,12 +76,14 @@ function Workbench({ item, seen, error, group, refresh, acknowledge }: Workbench
   const draft = useDraft(item);
   const check = useCheck(item, draft, open);
   const { saving, decide } = useDecide(item, draft, check, refresh);
+  const { data: status } = usePoll(() => api.job(item.job), { everyMs: 5000 });
   const [focus, setFocus] = useState<Path>();
   return (
     <main class="workbench">
       <Source {...{ item, draft, focus }} issues={check.issues} />
       <div class="pane work">
         <Stale error={error} />
+        {(item.status === 'pending' || status?.reviewRetries?.state !== 'running') && <Retries status={status} />}
         <Banners {...{ item, seen, changed, acknowledge }} />
         <Answer {...{ item, draft, check, open, saving }} onFocus={setFocus} />
         <History item={item} />

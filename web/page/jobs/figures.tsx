@@ -24,7 +24,7 @@ export function Figures({ status }: { status: JobStatus }): JSX.Element {
 }
 
 function settled({ total, counts }: JobStatus): Figure {
-  const done = total - counts.pending - counts.in_review;
+  const done = total - counts.pending - counts.in_review - counts.cancelled;
   // Rounded down, so that 100% means all.
   return ['Settled', percent(Math.floor((1000 * done) / (total || 1)) / 1000), `${number(done)} of ${number(total)}`];
 }
@@ -35,8 +35,8 @@ function spend({ costUsd, lostUsd, budgetUsd }: JobStatus): Figure {
   return ['Spend', dollars(costUsd), lostUsd > 0 ? `${budget}; up to ${dollars(lostUsd)} more in lost calls` : budget];
 }
 
-function timeLeft({ state, secondsLeft }: JobStatus): Figure | null {
-  if (state !== 'open') return null;
+function timeLeft({ state, working, secondsLeft }: JobStatus): Figure | null {
+  if (state !== 'open' || !working) return null;
   if (secondsLeft === null) return ['Time left', 'Unknown', 'Nothing moved in the last minute'];
   return ['Time left', duration(secondsLeft), "At the last minute's pace"];
 }

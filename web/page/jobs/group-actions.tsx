@@ -37,7 +37,7 @@ export function GroupActions({ job, group, session, onDone }: GroupActionsProps)
     const outcome = await api.decideGroup(job, seen, { ...decision, ...words });
     const undoable = outcome.applied > 0 && !session;
     if (!undoable) forgetSent(sent);
-    const verb = decision.action === 'retry' ? 'Retrying' : 'Rejected';
+    const verb = decision.action === 'retry' ? 'Sent back' : 'Rejected';
     tell(describeOutcome(verb, outcome), undoable ? () => undo(sent) : undefined);
     onDone();
   }

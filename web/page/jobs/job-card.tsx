@@ -8,9 +8,11 @@ import { linkTo } from '../state/route.js';
 import { Action } from '../ui/action.js';
 import { Simulated } from '../ui/tags.js';
 import { AttemptsChart } from './attempts-chart.js';
+import { CertificateBanner } from './certificate.js';
 import { Figures } from './figures.js';
 import { GroupList } from './group-list.js';
 import { Progress } from './progress.js';
+import { Retries } from './retries.js';
 
 const STATES: Record<JobStatus['state'], [words: string, tone: string]> = {
   open: ['In progress', 'accent'],
@@ -24,7 +26,8 @@ const STATES: Record<JobStatus['state'], [words: string, tone: string]> = {
 /** `hasKey` marks the one job that the N key starts on. */
 export function JobCard({ status, hasKey }: { status: JobStatus; hasKey: boolean }): JSX.Element {
   const { job, counts, pause } = status;
-  const [words, tone] = STATES[status.state];
+  const stopped = status.state === 'open' && !status.working;
+  const [words, tone] = stopped ? ['Not running', 'warn'] : STATES[status.state];
   return (
     <article class="card job" aria-label={job}>
       <header>
@@ -47,6 +50,13 @@ export function JobCard({ status, hasKey }: { status: JobStatus; hasKey: boolean
         )}
       </header>
       {pause && <p class="banner bad">{pause.message}</p>}
+      {stopped && counts.pending > (status.reviewRetries?.pending ?? 0) && (
+        <p class="banner warn">
+          No worker is at its pending items. <code>amends resume {job}</code> carries on.
+        </p>
+      )}
+      {!pause && <Retries status={status} />}
+      <CertificateBanner certificate={status.certificate} />
       <Progress status={status} />
       <Figures status={status} />
       <div class="halves">

@@ -12,8 +12,11 @@ import { go, linkTo } from '../state/route.js';
 import { Action } from '../ui/action.js';
 import { Empty, Loading, Stale } from '../ui/empty.js';
 import { number } from '../ui/format.js';
-import { GroupName } from '../ui/tags.js';
+import { GroupName, isForCertificate } from '../ui/tags.js';
+import { CertificateBanner } from './certificate.js';
+import { DecisionList } from './decision-list.js';
 import { GroupActions } from './group-actions.js';
+import { Retries } from './retries.js';
 import { WaitingList } from './waiting-list.js';
 
 const PAGE_SIZE = 50;
@@ -29,21 +32,17 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
   // The last id of each page before this one.
   const [cursors, setCursors] = useState(() => keptState<string[]>({ job, group }) ?? []);
   const { data, error, refresh } = usePoll(() =>
-    Promise.all([api.groups(job), api.waiting(job, { ...group, after: cursors.at(-1), limit: PAGE_SIZE + 1 })]),
+    Promise.all([
+      api.groups(job),
+      api.waiting(job, { ...group, after: cursors.at(-1), limit: PAGE_SIZE + 1 }),
+      api.job(job),
+    ]),
   );
-  const [groups = [], items = []] = data ?? [];
+  const [groups = [], items = [], status] = data ?? [];
   const place = groups.findIndex((each) => group && isSame(each, group));
   useKeys(data ? ['g'] : [], () => go({ job, group: groups[place + 1] }));
   useKeptPlace({ job, group }, data !== undefined);
-  if (!data) return <Loading what="the queue" error={error} />;
-
-  if (groups.length === 0)
-    return (
-      <Empty title="Nothing waits for review">
-        Items that need a person will appear here. <a href={linkTo({ job, browse: {} })}>Browse all items</a>, or save
-        the results with <code>amends export {job} --out results.csv</code>
-      </Empty>
-    );
+  if (!status) return <Loading what="the queue" error={error} />;
 
   const waiting = waitingIn(groups, group);
   const chosen = groups[place];
@@ -56,51 +55,74 @@ export function QueueScreen({ job, group }: { job: string; group: GroupKey | und
   return (
     <main class="page queue">
       <Stale error={error} />
-      <nav aria-label="Groups">
-        {[undefined, ...groups].map((each) => {
-          const href = linkTo({ job, group: each });
-          return (
-            <a key={href} href={href} aria-current={href === linkTo({ job, group })}>
-              {each ? <GroupName group={each} /> : 'All waiting'} <b>{number(waitingIn(groups, each))}</b>
-            </a>
-          );
-        })}
-        <a href={linkTo({ job, browse: {} })}>
-          Browse all items <kbd aria-hidden>F</kbd>
-        </a>
-      </nav>
-      {waiting === 0 ? (
-        <Empty title="This group is done">
-          Choose another, or press <kbd>G</kbd> for the largest.
-        </Empty>
-      ) : (
-        <section class="card list">
-          <header>
-            <h2>{count(waiting, 'item waits', 'items wait')}</h2>
-            {chosen && first && !first.audit && (
-              <GroupActions job={job} group={chosen} session={first.session} onDone={() => turnTo([])} />
+      <GroupLinks job={job} groups={groups} current={group} />
+      <div class="stack">
+        <CertificateBanner certificate={status.certificate} />
+        <Retries status={status} />
+        {waiting === 0 ? (
+          <NothingWaits job={job} elsewhere={groups.length > 0} />
+        ) : (
+          <section class="card list">
+            <header>
+              <h2>{count(waiting, 'item waits', 'items wait')}</h2>
+              {chosen && first && !first.audit && !isForCertificate(first) && (
+                <GroupActions job={job} group={chosen} session={first.session} onDone={() => turnTo([])} />
+              )}
+              <Action look="primary" keys={['n']} onPress={() => startReviewing(job, group)}>
+                Start reviewing
+              </Action>
+            </header>
+            <WaitingList job={job} group={group} items={page} onOpen={(id) => keepPlace({ job, group }, id, cursors)} />
+            {(cursors.length > 0 || items.length > page.length) && (
+              <footer>
+                <Action repeats disabled={cursors.length === 0} onPress={() => turnTo(cursors.slice(0, -1))}>
+                  Earlier
+                </Action>
+                <Action
+                  repeats
+                  disabled={items.length === page.length}
+                  onPress={() => turnTo([...cursors, page.at(-1)?.id ?? ''])}
+                >
+                  Later
+                </Action>
+              </footer>
             )}
-            <Action look="primary" keys={['n']} onPress={() => startReviewing(job, group)}>
-              Start reviewing
-            </Action>
-          </header>
-          <WaitingList job={job} group={group} items={page} onOpen={(id) => keepPlace({ job, group }, id, cursors)} />
-          {(cursors.length > 0 || items.length > page.length) && (
-            <footer>
-              <Action repeats disabled={cursors.length === 0} onPress={() => turnTo(cursors.slice(0, -1))}>
-                Earlier
-              </Action>
-              <Action
-                repeats
-                disabled={items.length === page.length}
-                onPress={() => turnTo([...cursors, page.at(-1)?.id ?? ''])}
-              >
-                Later
-              </Action>
-            </footer>
-          )}
-        </section>
-      )}
+          </section>
+        )}
+        <DecisionList job={job} />
+      </div>
     </main>
+  );
+}
+
+function GroupLinks(props: { job: string; groups: ReviewGroup[]; current: GroupKey | undefined }): JSX.Element {
+  const { job, groups, current } = props;
+  return (
+    <nav aria-label="Groups">
+      {[undefined, ...groups].map((group) => {
+        const href = linkTo({ job, group });
+        return (
+          <a key={href} href={href} aria-current={href === linkTo({ job, group: current })}>
+            {group ? <GroupName group={group} /> : 'All waiting'} <b>{number(waitingIn(groups, group))}</b>
+          </a>
+        );
+      })}
+      <a href={linkTo({ job, browse: {} })}>
+        Browse all items <kbd aria-hidden>F</kbd>
+      </a>
+    </nav>
+  );
+}
+
+function NothingWaits({ job, elsewhere }: { job: string; elsewhere: boolean }): JSX.Element {
+  return elsewhere ? (
+    <Empty title="This group is done">
+      Choose another, or press <kbd>G</kbd> for the largest.
+    </Empty>
+  ) : (
+    <Empty title="Nothing waits for review">
+      Items that need a person will appear here. Save the results with{' '}
+      <code>amends export {job} --out results.csv</code>
+    </Empty>
   );
 }

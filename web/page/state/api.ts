@@ -1,10 +1,10 @@
 import type { ItemFilters, ItemPage, ItemQuery } from '../../../src/core/browsing.js';
-import type { Decision, DecisionOutcome, DraftCheck } from '../../../src/core/decision.js';
+import type { Decision, DecisionOutcome, DecisionSummary, DraftCheck } from '../../../src/core/decision.js';
 import type { Json } from '../../../src/core/json.js';
 import type { GroupDecision, GroupKey, GroupOutcome, SeenGroup } from '../../../src/core/review-api.js';
 import type { ItemDetail, JobStatus, ReviewGroup, WaitingItem } from '../../../src/core/views.js';
 import { queryOf } from './route.js';
-import { access, connection, reviewer } from './session.js';
+import { access, allSettled, connection, reviewer } from './session.js';
 
 export type ItemKey = Pick<ItemDetail, 'job' | 'id'>;
 
@@ -80,6 +80,8 @@ const ofJob = (job: string, rest = ''): string => `jobs/${encodeURIComponent(job
 const NO_WORKFLOW = 'workflowIds=false';
 const ofItem = ({ job, id }: ItemKey, rest: string): string =>
   ofJob(job, `/item/${rest}?${queryOf({ id })}&${NO_WORKFLOW}`);
+/** Binds a decision to the very item that is on the screen, as it is there. */
+const asSeen = ({ key, revision }: ItemDetail): object => ({ key, revision });
 const SLOW = { slow: true };
 
 /** Not `randomUUID`, which a page on plain HTTP lacks. */
@@ -93,9 +95,17 @@ export function signInWith(token: string): Promise<{ name: string | null }> {
   return call('sign-in', {}, { token: token.replace(/[^!-~]/g, '?') });
 }
 
+function noteSettled<Answer extends JobStatus | JobStatus[]>(answer: Answer): Answer {
+  const jobs: JobStatus[] = [answer].flat();
+  allSettled.set(jobs.length > 0 && jobs.every(({ counts }) => counts.pending + counts.in_review === 0));
+  return answer;
+}
+
 /** The review API, in the name of the present reviewer. */
 export const api = {
-  jobs: () => call<JobStatus[]>('jobs'),
+  jobs: () => call<JobStatus[]>('jobs').then(noteSettled),
+  job: (job: string) => call<JobStatus>(ofJob(job)).then(noteSettled),
+  decisions: (job: string, limit: number) => call<DecisionSummary[]>(ofJob(job, `/decisions?${queryOf({ limit })}`)),
   items: (job: string, query: ItemQuery) => call<ItemPage>(ofJob(job, `/items?${queryOf({ ...query })}`)),
   filters: (job: string) => call<ItemFilters>(ofJob(job, '/filters')),
   groups: (job: string) => call<ReviewGroup[]>(ofJob(job, '/groups')),
@@ -110,8 +120,8 @@ export const api = {
   // It is also sent as the tab closes.
   release: (item: ItemKey, by: string) => call(ofItem(item, 'release'), { by }, { keepalive: true }),
   check: (item: ItemKey, value: Json) => call<DraftCheck>(ofItem(item, 'check'), { value }, SLOW),
-  decide: (item: ItemKey, decision: Omit<Decision, 'by'>) =>
-    call<DecisionOutcome>(ofItem(item, 'decide'), decision, SLOW),
-  undo: (item: ItemKey, revision: number) => call<DecisionOutcome>(ofItem(item, 'undo'), { revision }),
+  decide: (item: ItemDetail, decision: Omit<Decision, 'by' | 'key' | 'revision'>) =>
+    call<DecisionOutcome>(ofItem(item, 'decide'), { ...decision, ...asSeen(item) }, SLOW),
+  undo: (item: ItemDetail) => call<DecisionOutcome>(ofItem(item, 'undo'), asSeen(item)),
   file: async (item: ItemKey) => (await send(ofItem(item, 'file'), undefined, SLOW)).blob(),
 };

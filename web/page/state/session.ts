@@ -4,6 +4,9 @@ import { recall, remember } from './storage.js';
 /** How the last request went. */
 export const connection = new Cell<'online' | 'offline'>('online');
 
+/** Whether, when last heard of, the job in view had nothing pending and nothing waiting. */
+export const allSettled = new Cell(false);
+
 /** Whether the server lets this tab in. `provedName` comes from an invitation, or from the application's own sign-in. */
 export type Access =
   | { state: 'unknown' }

@@ -34,7 +34,9 @@ export function forgetSent({ decisionId }: Sent): void {
 /** Takes back this tab's decisions, latest first. */
 export async function undoLast(): Promise<void> {
   const last = sentSoFar().at(-1);
-  return last ? undo(last) : tell("This tab has no decision to take back. The job's queue lists earlier ones.");
+  return last
+    ? undo(last)
+    : tell("This tab has no decision to take back. Earlier ones are listed below the job's queue.");
 }
 
 /** Takes back one decision by its id, so that asking twice cannot reach the one before. */
@@ -62,7 +64,7 @@ export async function undo(sent: Sent): Promise<void> {
 /** Takes back, for this item alone, whichever decision made the revision on the screen. */
 export async function takeBack(item: ItemDetail): Promise<void> {
   const { route } = visit.value;
-  const { refusal } = await api.undo(item, item.revision);
+  const { refusal } = await api.undo(item);
   if (refusal) return warn(refusal.message);
   tell(waitsAgain(item.id));
   go(route);

@@ -24,6 +24,11 @@ export function Confidence({ of }: { of: number | null }): JSX.Element | null {
   );
 }
 
+/** Its reviewer must not learn whether it was drawn at random or for being doubtful, nor decide it with others. */
+export function isForCertificate({ issues }: { issues: readonly Issue[] }): boolean {
+  return issues[0]?.rule === 'certificate';
+}
+
 export function GroupName({ group }: { group: GroupKey }): JSX.Element {
   return (
     <span class="group-name">

@@ -1,0 +1,182 @@
+import { expect, it } from 'vitest';
+import { z } from 'zod';
+import { defineTask, RetryableFailure } from '../../src/index.js';
+import { simulated } from '../../src/testing.js';
+import { modelServer, project } from '../support/cli.js';
+import { useDesk } from './desk.js';
+import { RECEIPT, RIGHT, receiptsTask, row } from './receipts.js';
+import { answerDialog, atItem, button, edit, field, press, retype, see, useBrowser } from './reviewer.js';
+
+// What the page says when items, jobs and servers change behind it.
+
+const open = useBrowser();
+const desk = useDesk();
+const LINK = /http\S+token=\S+(?=\n)/;
+
+it('stores no answer on another row after the job is purged and run again', async () => {
+  const job = await desk.run([row('1', 'total')]);
+  const page = await open(desk.server.url, { job, id: '1' }, 'Reviewer 1');
+  await atItem(page, '1');
+  await edit(page, '47.60');
+  await see(page, 'Passes every check');
+
+  // The page hears nothing until it has sent its decision.
+  let onDecision;
+  const decided = new Promise((resolve) => (onDecision = resolve));
+  await page.route('**/item/claim?*', (route) => decided.then(() => route.continue()));
+  await desk.client.purge(job);
+  await desk.run([row('1', 'shop', `${RECEIPT}\nSecond file`)], { name: job });
+  void page.waitForResponse('**/item/decide?*').then(onDecision);
+  await press(page, 'Control+Enter');
+  await see(page, 'this is another item with the same id');
+  await see(page, 'Second file');
+  expect(await field(page, 'shop').inputValue()).toBe('Harbor Line Homeware');
+  expect(await button(page, 'Approve').isDisabled()).toBe(true);
+  expect(await desk.client.show(job, '1')).toMatchObject({ status: 'in_review', decisions: [] });
+
+  await desk.client.purge(job);
+  await see(page, /This screen is out of date/);
+  await see(page, `There is no job named "${job}"`);
+});
+
+it("shows what a deadline or a recheck stored, and why, beside the reviewer's edits", async () => {
+  const job = await desk.run([row('a', 'total')]);
+  const page = await open(desk.server.url, { job, id: 'a' }, 'Reviewer 1');
+  await atItem(page, 'a');
+  await edit(page, '99');
+  await desk.client.recheck(job, receiptsTask({ name: job, validators: {} }), { apply: true });
+  await page.reload();
+  await see(page, /This item is accepted.*judged again/);
+  expect(await field(page, 'total').inputValue()).toBe('21.5');
+  expect(await page.locator('.set-aside .changes').textContent()).toBe('total 21.5 → 99');
+
+  const review = { deadline: 1, onDeadline: { default: { ...RIGHT, total: 0 } } };
+  const late = await desk.run([row('a', 'total')], { review });
+  await page.goto(page.url().replace(job, late));
+  await see(page, /This item is defaulted.*before the deadline/);
+  expect(await field(page, 'total').inputValue()).toBe('0');
+});
+
+it('keeps corrections through approve, undo, reject and undo, and says what they were', async () => {
+  const job = await desk.run([row('a', 'total')]);
+  const page = await open(desk.server.url, { job, id: 'a' }, 'Reviewer 1');
+  await atItem(page, 'a');
+  await edit(page, '47.60');
+  await press(page, 'Control+Enter');
+  await see(page, 'Nothing waits for review');
+  await press(page, 'u');
+  await atItem(page, 'a');
+  await answerDialog(page, 'r', 'On second thoughts');
+  await see(page, 'Nothing waits for review');
+  await press(page, 'u');
+  await atItem(page, 'a');
+  expect(await field(page, 'total').inputValue()).toBe('47.6');
+  const approval = page.locator('.history li', { hasText: 'approved this item' });
+  expect(await approval.locator('.changes').textContent()).toBe('total 21.5 → 47.6');
+});
+
+it('says which rule needs a model, and lets the reviewer override it once it has refused', async () => {
+  const schema = z.object({ ok: z.boolean() });
+  const judge = defineTask({
+    name: 'judge',
+    model: simulated({ answer: () => ({ ok: false }) }),
+    prompt: '{{total}}',
+    schema,
+  });
+  async function faithful({ total }, { ask }) {
+    if (!(await ask(judge, { total })).ok) throw new RetryableFailure('The judge says no.', { path: ['total'] });
+  }
+  const job = await desk.run([row('a', 'total')], { validators: { faithful }, maxAttempts: 1 });
+  const page = await open(desk.server.url, { job, id: 'a' }, 'Reviewer 1');
+  await atItem(page, 'a');
+  await edit(page, '47.60');
+  await see(page, 'Checked when you approve: faithful');
+  await see(page, 'Passes so far');
+  await press(page, 'Control+Enter');
+  await see(page, 'Not approved: it breaks a rule');
+  await press(page, 'Escape');
+  await answerDialog(page, 'a', 'The judge is wrong');
+  await see(page, /^Approved a$/);
+  expect((await desk.client.show(job, 'a')).decisions.at(-1).overrode).toMatchObject([{ rule: 'faithful' }]);
+});
+
+it('says when nothing is being done, and counts no cancelled item as settled', async () => {
+  await desk.client.submit(receiptsTask({ name: 'stopped' }), [row('a', 'right'), row('b', 'right')]);
+  const page = await open(desk.server.url, {}, 'Reviewer 1');
+  const card = page.getByRole('article', { name: 'stopped', exact: true });
+  await see(card, 'Not running');
+  expect(await card.textContent()).not.toMatch(/In progress|Time left/);
+  await desk.client.cancel('stopped');
+  await see(card, '2 cancelled');
+  expect(await card.locator('.figures').textContent()).toMatch(/^Settled0%0 of 2/);
+
+  const job = await desk.run([row('a', 'total')]);
+  await desk.client.pause(job);
+  await page.getByRole('article', { name: job, exact: true }).getByRole('link', { name: 'linesAddUp' }).click();
+  await see(page, '1 item waits');
+  await answerDialog(page, 't', 'Add the lines up');
+  await see(page, '1 retry waits, and no call is being made');
+  await desk.client.resume(job);
+  await see(page, '1 passed');
+});
+
+it("takes a certificate's items one at a time, and tells nothing of why each was drawn", async () => {
+  const model = simulated({ answer: () => RIGHT, probability: () => 0.5 });
+  const job = await desk.run([row('a', 'right'), row('b', 'right')], { model });
+  await desk.client.certify(job, { maxError: 0.01 });
+  const page = await open(desk.server.url, { job, rule: 'certificate' }, 'Reviewer 1');
+  await see(page, 'Not certified yet');
+  expect(await page.getByRole('button', { name: /Retry all|Reject all/ }).count()).toBe(0);
+  await press(page, 'n');
+  await atItem(page, 'a');
+  await see(page, "For the job's certificate");
+  expect(await page.locator('main').textContent()).not.toMatch(/confidence|random|sample|doubt/i);
+  await press(page, 'a');
+  await atItem(page, 'b');
+  await retype(page, 'shop', 'Harbour Lane');
+  await press(page, 'Control+Enter');
+  await see(page, 'Certified: at most 1%');
+  await press(page, 'b');
+  await see(page.getByRole('article', { name: job, exact: true }), '2 items checked, 1 corrected');
+});
+
+const TASK = `
+import { RetryableFailure } from 'amends';
+import { LIMIT } from './rules.ts';
+export default {
+  name: 'totals', model: 'openai/none', prompt: '{{text}}', maxAttempts: 1, prices: { input: 0, output: 0 },
+  schema: { type: 'object', properties: { total: { type: 'number' } }, required: ['total'] },
+  validators: {
+    small({ total }) {
+      if (total > LIMIT) throw new RetryableFailure('The limit is ' + LIMIT + '.', { path: ['total'] });
+    },
+  },
+};`;
+
+async function totalsProject() {
+  const { url } = await modelServer({ answer: () => ({ total: 500 }) });
+  const user = project({ 'task.ts': TASK, 'rules.ts': 'export const LIMIT = 100;', 'rows.csv': 'text\nTotal 50\n' });
+  const run = ['run', 'task.ts', 'rows.csv', '--model', 'openai-chat/simulated', '--base-url', url];
+  return { user, run: (...more) => user.start([...run, ...more], { env: { OPENAI_API_KEY: 'key' } }) };
+}
+
+it('judges by a mended rule without a restart, and says that a server with no key retries nothing', async () => {
+  const { user, run } = await totalsProject();
+  await run().exited;
+  const [link] = await user.start(['review']).said(LINK);
+  const page = await open(link, { job: 'totals', id: '1' }, 'Reviewer 1');
+  await atItem(page, '1');
+  await edit(page, '50');
+  await see(page, 'Passes every check');
+
+  user.write('rules.ts', 'export const LIMIT = 10;');
+  await user.json('recheck', 'totals', 'task.ts', '--apply');
+  await press(page, 'Control+Enter');
+  await see(page, 'The limit is 10.');
+  expect(await user.results('totals')).toMatchObject([{ status: 'in_review' }]);
+
+  await page.reload();
+  await atItem(page, '1');
+  await answerDialog(page, 't', 'Look again');
+  await see(page, /no call is being made.*OPENAI_API_KEY/);
+});

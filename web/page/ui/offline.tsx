@@ -1,0 +1,20 @@
+import type { JSX } from 'preact';
+import { useCell } from '../state/cell.js';
+import { allSettled, connection } from '../state/session.js';
+
+export function Offline(): JSX.Element | null {
+  if (useCell(connection) === 'online') return null;
+  // `amends run --wait` ends, and its server with it, once nothing is left.
+  if (allSettled.value)
+    return (
+      <p class="offline ended" role="status">
+        Everything is decided, and the server has stopped. To look again, or take a decision back, start{' '}
+        <code>amends review</code>.
+      </p>
+    );
+  return (
+    <p class="offline" role="alert">
+      The server is not answering. Your edits are safe, and this page carries on once it is back.
+    </p>
+  );
+}
