@@ -1,8 +1,8 @@
 import { activityInfo } from '@temporalio/activity';
-import type { Row } from '../src/core/item.js';
+import { fileOf, type Row } from '../src/core/item.js';
 import { isRecord } from '../src/core/json.js';
 import { checkId, hashOf } from '../src/jobs/intake/rows.js';
-import { addItems, knownHashes } from '../src/ledger/intake.js';
+import { addItems, knownHashes, takeUpload } from '../src/ledger/intake.js';
 import { findItem, type Item, isOpen } from '../src/ledger/items.js';
 import { findJob, saveJob } from '../src/ledger/jobs.js';
 import { newKey } from '../src/ledger/migrate.js';
@@ -30,6 +30,9 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
   const id = String(request.id ?? workflowId);
   const row = isSession(task) ? await rowOfTurn(runtime, task.name, id) : request.input;
   const hash = hashOf(row);
+  const bytes = Object.keys(row).find((column) => wasBuffer(row[column]));
+  if (bytes)
+    refuse(`The input's "${bytes}" is a Buffer, and a row must be JSON. Pass a document to startItem as "file".`);
   const problem = checkId(id);
   if (problem) refuse(`The item's ${problem}.`);
 
@@ -47,6 +50,9 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
       const names = { key: newKey(), ledger: runtime.ledger.key, name: task.name, reviewQueue: taskQueue };
       job = await saveJob(db, { ...names, ...setup, followsTask: true, spec: specOf(applySettings(task, settings)) });
     }
+    const file = fileOf(row);
+    if (file && !(await takeUpload(db, job, file.sha256)))
+      refuse('The input\'s "file" names a document that is not in the ledger. Pass it to startItem as "file".');
     await addItems(db, job.key, [{ id, row, hash, workflowId }]);
     const item = (await findItem(db, job.key, { id })) as Item;
     if ((await knownHashes(db, job.key, [id])).get(id) !== hash)
@@ -62,4 +68,9 @@ async function rowOfTurn({ ledger }: Runtime, name: string, itemId: string): Pro
   const turn = await findTurn(ledger.read, name, itemId);
   if (!turn?.state) throw misuse(`"${name}" is a session. Send it turns with client.session(name, id).send(text).`);
   return { session: turn.sessionId, text: turn.text };
+}
+
+/** What JSON makes of a Buffer, as when a workflow of the user's own passes one. */
+function wasBuffer(cell: unknown): boolean {
+  return isRecord(cell) && cell.type === 'Buffer' && Array.isArray(cell.data);
 }

@@ -1,11 +1,8 @@
 import { activityInfo } from '@temporalio/activity';
-import { evidenceByItem } from '../src/jobs/report/evidence.js';
-import { resultOf } from '../src/jobs/report/results.js';
-import { reviewFactsOf } from '../src/jobs/review/history.js';
+import { readResult } from '../src/jobs/report/results.js';
 import { deliver } from '../src/jobs/review/outbox.js';
 import { snapshotOf, summarizeIssues } from '../src/jobs/summaries.js';
-import { attemptsOf, type StoredAttempt, totalsOf } from '../src/ledger/attempts.js';
-import { decisionsOf } from '../src/ledger/decisions.js';
+import { attemptsOf } from '../src/ledger/attempts.js';
 import { detachWorkflow } from '../src/ledger/item-workflows.js';
 import { findItem, type Item, isOpen } from '../src/ledger/items.js';
 import type { Job } from '../src/ledger/jobs.js';
@@ -40,21 +37,15 @@ export async function syncItem(runtime: Runtime, address: ItemAddress): Promise<
     ...snapshotOf(item, attempts),
     owned: isOwned(item),
     inLane: item.status === 'pending' && !item.alone,
-    result: await resultFor(ledger.read, job, item, attempts),
+    result: await resultFor(ledger.read, job, item),
     policy: job.spec.policy,
     deadline: deadlineOf(job, item),
   };
 }
 
-async function resultFor(db: Db, job: Job, item: Item, attempts: StoredAttempt[]): Promise<ItemResult> {
-  const evidence = (await evidenceByItem(db, job, [item])).get(item.seq);
+async function resultFor(db: Db, job: Job, item: Item): Promise<ItemResult> {
   const result = {
-    ...resultOf(
-      item,
-      await totalsOf(db, item),
-      reviewFactsOf(job, item, attempts, await decisionsOf(db, item)),
-      evidence,
-    ),
+    ...(await readResult(db, job, item)),
     issues: summarizeIssues(item.issues),
     flags: summarizeIssues(item.flags),
   };

@@ -1,5 +1,7 @@
 import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
+import type { Client } from '../src/client/client.js';
 import { count } from '../src/core/text.js';
 import type { JobStatus } from '../src/core/views.js';
 import type { Worker } from '../worker/worker.js';
@@ -12,6 +14,9 @@ import { eventPrinter } from './print/events.js';
 import { nearby, note, print, stderrColors, suggest } from './print/output.js';
 import { ProgressLine } from './print/progress.js';
 import { describeJob, nextSteps } from './print/summary.js';
+
+/** How long the page stays after the last decision, so that it can be taken back. */
+const UNDO_MS = 20_000;
 
 export interface WorkFlags extends Globals, PageFlags, MetricsFlags {
   out?: string;
@@ -103,10 +108,19 @@ async function workUntilRest(
     while (status.counts.in_review > 0 && !status.pause && !signal.aborted) {
       for await (const _ of client.follow(job, { untilReviewed: true, signal }));
       status = await worker.runJob(job, { signal });
+      if (status.counts.in_review > 0 || status.pause || !page.isInUse()) continue;
+      note(`Everything is decided. The page stays for ${UNDO_MS / 1000} s, in case of an undo. Ctrl-C ends it now.`);
+      await untilReopened(client, job, signal);
+      status = await worker.runJob(job, { signal });
     }
     return status;
   } finally {
     shown.abort();
     await page?.close();
   }
+}
+
+async function untilReopened(client: Client, job: string, signal: AbortSignal): Promise<void> {
+  for (const end = Date.now() + UNDO_MS; Date.now() < end && !signal.aborted; await sleep(250))
+    if ((await client.progress(job)).counts.in_review > 0) return;
 }

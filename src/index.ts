@@ -36,6 +36,7 @@ export type {
   StageTask,
   Task,
   ValidatorContext,
+  Webhook,
 } from './task/definition.js';
 export { type GroundedOptions, grounded } from './task/grounded.js';
 export { ExhaustedError, type RunAttempt, type RunControls, type RunResult } from './task/loop/history.js';

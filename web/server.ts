@@ -28,6 +28,8 @@ export interface ReviewServer {
   url: string;
   /** The port that it listens on. */
   port: number;
+  /** Whether any request has come within the last minute, as an open page's polls do. */
+  isInUse(): boolean;
   close(): Promise<void>;
 }
 
@@ -42,11 +44,16 @@ export async function serveReviews(options: ServeOptions): Promise<ReviewServer>
   const app = createApp({ ...options, guard, signIn: signInByToken(token, options.client) });
   // The worker shares this process, and its providers need the real Request and Response.
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  let requestedAt = 0;
+  server.on('request', () => {
+    requestedAt = Date.now();
+  });
   const port = await listen(server, host, options.port ?? 0);
 
   return {
     url: reviewLink({ ...options, port }, token),
     port,
+    isInUse: () => Date.now() - requestedAt < 60_000,
     close: () =>
       new Promise((resolve) => {
         server.close(() => resolve());

@@ -5,6 +5,7 @@ import { Tasks } from '../activities/runtime/tasks.js';
 import { openLedgerOf, type StorageOptions } from '../src/jobs/backend.js';
 import type { Activities } from '../src/protocol/activities.js';
 import { loadTask, type TaskRef } from '../src/task/load.js';
+import { WebhookSender } from './webhook-sender.js';
 import { warnOnStderr } from './worker.js';
 
 export interface ActivitiesOptions extends StorageOptions {
@@ -26,9 +27,10 @@ export function createActivities(options: ActivitiesOptions): Activities {
       tasks,
       broadcast([options.onEvent ?? warnOnStderr]),
     );
-    options.signal?.addEventListener('abort', () => void started.close().then(() => started.ledger.close()), {
-      once: true,
-    });
+    const webhooks = new WebhookSender(started, (job) => tasks.named(job.taskName) !== undefined);
+    const close = (): Promise<void> =>
+      Promise.all([started.close(), webhooks.stop()]).then(() => started.ledger.close());
+    options.signal?.addEventListener('abort', () => void close(), { once: true });
     return started;
   }
 

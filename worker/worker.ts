@@ -32,6 +32,7 @@ import { mergeSettings } from '../src/task/settings.js';
 import { Pollers } from './pollers.js';
 import { type Duty, Supervisor } from './supervisor.js';
 import type { Health, Monitor } from './telemetry/monitor.js';
+import { WebhookSender } from './webhook-sender.js';
 
 export interface StartOptions extends ConnectOptions {
   /** Tasks, or the paths of task files. */
@@ -101,6 +102,7 @@ export class Worker {
   readonly #monitor: Monitor | undefined;
   readonly #pollers: Pollers;
   readonly #supervisor: Supervisor;
+  readonly #webhooks: WebhookSender;
   readonly #duties = new Map<string, Duty>();
   #closing: Promise<void> | undefined;
 
@@ -116,6 +118,10 @@ export class Worker {
     const dutyFor = (job: Job): Duty => this.#duties.get(job.key) ?? standing[serve];
     this.#supervisor = new Supervisor(backend, runtime, this.#pollers, { dutyFor, rolloverAt });
     this.#supervisor.start();
+    this.#webhooks = new WebhookSender(runtime, (job) => {
+      const duty = dutyFor(job);
+      return duty === 'reviews' || (duty !== 'none' && runtime.tasks.named(job.taskName) !== undefined);
+    });
   }
 
   /** Where `/metrics` and `/health` are served, given `metricsPort`. */
@@ -168,7 +174,7 @@ export class Worker {
         if (error instanceof UsageError) throw error;
       }
     }
-    if (!signal?.aborted) await this.#flushNotices(job);
+    if (!signal?.aborted && !this.#closing) await Promise.all([this.#flushNotices(job), this.#webhooks.flush(job)]);
     return this.client.status(name);
   }
 
@@ -221,7 +227,7 @@ export class Worker {
 
   /** Begins no more work, and resolves when the calls in flight are recorded. The client still works. */
   async drain(): Promise<void> {
-    await Promise.all([this.#runtime.drain(), this.#supervisor.stop(), this.#pollers.stopAll()]);
+    await Promise.all([this.#runtime.drain(), this.#supervisor.stop(), this.#pollers.stopAll(), this.#webhooks.stop()]);
   }
 
   /** Drains, and lets go of everything. */

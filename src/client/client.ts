@@ -1,6 +1,7 @@
-import { randomUUID } from 'node:crypto';
 import type { Client as TemporalClient } from '@temporalio/client';
 import type { Certificate } from '../core/certify/certificate.js';
+import { UsageError } from '../core/errors.js';
+import type { TypedResult } from '../core/item.js';
 import type { JsonObject } from '../core/json.js';
 import type { ViewOptions } from '../core/review-api.js';
 import type { ItemDetail, JobProgress, JobStatus } from '../core/views.js';
@@ -25,13 +26,13 @@ import type { RetryOptions } from '../jobs/retry.js';
 import type { ApprovalCheck } from '../jobs/review/decide.js';
 import { requireItem } from '../ledger/items.js';
 import { type Job, listJobs, requireJob } from '../ledger/jobs.js';
-import type { ItemResult, NewItem } from '../protocol/activities.js';
-import { reviewTaskQueue } from '../protocol/ids.js';
+import type { Task } from '../task/definition.js';
 import type { TaskRef } from '../task/load.js';
 import type { Session } from '../task/session.js';
 import { hidingColumns } from './review-hiding.js';
 import { type Reviews, reviewsOf } from './reviews.js';
 import { type Placement, SessionHandle } from './session.js';
+import type { ItemHandle, ItemRequest } from './start-item.js';
 
 /** Opens the ledger. Temporal is reached, or started, only by a method that needs it. Close the client when done. */
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
@@ -66,27 +67,20 @@ export class Client {
   }
 
   /** Starts one item in a workflow of its own. Its result comes once it is settled, by a reviewer if need be. */
-  async startItem(
-    item: NewItem,
-    { taskQueue }: Placement = {},
-  ): Promise<{ id: string; workflowId: string; result(): Promise<ItemResult> }> {
-    const { key } = this.#backend.ledger;
-    const id = item.id ?? randomUUID();
-    // The same id and input join the open workflow. Another input gets its own, which refuses it.
-    const { hashOf } = await import('../jobs/intake/rows.js');
-    const handle = await (await this.temporal()).workflow.start('item', {
-      workflowId: `amends/${item.task}/${key}/item/${id}/${hashOf(item.input ?? {})}`,
-      workflowIdConflictPolicy: 'USE_EXISTING',
-      taskQueue: taskQueue ?? reviewTaskQueue(key, item.task),
-      args: [{ ...item, id }],
-    });
-    return { id, workflowId: handle.workflowId, result: () => handle.result() };
+  startItem(item: ItemRequest, placement?: Placement): Promise<ItemHandle>;
+  /** Given the task itself, the input and the result have its types. */
+  startItem<Value, Input>(
+    item: ItemRequest<Task<Value, Input>, NoInfer<Input>>,
+    placement?: Placement,
+  ): Promise<ItemHandle<TypedResult<Value>>>;
+  async startItem(item: ItemRequest<string | Task, unknown>, placement: Placement = {}): Promise<ItemHandle<unknown>> {
+    const request = { ...item, task: nameOf(item?.task) } as ItemRequest;
+    return (await import('./start-item.js')).startItem(this.#backend, request, placement);
   }
 
   /** One conversation with a session, by the session's name or, to type its state, by the session itself. */
   session<State = JsonObject>(session: string | Session<State>, id: string, options?: Placement): SessionHandle<State> {
-    const name = typeof session === 'string' ? session : session?.name;
-    return new SessionHandle(this.#backend, { name, sessionId: id }, options);
+    return new SessionHandle(this.#backend, { name: nameOf(session), sessionId: id }, options);
   }
 
   /** The job's progress at each change, until it is done, paused, or left with reviews only. */
@@ -116,8 +110,17 @@ export class Client {
   }
 
   /** A row for each input row, in order, streamed. */
-  async *results(job: string, options?: ResultOptions): AsyncIterable<ExportRow> {
-    yield* resultsOf(this.#backend.ledger.read, await this.#wholeJob(job), options);
+  results(job: string, options?: ResultOptions): AsyncIterable<ExportRow>;
+  /** Given a task, the values have its type. The job is the one named after it, unless `job` says otherwise. */
+  results<Value, Input>(
+    task: Task<Value, Input>,
+    options?: ResultOptions & { job?: string },
+  ): AsyncIterable<TypedResult<Value> & Pick<ExportRow, 'input' | 'history'>>;
+  async *results(source: string | Task, options: ResultOptions & { job?: string } = {}): AsyncIterable<unknown> {
+    const job = await this.#wholeJob(typeof source === 'string' ? source : (options.job ?? source.name));
+    if (typeof source !== 'string' && job.taskName !== source.name)
+      throw new UsageError(`Job "${job.name}" belongs to the task "${job.taskName}", not "${source.name}".`);
+    yield* resultsOf(this.#backend.ledger.read, job, options);
   }
 
   /** Writes the results in the format of the file's extension, atomically, and returns how many rows. */
@@ -211,4 +214,8 @@ export class Client {
   #job(name: string): Promise<Job> {
     return requireJob(this.#backend.ledger.read, name);
   }
+}
+
+function nameOf(task: string | { name: string }): string {
+  return typeof task === 'string' ? task : task?.name;
 }

@@ -12,7 +12,18 @@ export type {
   Refusal,
 } from '../core/decision.js';
 export { UsageError } from '../core/errors.js';
-export type { Evidence, ResultRow, Row, Span, Status } from '../core/item.js';
+export type {
+  Evidence,
+  ResultRow,
+  ResultRow,
+  Row,
+  Row,
+  Span,
+  Span,
+  Status,
+  Status,
+  TypedResult,
+} from '../core/item.js';
 export type {
   ClaimOptions,
   GroupDecision,
@@ -53,3 +64,4 @@ export type { ItemResult, NewItem } from '../protocol/activities.js';
 export { type Client, connect } from './client.js';
 export type { Reviews } from './reviews.js';
 export type { Placement, SendOptions, SessionHandle, TurnResult, TurnStatus } from './session.js';
+export type { ItemFile, ItemHandle, ItemRequest } from './start-item.js';

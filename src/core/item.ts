@@ -106,3 +106,18 @@ export const NO_ITEM_USAGE: Readonly<ItemUsage> = {
   cachedInputTokens: 0,
   reasoningTokens: 0,
 };
+
+/** A value as it is stored, which is as JSON. */
+type Stored<Value> = Value extends Date
+  ? string
+  : Value extends object
+    ? { [Key in keyof Value]: Stored<Value[Key]> }
+    : Value;
+
+/** A result whose `status` tells the type of its `value`. A task's default may be text or null. */
+export type TypedResult<Value> = Omit<ResultRow, 'status' | 'value'> &
+  (
+    | { status: 'accepted' | 'approved'; value: Stored<Value> }
+    | { status: 'defaulted'; value: Stored<Value> | string | null }
+    | { status: Exclude<Status, 'accepted' | 'approved' | 'defaulted'>; value: null }
+  );

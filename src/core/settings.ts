@@ -35,6 +35,9 @@ export function runStartOf({ runBudget, spentBeforeRun = 0 }: KeptSettings, { bu
   return runBudget !== undefined && budgetUsd === spentBeforeRun + runBudget ? spentBeforeRun : undefined;
 }
 
+export const WEBHOOK_EVENTS = ['item.settled', 'job.finished'] as const;
+export type WebhookEvent = (typeof WEBHOOK_EVENTS)[number];
+
 /** A task under a job's settings, as far as JSON can say it. With it, the ledger is of use without the task's code. */
 export interface Spec {
   policy: Policy;
@@ -54,6 +57,8 @@ export interface Spec {
   tokensPerMinute: number | null;
   budgetUsd: number | null;
   pauseWhen: { taskErrors: number; exhausted: number };
+  /** Its address and secret stay in the task. */
+  webhook?: { events: readonly WebhookEvent[] };
   review: {
     deadlineMs: number | null;
     onDeadline: 'fail' | { default: Json };

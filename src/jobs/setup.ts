@@ -47,7 +47,7 @@ export function taskChanged(job: Job, { path }: LoadedTask): UsageError {
 /** Throws a `UsageError` unless this process has all that the task's calls need: keys, prices and secrets. */
 export async function checkReadyToCall(task: Task, settings: Settings): Promise<void> {
   const applied = applySettings(task, settings);
-  webhookSecret(applied);
+  for (const webhook of [task.webhook, task.review?.webhook]) if (webhook) webhookSecret(task.name, webhook);
   const { opinions, larger } = derivedTasksOf(applied);
   for (const each of new Set([applied, ...opinions, larger])) if (each && isModelTask(each)) await resolveRoutes(each);
 }

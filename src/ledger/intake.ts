@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Row } from '../core/item.js';
 import { voidCertificate } from './certificates.js';
 import type { ItemKey } from './items.js';
+import type { Job } from './jobs.js';
 import { type Db, decode, encode } from './tables.js';
 
 export interface IncomingItem {
@@ -104,4 +105,27 @@ export async function reorder(db: Db, job: string, ids: Iterable<string>): Promi
       .where('id', '=', encode(id))
       .execute();
   }
+}
+
+export async function addUpload(db: Db, name: string, sha256: string, data: Uint8Array): Promise<void> {
+  await db
+    .insertInto('uploads')
+    .values({ name, sha256, data: Buffer.from(data) })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+/** Moves an upload among the job's files. Returns whether the job now has that file. */
+export async function takeUpload(db: Db, { key, name }: Pick<Job, 'key' | 'name'>, sha256: string): Promise<boolean> {
+  const [upload] = await db
+    .deleteFrom('uploads')
+    .where((eb) => eb.and({ name, sha256 }))
+    .returning('data')
+    .execute();
+  if (upload) await addFile(db, key, sha256, upload.data);
+  const stored = db
+    .selectFrom('files')
+    .select('sha256')
+    .where((eb) => eb.and({ job: key, sha256 }));
+  return (await stored.executeTakeFirst()) !== undefined;
 }

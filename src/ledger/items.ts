@@ -201,6 +201,7 @@ export async function transition(
     // An item that was started alone goes to the lanes if it is reopened after its workflow has ended.
     .set({ alone: status === 'pending' ? sql`alone * has_workflow` : sql`alone` })
     .returning(['job', 'seq', 'revision', 'has_workflow'])
+    .returning(sql<number>`(select has_webhook from jobs where key = ${from.job})`.as('has_webhook'))
     .execute();
   if (!changed) return false;
   // An item's first ending needs no look at the certificate, which became void when the item was added.
@@ -209,6 +210,7 @@ export async function transition(
     await voidCertificate(db, from.job, VOIDED_BY[operation.split('/')[0] as string] ?? 'results have changed');
   if (from.status === 'in_review' || status === 'in_review') await post(db, 'queue', [changed]);
   if (changed.has_workflow) await post(db, 'workflow', [changed]);
+  if (changed.has_webhook && !isOpen(change)) await post(db, 'webhook', [changed]);
   return true;
 }
 

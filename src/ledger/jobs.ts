@@ -79,6 +79,7 @@ export async function saveJob(
     settings: encode(job.settings),
     spec: encode(job.spec),
     saved_at: Date.now(),
+    has_webhook: job.spec.webhook ? (1 as const) : (0 as const),
     follows_task: job.followsTask ? (1 as const) : (0 as const),
   };
   const row = await db
@@ -139,10 +140,11 @@ export async function setSample(db: Db, job: string, rank: number | null): Promi
 export async function deleteJob(db: Db, job: string): Promise<void> {
   for (const table of ['claims', 'tool_entries', 'calls', 'decisions', 'inputs', 'files', 'items'] as const)
     await db.deleteFrom(table).where('job', '=', job).execute();
-  await db
-    .deleteFrom('turns')
-    .where('name', 'in', db.selectFrom('jobs').select('name').where('key', '=', job))
-    .execute();
+  for (const table of ['turns', 'uploads'] as const)
+    await db
+      .deleteFrom(table)
+      .where('name', 'in', db.selectFrom('jobs').select('name').where('key', '=', job))
+      .execute();
   await db.deleteFrom('jobs').where('key', '=', job).execute();
 }
 

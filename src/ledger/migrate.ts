@@ -14,6 +14,7 @@ import { reviewDesk } from './migrations/010-review-desk.js';
 import { promptsAndFigures } from './migrations/011-prompts-and-figures.js';
 import { tokenDetails } from './migrations/012-token-details.js';
 import { fieldConfidence } from './migrations/013-field-confidence.js';
+import { service } from './migrations/014-service.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -32,8 +33,7 @@ const MIGRATIONS = [
   reviewDesk,
   promptsAndFigures,
   tokenDetails,
-  fieldConfidence,
-];
+  fieldConfidence, service];
 
 export function newKey(): string {
   return randomBytes(5).toString('hex');

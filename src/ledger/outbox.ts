@@ -2,8 +2,8 @@ import { sql } from 'kysely';
 import type { Revision } from './items.js';
 import type { Db, Recipient } from './tables.js';
 
-// Changes that Temporal must be told of. An entry is written in the transaction that makes the change, and deleted
-// once the signal is sent, so a crash between the two loses nothing.
+// Changes that Temporal or a webhook must be told of. An entry is written in the transaction that makes the change, and deleted
+// once the message is sent, so a crash between the two loses nothing.
 
 /** How long others leave an entry to the process that has taken it. */
 const LEASE_MS = 5000;
@@ -35,8 +35,23 @@ export function unsent(
   return all.where('leased_until', '<=', Date.now()).orderBy('seq').limit(which.limit).execute();
 }
 
+/** Whether Temporal has yet to be told of something. */
 export async function hasUnsent(db: Db, job: string): Promise<boolean> {
-  return (await db.selectFrom('outbox').select('seq').where('job', '=', job).limit(1).execute()).length > 0;
+  const entries = db
+    .selectFrom('outbox')
+    .select('seq')
+    .where('job', '=', job)
+    .where('recipient', 'in', ['queue', 'workflow']);
+  return (await entries.limit(1).execute()).length > 0;
+}
+
+/** Frees all of a recipient's entries, whoever has taken them. */
+export async function releaseAll(db: Db, job: string, recipient: Recipient): Promise<void> {
+  await db
+    .updateTable('outbox')
+    .set({ leased_until: 0 })
+    .where((eb) => eb.and({ job, recipient }))
+    .execute();
 }
 
 /** With `ms` 0, it gives the entries back. */

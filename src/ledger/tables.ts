@@ -60,8 +60,8 @@ export interface Group {
   field: string;
 }
 
-/** Who is to be told of an item's change: its job's review queue, or its own workflow. */
-export type Recipient = 'queue' | 'workflow';
+/** Who is to be told of an item's change: its job's review queue, its own workflow, or its task's webhook. */
+export type Recipient = 'queue' | 'workflow' | 'webhook';
 
 /** An item's result as it stood when a certificate drew it for review. */
 export interface HeldResult {
@@ -106,6 +106,7 @@ export interface Tables {
     spec: Encoded<Spec>;
     review_queue: string;
     follows_task: Flag;
+    has_webhook: Generated<Flag>;
     pause: Optional<Encoded<Pause>>;
     /** During a pilot, only items up to this rank are worked on. */
     sample_rank: Optional<number>;
@@ -185,13 +186,15 @@ export interface Tables {
   };
   /** Reviewers' own links. */
   invitations: { token_hash: string; name: Encoded<string>; revoked: Flag };
-  /** Signals that have yet to be sent. */
+  /** Signals and webhook events that have yet to be sent. */
   outbox: ItemKey & { recipient: Recipient; revision: number; leased_until: number };
   inputs: ItemKey & { content: Encoded<Row> };
   /** What an attempt was asked with. `instructions` is a hash in the table of that name. */
   prompts: ItemKey & { key: string; instructions: string; messages: Encoded<SentPrompt['messages']> };
   instructions: { job: string; hash: string; content: Encoded<string | null> };
   files: { job: string; sha256: string; data: Uint8Array };
+  /** Files of items that no worker has admitted yet. Their job may not exist, so they go by its name. */
+  uploads: { name: string; sha256: string; data: Uint8Array };
   /** Every recorded call: an item's attempts, and all that its task has asked. */
   calls: CallKey & {
     /** The attempt that it is, or that it was first made for. 0 for neither. */

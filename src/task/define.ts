@@ -12,6 +12,8 @@ export function defineTask<Value = AnyRow, Input = AnyRow>(task: ModelTask<Value
 export function defineTask<Input = AnyRow, Request = Input, Reply = unknown, Value = Reply>(
   task: StageTask<Value, Input, Request, Reply>,
 ): StageTask<Value, Input, Request, Reply>;
+/** The compiler reports the last signature that fails. With both kinds here, it names the option that is mistyped. */
+export function defineTask<Value = AnyRow, Input = AnyRow>(task: Task<Value, Input>): Task<Value, Input>;
 export function defineTask(task: Task): Task {
   compileTask(task);
   return task;

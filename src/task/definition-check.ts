@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { UsageError } from '../core/errors.js';
 import { isRecord } from '../core/json.js';
+import { WEBHOOK_EVENTS } from '../core/settings.js';
 import type { Duration, Task } from './definition.js';
 import { aFunction, breakerOptions, checkOptions, optionsObject, stageOptions, validatorsOption } from './options.js';
 
@@ -70,6 +71,13 @@ export const modelLimits = {
     .optional(),
 };
 
+function webhookWith(more: z.ZodRawShape) {
+  const secret = z.string().min(1).optional();
+  return optionsObject({ url: z.url({ protocol: /^https?$/ }), secret, secretEnv: secret, ...more })
+    .refine((hook) => hook.secret ?? hook.secretEnv, 'needs "secret" or "secretEnv", to sign with')
+    .optional();
+}
+
 export const reviewOptions = optionsObject({
   deadline: duration.optional(),
   onDeadline: z.union([z.literal('fail'), aDefault], 'expected "fail" or { default: value }').optional(),
@@ -77,14 +85,7 @@ export const reviewOptions = optionsObject({
   hide: z.array(z.string().min(1), 'expected a list of columns, such as ["gold"]').optional(),
   maxError: z.number().gt(0).lt(1, 'expected a share below 1, such as 0.02 for 2%').optional(),
   certainty: z.number().min(0.5).lt(1, 'expected a share below 1, such as 0.95 for 95%').optional(),
-  webhook: optionsObject({
-    url: z.url({ protocol: /^https?$/ }),
-    secret: z.string().min(1).optional(),
-    secretEnv: z.string().min(1).optional(),
-    every: duration.optional(),
-  })
-    .refine((hook) => hook.secret ?? hook.secretEnv, 'needs "secret" or "secretEnv", to sign with')
-    .optional(),
+  webhook: webhookWith({ every: duration.optional() }),
 });
 
 const fields = z.array(z.string().min(1)).min(1).optional();
@@ -107,6 +108,7 @@ const common = {
     .union([z.enum(['review', 'fail']), aDefault], 'expected "review", "fail" or { default: value }')
     .optional(),
   review: reviewOptions.optional(),
+  webhook: webhookWith({ events: z.array(z.enum(WEBHOOK_EVENTS)).min(1).optional() }),
   circuitBreaker: breakerOptions.optional(),
   timeout: duration.optional(),
   ...limits,

@@ -1,5 +1,6 @@
 import type { Prices } from '../core/conversation.js';
 import type { Json, JsonObject, JsonSchema } from '../core/json.js';
+import type { WebhookEvent } from '../core/settings.js';
 import type { Validators } from '../core/verdict.js';
 import type { Protection } from '../models/dispatch/dispatcher.js';
 import type { ModelSpec } from '../models/model.js';
@@ -47,6 +48,14 @@ export interface DurableStageContext<Input = AnyRow> extends Omit<StageContext, 
   idempotencyKey: string;
 }
 
+/** Where signed messages go. */
+export interface Webhook {
+  url: string;
+  /** The environment variable that holds the signing secret. */
+  secretEnv?: string;
+  secret?: string;
+}
+
 export interface ReviewOptions<Value> {
   /** How long an item may wait. By default, as long as it takes. */
   deadline?: Duration;
@@ -60,8 +69,8 @@ export interface ReviewOptions<Value> {
   maxError?: number;
   /** How sure that certificate is. Default 0.95. */
   certainty?: number;
-  /** Told when items wait, at most once `every` (default 30 s). `secretEnv` names the variable with the signing secret. */
-  webhook?: { url: string; secret?: string; secretEnv?: string; every?: Duration };
+  /** Told when items wait, at most once `every` (default 30 s). */
+  webhook?: Webhook & { every?: Duration };
 }
 
 /** A signal that any task can use: a field of the answer, or a function that gives 0 to 1, whole or by field. */
@@ -85,6 +94,8 @@ interface TaskBase<Value> extends Partial<Omit<Protection, 'maxOutageMs'>> {
   /** What becomes of an item whose attempts ran out. Default `'review'`. */
   onExhausted?: 'review' | 'fail' | { default: NoInfer<Value> | string | null };
   review?: ReviewOptions<NoInfer<Value>>;
+  /** Told of each settled item and of the finished job, at least once. `events` chooses among them. */
+  webhook?: Webhook & { events?: readonly WebhookEvent[] };
   /** Dollars that the job may spend, with all that it asks. */
   budget?: number;
   /** Dollars that one item may spend in a round. */

@@ -4,10 +4,11 @@ import { UsageError } from '../core/errors.js';
 import { assertJson, type Json, withoutUndefined } from '../core/json.js';
 import type { Policy, Step } from '../core/policy.js';
 import type { KeptSettings, Settings, Spec } from '../core/settings.js';
+import { WEBHOOK_EVENTS } from '../core/settings.js';
 import { type ModelSpec, modelId, refusedFileTypes } from '../models/model.js';
 import { confidenceFieldOf } from './confidence/stated.js';
 import { compileTask } from './define.js';
-import { isModelTask, isSession, type ModelTask, type StageTask, type Task } from './definition.js';
+import { isModelTask, isSession, type ModelTask, type StageTask, type Task, type Webhook } from './definition.js';
 import { limits, modelLimits, toMs } from './definition-check.js';
 import { checkOptions, optionsObject } from './options.js';
 import { templateColumns } from './prompt.js';
@@ -147,6 +148,7 @@ export function specOf(task: Task): Spec {
     tokensPerMinute: task.tokensPerMinute ?? null,
     budgetUsd: task.budget ?? null,
     pauseWhen: { taskErrors: pauseWhen?.taskErrors ?? 0.5, exhausted: pauseWhen?.exhausted ?? 0.9 },
+    ...(task.webhook && { webhook: { events: task.webhook.events ?? WEBHOOK_EVENTS } }),
     review: {
       deadlineMs: toMs(review.deadline) ?? null,
       onDeadline: onDeadline === 'fail' ? 'fail' : { default: jsonDefault(task, onDeadline.default) },
@@ -167,10 +169,7 @@ function jsonDefault(task: Task, value: unknown): Json {
   }
 }
 
-/** Undefined when the task has no webhook. */
-export function webhookSecret({ name, review }: Task): string | undefined {
-  if (!review?.webhook) return undefined;
-  const { secret, secretEnv = '' } = review.webhook;
+export function webhookSecret(name: string, { secret, secretEnv = '' }: Webhook): string {
   const found = secret ?? process.env[secretEnv];
   if (found) return found;
   throw new UsageError(

@@ -11,6 +11,15 @@ const GROUP = { rule: 'isPrinted', field: 'total' };
 const ALL_TO_REVIEW = { maxAttempts: 1, pauseWhen: { exhausted: 1 } };
 const show = (job, id) => shared.client.show(job, id, { workflowIds: false });
 
+/** Posts about item r1 to the API that a command serves. */
+async function poster(command) {
+  const [, origin, token] = await command.said(/(http:\S+\/)\?token=(\S+)/);
+  return async (route, body) => {
+    const request = { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: JSON.stringify(body) };
+    return (await fetch(`${origin}api/jobs/totals/item/${route}?id=r1`, request)).json();
+  };
+}
+
 test('a decision about an item of a purged job does not reach the item that took its place', async () => {
   const task = totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW);
   const { job } = await shared.run(task, rows(1));
@@ -107,6 +116,20 @@ test('by command: a stopped job, a retry with no key, undoing a group, and filte
   expect((await amends('show', 'totals', 'r1')).stdout).toContain('changed total from -1 to 1');
 });
 
+test('run --wait keeps its page for an undo of the last decision', async () => {
+  const server = await modelServer({ answer: wrong });
+  const folder = project({ 'task.ts': taskFile('maxAttempts: 1,'), 'rows.jsonl': rows(1) });
+  const run = folder.start(['run', 'task.ts', 'rows.jsonl', ...server.flags, '--wait', '--json']);
+  const post = await poster(run);
+  await run.said(/Waiting for decisions/);
+  await post('decide', { action: 'reject', by: 'ana' });
+  await run.said(/Everything is decided/);
+  expect(await post('undo', { by: 'ana' })).toMatchObject({ applied: true, status: 'in_review' });
+  await post('decide', { action: 'approve', by: 'ana', value: { total: 1 } });
+  run.kill('SIGINT');
+  expect(await run.exited).toMatchObject({ code: 0, json: { counts: { approved: 1 } } });
+});
+
 test.each([
   ['rule.ts', []],
   ['rule.mjs', ['--task', 'task.ts']],
@@ -120,11 +143,7 @@ test.each([
     'rows.jsonl': rows(1),
   });
   await folder.json('run', 'task.ts', 'rows.jsonl', ...server.flags);
-  const [, origin, token] = await folder.start(['review', ...flags]).said(/(http:\S+\/)\?token=(\S+)/);
-  const post = async (route, body) => {
-    const request = { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: JSON.stringify(body) };
-    return (await fetch(`${origin}api/jobs/totals/item/${route}?id=r1`, request)).json();
-  };
+  const post = await poster(folder.start(['review', ...flags]));
   expect((await post('check', { value: { total: 5 } })).issues).toEqual([]);
 
   folder.write(file, rule(10));

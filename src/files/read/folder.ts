@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
-import { join, posix } from 'node:path';
+import { basename, join, posix } from 'node:path';
 import { UsageError } from '../../core/errors.js';
 import type { FileRef, Row } from '../../core/item.js';
 import { explained } from '../system-error.js';
@@ -47,24 +47,47 @@ async function* filesIn(folder: string, prefix: string, ancestors: string[]): As
   }
 }
 
+/** The row of one document that is given by its path, or by its name and bytes. */
+export async function documentRow(
+  file: string | { name: string; data: Uint8Array },
+): Promise<{ row: Row; data: Uint8Array }> {
+  const name = typeof file === 'string' ? basename(file) : file.name;
+  if (typeof file !== 'string' && !(typeof name === 'string' && file.data instanceof Uint8Array))
+    throw new UsageError('A file is given by its path, or as { name, data } with its bytes as data.');
+  try {
+    const data = typeof file === 'string' ? await bytesAt(file) : Buffer.from(file.data);
+    if (data.length > MAX_ROW_SIZE) throw new UsageError(TOO_LARGE);
+    return { row: (await columnsOf(name, data)).columns, data };
+  } catch (error) {
+    const cause = explained(error, 'read it');
+    throw cause instanceof UsageError ? new UsageError(`${name}: ${cause.message}`) : cause;
+  }
+}
+
 async function recordOf({ path, name: id }: Source, { encoding }: InputOptions): Promise<InputRecord> {
+  const { columns, format } = await columnsOf(posix.basename(id), await bytesAt(path), encoding);
+  const { file, text } = columns;
+  const record = { where: id, row: { id, ...columns }, ...(file && { readFile: rereader(path, id, file) }) };
+  return withFormerReading(record, format, text);
+}
+
+async function bytesAt(path: string): Promise<Buffer> {
   const info = await stat(path);
   if (!info.isFile()) throw new UsageError('It is not a regular file.');
   if (info.size > MAX_ROW_SIZE) throw new UsageError(TOO_LARGE);
+  return readFile(path);
+}
 
-  const name = posix.basename(id);
-  const bytes = await readFile(path);
+async function columnsOf(
+  name: string,
+  bytes: Buffer,
+  encoding?: string,
+): Promise<{ columns: { name: string; file?: FileRef; text: string }; format: DocumentFormat }> {
   const { format, text } = await readDocument({ name, bytes, encoding });
   const mediaType = mediaTypeOf(bytes.subarray(0, 1024));
   if (!mediaType && !/\S/.test(text)) throw new UsageError(format === 'text' ? 'It is empty.' : 'It has no text.');
-  if (!mediaType) return withFormerReading({ where: id, row: { id, name, text } }, format, text);
-
-  const file: FileRef = { sha256: sha256Of(bytes), name, mediaType, bytes: bytes.length };
-  return withFormerReading(
-    { where: id, row: { id, name, file, text }, readFile: rereader(path, id, file) },
-    format,
-    text,
-  );
+  const file = mediaType && { sha256: sha256Of(bytes), name, mediaType, bytes: bytes.length };
+  return { columns: file ? { name, file, text } : { name, text }, format };
 }
 
 /** Apart from `recordOf`, so that the function does not keep the bytes alive. */

@@ -7,9 +7,16 @@ import type { Json } from '../../core/json.js';
 import { finishOf, replyText } from '../../core/reply.js';
 import type { AttemptView, CallView } from '../../core/views.js';
 import type { ExportRow } from '../../files/export.js';
-import { attemptsByItem, type StoredAttempt, type Totals, totalsByItem } from '../../ledger/attempts.js';
+import {
+  attemptsByItem,
+  attemptsOf,
+  type StoredAttempt,
+  type Totals,
+  totalsByItem,
+  totalsOf,
+} from '../../ledger/attempts.js';
 import type { StoredCall } from '../../ledger/calls.js';
-import { decisionsByItem } from '../../ledger/decisions.js';
+import { decisionsByItem, decisionsOf } from '../../ledger/decisions.js';
 import { inputRevisionOf } from '../../ledger/intake.js';
 import { type Item, pagesOfItems, readInputs } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
@@ -60,6 +67,15 @@ export async function* resultsOf(db: Db, job: Job, options: ResultOptions = {}):
     throw new UsageError(
       `Another run has since replaced rows of job "${job.name}", so its results no longer answer this input. Give each input a job of its own.`,
     );
+}
+
+/** The result of one item. */
+export async function readResult(db: Db, job: Job, item: Item): Promise<ResultRow> {
+  const review =
+    item.decidedBy === null
+      ? NOT_REVIEWED
+      : reviewFactsOf(job, item, await attemptsOf(db, item), await decisionsOf(db, item));
+  return resultOf(item, await totalsOf(db, item), review, (await evidenceByItem(db, job, [item])).get(item.seq));
 }
 
 function chooser({ status = STATUSES, since }: ResultOptions): (item: Item) => boolean {

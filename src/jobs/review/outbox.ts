@@ -5,7 +5,7 @@ import { findItems, type Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import { lease, markSent, post, unsent } from '../../ledger/outbox.js';
 import { countWaiting, deadlineOf } from '../../ledger/reviews.js';
-import type { Db, Recipient } from '../../ledger/tables.js';
+import type { Db } from '../../ledger/tables.js';
 import { queueWorkflowId } from '../../protocol/ids.js';
 import {
   enqueueSignal,
@@ -67,7 +67,7 @@ export function syncQueue(temporal: TemporalClient, job: Job): Promise<void> {
 async function send(
   { ledger, temporal }: Services,
   job: Job,
-  recipient: Recipient,
+  recipient: keyof typeof SEND,
   which: Parameters<typeof unsent>[3],
 ): Promise<number> {
   if ((await unsent(ledger.read, job.key, recipient, which)).length === 0) return 0;
