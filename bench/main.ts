@@ -16,6 +16,7 @@ import { evidence } from './measures/evidence.js';
 import { rateLimit } from './measures/rate-limit.js';
 import { recovery } from './measures/recovery.js';
 import { review } from './measures/review.js';
+import { reviewRate } from './measures/review-rate.js';
 import { scale } from './measures/scale.js';
 import { start } from './measures/start.js';
 import { steady } from './measures/steady.js';
@@ -30,6 +31,7 @@ const MEASURES: Record<string, Measure> = {
   actions,
   'rate-limit': rateLimit,
   review,
+  'review-rate': reviewRate,
   browse,
   certify,
   evidence,

@@ -30,8 +30,8 @@ export const review: Measure = {
   note: () => 'In `review`, every row goes to review. Times run from a key to the frame that shows it, in Chromium.',
   async run(scope, quick) {
     // The reviews come on top, so that the queue is never shorter than its size while they are timed.
-    const [size, reviews] = quick ? [300, 5] : [10_000, 100];
-    const rows = size + 2 * reviews;
+    const [size, reviews] = quick ? [300, 5] : [100_000, 100];
+    const rows = size + reviews;
     const { command, client, open } = await startJob(scope, rows);
     const workerPeak = watchMemory(scope, () => command.child.pid);
     const untilAsked = async (): Promise<number> => {
@@ -39,13 +39,11 @@ export const review: Measure = {
       return now();
     };
 
-    const recordedAt = await untilAsked();
-    const totals = await open('total');
-    const busy = await reviewItems(totals, reviews);
     await command.said(/Waiting for decisions/);
-    const syncedAt = now();
-    await verifyQueue(client, rows, reviews);
-    const idle = await reviewItems(totals, reviews);
+    const waitingAt = now();
+    await verifyQueue(client, rows);
+    const totals = await open('total');
+    const timings = await reviewItems(totals, reviews);
     strictEqual((await client.progress(JOB)).counts.in_review, size);
 
     const retried = Math.floor(rows / 10);
@@ -53,14 +51,12 @@ export const review: Measure = {
     const retrySeconds = secondsBetween(now(), await untilAsked());
     const rejectMs = await decideGroup(totals, 'r', `Rejected ${digits(size - retried)} items`);
     const { approved, accepted, rejected } = (await client.progress(JOB)).counts;
-    strictEqual(`${[approved, accepted, rejected]}`, `${[2 * reviews, retried, size - retried]}`);
+    strictEqual(`${[approved, accepted, rejected]}`, `${[reviews, retried, size - retried]}`);
 
     return [
-      ...figuresOf(idle, `${digits(size)} waiting`),
-      ...figuresOf(busy, 'while workflows are still being started'),
+      ...figuresOf(timings, `${digits(size)} waiting`),
       { label: "Worker's peak memory", value: workerPeak() / 2 ** 20, unit: 'MB', target: { under: 600 } },
-      { label: 'Until all rows wait', value: secondsBetween(command.startedAt, recordedAt), unit: 's' },
-      { label: 'Until all have their workflows', value: secondsBetween(command.startedAt, syncedAt), unit: 's' },
+      { label: 'Until all rows wait', value: secondsBetween(command.startedAt, waitingAt), unit: 's' },
       { label: `Retrying ${digits(retried)} is confirmed`, value: retryMs, unit: 'ms' },
       { label: 'Their new rounds have ended', value: retrySeconds, unit: 's' },
       { label: `Rejecting ${digits(size - retried)} is confirmed`, value: rejectMs, unit: 'ms' },
@@ -96,13 +92,13 @@ async function startJob(scope: Scope, rows: number): Promise<Running> {
   };
 }
 
-/** Fails unless the queue workflow has heard of every item. One that is decided early is heard of only as it leaves. */
-async function verifyQueue(client: Client, rows: number, decided: number): Promise<void> {
+/** Fails unless the queue workflow has heard of every item. */
+async function verifyQueue(client: Client, rows: number): Promise<void> {
   const { workflowId } = await client.show(JOB, String(rows));
   const queue = (await client.temporal()).workflow.getHandle(String(workflowId).replace(/item\/\d+$/, 'reviews'));
   const { count, received } = await queue.query(queueQuery);
-  strictEqual(count, rows - decided);
-  ok(received.enqueue >= count && received.resolved >= decided, `The queue heard ${JSON.stringify(received)}.`);
+  strictEqual(count, rows);
+  ok(received.enqueue >= count, `The queue heard ${JSON.stringify(received)}.`);
 }
 
 function figuresOf(timings: Timings, when: string): Figure[] {

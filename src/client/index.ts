@@ -15,12 +15,8 @@ export { UsageError } from '../core/errors.js';
 export type {
   Evidence,
   ResultRow,
-  ResultRow,
-  Row,
   Row,
   Span,
-  Span,
-  Status,
   Status,
   TypedResult,
 } from '../core/item.js';

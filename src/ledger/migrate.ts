@@ -33,7 +33,9 @@ const MIGRATIONS = [
   reviewDesk,
   promptsAndFigures,
   tokenDetails,
-  fieldConfidence, service];
+  fieldConfidence,
+  service,
+];
 
 export function newKey(): string {
   return randomBytes(5).toString('hex');
