@@ -61,14 +61,22 @@ async function run(flags: RunFlags, taskPath: string, input: string): Promise<nu
         note(
           'This job has results from the simulated model, and keeps them. For real ones throughout, name a new --job.',
         );
-      const { added, changed, restarted, skipped, inputRevision } = submission;
+      const { added, changed, restarted, outdated, skipped, inputRevision } = submission;
       const afterwards: Prepared['afterwards'] = async ({ state }) => {
         const forecast = sample && state !== 'paused' && (await worker.client.forecast(submission.job));
         if (!forecast) return undefined;
         const fullRun = suggestWithout('--sample', 1);
-        return { facts: { forecast, fullRun }, lines: describeForecast(forecast, fullRun) };
+        return {
+          facts: { forecast, fullRun },
+          lines: [...describeOutdated(outdated), ...describeForecast(forecast, fullRun)],
+        };
       };
-      return { job: submission.job, facts: { added, changed, restarted, skipped }, inputRevision, afterwards };
+      return {
+        job: submission.job,
+        facts: { added, changed, restarted, outdated, skipped },
+        inputRevision,
+        afterwards,
+      };
     },
     { create: true },
   );
@@ -96,6 +104,13 @@ function describeSubmission(submission: Submission, pending: number, models: str
     pending > 0 && models.length > 0 && `asking ${models.join(', then ')}`,
   ];
   return [`Job "${job}": ${parts.filter(Boolean).join(', ')}`, ...describeSkipped(submission)].join('\n');
+}
+
+function describeOutdated(rows: number): string[] {
+  if (rows === 0) return [];
+  return [
+    `An earlier version of the task asked about ${count(rows, 'row')} of the sample. --accept-changes asks afresh.`,
+  ];
 }
 
 function describeSkipped({ skipped }: Submission): string[] {

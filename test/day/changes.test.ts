@@ -48,6 +48,7 @@ test('a changed prompt is tried on the same sample, and each attempt keeps what 
   });
   const stricter = task({ tiny: (total) => total < 3 }, { prompt: 'Newer {{id}}' });
   const { taskVersion } = await client.recheck('totals', stricter, { apply: true });
+  expect(await client.submit(stricter, rowsOf(12), { sample: 3 })).toMatchObject({ restarted: 0, outdated: 3 });
   const { history } = await client.show('totals', ids[0]);
   expect(history[1]).toMatchObject({ askedBy: status.task.version, judgedBy: taskVersion, prompt: sent('New') });
 });

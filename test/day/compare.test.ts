@@ -72,7 +72,11 @@ test('compare scores two jobs against a file of gold, in the terminal and as a p
 });
 
 test('without gold it shows agreement, and reviews settle the disagreements', async () => {
-  const { client, taskOf } = await twoJobs({ a: [1, 1], b: [9, 2], c: [3, 8], d: [5, 6] });
+  const { client, user, taskOf } = await twoJobs({ a: [1, 1], b: [9, 2], c: [3, 8], d: [5, 6] });
+  expect(await user.amends('compare', 'old', 'new', '--out', 'page.html')).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/They agree on 1 row: 25\.0%.*compare old new --review/s),
+  });
   const compared = await client.compare('old', 'new', { review: true });
   expect(compared).toMatchObject({ rows: 4, agreement: { count: 1 }, pValue: null, sentToReview: 3 });
   expect((await client.show('old', 'b')).issues).toMatchObject([

@@ -61,7 +61,7 @@ function sideBySide({ a, b, gold }: Comparison): Section {
     ...ifGold(
       row(
         'accuracy',
-        ({ accuracy }) => withInterval(accuracy as Share),
+        ({ accuracy }) => (accuracy ? withInterval(accuracy) : ''),
         ({ accuracy }) => accuracy?.share ?? 0,
       ),
     ),

@@ -1,7 +1,7 @@
 import { fileOf, type Row } from '../../core/item.js';
 import { canonicalJson } from '../../core/json.js';
 import { attemptsByItem, idempotencyKeyOf, type StoredAttempt } from '../../ledger/attempts.js';
-import { findItemsById, type Item, readInputs, transition } from '../../ledger/items.js';
+import { findItemsById, type Item, pagesOfItems, readInputs, transition } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Db } from '../../ledger/tables.js';
@@ -10,8 +10,6 @@ import { judgeRecorded } from '../../task/judge.js';
 import { renderPrompt } from '../../task/prompt.js';
 import { type JobGate, withGate } from '../calls/job-gate.js';
 import { inParallel } from '../in-parallel.js';
-import type { JobLock } from '../lock.js';
-import { pagesOfHistories } from '../report/histories.js';
 import type { InputItem } from './rows.js';
 
 /**
@@ -68,22 +66,21 @@ async function verdictsOn(
   return verdicts;
 }
 
-/** Asks afresh about the items of a pilot's sample that another version of the task asked about. Returns how many. */
-export async function restartSample(ledger: Ledger, lock: JobLock, job: Job, rank: number | null): Promise<number> {
-  let restarted = 0;
-  for await (const page of pagesOfHistories(ledger.read, job)) {
-    const stale = page.filter(
-      ({ item, attempts }) =>
-        item.decidedBy === null &&
-        item.rank <= (rank ?? item.rank) &&
-        attempts.some(({ round, askedBy }) => round >= item.firstRound && askedBy !== job.taskVersion),
+/** The items of a pilot's sample that another version of the task asked about, and that no person has decided. */
+export async function askedByOtherVersion(db: Db, job: Job, sampleRank: number | null): Promise<Item[]> {
+  const found: Item[] = [];
+  for await (const page of pagesOfItems(db, job.key)) {
+    const sampled = page.filter(({ rank, decidedBy }) => rank <= (sampleRank ?? rank) && decidedBy === null);
+    const histories = await attemptsByItem(
+      db,
+      job.key,
+      sampled.map(({ seq }) => seq),
     );
-    const started = await Promise.all(
-      stale.map(({ item }) => lock.write((db) => startOver(db, item, job.taskVersion))),
-    );
-    restarted += started.filter(Boolean).length;
+    const isOutdated = ({ seq, firstRound }: Item): boolean | undefined =>
+      histories.get(seq)?.some(({ round, askedBy }) => round >= firstRound && askedBy !== job.taskVersion);
+    found.push(...sampled.filter(isOutdated));
   }
-  return restarted;
+  return found;
 }
 
 /** The item's earlier rounds answered another question, so they stay on record and count for nothing else. */

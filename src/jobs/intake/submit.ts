@@ -20,7 +20,7 @@ import { describeUnfinished, operate, refuseForSession } from '../operations.js'
 import { abandonPass } from '../passes.js';
 import { wakeWorkflows } from '../review/outbox.js';
 import { checkReadyToCall, setupOf, taskChanged, withoutRunBudget } from '../setup.js';
-import { restartSample, startOver } from './changes.js';
+import { askedByOtherVersion, startOver } from './changes.js';
 import { type BrokenRow, chunksOf, hasChanged, type InputRef, openRows } from './rows.js';
 import { type Reading, type Survey, surveyInput } from './survey.js';
 
@@ -48,6 +48,8 @@ export interface Submission {
   changed: number;
   /** How many rows of a pilot start over, because the task has changed. */
   restarted: number;
+  /** How many keep the answers that an earlier version got, as `acceptChanges` was not given. */
+  outdated: number;
   /** For `results` and `export`, to make sure that they still answer these rows. A dry run has none. */
   inputRevision?: number;
   skipped: BrokenRow[];
@@ -90,15 +92,22 @@ export async function submit(
       if (survey.added + survey.changed.size + survey.updated.size > 0)
         await storeAll(lock, job, input, reading, survey);
       const rank = sample === undefined ? null : await rankOfSample(ledger.read, job.key, sample);
-      const restarted = before && sample && acceptChanges ? await restartSample(ledger, lock, job, rank) : 0;
+      const outdated = before && sample ? await askedByOtherVersion(ledger.read, job, rank) : [];
+      const restarting = acceptChanges ? outdated : [];
       await lock.write(async (db) => {
         if (before) await reorder(db, job.key, survey.ids);
+        for (const item of restarting) await startOver(db, item, job.taskVersion);
         await setSample(db, job.key, rank);
         // A pause that came during the load is newer than this command, and stands.
         if (job.pause) await unpauseJob(db, job.key);
       }, null);
       await wakeWorkflows(backend, job);
-      return { ...submissionOf(name, survey), restarted, inputRevision: await inputRevisionOf(ledger.read, job.key) };
+      return {
+        ...submissionOf(name, survey),
+        restarted: restarting.length,
+        outdated: outdated.length - restarting.length,
+        inputRevision: await inputRevisionOf(ledger.read, job.key),
+      };
     } finally {
       await input.close();
     }
@@ -127,7 +136,7 @@ export async function planSubmission(
 }
 
 export function submissionOf(job: string, { ids, added, changed, skipped }: Survey): Submission {
-  return { job, rows: ids.size, added, changed: changed.size, restarted: 0, skipped };
+  return { job, rows: ids.size, added, changed: changed.size, restarted: 0, outdated: 0, skipped };
 }
 
 function jobNameOf({ task }: LoadedTask, { job }: SubmitOptions): string {
