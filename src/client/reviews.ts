@@ -20,6 +20,7 @@ import { type ApprovalCheck, commitOne } from '../jobs/review/decide.js';
 import { decideGroup, summarizeDecisions, undoGroup } from '../jobs/review/groups.js';
 import { keyOf } from '../jobs/review/history.js';
 import { type Invitations, invitationsOf } from '../jobs/review/invitations.js';
+import { announced, checkDecision, decide } from '../jobs/review/send.js';
 import type { DecisionFilter } from '../ledger/decisions.js';
 import { type Item, readFile, readInput, requireItem } from '../ledger/items.js';
 import { type Job, requireJob } from '../ledger/jobs.js';
@@ -27,7 +28,6 @@ import { setClaim, waitingGroups, waitingItems } from '../ledger/reviews.js';
 import type { Db } from '../ledger/tables.js';
 import { rulesAndReviewers } from '../ledger/tallies.js';
 import type { TaskRef } from '../task/load.js';
-import { announced, checkDecision, decide } from './decide.js';
 
 /** All that the review page does. An unknown job or item, or a malformed decision, is a `UsageError`. */
 export interface Reviews extends Invitations {

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { type Decision, type DecisionOutcome, type IdentifiedDecision, parseDecision } from '../core/decision.js';
-import { UsageError } from '../core/errors.js';
-import type { Backend } from '../jobs/backend.js';
-import { type ApprovalCheck, commitOne, duplicateOrStale } from '../jobs/review/decide.js';
-import { deliver, startWorkflows } from '../jobs/review/outbox.js';
-import { isNamed } from '../jobs/services.js';
-import { decisionsOf } from '../ledger/decisions.js';
-import { type Item, requireItem } from '../ledger/items.js';
-import type { Job } from '../ledger/jobs.js';
-import { post } from '../ledger/outbox.js';
-import { decideUpdate } from '../protocol/workflows.js';
+import { type Decision, type DecisionOutcome, type IdentifiedDecision, parseDecision } from '../../core/decision.js';
+import { UsageError } from '../../core/errors.js';
+import { decisionsOf } from '../../ledger/decisions.js';
+import { type Item, requireItem } from '../../ledger/items.js';
+import type { Job } from '../../ledger/jobs.js';
+import { post } from '../../ledger/outbox.js';
+import { decideUpdate } from '../../protocol/workflows.js';
+import type { Backend } from '../backend.js';
+import { isNamed } from '../services.js';
+import { type ApprovalCheck, commitOne, duplicateOrStale } from './decide.js';
+import { deliver, startWorkflows } from './outbox.js';
 
 /** Long enough for a slow validator and a worker's restart together. */
 const WORKER_TIMEOUT_MS = 120_000;
