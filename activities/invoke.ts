@@ -9,6 +9,7 @@ import type { Answer, InvokeRequest, ReplySummary, Scope } from '../src/protocol
 import { isModelTask, isSession, type ModelTask } from '../src/task/definition.js';
 import { replyOfInvoke, requestOfInvoke, taskError } from '../src/task/judge.js';
 import { buildRequest, correctionOf } from '../src/task/model-task.js';
+import { askInParts, type Round } from '../src/task/parts/ask-parts.js';
 import type { Runtime } from './runtime/runtime.js';
 import { runBatch, type Work } from './support/batch.js';
 import { stepRequest } from './support/session-steps.js';
@@ -27,6 +28,8 @@ async function call(work: Work, step: InvokeRequest): Promise<Reply> {
 
   let request: ModelRequest | Json;
   try {
+    const inParts = isModelTask(task) && task.split && (await askInParts(caller, task, label, row, roundOf(work)));
+    if (inParts) return inParts;
     request = await (isModelTask(task) ? modelRequest(work, task, step) : requestOfInvoke(task, work, item.hint));
   } catch (error) {
     // The task's code threw, so there is nothing to send.
@@ -42,6 +45,13 @@ async function call(work: Work, step: InvokeRequest): Promise<Reply> {
   return caller.callModel(task, { ...label, prompt }, modelCall).catch((error) => {
     throw item.overrides ? withWayOut(error, work) : error;
   });
+}
+
+function roundOf({ attempts, key, item }: Work): Round {
+  const earlier = attempts.flatMap(({ round, number, reply, judgement: verdict }) =>
+    round === key.round && number < key.number && verdict ? { reply, verdict } : [],
+  );
+  return { earlier, hint: item.hint };
 }
 
 /** The conversation that the workflow named, filled in from the ledger. */

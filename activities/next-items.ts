@@ -1,5 +1,5 @@
 import { isPaused, passIsDue } from '../src/jobs/passes.js';
-import { itemsForLane } from '../src/ledger/items.js';
+import { itemsForLane, meanInputSize } from '../src/ledger/items.js';
 import type { LanePage, Scope } from '../src/protocol/activities.js';
 import type { Runtime } from './runtime/runtime.js';
 
@@ -7,6 +7,11 @@ export const MAX_CALLS_A_LANE = 250;
 /** More items are open than calls in flight, so that a call is ready while other items are being judged. */
 const ITEMS_A_CALL = 4;
 const MIN_WINDOW = 8;
+/**
+ * The bytes of rows that a job keeps open: `spare` to have calls ready, and `most` to fill its concurrency. Each open
+ * row is in memory several times over, as a row, a prompt and a request.
+ */
+const OPEN_BYTES = { spare: 16 * 2 ** 20, most: 128 * 2 ** 20 };
 
 export async function nextItems(
   runtime: Runtime,
@@ -22,5 +27,13 @@ export async function nextItems(
   const items = isPaused(job, scope.version)
     ? []
     : await itemsForLane(read, job, { ...share, retries, limit: window * 4 });
-  return { items, window, policy: job.spec.policy, lookAgain: retries && (await passIsDue(read, job, undefined)) };
+  const seqs = items.map(({ seq }) => seq);
+  const bytes = (await meanInputSize(read, job.key, seqs)) * share.lanes;
+  const fitting = Math.ceil(Math.max(OPEN_BYTES.spare / bytes, Math.min(calls, OPEN_BYTES.most / bytes)));
+  return {
+    items,
+    window: Math.min(window, fitting),
+    policy: job.spec.policy,
+    lookAgain: retries && (await passIsDue(read, job, undefined)),
+  };
 }

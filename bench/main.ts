@@ -12,6 +12,7 @@ import { type Scope, scoped } from './harness/scope.js';
 import { actions } from './measures/actions.js';
 import { browse } from './measures/browse.js';
 import { certify } from './measures/certify.js';
+import { documents } from './measures/documents.js';
 import { evidence } from './measures/evidence.js';
 import { rateLimit } from './measures/rate-limit.js';
 import { recovery } from './measures/recovery.js';
@@ -35,10 +36,11 @@ const MEASURES: Record<string, Measure> = {
   browse,
   certify,
   evidence,
+  documents,
 };
 /** These print their own reports. */
 const SCRIPTS = ['files'];
-const ONLY_IF_NAMED = ['review', 'browse', 'certify', 'evidence', ...SCRIPTS];
+const ONLY_IF_NAMED = ['review', 'browse', 'certify', 'evidence', 'documents', ...SCRIPTS];
 const EXIT = { held: 0, missed: 1, failed: 2, interrupted: 130 };
 
 interface Flags {

@@ -18,11 +18,13 @@ function serve(request: string, response: ServerResponse): void {
   calls.push(call);
   sendLogIfDue();
   if (call.refused) response.writeHead(429, limit?.retryAfter ? { 'retry-after': '1' } : {}).end('Too many requests');
-  else if (latencyMs > 0) setTimeout(answer, latencyMs, call, response);
-  else answer(call, response);
+  else if (latencyMs > 0) setTimeout(answer, latencyMs, call, request.length, response);
+  else answer(call, request.length, response);
 }
 
-function answer(call: Call, response: ServerResponse): void {
+function answer(call: Call, characters: number, response: ServerResponse): void {
+  // Far too low a count would show a server that had cut the input.
+  const input = Math.ceil(characters / 4);
   const message = { role: 'assistant', content: JSON.stringify(answerTo(call.row, call.attempt)) };
   call.answeredAt = now();
   response.setHeader('content-type', 'application/json').end(
@@ -31,7 +33,7 @@ function answer(call: Call, response: ServerResponse): void {
       object: 'chat.completion',
       model: 'simulated',
       choices: [{ index: 0, message, finish_reason: 'stop' }],
-      usage: { prompt_tokens: 280, completion_tokens: 12, total_tokens: 292 },
+      usage: { prompt_tokens: input, completion_tokens: 12, total_tokens: input + 12 },
     }),
   );
 }

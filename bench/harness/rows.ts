@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto';
 
 const ROW_BYTES = 1024;
 
-/** A line of the input, 1 KB long. Its filler differs from row to row, so that no store can compress it away. */
-export function rowLine(number: number): string {
+/** A line of the input, by default 1 KB long. Its filler differs from row to row, so that no store can compress it away. */
+export function rowLine(number: number, bytes = ROW_BYTES): string {
   const line = (filler: string): string =>
     `${JSON.stringify({ id: String(number), text: `Comment #${number}: ${filler}` })}\n`;
-  const noise = createHash('shake256', { outputLength: ROW_BYTES }).update(String(number)).digest('base64url');
-  return line(noise.replace(/[-_\d]/g, ' ').slice(0, ROW_BYTES - line('').length));
+  const noise = createHash('shake256', { outputLength: bytes }).update(String(number)).digest('base64url');
+  return line(noise.replace(/[-_\d]/g, ' ').slice(0, bytes - line('').length));
 }
 
 export function rowNumberIn(request: string): number {

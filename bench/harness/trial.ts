@@ -11,6 +11,7 @@ import { type Scope, scoped, tempFolder } from './scope.js';
 
 export interface Load extends ModelOptions {
   rows: number;
+  rowBytes?: number;
   /** Calls in flight. Only Amends has a default. */
   concurrency?: number;
 }
@@ -37,7 +38,7 @@ export function withTrial<T>(parent: Scope, load: Load, work: (trial: Trial) => 
     const folder = await tempFolder(scope);
     const [input, output] = [join(folder, 'rows.jsonl'), join(folder, 'results.jsonl')];
     await pipeline(function* () {
-      for (let number = 1; number <= load.rows; number++) yield rowLine(number);
+      for (let number = 1; number <= load.rows; number++) yield rowLine(number, load.rowBytes);
     }, createWriteStream(input));
     return work({ ...load, ...scope, folder, input, output, model: await startModel(scope, load) });
   });

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import type { ExportOptions } from '../../src/client/client.js';
 import type { Status } from '../../src/core/item.js';
 import { count } from '../../src/core/text.js';
-import type { ResultOptions } from '../../src/jobs/report/results.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { repeated } from '../flags/parsers.js';
 import { nearby, print } from '../print/output.js';
@@ -14,8 +14,10 @@ export function addExport(program: Command): void {
     'write a row for each input row, at any time',
     'export receipts --out results.xlsx --with-input',
     'export receipts --out fixes.jsonl --corrected --since 2026-03-31',
+    'export contracts --out clauses.xlsx --rows clauses',
   )
     .requiredOption('--out <file>', 'a .jsonl, .json, .csv, .tsv or .xlsx file')
+    .option('--rows <list>', 'a row for each entry of this list in the answer, with its page')
     .option('--with-input', "add the input's columns")
     .option('--with-history', 'add every attempt, with its reply and feedback')
     .option('--status <status>', 'only rows with this status; repeat it for more', repeated)
@@ -25,7 +27,7 @@ export function addExport(program: Command): void {
 }
 
 function exportJob(
-  flags: Globals & Omit<ResultOptions, 'status'> & { out: string; status?: string[] },
+  flags: Globals & Omit<ExportOptions, 'status'> & { out: string; status?: string[] },
   job: string,
 ): Promise<void> {
   return withClient(flags, async (client) => {

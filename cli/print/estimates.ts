@@ -41,18 +41,22 @@ export function describeDryRun({ job, rows, added, first, estimate, unaskable }:
   const lines = first ? describeRequest(first) : [];
   lines.push(colors.bold(`Job "${job}": ${count(rows, 'row')}${added < rows ? `, ${figure(added)} of them new` : ''}`));
   if (estimate) {
-    const { model, inputTokens, replyTokens, costUsd } = estimate;
+    const { model, inputTokens, replyTokens, costUsd, parts, splitRows, tooLong } = estimate;
     const cost =
       costUsd &&
       `about ${dollars(costUsd.low)} with bare answers of ${count(replyTokens.low, 'token')}, up to ${dollars(costUsd.high)} if each reply fills its ${figure(replyTokens.high)}`;
     const figures = [
       ['model', model],
+      ...(splitRows > 0
+        ? [['parts', `${figure(parts)} in all, a call for each; ${count(splitRows, 'row is', 'rows are')} split`]]
+        : []),
       ['input', `about ${count(inputTokens, 'token')}, for one attempt at each row`],
       ['cost', cost ?? NO_PRICE],
     ];
     lines.push(
       ...table(figures, '  '),
       'Retries come on top. A pilot, such as --sample 50, measures them and the replies.',
+      ...describeTooLong(tooLong),
     );
   }
   if (unaskable.first)
@@ -62,6 +66,18 @@ export function describeDryRun({ job, rows, added, first, estimate, unaskable }:
       ),
     );
   return lines;
+}
+
+function describeTooLong({ count: rows, window, longest }: NonNullable<DryRun['estimate']>['tooLong']): string[] {
+  if (!longest) return [];
+  const problem = window
+    ? `too long for the model's context window of ${count(window, 'token')}`
+    : "probably too long for the model's context window";
+  return [
+    colors.yellow(
+      `${count(rows, 'row is', 'rows are')} ${problem}. The longest request, for ${longest.where}, has about ${count(longest.tokens, 'token')}. Set split: { tokens } in the task, well below the window.`,
+    ),
+  ];
 }
 
 function describeRequest(first: NonNullable<DryRun['first']>): string[] {

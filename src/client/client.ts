@@ -34,6 +34,11 @@ import { type Reviews, reviewsOf } from './reviews.js';
 import { type Placement, SessionHandle } from './session.js';
 import type { ItemHandle, ItemRequest } from './start-item.js';
 
+export interface ExportOptions extends ResultOptions {
+  /** The path of a list in the answer, such as `clauses`. The file then has a row for each of its entries. */
+  rows?: string;
+}
+
 /** Opens the ledger. Temporal is reached, or started, only by a method that needs it. Close the client when done. */
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
   return new Client(await openBackend(options));
@@ -124,10 +129,12 @@ export class Client {
   }
 
   /** Writes the results in the format of the file's extension, atomically, and returns how many rows. */
-  async export(job: string, path: string, options?: ResultOptions): Promise<number> {
+  async export(job: string, path: string, options?: ExportOptions): Promise<number> {
     const found = await this.#wholeJob(job);
-    const { writeResults } = await import('../files/export.js');
-    return writeResults(path, () => resultsOf(this.#backend.ledger.read, found, options));
+    const { entryRows, listPath, writeResults } = await import('../files/export.js');
+    const list = options?.rows === undefined ? undefined : listPath(options.rows, found.spec.schema);
+    const results = resultsOf(this.#backend.ledger.read, found, options);
+    return writeResults(path, () => (list ? entryRows(results, list) : results));
   }
 
   /** What the whole job will take, going by the items that are done, as after a pilot. Null while none is. */

@@ -57,7 +57,7 @@ export type { ResultOptions } from '../jobs/report/results.js';
 export type { FollowOptions } from '../jobs/report/status.js';
 export type { RetryOptions } from '../jobs/retry.js';
 export type { ItemResult, NewItem } from '../protocol/activities.js';
-export { type Client, connect } from './client.js';
+export { type Client, connect, type ExportOptions } from './client.js';
 export type { Reviews } from './reviews.js';
 export type { Placement, SendOptions, SessionHandle, TurnResult, TurnStatus } from './session.js';
 export type { ItemFile, ItemHandle, ItemRequest } from './start-item.js';

@@ -22,7 +22,14 @@ export function hasValue(status: Status): boolean {
 export type Row = JsonObject;
 
 /** Stands in a row, under the key `file`, for an image or a PDF whose bytes are in the ledger. */
-export type FileRef = { sha256: string; name: string; mediaType: string; bytes: number };
+export type FileRef = {
+  sha256: string;
+  name: string;
+  mediaType: string;
+  bytes: number;
+  /** Set for a PDF that has text on some pages, and only a picture on others. */
+  hasScans?: true;
+};
 
 export function fileOf(row: Row): FileRef | undefined {
   const { file } = row;

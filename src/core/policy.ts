@@ -15,6 +15,8 @@ export interface Policy {
   onExhausted: 'review' | 'fail' | 'default';
   /** The items are turns of sessions, so each reply's tool calls are run before it is judged. */
   session?: true;
+  /** A row that proves too long for one call is asked about in parts. */
+  split?: true;
 }
 
 /** How a reply ended. `none` is a request that the provider would not take, which spends no attempt. */
@@ -45,6 +47,7 @@ export function mayRetry(history: readonly Past[], policy: Policy): boolean {
   if (history.filter(({ reply }) => reply.finish !== 'none').length >= policy.maxAttempts) return false;
   const last = history.at(-1);
   if (!last || history.length < policy.models) return true;
+  if (policy.split && isOverflow(last.verdict.issues)) return true;
 
   if (last.reply.finish === 'none' || last.reply.finish === 'declined') return false;
   if (last.reply.finish === 'cut_off') {
@@ -57,6 +60,11 @@ export function mayRetry(history: readonly Past[], policy: Policy): boolean {
   const recent = history.slice(policy.models - 1).slice(-policy.maxRepeats);
   const { fingerprint } = last.verdict;
   return !fingerprint || recent.length < policy.maxRepeats || recent.some((a) => a.verdict.fingerprint !== fingerprint);
+}
+
+/** Whether the input, or the answer to it, was too long for one call. */
+export function isOverflow([first]: Verdict['issues']): boolean {
+  return ['context_overflow', 'request_too_large', 'cut_off'].includes(first?.rule ?? '');
 }
 
 export type Ending = 'accepted' | 'defaulted' | 'in_review' | 'failed';

@@ -19,6 +19,8 @@ const PURPOSES = {
   attempt: { perRound: true },
   /** Asked by `invoke`. */
   step: { perRound: true },
+  /** Asked about one part of a long document. */
+  part: { perRound: true },
   /** Asked by a validator. */
   check: { perRound: false },
   /** Asked by a validator about a reviewer's value. */
@@ -65,7 +67,7 @@ export interface Judgement extends Verdict {
   escalation?: Escalation;
   /** Equal for equal answers. */
   fingerprint?: string;
-  /** What a task's own `applyFeedback` made of the failure. */
+  /** What a task's own `applyFeedback` made of the failure or, for a document in parts, each part's feedback. */
   nextRequest?: Json;
   /** The failure's metadata, for the next attempt's `lastFailure`. */
   metadata?: Json;

@@ -1,4 +1,5 @@
 import { Failure, NeedsReview, RetryableFailure, TerminalFailure, Unanswered } from './failures.js';
+import type { Span } from './item.js';
 import { formatPath, type Path, valueAt } from './json.js';
 import { NotNow } from './not-now.js';
 import { clip, count, messageOf } from './text.js';
@@ -11,6 +12,8 @@ export interface Issue {
   message: string;
   /** What the model should do about it. */
   feedback?: string;
+  /** The stretches of the source that it is about, such as a part that has no answer. */
+  places?: readonly Span[];
   /** Where the task's own code threw. Only on `task_error`, and never shown to a model. */
   stack?: string;
 }

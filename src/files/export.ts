@@ -3,8 +3,9 @@ import Papa from 'papaparse';
 import { UsageError } from '../core/errors.js';
 import { checkWritable, writeAtomically } from './atomic.js';
 import type { Cell } from './write/flatten.js';
-import { type ExportRow, type ResultTable, tabulate } from './write/result-table.js';
+import { type OutputRow, type ResultTable, tabulate } from './write/result-table.js';
 
+export { entryRows, listPath } from './write/entries.js';
 export type { ExportRow } from './write/result-table.js';
 
 const EXPORT_FORMATS = ['jsonl', 'json', 'csv', 'tsv', 'xlsx'] as const;
@@ -25,7 +26,7 @@ export async function checkExportPath(path: string): Promise<void> {
 }
 
 /** Streams results to a file, atomically, and returns how many it wrote. It calls `rows` once. */
-export async function writeResults(path: string, rows: () => AsyncIterable<ExportRow>): Promise<number> {
+export async function writeResults(path: string, rows: () => AsyncIterable<OutputRow>): Promise<number> {
   const format = exportFormatOf(path);
   if (format === 'jsonl' || format === 'json') return writeJson(path, rows(), format === 'json');
 
@@ -39,7 +40,7 @@ export async function writeResults(path: string, rows: () => AsyncIterable<Expor
   }
 }
 
-async function writeJson(path: string, rows: AsyncIterable<ExportRow>, asArray: boolean): Promise<number> {
+async function writeJson(path: string, rows: AsyncIterable<OutputRow>, asArray: boolean): Promise<number> {
   let written = 0;
   async function* text(): AsyncGenerator<string> {
     if (asArray) yield '[';

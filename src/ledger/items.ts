@@ -118,6 +118,13 @@ export async function readInputs(db: Db, job: string, seqs: readonly number[]): 
   return new Map((await query.execute()).map(({ seq, content }) => [seq, decode(content)]));
 }
 
+/** The mean size of these items' rows, in bytes. It does not read them. */
+export async function meanInputSize(db: Db, job: string, seqs: readonly number[]): Promise<number> {
+  if (seqs.length === 0) return 0;
+  const query = db.selectFrom('inputs').select(sql<number>`avg(octet_length(content))`.as('bytes'));
+  return Number((await query.where('job', '=', job).where('seq', 'in', seqs).executeTakeFirst())?.bytes);
+}
+
 export async function readInput(db: Db, { job, seq }: ItemKey): Promise<Row> {
   return (await readInputs(db, job, [seq])).get(seq) ?? {};
 }

@@ -10,7 +10,7 @@ import {
 import { UsageError } from '../core/errors.js';
 import { type JsonSchema, valueAt } from '../core/json.js';
 import { ModelClient } from './client.js';
-import { priceList } from './prices.js';
+import { contextWindowOf, priceList } from './prices.js';
 import { SUGGESTED_MODEL, shutdownNotice } from './providers/catalog.js';
 import { type Connection, connect, connectionTo, parseModelName, SIMULATED } from './providers/connection.js';
 import { askedTier } from './providers/tiers.js';
@@ -67,6 +67,8 @@ export interface Model {
   worstCaseUsd(request: ModelRequest, delivery?: Delivery): number | null;
   /** Dollars for a call that used this much, by the model's own delivery or another; null if the price is unknown. */
   costUsd(usage: Usage, delivery?: Delivery): number | null;
+  /** The most tokens that it takes, where that is known without a call. */
+  contextWindow(): Promise<number | undefined>;
   /** The request as it will be sent: the system prompt, and the schema that the provider enforces. */
   preview(request: ModelRequest): { system?: string; nativeSchema?: JsonSchema };
   /** Throws the `ProviderFault` that `generate` would give without a call, for a request that can never work. */
@@ -125,6 +127,7 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
     generate: (request, signal) => client.generate(request, signal),
     worstCaseUsd: (request, by) => client.worstCaseUsd(request, by),
     costUsd: (usage, by) => client.costUsd(usage, by),
+    contextWindow: () => contextWindowOf(connection.pricedAs, connection.sdk.modelId),
     preview(request) {
       const { system, nativeSchema } = client.plan(request);
       return { ...(system && { system }), ...(nativeSchema && { nativeSchema }) };

@@ -58,6 +58,11 @@ export async function priceList(
   };
 }
 
+/** The most tokens that a model takes, if the offline table says. */
+export async function contextWindowOf(provider: string | undefined, model: string): Promise<number | undefined> {
+  return (await tableTariffs(provider, model))?.contextWindow;
+}
+
 function costOf(usage: Usage, { input, output, cachedInput = input, cacheWrite = input }: Rates): number {
   const { inputTokens, outputTokens, cachedInputTokens, cacheWriteTokens } = usage;
   const fresh = Math.max(0, inputTokens - cachedInputTokens - cacheWriteTokens);

@@ -47,11 +47,16 @@ export function shortHash(value: unknown): string {
 
 function versionOf(task: Task, schema: Schema | undefined): string {
   const shaping: unknown[] = isModelTask(task)
-    ? [task.instructions, task.prompt, task.tool]
+    ? [task.instructions, task.prompt, task.tool, ...documentOptions(task)]
     : [task.request, task.invoke, task.extract, task.applyFeedback];
   const validators = namedValidators<never, never>(task.validators).map(([name, code]) => [name, sourceOf(code)]);
   const rating = confidenceFingerprint(task).map(sourceOf);
   return shortHash([task.version, shaping.map(sourceOf), schema?.fingerprint, validators, ...rating]);
+}
+
+/** Empty for a task that sets none of them, whose version so stays what it was before they existed. */
+function documentOptions({ attach, split, merge = split?.merge }: ModelTask): unknown[] {
+  return attach || split ? [attach, split && [split.tokens, split.overlap], merge] : [];
 }
 
 /** A built-in validator is known by its options, so that upgrading Amends changes no task's version. */

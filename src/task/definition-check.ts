@@ -128,6 +128,15 @@ export const modelTask = optionsObject({
   tool: z
     .union([z.string().min(1), optionsObject({ name: z.string().min(1), description: z.string().optional() })])
     .optional(),
+  split: optionsObject({
+    tokens: whole.optional(),
+    overlap: z.int().nonnegative().optional(),
+    merge: aFunction.optional(),
+  })
+    .refine(({ tokens = Infinity, overlap = 0 }) => overlap < tokens, '"overlap" must be less than "tokens"')
+    .optional(),
+  merge: aFunction.optional(),
+  attach: z.enum(['text', 'file', 'both']).optional(),
   maxOutputTokens: whole.optional(),
   outputTokenCeiling: whole.optional(),
   maxRepeats: whole.min(2).optional(),
@@ -155,4 +164,10 @@ export function checkDefinition(definition: unknown): asserts definition is Task
     throw new UsageError('A task must be an object, as in defineTask({ name, model, prompt, schema }).');
   const subject = typeof definition.name === 'string' ? `Task "${definition.name}"` : 'The task';
   checkOptions<unknown>('invoke' in definition ? stageTask : modelTask, definition, subject);
+  if (definition.merge && !definition.split)
+    throw new UsageError(`${subject}: "merge" needs "split", as in split: { tokens: 8000 }.`);
+  if (definition.split && definition.attach === 'file')
+    throw new UsageError(
+      `${subject}: "split" cuts a document's text, which attach: 'file' leaves out. Remove one of them.`,
+    );
 }

@@ -113,6 +113,24 @@ interface TaskBase<Value> extends Partial<Omit<Protection, 'maxOutageMs'>> {
   };
 }
 
+/** How a long document is cut. Sizes are in tokens, estimated at four ASCII characters or one Chinese character each. */
+export interface SplitOptions {
+  /** The most in one part. Default 8,000. */
+  tokens?: number;
+  /** How much of a part repeats the one before. Default 200, or a tenth of a smaller part. */
+  overlap?: number;
+  /** The same as the task's `merge`. */
+  merge?: ModelTask['merge'];
+}
+
+export interface MergeContext<Input = AnyRow> extends Helpers {
+  input: Input;
+  /** Where each part stands in the document. */
+  places: { start: number; end: number }[];
+  /** What the default merge makes of the parts. Of single values that disagree, it has the first. */
+  merged: AnyRow;
+}
+
 /** A task that asks a model for an answer that fits a schema. */
 export interface ModelTask<Value = unknown, Input = AnyRow> extends TaskBase<Value> {
   /** `'provider/name'` or an AI SDK model. In a list, later entries take later attempts. */
@@ -135,6 +153,12 @@ export interface ModelTask<Value = unknown, Input = AnyRow> extends TaskBase<Val
   confidence?: ModelSignal | OwnSignal<NoInfer<Value>, Input>;
   /** An answer whose confidence is below `below` is replaced by that of the model `to`, which is asked afresh. */
   escalate?: { below: number; to: ModelSpec };
+  /** Asks about a long document in parts. The schema and the validators judge the merged answer. */
+  split?: SplitOptions;
+  /** Makes one answer of the parts' answers, in which a field that the part does not state is null. */
+  merge?(parts: AnyRow[], context: MergeContext<Input>): unknown;
+  /** What the model gets of a PDF that has text. By default the file, and the text if the prompt shows it. */
+  attach?: 'text' | 'file' | 'both';
   /** Default 4,096. It doubles after a cut-off. */
   maxOutputTokens?: number;
   /** The most that a cut-off raises the limit to. Default four times `maxOutputTokens`. */

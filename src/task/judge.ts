@@ -1,3 +1,4 @@
+import type { ModelReply } from '../core/conversation.js';
 import type { DraftCheck } from '../core/decision.js';
 import { NeedsReview, RetryableFailure, Unanswered } from '../core/failures.js';
 import { ProviderFault } from '../core/fault.js';
@@ -7,6 +8,7 @@ import { NotNow } from '../core/not-now.js';
 import { isPipeline, type Judgement, type Reply } from '../core/reply.js';
 import { type Issue, runValidators, type Verdict, verdictOf } from '../core/verdict.js';
 import { scrub } from '../models/faults/secrets.js';
+import { unseenPages } from './attach.js';
 import type { Caller } from './calls/caller.js';
 import { type BareContext, guardedStages, guardedValidators } from './calls/guarded.js';
 import { assess } from './confidence/assess.js';
@@ -17,6 +19,8 @@ import { flagsOf } from './flags.js';
 import { rowForValidators } from './grounded.js';
 import { firstRequest, runInvoke } from './invoke.js';
 import { judgeReply } from './model-task.js';
+import { judgeParts } from './parts/judge-parts.js';
+import { partsIn } from './parts/plan.js';
 import { forgivingRow } from './prompt.js';
 import { type Invoked, judgeStage, nextRequest } from './stages.js';
 
@@ -36,6 +40,9 @@ export async function judgeRecorded(task: Task, reply: Reply, circumstances: Cir
   if (reply.kind === 'none') return reply.judgement;
   try {
     const judgement = redactSecrets(await judgeEitherKind(task, reply, circumstances));
+    const unseen = isModelTask(task) ? unseenPages(task, circumstances.input, { inParts: reply.kind === 'stage' }) : [];
+    if (judgement.kind === 'pass' && unseen.length > 0)
+      return { ...judgement, kind: 'review', issues: unseen, value: undefined };
     const before = circumstances.earlier.flatMap(({ answer }) => (answer === undefined ? [] : [answer]));
     // The larger model never saw the earlier answers.
     if (judgement.kind !== 'pass' || judgement.answer === undefined || judgement.escalation) return judgement;
@@ -200,14 +207,21 @@ export function redactSecrets<V extends Verdict>(verdict: V): V {
 }
 
 async function judgeEitherKind(task: Task, reply: Reply, circumstances: Circumstances): Promise<Judgement> {
-  if (reply.kind === 'stage' && !isModelTask(task))
+  const parts = partsIn(reply);
+  if (reply.kind === 'stage' && !parts && !isModelTask(task))
     return judgeInvoked(task, reply.request, { reply: reply.reply }, circumstances);
-  if (reply.kind !== 'model' || !isModelTask(task))
+  if ((reply.kind !== 'model' && !parts) || !isModelTask(task))
     throw new TypeError('this reply came from another kind of task. Ask again with "amends retry".');
   const context = { ...contextOf(circumstances), input: circumstances.input };
   const { caller, earlier, hint } = circumstances;
-  const judged = await judgeReply(task, reply, context, guardedValidators(caller, task), earlier);
-  const { value, errors: _errors, ...judgement } = await assess(caller, task, judged, { reply, context, hint });
+  const judged = parts
+    ? await judgeParts(caller, task, parts, context)
+    : await judgeReply(task, reply as ModelReply, context, guardedValidators(caller, task), earlier);
+  const {
+    value,
+    errors: _errors,
+    ...judgement
+  } = await assess(caller, task, judged, { reply: reply as ModelReply, context, hint });
   return judgement.kind === 'pass' ? withValue(judgement, value) : judgement;
 }
 

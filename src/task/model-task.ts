@@ -19,13 +19,13 @@ import { type Issue, retryVerdict, runValidators, type Validators, type Verdict,
 import type { Protection } from '../models/dispatch/dispatcher.js';
 import { type Model, type ModelOptions, type ModelSpec, modelId, resolveModel } from '../models/model.js';
 import { readAnswer } from './answer.js';
+import { promptFor } from './attach.js';
 import { usesLogprobs } from './confidence/options.js';
 import { compileTask, shortHash } from './define.js';
 import type { ModelTask, Task } from './definition.js';
 import { toMs } from './definition-check.js';
 import { askingForPatch, type Patched, patchSchema, readPatched } from './field-repair.js';
 import { rowForValidators } from './grounded.js';
-import { renderPrompt } from './prompt.js';
 import type { Schema } from './schema.js';
 import { modelsOf, outputLimitOf, providerOf, specOf } from './settings.js';
 
@@ -104,7 +104,7 @@ export async function buildRequest(task: ModelTask, row: Row, parts: RequestPart
   const schema = patchOf ? patchSchema(patchOf, schemaOf(task).json) : schemaOf(task).json;
   const tool = toolOf(task);
   const advice = hint && `A reviewer adds: ${hint.text}`;
-  const prompt = [await renderPrompt(task, row), !hint?.about && advice].filter(Boolean).join('\n\n');
+  const prompt = [await promptFor(task, row), !hint?.about && advice].filter(Boolean).join('\n\n');
   const reviewed = hint?.about
     ? [{ ...hint.about, feedback: `${feedbackForWhole(hint.about)}\n\n${advice}`.trim() }]
     : [];

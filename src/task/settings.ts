@@ -112,6 +112,7 @@ export function policyOf(task: Task): Policy {
     maxRepeats,
     onExhausted: typeof onExhausted === 'string' ? onExhausted : 'default',
     ...(isSession(task) && { session: true }),
+    ...(isModelTask(task) && task.split && { split: true }),
   };
 }
 

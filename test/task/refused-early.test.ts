@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { defineTask } from '../../src/index.js';
 import { chunksOf } from '../../src/jobs/intake/rows.js';
+import { promptFor, sendsFile } from '../../src/task/attach.js';
 import { refusedTypesOf } from '../../src/task/settings.js';
 import { checkValuesAreJson } from '../../src/task/value-check.js';
 
@@ -33,4 +34,17 @@ test.for([
     broken.push(where),
   ));
   expect(broken).toEqual(expected);
+});
+
+test('a PDF with text is no broken row for a model that takes no files, unless the task insists on the file', async () => {
+  const row = { id: 'a', text: 'Rent', file: { name: 'a.pdf', mediaType: 'application/pdf', bytes: 1, sha256: 'a' } };
+  const brokenFor = async (task) => {
+    const broken = [];
+    const input = { records: () => [{ where: 'a.pdf', row, readFile() {} }] };
+    for await (const _ of chunksOf(input, { task, refusedTypes: refusedTypesOf(task) }, (each) => broken.push(each)));
+    return broken.length;
+  };
+  const task = taskWith({ model: 'ollama/m' });
+  expect([await brokenFor(task), sendsFile(task, row), await promptFor(task, row)]).toEqual([0, false, 'a\n\nRent']);
+  expect(await brokenFor({ ...task, attach: 'both' })).toBe(1);
 });

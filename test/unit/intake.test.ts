@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { describeDryRun } from '../../cli/print/estimates.js';
 import { connect } from '../../src/client/client.js';
 import { openLedgerOf } from '../../src/jobs/backend.js';
 import { hashOf } from '../../src/jobs/intake/rows.js';
@@ -67,4 +68,17 @@ test('a job with the text that 0.2.0 read keeps its PDFs, and is told why its we
   );
   expect(await client.submit(task, folder, { acceptChanges: true })).toMatchObject({ changed: 1 });
   expect((await inputs()).map(({ text }) => text)).toEqual(['One\n\nTwo', 'Hi']);
+});
+
+test("a dry run counts the parts, and warns of a row that is over the model's window", async () => {
+  const { client } = await setUp();
+  const rows = [{ text: 'Short.' }, { text: 'Eight ch'.repeat(100_000) }];
+  const whole = await client.dryRun({ ...task, model: 'openai/gpt-4o-mini' }, rows);
+  expect(whole.estimate.tooLong).toMatchObject({ count: 1, window: 128_000, longest: { where: 'row 2' } });
+  expect(describeDryRun(whole).at(-1)).toMatch(
+    /1 row is too long .* 128,000 tokens.* row 2, has about 200,\d+ tokens. Set split/,
+  );
+
+  const split = await client.dryRun({ ...task, split: { tokens: 21_000, overlap: 0 } }, rows);
+  expect(split.estimate).toMatchObject({ splitRows: 1, parts: 11, tooLong: { count: 0 } });
 });

@@ -86,8 +86,10 @@ async function columnsOf(
   const { format, text } = await readDocument({ name, bytes, encoding });
   const mediaType = mediaTypeOf(bytes.subarray(0, 1024));
   if (!mediaType && !/\S/.test(text)) throw new UsageError(format === 'text' ? 'It is empty.' : 'It has no text.');
-  const file = mediaType && { sha256: sha256Of(bytes), name, mediaType, bytes: bytes.length };
-  return { columns: file ? { name, file, text } : { name, text }, format };
+  if (!mediaType) return { columns: { name, text }, format };
+  const file: FileRef = { sha256: sha256Of(bytes), name, mediaType, bytes: bytes.length };
+  if (format === 'pdf' && (await (await import('./documents/pdf.js')).hasScans(bytes, text))) file.hasScans = true;
+  return { columns: { name, file, text }, format };
 }
 
 /** Apart from `recordOf`, so that the function does not keep the bytes alive. */
@@ -103,7 +105,8 @@ function withFormerReading(record: InputRecord & { row: Row }, format: DocumentF
   if (format === 'html' || format === 'eml')
     return { ...record, formerly: { change: `${format} files are now read as text, without their markup` } };
   if (format !== 'pdf') return record;
-  const row = { ...record.row, text: text.replaceAll('\f', '\n\n').trim() };
+  const { hasScans: _notKnownThen, ...file } = record.row.file as FileRef;
+  const row = { ...record.row, file, text: text.replaceAll('\f', '\n\n').trim() };
   return { ...record, formerly: { change: "a PDF's text now has its filled-in forms and East Asian fonts", row } };
 }
 

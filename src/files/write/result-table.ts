@@ -6,6 +6,17 @@ import { type Cell, describeEvidence, flatten } from './flatten.js';
 
 export type ExportRow = ResultRow & { input?: Row; history?: Json[] };
 
+/** A result whose list is replaced by one of its entries. Only an item's first has its usage and cost. */
+export type EntryRow = Omit<ExportRow, 'usage' | 'costUsd' | 'original'> &
+  Partial<ExportRow> & {
+    /** The entry's number, from 1. Null for an item that has none. */
+    entry: number | null;
+    /** The page on which the entry begins. */
+    page: number | null;
+  };
+
+export type OutputRow = ExportRow | EntryRow;
+
 export interface Column {
   name: string;
   /** The length of its longest text. */
@@ -56,7 +67,7 @@ interface Slot extends Column {
  * The header must name the columns of the last row too, and a running job's results change between two readings.
  * So they are read once, into a spool, and the table is served from there.
  */
-export async function tabulate(results: AsyncIterable<ExportRow>): Promise<ResultTable> {
+export async function tabulate(results: AsyncIterable<OutputRow>): Promise<ResultTable> {
   const slots = new Map<string, Slot>();
   const slotFor = (field: string, name: string): Slot => {
     const slot = slots.get(name) ?? { name, field, index: slots.size, longest: 0, isUsed: false };
@@ -65,7 +76,7 @@ export async function tabulate(results: AsyncIterable<ExportRow>): Promise<Resul
   };
   for (const field of LEADING) slotFor(field, field);
 
-  const cellsOf = (result: ExportRow): Cell[] => {
+  const cellsOf = (result: OutputRow): Cell[] => {
     const cells: Cell[] = [];
     const overflow: Record<string, Cell> = {};
     const put = (slot: Slot, cell: Cell): void => {
@@ -117,7 +128,7 @@ export async function tabulate(results: AsyncIterable<ExportRow>): Promise<Resul
 
 /** Groups the columns by field, and drops one such as `value` that is always empty beside `value.total`. */
 function inOrder(slots: Slot[]): Slot[] {
-  const fields = [...new Set(slots.map(({ field }) => field))];
+  const fields = [...new Set(['id', 'status', 'entry', 'page', ...slots.map(({ field }) => field)])];
   const hasParts = ({ name }: Slot): boolean =>
     slots.some((other) => other.name.startsWith(`${name}.`) || other.name.startsWith(`${name}[`));
   return slots

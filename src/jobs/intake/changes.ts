@@ -5,9 +5,9 @@ import { findItemsById, type Item, pagesOfItems, readInputs, transition } from '
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Db } from '../../ledger/tables.js';
+import { promptFor } from '../../task/attach.js';
 import { isModelTask, type ModelTask, type Task } from '../../task/definition.js';
 import { judgeRecorded } from '../../task/judge.js';
-import { renderPrompt } from '../../task/prompt.js';
 import { type JobGate, withGate } from '../calls/job-gate.js';
 import { inParallel } from '../in-parallel.js';
 import type { InputItem } from './rows.js';
@@ -32,7 +32,7 @@ export async function unaffectedRows(ledger: Ledger, job: Job, task: Task, rows:
         canonicalJson(await effect(before)) === canonicalJson(await effect(after));
       try {
         return (
-          (await same(async (row) => [await renderPrompt(task, row), fileOf(row)])) &&
+          (await same(async (row) => [await promptFor(task, row), fileOf(row)])) &&
           (await same((row) => verdictsOn(gate, task, item, row, attempts)))
         );
       } catch {

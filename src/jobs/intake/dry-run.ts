@@ -1,15 +1,18 @@
 import { NO_USAGE, type PromptPart, type ToolSpec, textOf } from '../../core/conversation.js';
 import { roundUsd } from '../../core/cost.js';
-import { type FileRef, fileOf } from '../../core/item.js';
+import { type FileRef, fileOf, type Row } from '../../core/item.js';
 import type { Json, JsonSchema } from '../../core/json.js';
 import { nextStep } from '../../core/policy.js';
 import { messageOf } from '../../core/text.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { estimateInputTokens, type Model } from '../../models/model.js';
 import { sampleOf } from '../../models/simulated/sample.js';
+import { sendsFile } from '../../task/attach.js';
 import { isModelTask, type ModelTask, type StageTask } from '../../task/definition.js';
 import { loadTask, type TaskRef } from '../../task/load.js';
 import { buildRequest, resolveRoutes, withAttachments } from '../../task/model-task.js';
+import { partTask } from '../../task/parts/part-task.js';
+import { partsOf, rowOfPart } from '../../task/parts/plan.js';
 import { forgivingRow } from '../../task/prompt.js';
 import { applySettings, policyOf } from '../../task/settings.js';
 import { type BrokenRow, type InputItem, type InputRef, openRows } from './rows.js';
@@ -40,11 +43,18 @@ interface Estimate {
   simulated: boolean;
   /** At about four characters a token. */
   inputTokens: number;
+  /** How many rows are cut into parts, and how many calls that makes in all. A row that is not cut is one part. */
+  splitRows: number;
+  parts: number;
+  /** The rows with a request over the model's `window` or, where that is unknown, over 128,000 tokens. */
+  tooLong: { count: number; window: number | null; longest: { where: string; tokens: number } | null };
   /** For each reply: from a bare answer that fits the schema, to the task's limit. */
   replyTokens: { low: number; high: number };
   /** At those two lengths of reply, with no retries and no caching. Null when the price is unknown. */
   costUsd: { low: number; high: number } | null;
 }
+
+const USUAL_WINDOW = 128_000;
 
 /** Makes each row's request as a run would, and keeps count. */
 interface Rehearsal {
@@ -104,34 +114,50 @@ async function rehearseModel(task: ModelTask, schema: JsonSchema): Promise<Rehea
   const replyTokens = { low: Math.min(bareAnswer, step.maxOutputTokens), high: step.maxOutputTokens };
   const usd = { low: 0, high: 0 };
   let inputTokens = 0;
-  let shared: ReturnType<Model['preview']> | undefined;
+  const calls = { splitRows: 0, parts: 0 };
+  const tooLong: Estimate['tooLong'] = { count: 0, window: (await model.contextWindow()) ?? null, longest: null };
+  const previews = new Map<ModelTask, ReturnType<Model['preview']>>();
+
+  async function rehearseCall(asked: ModelTask, row: Row, { readFile }: InputItem): Promise<[Prompt, tokens: number]> {
+    const file = (sendsFile(asked, row) && fileOf(row)) || null;
+    const data = file && (await readFile?.());
+    const attachments: PromptPart[] =
+      file && data ? [{ type: 'file', mediaType: file.mediaType, name: file.name, data }] : [];
+    const request = withAttachments(await buildRequest(asked, row, { step }), attachments);
+    const { system, nativeSchema } = previews.get(asked) ?? model.preview(request);
+    previews.set(asked, { system, nativeSchema });
+    const tokens = estimateInputTokens({ ...request, instructions: system, schema: nativeSchema });
+    inputTokens += tokens;
+    // Call by call, since a price may rise with the size of the input.
+    for (const end of ['low', 'high'] as const)
+      usd[end] += model.costUsd({ ...NO_USAGE, inputTokens: tokens, outputTokens: replyTokens[end] }) ?? 0;
+    const prompt = textOf(request.messages.flatMap((message) => (message.role === 'user' ? message.parts : [])));
+    return [{ system: system ?? null, prompt, file, schema: nativeSchema ?? null, tools: request.tools ?? [] }, tokens];
+  }
 
   return {
-    async ask({ row, readFile }) {
-      const file = fileOf(row) ?? null;
-      const data = file && (await readFile?.());
-      const attachments: PromptPart[] =
-        file && data ? [{ type: 'file', mediaType: file.mediaType, name: file.name, data }] : [];
-      const request = withAttachments(await buildRequest(task, row, { step }), attachments);
-      shared ??= model.preview(request);
-      const tokens = estimateInputTokens({ ...request, instructions: shared.system, schema: shared.nativeSchema });
-      inputTokens += tokens;
-      // Row by row, since a price may rise with the size of the input.
-      for (const end of ['low', 'high'] as const)
-        usd[end] += model.costUsd({ ...NO_USAGE, inputTokens: tokens, outputTokens: replyTokens[end] }) ?? 0;
-      const prompt = textOf(request.messages.flatMap((message) => (message.role === 'user' ? message.parts : [])));
-      return {
-        system: shared.system ?? null,
-        prompt,
-        file,
-        schema: shared.nativeSchema ?? null,
-        tools: request.tools ?? [],
-      };
+    async ask(item) {
+      const { column = '', parts = [] } = (await partsOf(task, item.row)) ?? {};
+      const inParts = parts.length > 1;
+      let [first, most]: [Prompt | undefined, number] = [undefined, 0];
+      for (const row of inParts ? parts.map((part) => rowOfPart(item.row, column, part)) : [item.row]) {
+        const [prompt, tokens] = await rehearseCall(inParts ? partTask(task) : task, row, item);
+        [first, most] = [first ?? prompt, Math.max(most, tokens)];
+      }
+      calls.splitRows += Number(inParts);
+      calls.parts += inParts ? parts.length : 1;
+      if (most > (tooLong.window ?? USUAL_WINDOW)) {
+        tooLong.count++;
+        if (most > (tooLong.longest?.tokens ?? 0)) tooLong.longest = { where: item.where, tokens: most };
+      }
+      return first as Prompt;
     },
     estimate: () => ({
       model: model.id,
       simulated: model.simulated,
       inputTokens,
+      ...calls,
+      tooLong,
       replyTokens,
       costUsd: model.costUsd(NO_USAGE) === null ? null : { low: roundUsd(usd.low) ?? 0, high: roundUsd(usd.high) ?? 0 },
     }),

@@ -4,8 +4,9 @@ import { assertJson, formatPath, isRecord, type Path } from '../../core/json.js'
 import { clip, messageOf } from '../../core/text.js';
 import type { FormerReading, Input, InputOptions, InputRecord } from '../../files/input.js';
 import type { IncomingItem } from '../../ledger/intake.js';
+import { sendsFile } from '../../task/attach.js';
 import { shortHash } from '../../task/define.js';
-import type { Task } from '../../task/definition.js';
+import { isModelTask, type Task } from '../../task/definition.js';
 import { foldedRow, listColumns, lookUp, templateColumns } from '../../task/prompt.js';
 
 /** The path of a file or folder, `-` for standard input, or the rows themselves, as a list or a stream. */
@@ -97,7 +98,7 @@ export async function* chunksOf(
     const item =
       'problem' in record
         ? record.problem
-        : (refusedFile(record.row, refusedTypes) ?? itemOf(record, number, columns, idColumn));
+        : (refusedFile(task, record.row, refusedTypes) ?? itemOf(record, number, columns, idColumn));
     if (typeof item === 'string') onBroken({ where: record.where, problem: item });
     else {
       chunk.push(item);
@@ -110,9 +111,10 @@ export async function* chunksOf(
   if (chunk.length > 0) yield chunk;
 }
 
-function refusedFile(row: Row, refusedTypes: readonly string[] = []): string | undefined {
+function refusedFile(task: Task, row: Row, refusedTypes: readonly string[] = []): string | undefined {
   const type = fileOf(row)?.mediaType;
   if (!type || !refusedTypes.includes(type)) return undefined;
+  if (isModelTask(task) && !sendsFile({ ...task, attach: task.attach ?? 'text' }, row)) return undefined;
   return `the model's provider takes no files of the type ${type}. It takes JPEG and PNG`;
 }
 

@@ -1,5 +1,8 @@
 import { UsageError } from '../../core/errors.js';
+import type { Evidence } from '../../core/item.js';
+import { formatPath } from '../../core/json.js';
 import type { ViewOptions } from '../../core/review-api.js';
+import type { Issue } from '../../core/verdict.js';
 import type { Claim, ItemDetail } from '../../core/views.js';
 import { attemptCallKey, attemptsOf, totalsOf } from '../../ledger/attempts.js';
 import { askedByItem } from '../../ledger/calls.js';
@@ -43,6 +46,13 @@ export async function withWorkflowIds(
   );
 }
 
+/** An issue's own places stand in for those of the value that it is about. */
+function withPlacesOf(issues: readonly Issue[], spans: Evidence[]): Evidence[] {
+  const places = issues.flatMap(({ places = [] }) => places as Evidence[]);
+  const paths = new Set(places.map(({ path }) => formatPath(path)));
+  return [...places, ...spans.filter(({ path }) => !paths.has(formatPath(path)))];
+}
+
 export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail> {
   const input = await readInput(db, item);
   const attempts = await attemptsOf(db, item);
@@ -67,7 +77,7 @@ export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail
     input,
     schema: job.spec.schema,
     draft,
-    spans,
+    spans: withPlacesOf(item.issues, spans),
     history: attempts.map(attemptView),
     calls: ((await askedByItem(db, job.key, [item.seq])).get(item.seq) ?? []).map(callView),
     decisions,

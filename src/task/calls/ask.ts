@@ -12,7 +12,7 @@ import type { ModelVerdict } from '../model-task.js';
 import { modelsOf } from '../settings.js';
 import type { Caller } from './caller.js';
 
-export interface AskOptions {
+export interface AskOptions extends Pick<LoopOptions, 'hint' | 'corrections'> {
   purpose: Purpose;
   /** Tells apart questions that are otherwise the same, such as samples that are meant to differ. */
   variant?: Json;
@@ -45,7 +45,7 @@ export async function askFull<Value>(
   caller: Caller,
   task: Task<Value>,
   row: unknown,
-  { purpose, variant }: AskOptions,
+  { purpose, variant, ...opening }: AskOptions,
 ): Promise<TaskResult<Value>> {
   if (!isRecord(task) || !isRecord(row))
     throw new UsageError("ask takes a task and a row, as in ask(judge, { text: '…' }).");
@@ -58,6 +58,7 @@ export async function askFull<Value>(
   const keyOf = (round: number | null, attempt: number): string => `${question}/${round ?? 'any'}/${attempt}`;
   const askIn = (round: number | null): Promise<TaskResult<Value>> =>
     runTaskLoop(caller.within(purpose), task, row as Row, {
+      ...opening,
       keyOf(request, attempt) {
         question ??= shortHash([whatIsAsked(task, row as Row, request), variant]);
         return keyOf(round, attempt);

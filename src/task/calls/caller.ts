@@ -7,11 +7,13 @@ import type { Purpose, Reply } from '../../core/reply.js';
 import { messageOf } from '../../core/text.js';
 import { classify } from '../../models/faults/classify.js';
 import { estimateInputTokens, type Model } from '../../models/model.js';
+import { sendsFile } from '../attach.js';
 import type { Ask, Helpers, ModelTask, StageTask, Task } from '../definition.js';
 import { toMs } from '../definition-check.js';
+import type { TaskResult } from '../loop/task.js';
 import { type ModelVerdict, withAttachments } from '../model-task.js';
 import { matchesRetryOn } from '../stages.js';
-import { AskExhausted, ask, askForVerdicts, type VerdictOptions } from './ask.js';
+import { AskExhausted, type AskOptions, ask, askForVerdicts, askFull, type VerdictOptions } from './ask.js';
 import type { Gate } from './gate.js';
 import type { CallLabel, CallStore } from './store.js';
 import { runUserCode } from './user-code.js';
@@ -46,12 +48,17 @@ export class Caller {
     return new Caller(this.gate, this.store, purpose, this.depth + 1);
   }
 
+  /** Asks a task about a row, and gives its attempts even when none passed. */
+  askFull<Value>(task: Task<Value>, row: Row, options: AskOptions): Promise<TaskResult<Value>> {
+    return askFull(this, task, row, options);
+  }
+
   async callModel(task: ModelTask, label: CallLabel, { request, model, row, attempt }: ModelCall): Promise<Reply> {
     const { gate, store } = this;
     const models = await gate.modelsOf(task);
     const origin = store.itemId === undefined ? {} : { origin: { id: store.itemId, attempt } };
     const whole = async (): Promise<ModelRequest> =>
-      withAttachments({ ...request, ...origin }, await store.attachments(row));
+      withAttachments({ ...request, ...origin }, sendsFile(task, row) ? await store.attachments(row) : []);
     const routes = (models[Math.min(model, models.length - 1)] as Model[]).map((each) => ({
       id: each.id,
       address: each.address,

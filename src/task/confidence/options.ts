@@ -34,6 +34,8 @@ export function checkConfidence(task: Task, schema: Schema | undefined): void {
 
   if (isModelTask(task) && task.escalate && !task.confidence)
     refuse('"escalate" needs "confidence", to tell which answers are doubtful');
+  if (isModelTask(task) && task.split && usesLogprobs(task))
+    refuse('confidence: a merged answer has no log probabilities. With "split", use samples, agreeWith or a function');
   for (const field of ratedFieldsOf(task) ?? []) shapeOf(field, schema?.json);
   const field = confidenceFieldOf(task);
   const stated = field === undefined ? undefined : shapeOf(field, schema?.describeValue?.() ?? schema?.json);

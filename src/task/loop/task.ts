@@ -18,6 +18,9 @@ import { compileTask } from '../define.js';
 import { isModelTask, isSession, type ModelTask, type StageTask, type Task } from '../definition.js';
 import { firstRequest, runInvoke } from '../invoke.js';
 import { buildRequest, correctionOf, judgeReply, type ModelVerdict, type RequestParts } from '../model-task.js';
+import { askInParts } from '../parts/ask-parts.js';
+import { judgeParts } from '../parts/judge-parts.js';
+import { partsIn } from '../parts/plan.js';
 import { forgivingRow } from '../prompt.js';
 import { policyOf } from '../settings.js';
 import { History, type RunAttempt, type RunControls, type RunResult } from './history.js';
@@ -34,7 +37,7 @@ export type TaskResult<Value> = Partial<Rating> & { readonly escalation?: Escala
       }
   );
 
-export interface LoopOptions extends RunControls, Pick<RequestParts, 'logprobs'> {
+export interface LoopOptions extends RunControls, Pick<RequestParts, 'logprobs' | 'corrections'> {
   /** A reviewer's hint, which is added to the prompt. */
   hint?: string | null;
   /** The key of an attempt's call. A reply that is recorded under it is used again. */
@@ -82,7 +85,10 @@ export async function modelLoop(caller: Caller, task: ModelTask, row: Row, optio
   const policy = policyOf(task);
   const history = new History<ModelRequest, ModelReply, unknown>(options);
   const requestAfter = (attempts: Attempts): Promise<ModelRequest> => {
-    const corrections = attempts.flatMap(({ reply, verdict }) => correctionOf(reply, verdict));
+    const corrections = [
+      ...(options.corrections ?? []),
+      ...attempts.flatMap(({ reply, verdict }) => correctionOf(reply, verdict)),
+    ];
     const parts = { step: nextStep(attempts, policy), corrections, hint: hint ? { text: hint } : undefined, logprobs };
     return caller.run(task, 'prompt', () => buildRequest(task, row, parts));
   };
@@ -94,14 +100,18 @@ export async function modelLoop(caller: Caller, task: ModelTask, row: Row, optio
       const label = labelOf(caller, task, options.keyOf(request, attempt));
       const reply =
         (await caller.store.find(label.key))?.reply ??
+        (await askInParts(caller, task, label, row, { earlier: attempts, hint })) ??
         (await caller.callModel(task, label, { request, model: nextStep(attempts, policy).model, row, attempt }));
       return { ...reply, finish: finishOf(reply) } as Answered;
     },
     async validate(reply, attempts) {
       if (reply.kind === 'none') return { kind: 'retry', issues: reply.judgement.issues, errors: [refusalIn(reply)] };
       const context = { input: row, attempt: attempts.length + 1, history: history.entries };
+      const parts = partsIn(reply);
       const earlier = attempts.map(({ verdict }) => verdict);
-      const judged = await judgeReply(task, reply as ModelReply, context, guardedValidators(caller, task), earlier);
+      const judged = parts
+        ? await judgeParts(caller, task, parts, context)
+        : await judgeReply(task, reply as ModelReply, context, guardedValidators(caller, task), earlier);
       return assess(caller, task, judged, { reply: reply as ModelReply, context, hint });
     },
     applyFeedback: (_request, attempts) => requestAfter(attempts),

@@ -1,11 +1,12 @@
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
-import { getDocumentProxy } from 'unpdf';
+import { getDocumentProxy, getResolvedPDFJS } from 'unpdf';
 import { UsageError } from '../../../core/errors.js';
 import { MAX_ROW_SIZE, TOO_LARGE } from '../record.js';
 import { withPlainLineEnds } from '../text.js';
 
-type Page = Awaited<ReturnType<Awaited<ReturnType<typeof getDocumentProxy>>['getPage']>>;
+type Pdf = Awaited<ReturnType<typeof getDocumentProxy>>;
+type Page = Awaited<ReturnType<Pdf['getPage']>>;
 
 interface Printed {
   str: string;
@@ -36,12 +37,7 @@ const CMAPS = `${dirname(createRequire(__filename).resolve('pdfjs-dist/package.j
 
 /** Every page, even an empty one, ends in a form feed, as pdftotext has it. */
 export async function pdfText(bytes: Buffer): Promise<string> {
-  // At any other verbosity, PDF.js prints its warnings to standard output.
-  const options = { verbosity: 0, cMapUrl: CMAPS, cMapPacked: true, standardFontDataUrl: undefined };
-  const pdf = await getDocumentProxy(new Uint8Array(bytes), options).catch((error: Error) => {
-    if (error.name !== 'PasswordException') throw error;
-    throw new UsageError('It is an encrypted PDF, which needs a password. Save a copy without one.');
-  });
+  const pdf = await openPdf(bytes);
   try {
     let text = '';
     for (let number = 1; number <= pdf.numPages; number++) {
@@ -54,6 +50,33 @@ export async function pdfText(bytes: Buffer): Promise<string> {
   } finally {
     await pdf.loadingTask.destroy();
   }
+}
+
+/** Whether a PDF with this text also has a page that is only a picture. A page that is just blank does not count. */
+export async function hasScans(bytes: Buffer, text: string): Promise<boolean> {
+  const pages = text.split('\f').slice(0, -1);
+  const empty = pages.flatMap((page, at) => (/\S/.test(page) ? [] : at + 1));
+  if (empty.length === 0 || empty.length === pages.length) return false;
+  const [pdf, { OPS }] = [await openPdf(bytes), await getResolvedPDFJS()];
+  const pictures = [OPS.paintImageXObject, OPS.paintInlineImageXObject, OPS.paintImageMaskXObject];
+  try {
+    for (const number of empty) {
+      const { fnArray } = await (await pdf.getPage(number)).getOperatorList();
+      if (fnArray.some((operator) => pictures.includes(operator))) return true;
+    }
+    return false;
+  } finally {
+    await pdf.loadingTask.destroy();
+  }
+}
+
+function openPdf(bytes: Buffer): Promise<Pdf> {
+  // At any other verbosity, PDF.js prints its warnings to standard output.
+  const options = { verbosity: 0, cMapUrl: CMAPS, cMapPacked: true, standardFontDataUrl: undefined };
+  return getDocumentProxy(new Uint8Array(bytes), options).catch((error: Error) => {
+    if (error.name !== 'PasswordException') throw error;
+    throw new UsageError('It is an encrypted PDF, which needs a password. Save a copy without one.');
+  });
 }
 
 /** The printed text, then a line for each thing that was filled in. */

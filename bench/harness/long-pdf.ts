@@ -1,0 +1,32 @@
+// Takes one PDF from its file to located values, checks them, and prints the time and the peak memory.
+import { deepStrictEqual } from 'node:assert';
+import { Shape } from '../../src/core/json-schema.js';
+import { openInput } from '../../src/files/input.js';
+import { locate } from '../../src/task/evidence.js';
+import { cut } from '../../src/task/parts/cut.js';
+import { mergeAnswers } from '../../src/task/parts/merge.js';
+import { sizeOf } from '../../src/task/parts/plan.js';
+
+const [path = '', pages] = process.argv.slice(2);
+const startedAt = performance.now();
+
+let text = '';
+for await (const record of (await openInput(path)).records()) {
+  if ('problem' in record) throw new Error(record.problem);
+  text = record.row.text as string;
+}
+const parts = cut(text, sizeOf({})).map(({ start, end }) => ({
+  start,
+  end,
+  answer: Array.from(text.slice(start, end).matchAll(/is (\d+) euros/g), ([, fee]) => ({ fee: Number(fee) })),
+}));
+const { answer, origins } = mergeAnswers(text, parts, new Shape({}));
+const spans = origins.map((origin) => ({ ...origin, column: 'text' }));
+const evidence = locate(answer, new Map([['text', text]]), spans);
+
+const seconds = (performance.now() - startedAt) / 1000;
+deepStrictEqual(
+  evidence.map(({ page }) => page),
+  Array.from({ length: Number(pages) }, (_, at) => at + 1),
+);
+console.log(JSON.stringify({ seconds, peakMb: process.resourceUsage().maxRSS / 1024 }));

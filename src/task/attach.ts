@@ -1,0 +1,40 @@
+import { fileOf, foldColumn, type Row } from '../core/item.js';
+import { clip } from '../core/text.js';
+import type { Issue } from '../core/verdict.js';
+import type { ModelTask } from './definition.js';
+import { renderPrompt, renderWithColumns } from './prompt.js';
+import { refusedTypesOf } from './settings.js';
+
+// A row from a PDF has its content twice, as `text` and as `file`. A task's `attach` says which the model gets.
+
+function attachOf(task: ModelTask): ModelTask['attach'] {
+  return task.attach ?? (refusedTypesOf(task).includes('application/pdf') ? 'text' : undefined);
+}
+
+/** A scan or an image has no text, so it goes as a file in any case. */
+function hasBoth(row: Row): row is Row & { text: string } {
+  return fileOf(row) !== undefined && typeof row.text === 'string' && /\S/.test(row.text);
+}
+
+export function sendsFile(task: ModelTask, row: Row): boolean {
+  return fileOf(row) !== undefined && !(hasBoth(row) && attachOf(task) === 'text');
+}
+
+/** The prompt, without the document's text if only the file is wanted, and with it if the text is. */
+export async function promptFor(task: ModelTask, row: Row): Promise<string> {
+  const attach = hasBoth(row) && attachOf(task);
+  if (!attach) return renderPrompt(task, row);
+  if (attach === 'file') return renderPrompt(task, { ...row, text: '' });
+  const { text, columns } = await renderWithColumns(task, row);
+  return columns.map(foldColumn).includes('text') ? text : `${text}\n\n${row.text}`;
+}
+
+/** An issue for an answer from a PDF's text alone, where some pages are scans. `attach: 'text'` accepts that. */
+export function unseenPages(task: ModelTask, row: Row, { inParts }: { inParts: boolean }): Issue[] {
+  if (!hasBoth(row) || !fileOf(row)?.hasScans || task.attach === 'text') return [];
+  if (!inParts && sendsFile(task, row)) return [];
+  const pages = row.text.split('\f').slice(0, -1);
+  const empty = pages.flatMap((page, at) => (/\S/.test(page) ? [] : at + 1));
+  const message = `The model got only the PDF's text, so it did not see its scanned pages. There is no text on page ${clip(empty.join(', '), 200)}.`;
+  return [{ rule: 'scanned_pages', path: [], message }];
+}

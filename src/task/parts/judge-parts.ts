@@ -1,0 +1,109 @@
+import type { Row } from '../../core/item.js';
+import { assertJson, canonicalJson, type JsonSchema, type Path, valueAt } from '../../core/json.js';
+import { Shape } from '../../core/json-schema.js';
+import type { Judgement } from '../../core/reply.js';
+import { type Issue, retryVerdict, runValidators, type Thrown, verdictOf } from '../../core/verdict.js';
+import type { Caller } from '../calls/caller.js';
+import { guardedValidators } from '../calls/guarded.js';
+import { compileTask, shortHash } from '../define.js';
+import type { AnyRow, ModelTask } from '../definition.js';
+import { rowForValidators } from '../grounded.js';
+import type { ModelVerdict } from '../model-task.js';
+import { forgivingRow } from '../prompt.js';
+import type { Schema } from '../schema.js';
+import { PartIssues } from './issues.js';
+import { type Answered, type Merged, mergeAnswers, type Origin } from './merge.js';
+import { withEveryField, withoutBlanks } from './part-schema.js';
+import { type Part, type Parts, textIn } from './plan.js';
+
+/** Merges the parts' answers, and judges the result by the task's schema and validators. */
+export async function judgeParts(
+  caller: Caller,
+  task: ModelTask,
+  { column, parts }: Parts,
+  context: { input: Row },
+): Promise<ModelVerdict<unknown> & Pick<Judgement, 'origins' | 'nextRequest'>> {
+  const schema = compileTask(task).schema as Schema;
+  const text = textIn(context.input, column);
+  let merged: Merged;
+  try {
+    merged = await merge(caller, task, text, parts, context.input);
+  } catch (error) {
+    return { ...verdictOf([{ rule: 'merge', error }]), final: true, errors: [error] };
+  }
+  const { answer, origins, conflicts } = merged;
+  const read = {
+    answer,
+    fingerprint: shortHash(answer),
+    origins: origins.map(({ path, start, end }) => ({ path, column, start, end })),
+  };
+
+  const say = new PartIssues(column, text);
+  const open = [
+    ...parts.flatMap((part, at) => (part.issues ? say.unanswered(part, `Part ${at + 1} of ${parts.length}`) : [])),
+    ...conflicts.map((conflict) => say.disagreement(conflict)),
+  ];
+  if (open.length > 0) return { ...retryVerdict(open, answer), ...read, final: true, errors: [] };
+
+  let checked: Awaited<ReturnType<Schema['check']>> | undefined;
+  let thrown: Thrown[] = [];
+  try {
+    checked = await schema.check(structuredClone(answer));
+    const input = await rowForValidators(task, context.input);
+    if ('value' in checked)
+      thrown = await runValidators(guardedValidators(caller, task), checked.value, { ...context, input });
+  } catch (error) {
+    thrown = [{ rule: 'schema', error }];
+  }
+  const verdict = checked && 'issues' in checked ? retryVerdict(checked.issues, answer) : verdictOf(thrown, answer);
+  const judged = {
+    ...verdict,
+    ...read,
+    ...(checked && 'value' in checked && { value: checked.value }),
+    errors: thrown.map(({ error }) => error),
+  };
+  if (verdict.kind !== 'retry') return judged;
+  const feedback = feedbackByPart(verdict.issues, origins, parts);
+  // An issue that is no part's own could be mended only by buying every part again.
+  return feedback.length > 0 ? { ...judged, nextRequest: Object.fromEntries(feedback) } : { ...judged, final: true };
+}
+
+/** By the task's own `merge`, or else by the default. */
+async function merge(caller: Caller, task: ModelTask, text: string, parts: Part[], row: Row): Promise<Merged> {
+  const shape = new Shape(compileTask(task).schema?.json as JsonSchema);
+  const answered: Answered[] = parts.flatMap(({ start, end, answer }) =>
+    answer === undefined ? [] : { start, end, answer: withEveryField(answer, shape) },
+  );
+  const byDefault = mergeAnswers(text, answered, shape);
+  const own = task.merge ?? task.split?.merge;
+  if (!own || answered.length === 0)
+    return { ...byDefault, answer: withoutBlanks(withEveryField(byDefault.answer, shape), shape) };
+
+  const answers = structuredClone(answered.map(({ answer }) => answer as AnyRow));
+  const given = {
+    input: forgivingRow(row),
+    merged: structuredClone(byDefault.answer) as AnyRow,
+    places: answered.map(({ start, end }) => ({ start, end })),
+  };
+  const answer = await caller.run(task, 'merge', (helpers) => own(answers, { ...given, ...helpers }));
+  assertJson(answer, 'answer');
+  const isKept = ({ path }: Origin): boolean =>
+    canonicalJson(valueAt(answer, path)) === canonicalJson(valueAt(byDefault.answer, path));
+  return { answer: withoutBlanks(answer, shape), origins: byDefault.origins.filter(isKept), conflicts: [] };
+}
+
+/** For each part that gave a value at fault: its index, and what it is told, in the paths of its own answer. */
+function feedbackByPart(issues: readonly Issue[], origins: Origin[], parts: Part[]): [number, string][] {
+  const originAt = new Map(origins.map((origin) => [JSON.stringify(origin.path), origin]));
+  const originOf = (path: Path): Origin | undefined =>
+    originAt.get(JSON.stringify(path)) ?? (path.length > 0 ? originOf(path.slice(0, -1)) : undefined);
+  const traced = issues.map((issue) => ({ issue, origin: originOf(issue.path) }));
+  return parts.flatMap(({ start, end, answer }, at): [number, string][] => {
+    const own = traced.flatMap(({ issue, origin }) =>
+      origin?.start === start && origin.end === end
+        ? { ...issue, path: [...origin.pathInPart, ...issue.path.slice(origin.path.length)] }
+        : [],
+    );
+    return own.length > 0 ? [[at, retryVerdict(own, answer).feedback as string]] : [];
+  });
+}
