@@ -272,3 +272,18 @@ test('replies that trickle for every item are an outage, and fail none', async (
   const { results } = await job({ items: 3, latencyMs: 30_000, provider: () => fault('slow_reply') });
   expect(results.map(({ code }) => code)).toEqual(['outage', 'outage', 'outage']);
 });
+
+test('two jobs that book in one place share the rate limit of a model, by whichever API they ask it', async () => {
+  const bookedUntil = new Map();
+  const book = async (key, costMs) => {
+    const startsAt = Math.max(now(), bookedUntil.get(key) ?? 0);
+    bookedUntil.set(key, startsAt + costMs);
+    return startsAt - now();
+  };
+  const calls = ['openai/m', 'openai-chat/m'].flatMap((id) => {
+    const dispatcher = new Dispatcher({ concurrency: 4, requestsPerMinute: 60, book });
+    return [1, 2].map(() => dispatcher.dispatch([{ id, address: 'host' }], async () => now()));
+  });
+  await vi.runAllTimersAsync();
+  expect((await Promise.all(calls)).sort()).toEqual([0, 1000, 2000, 3000]);
+});
