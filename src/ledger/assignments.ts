@@ -10,7 +10,7 @@ export type PassKind = Tables['assignments']['pass'];
 /** `refusal` says why the worker leaves the pass to others. Null means that it takes it. */
 export async function saveAssignment(
   db: Db,
-  job: string,
+  jobKey: string,
   pass: PassKind,
   worker: string,
   refusal: string | null,
@@ -18,7 +18,7 @@ export async function saveAssignment(
   const said = { refusal: encode(refusal) };
   await db
     .insertInto('assignments')
-    .values({ job, pass, worker, ...said })
+    .values({ job: jobKey, pass, worker, ...said })
     .onConflict((conflict) => conflict.columns(['job', 'pass', 'worker']).doUpdateSet(said))
     .execute();
 }
@@ -28,11 +28,11 @@ export async function dropAssignments(db: Db, worker: string): Promise<void> {
 }
 
 /** For each live worker that has seen the pass: null if it takes it, or else why not. */
-export async function refusalsOf(db: Db, job: string, pass: PassKind): Promise<(string | null)[]> {
+export async function refusalsOf(db: Db, jobKey: string, pass: PassKind): Promise<(string | null)[]> {
   const query = db
     .selectFrom('assignments')
     .select('refusal')
-    .where((eb) => eb.and({ job, pass }));
+    .where((eb) => eb.and({ job: jobKey, pass }));
   return (await query.where('worker', 'in', liveWorkers(db)).execute()).map(({ refusal }) => decode(refusal));
 }
 

@@ -7,12 +7,12 @@ import { type Db, decode, encode } from './tables.js';
 /** The decisions on record for each item, oldest first. Refused ones are among them. */
 export async function decisionsByItem(
   db: Db,
-  job: string,
+  jobKey: string,
   seqs: readonly number[],
 ): Promise<Map<number, DecisionRecord[]>> {
   const byItem = new Map(seqs.map((seq): [number, DecisionRecord[]] => [seq, []]));
   if (seqs.length === 0) return byItem;
-  const query = db.selectFrom('decisions').select(['seq', 'record']).where('job', '=', job).where('seq', 'in', seqs);
+  const query = db.selectFrom('decisions').select(['seq', 'record']).where('job', '=', jobKey).where('seq', 'in', seqs);
   for (const { seq, record } of await query.orderBy('ordinal').execute()) byItem.get(seq)?.push(decode(record));
   return byItem;
 }
@@ -22,32 +22,35 @@ export async function decisionsOf(db: Db, { job, seq }: ItemKey): Promise<Decisi
 }
 
 /** What is on record under one decision's id, for each item that it reached. */
-export async function recordsUnder(db: Db, job: string, decisionId: string): Promise<(ItemKey & DecisionRecord)[]> {
-  const query = db.selectFrom('decisions').select(['seq', 'record']).where('job', '=', job);
+export async function recordsUnder(db: Db, jobKey: string, decisionId: string): Promise<(ItemKey & DecisionRecord)[]> {
+  const query = db.selectFrom('decisions').select(['seq', 'record']).where('job', '=', jobKey);
   const rows = await query.where('decision_id', '=', encode(decisionId)).orderBy('seq').execute();
-  return rows.map(({ seq, record }) => ({ job, seq, ...decode(record) }));
+  return rows.map(({ seq, record }) => ({ job: jobKey, seq, ...decode(record) }));
 }
 
 /** `ordinal` counts the item's decisions from 1. */
-export async function recordDecision(
-  db: Db,
-  item: ItemKey,
-  ordinal: number,
-  record: Omit<DecisionRecord, 'at'>,
-): Promise<void> {
+export interface NewDecision extends ItemKey {
+  ordinal: number;
+  record: Omit<DecisionRecord, 'at'>;
+}
+
+export async function recordDecisions(db: Db, decisions: readonly NewDecision[]): Promise<void> {
+  if (decisions.length === 0) return;
   const at = new Date();
-  const listed = record.applied && record.action !== 'undo';
-  await db
-    .insertInto('decisions')
-    .values({
-      job: item.job,
-      seq: item.seq,
-      decision_id: encode(record.decisionId),
+  const rows = decisions.map(({ job, seq, ordinal, record }) => {
+    const listed = record.applied && record.action !== 'undo';
+    return {
+      job,
+      seq,
       ordinal,
+      decision_id: encode(record.decisionId),
       record: encode({ ...record, at: at.toISOString() }),
-      ...(listed && { made_revision: record.revision + 1, made_by: encode(record.by), made_at: at.getTime() }),
-    })
-    .execute();
+      made_revision: listed ? record.revision + 1 : null,
+      made_by: listed ? encode(record.by) : null,
+      made_at: listed ? at.getTime() : null,
+    };
+  });
+  await db.insertInto('decisions').values(rows).execute();
 }
 
 export interface DecisionFilter {
@@ -58,9 +61,13 @@ export interface DecisionFilter {
 }
 
 /** The ids of the decisions that applied, newest first. Undos are left out. */
-export async function latestDecisionIds(db: Db, job: string, filter: DecisionFilter): Promise<string[]> {
+export async function latestDecisionIds(db: Db, jobKey: string, filter: DecisionFilter): Promise<string[]> {
   const { by, decisionId, limit = 20 } = filter;
-  let query = db.selectFrom('decisions').select('decision_id').where('job', '=', job).where('made_at', 'is not', null);
+  let query = db
+    .selectFrom('decisions')
+    .select('decision_id')
+    .where('job', '=', jobKey)
+    .where('made_at', 'is not', null);
   if (by !== undefined) query = query.where('made_by', '=', encode(by));
   if (decisionId !== undefined) query = query.where('decision_id', '=', encode(decisionId));
   const latest = query.groupBy('decision_id').orderBy((eb) => eb.fn.max('made_at'), 'desc');
@@ -77,7 +84,7 @@ export interface Standing {
 /** Where the items of an applied decision stand now, with the record and the id of one of them. */
 export async function aftermathOf(
   db: Db,
-  job: string,
+  jobKey: string,
   decisionId: string,
 ): Promise<{ record: DecisionRecord; id: string; standings: Standing[] }> {
   const reached = db
@@ -85,7 +92,7 @@ export async function aftermathOf(
     .innerJoin('items', (join) =>
       join.onRef('items.job', '=', 'decisions.job').onRef('items.seq', '=', 'decisions.seq'),
     )
-    .where('decisions.job', '=', job)
+    .where('decisions.job', '=', jobKey)
     .where('decision_id', '=', encode(decisionId))
     .where('made_revision', 'is not', null);
   const since = sql<Standing['since']>`case when revision = made_revision then 'unchanged'

@@ -20,18 +20,18 @@ export async function detachWorkflow(db: Db, item: Item): Promise<void> {
   await atRevision(db, item).set({ has_workflow: 0 }).execute();
 }
 
-export function hasItemWorkflows(db: Db, job: string): Promise<boolean> {
-  return exists(withWorkflow(db, job));
+export function hasItemWorkflows(db: Db, jobKey: string): Promise<boolean> {
+  return exists(withWorkflow(db, jobKey));
 }
 
 /** The items whose own workflows are asking the model, or would be but for a pause. */
-export function runningAlone(db: Db, job: string, limit?: number): Promise<Revision[]> {
-  const running = withWorkflow(db, job).where('status', '=', 'pending').where('alone', '=', 1);
+export function runningAlone(db: Db, jobKey: string, limit?: number): Promise<Revision[]> {
+  const running = withWorkflow(db, jobKey).where('status', '=', 'pending').where('alone', '=', 1);
   const query = running.select(['job', 'seq', 'revision']);
   return (limit === undefined ? query : query.limit(limit)).execute();
 }
 
-function withWorkflow(db: Db, job: string): Items {
+function withWorkflow(db: Db, jobKey: string): Items {
   // SQLite uses a partial index only if a query repeats its condition literally.
-  return db.selectFrom('items').where('job', '=', job).where(sql<boolean>`has_workflow = 1`);
+  return db.selectFrom('items').where('job', '=', jobKey).where(sql<boolean>`has_workflow = 1`);
 }

@@ -23,34 +23,34 @@ export async function post(db: Db, recipient: Recipient, items: readonly Revisio
 /** The first `limit` entries that are not leased; or, given `seqs`, those items' entries, leased or not. */
 export function unsent(
   db: Db,
-  job: string,
+  jobKey: string,
   recipient: Recipient,
   which: { limit: number } | { seqs: readonly number[] },
 ): Promise<Revision[]> {
   const all = db
     .selectFrom('outbox')
     .select(['job', 'seq', 'revision'])
-    .where((eb) => eb.and({ job, recipient }));
+    .where((eb) => eb.and({ job: jobKey, recipient }));
   if ('seqs' in which) return all.where('seq', 'in', which.seqs).execute();
   return all.where('leased_until', '<=', Date.now()).orderBy('seq').limit(which.limit).execute();
 }
 
 /** Whether Temporal has yet to be told of something. */
-export async function hasUnsent(db: Db, job: string): Promise<boolean> {
+export async function hasUnsent(db: Db, jobKey: string): Promise<boolean> {
   const entries = db
     .selectFrom('outbox')
     .select('seq')
-    .where('job', '=', job)
+    .where('job', '=', jobKey)
     .where('recipient', 'in', ['queue', 'workflow']);
   return (await entries.limit(1).execute()).length > 0;
 }
 
 /** Frees all of a recipient's entries, whoever has taken them. */
-export async function releaseAll(db: Db, job: string, recipient: Recipient): Promise<void> {
+export async function releaseAll(db: Db, jobKey: string, recipient: Recipient): Promise<void> {
   await db
     .updateTable('outbox')
     .set({ leased_until: 0 })
-    .where((eb) => eb.and({ job, recipient }))
+    .where((eb) => eb.and({ job: jobKey, recipient }))
     .execute();
 }
 
@@ -66,8 +66,8 @@ export async function markSent(db: Db, recipient: Recipient, entries: readonly R
   if (entries.length > 0) await db.deleteFrom('outbox').where(isAmong(recipient, entries)).execute();
 }
 
-export async function emptyOutbox(db: Db, job: string): Promise<void> {
-  await db.deleteFrom('outbox').where('job', '=', job).execute();
+export async function emptyOutbox(db: Db, jobKey: string): Promise<void> {
+  await db.deleteFrom('outbox').where('job', '=', jobKey).execute();
 }
 
 /** The entries are of one job. */

@@ -14,22 +14,22 @@ export interface WaitingFilter {
   limit?: number;
 }
 
-export async function waitingItems(db: Db, job: string, filter: WaitingFilter = {}): Promise<Item[]> {
-  return (await filtered(db, job, filter).selectAll().execute()).map(toItem);
+export async function waitingItems(db: Db, jobKey: string, filter: WaitingFilter = {}): Promise<Item[]> {
+  return (await filtered(db, jobKey, filter).selectAll().execute()).map(toItem);
 }
 
 /** As `waitingItems`, with only what a group's decision needs. */
 export function waitingRevisions(
   db: Db,
-  job: string,
+  jobKey: string,
   filter: WaitingFilter,
 ): Promise<(Pick<Item, 'seq' | 'revision' | 'audit'> & { certifying: number })[]> {
-  return filtered(db, job, filter).select(['seq', 'revision', 'audit', 'certifying']).execute();
+  return filtered(db, jobKey, filter).select(['seq', 'revision', 'audit', 'certifying']).execute();
 }
 
 /** Those whose deadlines come first, apart from items whose own workflows watch theirs. */
-export async function longestWaiting(db: Db, job: string, limit: number): Promise<Item[]> {
-  const query = inGroups(db, job).selectAll().where('has_workflow', '=', 0).where('certifying', '=', 0);
+export async function longestWaiting(db: Db, jobKey: string, limit: number): Promise<Item[]> {
+  const query = inGroups(db, jobKey).selectAll().where('has_workflow', '=', 0).where('certifying', '=', 0);
   return (await query.orderBy('updated_at').limit(limit).execute()).map(toItem);
 }
 
@@ -38,20 +38,20 @@ export function deadlineOf({ spec: { review } }: Job, { status, certifying, upda
   return status === 'in_review' && !certifying && review.deadlineMs !== null ? updatedAt + review.deadlineMs : null;
 }
 
-export function hasWaiting(db: Db, job: string): Promise<boolean> {
-  return exists(waiting(db, job));
+export function hasWaiting(db: Db, jobKey: string): Promise<boolean> {
+  return exists(waiting(db, jobKey));
 }
 
-export async function countWaiting(db: Db, job: string): Promise<number> {
-  return (await countByStatus(db, job)).in_review;
+export async function countWaiting(db: Db, jobKey: string): Promise<number> {
+  return (await countByStatus(db, jobKey)).in_review;
 }
 
 /** Largest first. `latest` is when an item last joined the group. */
-export async function waitingGroups(db: Db, job: string): Promise<(Group & { count: number; latest: number })[]> {
+export async function waitingGroups(db: Db, jobKey: string): Promise<(Group & { count: number; latest: number })[]> {
   const rows = await db
     .selectFrom('tallies')
     .select(({ fn }) => ['review_group', fn.sum<number>('items').as('count'), fn.max('latest').as('latest')])
-    .where((eb) => eb.and({ job, status: 'in_review' }))
+    .where((eb) => eb.and({ job: jobKey, status: 'in_review' }))
     .where('items', '>', 0)
     .groupBy('review_group')
     .orderBy('count', 'desc')
@@ -70,10 +70,10 @@ export async function setClaim(db: Db, { job, seq }: ItemKey, claim: Item['claim
     .execute();
 }
 
-function filtered(db: Db, job: string, { group, after, until, freeFor, limit }: WaitingFilter): Items {
+function filtered(db: Db, jobKey: string, { group, after, until, freeFor, limit }: WaitingFilter): Items {
   let query = group
-    ? inGroups(db, job).where('review_group', '=', encode({ rule: group.rule, field: group.field }))
-    : waiting(db, job);
+    ? inGroups(db, jobKey).where('review_group', '=', encode({ rule: group.rule, field: group.field }))
+    : waiting(db, jobKey);
   if (after !== undefined) query = query.where('seq', '>', after);
   if (until !== undefined) query = query.where('updated_at', '<=', until);
   if (freeFor !== undefined)
@@ -84,10 +84,10 @@ function filtered(db: Db, job: string, { group, after, until, freeFor, limit }: 
 }
 
 /** The same items as `waiting`, by the condition that the review indexes have. */
-function inGroups(db: Db, job: string): Items {
-  return db.selectFrom('items').where('job', '=', job).where('review_group', 'is not', null);
+function inGroups(db: Db, jobKey: string): Items {
+  return db.selectFrom('items').where('job', '=', jobKey).where('review_group', 'is not', null);
 }
 
-function waiting(db: Db, job: string): Items {
-  return db.selectFrom('items').where('job', '=', job).where('status', '=', 'in_review');
+function waiting(db: Db, jobKey: string): Items {
+  return db.selectFrom('items').where('job', '=', jobKey).where('status', '=', 'in_review');
 }

@@ -12,19 +12,19 @@ export async function markEventsSent(db: Db, entries: readonly Revision[]): Prom
   if (item) await post(db, 'webhook', [{ job: item.job, seq: JOB_SEQ, revision: Date.now() % 2 ** 31 }]);
 }
 
-export async function hasItemEvents(db: Db, job: string): Promise<boolean> {
+export async function hasItemEvents(db: Db, jobKey: string): Promise<boolean> {
   const entries = db
     .selectFrom('outbox')
     .select('seq')
-    .where((eb) => eb.and({ job, recipient: 'webhook' }));
+    .where((eb) => eb.and({ job: jobKey, recipient: 'webhook' }));
   return (await entries.where('seq', '>', JOB_SEQ).limit(1).executeTakeFirst()) !== undefined;
 }
 
 /** A number that rises with every change to any of the job's items. */
-export async function sumOfRevisions(db: Db, job: string): Promise<string> {
+export async function sumOfRevisions(db: Db, jobKey: string): Promise<string> {
   const query = db
     .selectFrom('items')
     .select((eb) => eb.fn.sum('revision').as('sum'))
-    .where('job', '=', job);
+    .where('job', '=', jobKey);
   return String((await query.executeTakeFirstOrThrow()).sum);
 }

@@ -31,8 +31,8 @@ test.for([true, false])(
     await folder.json('review', 'approve', job, 'r0', '--value', value, '--by', 'PRIVATE-name');
 
     const { workflow } = await client.temporal();
-    const lone = await client.startItem({ task: 'totals', input: { text: 'PRIVATE-row' } });
-    const { taskQueue } = await workflow.getHandle(lone.workflowId).describe();
+    const alone = await client.startItem({ task: 'totals', input: { text: 'PRIVATE-row' } });
+    const { taskQueue } = await workflow.getHandle(alone.workflowId).describe();
     const failing = await workflow.start('item', {
       workflowId: `${job}-failing`,
       taskQueue,
@@ -48,7 +48,7 @@ test.for([true, false])(
         if (workflowId.startsWith(`amends/${job}/`)) found.add(workflowId);
       return found.size >= 7 && found;
     });
-    const histories = [...ids, lone.workflowId, failing.workflowId].map((id) => workflow.getHandle(id).fetchHistory());
+    const histories = [...ids, alone.workflowId, failing.workflowId].map((id) => workflow.getHandle(id).fetchHistory());
     const text = textIn(await Promise.all(histories));
     const secrets = ['PRIVATE-reply', 'PRIVATE-name', 'PRIVATE-row', 'has no task'];
     expect(secrets.filter((secret) => text.includes(secret))).toEqual(encrypted ? [] : secrets);

@@ -88,11 +88,11 @@ test("an item started alone leaves a batch's version alone, and its id is good f
   const { status } = await shared.run(totalsTask(server, { maxAttempts: 1 }), rows(1), { job: 'totals' });
   await shared.submit(totalsTask(server, { instructions: 'Changed.' }), rows(1));
 
-  await shared.client.startItem({ task: 'totals', id: 'lone', input: { text: 'Total 1' } });
+  await shared.client.startItem({ task: 'totals', id: 'alone', input: { text: 'Total 1' } });
   await until(async () => (await shared.client.progress('totals')).counts.in_review === 2);
   expect((await shared.client.status('totals')).task.version).toBe(status.task.version);
 
-  const other = await shared.client.startItem({ task: 'totals', id: 'lone', input: { text: 'Total 2' } });
+  const other = await shared.client.startItem({ task: 'totals', id: 'alone', input: { text: 'Total 2' } });
   await expect(other.result()).rejects.toHaveProperty(
     'cause.cause.message',
     expect.stringContaining('with another input'),

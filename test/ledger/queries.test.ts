@@ -5,7 +5,7 @@ import { replyText } from '../../src/core/reply.js';
 import { attemptsOf, saveJudgement, totalsByItem } from '../../src/ledger/attempts.js';
 import { recordReplies } from '../../src/ledger/calls.js';
 import { claimCalls, releaseClaim } from '../../src/ledger/claims.js';
-import { decisionsOf, recordDecision } from '../../src/ledger/decisions.js';
+import { decisionsOf, recordDecisions } from '../../src/ledger/decisions.js';
 import { figuresOf, settlingRate } from '../../src/ledger/figures.js';
 import { addFile, addItems, reorder } from '../../src/ledger/intake.js';
 import {
@@ -64,7 +64,7 @@ onBothDatabases((place) => {
       const change = { value: { [text]: text }, issues: [issue(text, [text])], decidedBy: text, hint: text };
       await run(transition, at(seq), 'op', { status: 'in_review', ...change });
       await run(setClaim, at(seq), { by: text, until: Date.now() + 3_600_000 });
-      await run(recordDecision, at(seq), 1, { decisionId: text, by: text });
+      await run(recordDecisions, [{ ...at(seq), ordinal: 1, record: { decisionId: text, by: text } }]);
 
       expect(await findItem(read, JOB, { id: text })).toMatchObject({ seq, id: text, ...change, claim: { by: text } });
       expect(await readInput(read, at(seq))).toEqual({ text });

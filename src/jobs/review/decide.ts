@@ -1,7 +1,7 @@
 import type { DecisionOutcome, DecisionRecord, IdentifiedDecision, Refusal } from '../../core/decision.js';
 import { UsageError } from '../../core/errors.js';
 import { findCertificate, type StoredCertificate } from '../../ledger/certificates.js';
-import { decisionsByItem, decisionsOf, recordDecision } from '../../ledger/decisions.js';
+import { decisionsByItem, decisionsOf, type NewDecision, recordDecisions } from '../../ledger/decisions.js';
 import { isDisputed } from '../../ledger/endings.js';
 import { attachWorkflow } from '../../ledger/item-workflows.js';
 import { findItems, type Item, isOpen, transition } from '../../ledger/items.js';
@@ -61,25 +61,26 @@ export function commitDecisions(
     if (!job) throw new UsageError(`Job "${name}" has been purged.`);
     const [items, records] = [await findItems(db, key, seqs), await decisionsByItem(db, key, seqs)];
     const certificate = await findCertificate(db, key);
+    const commit: Commit = { db, job, certificate, toRecord: [] };
     const outcomes: DecisionOutcome[] = [];
     for (const proposal of proposals)
-      outcomes.push(
-        await apply(
-          db,
-          { job, certificate },
-          items.get(proposal.seq) as Item,
-          records.get(proposal.seq) ?? [],
-          proposal,
-        ),
-      );
+      outcomes.push(await apply(commit, items.get(proposal.seq) as Item, records.get(proposal.seq) ?? [], proposal));
+    await recordDecisions(db, commit.toRecord);
     if (certificate && outcomes.some(({ applied }) => applied)) await advance(db, key);
     return outcomes;
   });
 }
 
+/** What the proposals of one transaction share. Their records are written together, in one statement. */
+interface Commit {
+  db: Db;
+  job: Job;
+  certificate?: StoredCertificate;
+  toRecord: NewDecision[];
+}
+
 async function apply(
-  db: Db,
-  { job, certificate }: { job: Job; certificate?: StoredCertificate },
+  { db, job, certificate, toRecord }: Commit,
   item: Item,
   earlier: DecisionRecord[],
   proposal: Proposal,
@@ -100,7 +101,8 @@ async function apply(
             changes: effect.changes,
             disputed: isDisputed(item) ? item.issues : undefined,
           };
-    await recordDecision(db, item, earlier.length + 1, { action, by, revision, decisionId, reason, hint, ...result });
+    const record = { action, by, revision, decisionId, reason, hint, ...result };
+    toRecord.push({ job: item.job, seq: item.seq, ordinal: earlier.length + 1, record });
   }
   if ('refusal' in effect) return outcomeOf(item, { applied: false, refusal: effect.refusal });
 
