@@ -22,7 +22,9 @@ const taskWith = (server, most) =>
 
 test('a patch is rechecked as the whole that it made, and a hint starts from that whole', async () => {
   const plan = [{ value: { shop: 'Acme', prices: [1, 90, 3] } }, { value: { 'prices.1': 20 } }];
-  const server = await modelServer({ plan: [...plan, { value: { shop: 'Acme', prices: [1, 2, 3] } }] });
+  const isHinted = ({ messages }) => messages.at(-1).content.includes('Look again');
+  const respond = (call) => (isHinted(call) ? { value: { shop: 'Acme', prices: [1, 2, 3] } } : plan[call.attempt - 1]);
+  const server = await modelServer({ respond });
   const { job, results } = await shared.run(taskWith(server, 10), rows(2));
   expect(results.map(({ status }) => status)).toEqual(['in_review', 'in_review']);
   expect((await shared.client.show(job, 'r1')).draft.value).toEqual({ shop: 'Acme', prices: [1, 20, 3] });
