@@ -20,6 +20,7 @@ export type Contender = (question: Question) => Promise<Answer | undefined>;
 export const CONTENDERS = {
   amends: amends(),
   'amends-no-feedback': resampled(amends()),
+  'amends-fields': amends({ repair: 'fields' }),
   instructor: peer('instructor'),
   'ai-sdk': peer('ai-sdk'),
 } satisfies Record<string, Contender>;

@@ -100,6 +100,7 @@ test.each([
   ['by default', withBad(3), { repair: undefined }],
   ['for data under another key', { ...right, Seller: { town: 'Oslo' } }, {}],
   ['for more faults than feedback lists', withBad(...lines.keys()), {}],
+  ['where log probabilities rate the answer', withBad(3), { confidence: 'logprobs' }],
 ])('the whole answer is asked for %s', async (_name, first, more) => {
   const result = await runWith([first, right], more);
   expect([result.output, askedFor(result)]).toEqual([right, [undefined]]);
