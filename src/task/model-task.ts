@@ -176,7 +176,10 @@ export async function judgeReply<Value, Context extends { input: Row }>(
   const before = earlier.findLast(({ answer }) => answer !== undefined)?.answer;
   const patched = reply.patchOf && { fields: reply.patchOf, before };
   const verdict = await judgeAnswer(task, reply, context, validators, patched);
-  return task.repair === 'fields' ? askingForPatch(verdict, schemaOf(task).json, patched) : verdict;
+  // Log probabilities are read off one reply, which must hold the whole answer.
+  return task.repair === 'fields' && !usesLogprobs(task)
+    ? askingForPatch(verdict, schemaOf(task).json, patched)
+    : verdict;
 }
 
 async function judgeAnswer<Value, Context extends { input: Row }>(

@@ -110,3 +110,17 @@ test('an answer that is a list is patched by position', async () => {
   const { output } = await runWith([[1, -2, 3], { 1: 2 }], { schema: z.array(z.number().positive()) });
   expect(output).toEqual([1, 2, 3]);
 });
+
+test("a document's part is patched like any answer", async () => {
+  const pages = ['Item 1 costs 2.', 'Item 2 costs 3.'];
+  const answer = ({ prompt, messages }) => {
+    const line = lines[Number(/Item (\d)/.exec(prompt)[1])];
+    return messages.at(-1).content.includes('"lines.0"') ? { 'lines.0': line } : { lines: [{ ...line, price: -1 }] };
+  };
+  const options = { name: 't', prompt: '{{text}}', schema: schema.pick({ lines: true }), repair: 'fields' };
+  const task = defineTask({ ...options, model: simulated({ answer }), split: { tokens: 100, overlap: 0 } });
+  const { output } = await runFull(task, {
+    text: pages.map((page) => `${page}${' And so on.'.repeat(25)}\f`).join(''),
+  });
+  expect(output).toEqual({ lines: lines.slice(1, 3) });
+});
