@@ -27,7 +27,11 @@ const WEIGHTS = {
   nextInOrder: 0.15,
   takenByEntry: -1,
   takenByField: -0.3,
+  withinQuote: 3,
 };
+
+/** A value this long is a quoted passage, in which its neighbours' values stand. A shorter one is a name. */
+const MIN_QUOTE_LENGTH = 40;
 
 /**
  * Where each string and number of `value` stands in `texts`. One that stands nowhere is left out.
@@ -107,6 +111,7 @@ class Chooser {
       WEIGHTS[kind].neighbours * mean(neighbours.map((neighbour) => closenessToField(place, neighbour))) +
       (isAnchor && kind === 'inList' && place === next ? WEIGHTS.nextInOrder : 0) +
       (this.#taken.has(keyOf(place)) ? WEIGHTS[isAnchor ? 'takenByEntry' : 'takenByField'] : 0) +
+      (neighbours.some((neighbour) => neighbour.place && quotes(neighbour.place, place)) ? WEIGHTS.withinQuote : 0) +
       (neighbours.some((neighbour) => neighbour.place && overlap(place, neighbour.place)) ? WEIGHTS.takenByField : 0);
 
     const scores = candidates.length > 1 ? candidates.map(scoreOf) : [0];
@@ -145,6 +150,11 @@ function closeness(place: Place, other: Range | undefined): number {
   if (to < from) return 0;
   const together = to - from < 200 && !/[\n\f。;；]|\.\s/.test(place.column.index.text.slice(from, to));
   return (together ? 0.5 : 0) + 0.5 / (1 + (to - from) / 20);
+}
+
+function quotes(passage: Place, place: Place): boolean {
+  const length = passage.end - passage.start;
+  return length >= MIN_QUOTE_LENGTH && length > place.end - place.start && overlap(passage, place);
 }
 
 function overlap(a: Place, b: Place): boolean {

@@ -98,3 +98,9 @@ test('the table of n-grams finds what a scan finds', () => {
     expect(substrings.offsetsOf(needle).join()).toBe(scanned.join());
   }
 });
+
+test("a value that its entry's quote holds is found there, and not on the page before", () => {
+  const quote = 'The Supplier shall pay for each late delivery.';
+  const [payer] = inText([{ payer: 'Supplier', quote }], `Ask the Supplier.\f${quote}\f`);
+  expect(payer).toMatchObject({ path: [0, 'payer'], page: 2 });
+});
