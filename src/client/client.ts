@@ -29,7 +29,7 @@ import { type Job, listJobs, requireJob } from '../ledger/jobs.js';
 import type { Task } from '../task/definition.js';
 import type { TaskRef } from '../task/load.js';
 import type { Session } from '../task/session.js';
-import { hidingColumns } from './review-hiding.js';
+import { asReviewersSee } from './reviewers-view.js';
 import { type Reviews, reviewsOf } from './reviews.js';
 import { type Placement, SessionHandle } from './session.js';
 import type { ItemHandle, ItemRequest } from './start-item.js';
@@ -52,7 +52,7 @@ export class Client {
   /** @internal Use `connect`. */
   constructor(backend: Backend, checkApproval?: ApprovalCheck) {
     this.#backend = backend;
-    this.review = hidingColumns(backend.ledger.read, reviewsOf(backend, checkApproval));
+    this.review = asReviewersSee(backend.ledger.read, reviewsOf(backend, checkApproval));
   }
 
   // What needs a task's code is imported when it is called, so that reading the ledger starts quickly.

@@ -18,6 +18,14 @@ export function hasValue(status: Status): boolean {
   return status === 'accepted' || status === 'approved' || status === 'defaulted';
 }
 
+/** In any other status, an item's stored confidence is that of an answer which has been given up. */
+export const RATED_STATUSES: readonly Status[] = ['accepted', 'approved', 'in_review', 'rejected'];
+
+/** A certificate's reviewer must not be told which answers are doubtful. */
+export function showsConfidence({ status, certifying }: { status: Status; certifying: boolean }): boolean {
+  return RATED_STATUSES.includes(status) && !certifying;
+}
+
 /** One input row. */
 export type Row = JsonObject;
 

@@ -1,6 +1,6 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { ItemOrder } from '../core/browsing.js';
-import type { Status } from '../core/item.js';
+import { RATED_STATUSES, type Status } from '../core/item.js';
 import type { Ledger } from './ledger.js';
 import { encode } from './tables.js';
 
@@ -19,8 +19,9 @@ export interface ItemFilter {
 
 /** A text that is in more keys than this is so short that most rows have it anyway. */
 const MAX_KEYS = 8;
-/** Its place in the order must not tell a reviewer why a certificate drew an item. */
-const SHOWN_CONFIDENCE = sql`case when items.certifying = 0 then items.confidence end`;
+/** As `showsConfidence` has it, so that an item's place in the order gives nothing away. */
+const SHOWN_CONFIDENCE = sql`case when items.certifying = 0
+  and items.status in (${sql.join(RATED_STATUSES)}) then items.confidence end`;
 
 /** The `seq` of each item that passes the filter. A search for text reads the rows until it has `limit` of them. */
 export async function searchItems(

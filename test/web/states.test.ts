@@ -5,7 +5,7 @@ import { simulated } from '../../src/testing.js';
 import { modelServer, project } from '../support/cli.js';
 import { useDesk } from './desk.js';
 import { RECEIPT, RIGHT, receiptsTask, row } from './receipts.js';
-import { answerDialog, atItem, button, edit, field, press, retype, see, useBrowser } from './reviewer.js';
+import { answerDialog, atItem, button, edit, eventually, field, press, retype, see, useBrowser } from './reviewer.js';
 
 // What the page says when items, jobs and servers change behind it.
 
@@ -120,9 +120,21 @@ it('says when nothing is being done, and counts no cancelled item as settled', a
   await see(page, '1 passed');
 });
 
+it('shows how sure each answer was, and lists the least sure first', async () => {
+  const confidence = (_value, { input }) => Number(input.sure);
+  const rows = [0.9, 0.2, 0.5].map((sure, at) => ({ ...row(`r${at}`, 'right'), sure }));
+  const job = await desk.run(rows, { confidence });
+  const page = await open(desk.server.url, { job, view: 'items', sort: 'least_confident' }, 'Reviewer 1');
+  await see(page, '1 to 3 of 3');
+  expect(await page.locator('.found b').allTextContents()).toEqual(['r1', 'r2', 'r0']);
+  await page.getByRole('link', { name: /^r1/ }).click();
+  await see(page.getByRole('region', { name: 'Answer' }), 'Confidence 0.200');
+});
+
 it("takes a certificate's items one at a time, and tells nothing of why each was drawn", async () => {
-  const model = simulated({ answer: () => RIGHT, probability: () => 0.5 });
-  const job = await desk.run([row('a', 'right'), row('b', 'right')], { model });
+  const model = simulated({ answer: () => RIGHT });
+  const doubtful = { model, confidence: () => 0.5, escalate: { below: 0.9, to: model } };
+  const job = await desk.run([row('a', 'right'), row('b', 'right')], doubtful);
   await desk.client.certify(job, { maxError: 0.01 });
   const page = await open(desk.server.url, { job, rule: 'certificate' }, 'Reviewer 1');
   await see(page, 'Not certified yet');
@@ -130,7 +142,9 @@ it("takes a certificate's items one at a time, and tells nothing of why each was
   await press(page, 'n');
   await atItem(page, 'a');
   await see(page, "For the job's certificate");
-  expect(await page.locator('main').textContent()).not.toMatch(/confidence|random|sample|doubt/i);
+  expect(await page.locator('main').textContent()).not.toMatch(/confidence|random|sample|doubt|unsure/i);
+  expect(JSON.stringify(await desk.client.show(job, 'a'))).toContain('escalation');
+  expect(JSON.stringify(await desk.client.review.item(job, 'a'))).not.toMatch(/escalat|"confidence":0/);
   await press(page, 'a');
   await atItem(page, 'b');
   await retype(page, 'shop', 'Harbour Lane');
@@ -179,4 +193,26 @@ it('judges by a mended rule without a restart, and says that a server with no ke
   await atItem(page, '1');
   await answerDialog(page, 't', 'Look again');
   await see(page, /no call is being made.*OPENAI_API_KEY/);
+});
+
+it('can take back the last decision of a run that waits, and claims no outage when that ends', async () => {
+  const { user, run } = await totalsProject();
+  const command = run('--wait');
+  const [link] = await command.said(LINK);
+  const page = await open(link, { job: 'totals' }, 'Reviewer 1');
+  await see(page, '1 item waits');
+  await press(page, 'n');
+  await atItem(page, '1');
+  await answerDialog(page, 'r', 'By mistake');
+  await see(page, 'Nothing waits for review');
+  await command.said(/Everything is decided/);
+  await press(page, 'u');
+  await atItem(page, '1');
+  await edit(page, '50');
+  await press(page, 'Control+Enter');
+  await see(page, 'Nothing waits for review');
+
+  command.kill('SIGINT');
+  await see(page, 'Everything is decided, and the server has stopped');
+  await eventually(() => user.results('totals')).toMatchObject([{ value: { total: 50 } }]);
 });

@@ -1,8 +1,7 @@
 import { NO_USAGE } from '../../core/conversation.js';
 import { roundUsd } from '../../core/cost.js';
 import { UsageError } from '../../core/errors.js';
-import type { Evidence, ResultRow } from '../../core/item.js';
-import { STATUSES, type Status } from '../../core/item.js';
+import { type Evidence, type ResultRow, STATUSES, type Status, showsConfidence } from '../../core/item.js';
 import type { Json } from '../../core/json.js';
 import { finishOf, replyText } from '../../core/reply.js';
 import type { AttemptView, CallView } from '../../core/views.js';
@@ -103,9 +102,7 @@ export function resultOf(
 ): ResultRow {
   const { id, status, value, issues, decidedBy, flags, taskVersion } = item;
   const { attempts, inputTokens, outputTokens, cachedInputTokens, reasoningTokens } = totals;
-  // In any other state, what is stored is about an answer that has been given up. And a certificate's reviewer
-  // must not be told which answers are doubtful.
-  const isRated = ['accepted', 'approved', 'in_review', 'rejected'].includes(status) && !item.certifying;
+  const isRated = showsConfidence(item);
   return {
     id,
     status,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type FoundItem, ITEM_ORDERS, type ItemPage, type ItemQuery } from '../../core/browsing.js';
-import { fileOf, type Row, STATUSES } from '../../core/item.js';
+import { fileOf, type Row, STATUSES, showsConfidence } from '../../core/item.js';
 import { type Json, leaves } from '../../core/json.js';
 import { clip } from '../../core/text.js';
 import { findItems, type Item, readInput, readInputs } from '../../ledger/items.js';
@@ -86,6 +86,6 @@ function around(text: string, at: number): string {
 function foundItem(item: Item, excerpt: string): FoundItem {
   const { id, status, decidedBy } = item;
   const rules = [...new Set(item.issues.map(({ rule }) => rule))];
-  const confidence = item.certifying ? null : item.confidence;
+  const confidence = showsConfidence(item) ? item.confidence : null;
   return { id, status, rules, decidedBy, confidence, excerpt, changedAt: new Date(item.updatedAt).toISOString() };
 }

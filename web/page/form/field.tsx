@@ -16,6 +16,8 @@ interface Form {
   schema: JsonSchema | null;
   /** The value before any edit. */
   original: Json;
+  /** The path of the field that the model was least sure of. */
+  weakest?: string;
   onFocus(path: Path): void;
 }
 
@@ -113,6 +115,7 @@ function Leaf({ path, value, shape, issues, optional = false, inRow, extras, onC
       </div>
       {!inRow && <Issues id={`${id}-issues`} issues={withAdvice(issues, value, shape)} depth={path.length} />}
       {before !== undefined && before !== JSON.stringify(value) && <p class="was clipped">was {before}</p>}
+      {form.weakest === formatPath(path) && <p class="description">The model was least sure of this.</p>}
       {shape.description && <p class="description">{shape.description}</p>}
     </div>
   );

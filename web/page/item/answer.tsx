@@ -12,7 +12,7 @@ import { Unreachable } from '../state/api.js';
 import { useKeys } from '../state/keys.js';
 import { Action } from '../ui/action.js';
 import { relativeTime } from '../ui/format.js';
-import { Issues } from '../ui/tags.js';
+import { Confidence, Issues } from '../ui/tags.js';
 import { Changes } from './changes.js';
 import type { Check } from './check.js';
 import type { Draft } from './draft.js';
@@ -52,6 +52,7 @@ export function Answer({ item, draft, check, open, saving, onFocus }: AnswerProp
       <header>
         <h3>{stored ? 'Stored value' : draft.edited ? 'Your answer' : 'Answer'}</h3>
         {open && <Verdict {...{ draft, check, saving }} />}
+        <Confidence of={item.confidence} />
         {open && item.deadline && (
           <span class="tag warn" title="If nobody has decided by then, the task's policy settles the item.">
             Deadline {relativeTime(item.deadline)}
@@ -75,7 +76,9 @@ export function Answer({ item, draft, check, open, saving, onFocus }: AnswerProp
         {asJson ? (
           <JsonEditor draft={draft} check={check} />
         ) : (
-          <FormContext.Provider value={{ schema: item.schema, original: draft.original, onFocus }}>
+          <FormContext.Provider
+            value={{ schema: item.schema, original: draft.original, weakest: weakestField(item), onFocus }}
+          >
             <Field
               path={[]}
               schema={item.schema ?? undefined}
@@ -90,6 +93,12 @@ export function Answer({ item, draft, check, open, saving, onFocus }: AnswerProp
       <SetAside draft={draft} />
     </section>
   );
+}
+
+/** The field that the model was least sure of, if it was surer of another. */
+function weakestField({ fieldConfidence = {} }: ItemDetail): string | undefined {
+  const [least, next] = Object.entries(fieldConfidence).sort(([, a], [, b]) => a - b);
+  return least && next && least[1] < next[1] ? least[0] : undefined;
 }
 
 /** A disabled field loses the focus. If the decision fails, the reviewer carries on where they were. */

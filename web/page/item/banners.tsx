@@ -1,10 +1,12 @@
 import type { JSX } from 'preact';
+import { isForCertificate } from '../../../src/core/certify/drawn.js';
+import type { Issue } from '../../../src/core/verdict.js';
 import type { ItemDetail } from '../../../src/core/views.js';
 import { reviewer } from '../state/session.js';
 import { takeBack } from '../state/undo.js';
 import { Action } from '../ui/action.js';
 import { relativeTime, STATUS_WORDS } from '../ui/format.js';
-import { Issues, isForCertificate } from '../ui/tags.js';
+import { Issues } from '../ui/tags.js';
 
 interface BannersProps {
   item: ItemDetail;
@@ -19,6 +21,7 @@ export function Banners(props: BannersProps): JSX.Element {
   const { item, changed } = props;
   if (item.status !== 'in_review' || changed) return <MovedOn {...props} />;
   const unanswered = item.draft ? [] : item.issues;
+  const reasons = item.draft ? unseenByForm(item) : [];
   const cameBack = item.cause?.kind === 'recheck' || (item.cause?.kind === 'round' && item.round > 1);
   return (
     <>
@@ -44,11 +47,10 @@ export function Banners(props: BannersProps): JSX.Element {
           rejection counts as an error.
         </p>
       )}
-      {/* A request for a person is no fault of the answer, so the form does not show it. */}
-      {item.draft && item.history.at(-1)?.verdict === 'review' && (
-        <div class="banner">
-          <b>The task asks for a person.</b>
-          <Issues issues={item.issues} />
+      {reasons.length > 0 && (
+        <div class="banner warn">
+          <b>Why it needs a person</b>
+          <Issues issues={reasons} />
         </div>
       )}
       {unanswered.length > 0 && (
@@ -59,6 +61,15 @@ export function Banners(props: BannersProps): JSX.Element {
       )}
       <Flags item={item} />
     </>
+  );
+}
+
+/** The issues that no check of the value would find, such as a request for a person or a stretch with no answer. */
+function unseenByForm({ issues, history }: ItemDetail): Issue[] {
+  const verdict = history.at(-1)?.verdict;
+  return issues.filter(
+    ({ rule, places }) =>
+      places || (!['audit', 'certificate'].includes(rule) && (verdict === 'review' || verdict === 'pass')),
   );
 }
 

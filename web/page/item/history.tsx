@@ -32,7 +32,7 @@ export function History({ item }: { item: ItemDetail }): JSX.Element {
 }
 
 function Attempt({ attempt, previous }: { attempt: AttemptView; previous: Json | undefined }): JSX.Element {
-  const { round, answer, usage, costUsd, verdict } = attempt;
+  const { round, answer, usage, costUsd, verdict, escalation } = attempt;
   const changes = answer === undefined || previous === undefined ? undefined : changesBetween(previous, answer);
   const facts = [
     attempt.model,
@@ -46,6 +46,12 @@ function Attempt({ attempt, previous }: { attempt: AttemptView; previous: Json |
         <b>{round > 1 ? `Round ${round}, attempt ${attempt.attempt}` : `Attempt ${attempt.attempt}`}</b>{' '}
         <span class="muted">{facts.filter(Boolean).join(' · ')}</span>
       </p>
+      {escalation && (
+        <>
+          <p class="muted">It was unsure, so {escalation.model} answered in its place.</p>
+          <Changes changes={changesBetween(escalation.from.answer, answer)} />
+        </>
+      )}
       {changes && <Changes changes={changes} />}
       <Issues issues={attempt.issues} />
       <details>

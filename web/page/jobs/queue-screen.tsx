@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { isForCertificate } from '../../../src/core/certify/drawn.js';
 import type { GroupKey } from '../../../src/core/review-api.js';
 import { count } from '../../../src/core/text.js';
 import type { ReviewGroup } from '../../../src/core/views.js';
@@ -12,7 +13,7 @@ import { go, linkTo } from '../state/route.js';
 import { Action } from '../ui/action.js';
 import { Empty, Loading, Stale } from '../ui/empty.js';
 import { number } from '../ui/format.js';
-import { GroupName, isForCertificate } from '../ui/tags.js';
+import { GroupName } from '../ui/tags.js';
 import { CertificateBanner } from './certificate.js';
 import { DecisionList } from './decision-list.js';
 import { GroupActions } from './group-actions.js';

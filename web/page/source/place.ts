@@ -12,11 +12,25 @@ export interface Place {
   step(by: 1 | -1): void;
 }
 
-export function usePlace(input: Row, value: Json, spans: readonly Span[], path: Path | undefined): Place {
+/** `stretches` are the places that the item's issues name. They count among their fields' matches. */
+export function usePlace(
+  input: Row,
+  value: Json,
+  spans: readonly Span[],
+  stretches: readonly Span[],
+  path: Path | undefined,
+): Place {
   const field = path ? formatPath(path) : '';
-  const found = path && spans.find((span) => formatPath(span.path) === field);
-  const matches = useMemo(() => (path ? matchesOf(input, path, valueAt(value, path), found) : []), [field, spans]);
-  const entered = useMemo(() => ({ field, span: found }), [field]);
+  const isOwn = (span: Span): boolean => path !== undefined && formatPath(span.path) === field;
+  const found = spans.find(isOwn) ?? stretches.find(isOwn);
+  const matches = useMemo(() => {
+    const own = path ? matchesOf(input, path, valueAt(value, path), spans.find(isOwn)) : [];
+    const isNew = ({ column, start }: Span): boolean =>
+      !own.some((span) => span.column === column && span.start === start);
+    const more = stretches.filter((span) => isOwn(span) && isNew(span));
+    return more.length > 0 ? [...own, ...more].sort((a, b) => a.start - b.start) : own;
+  }, [path && field, spans]);
+  const entered = useMemo(() => ({ field, span: found }), [path && field]);
   const [stepped, setStepped] = useState<Place['shown'] & { after: Place['shown'] }>();
   const shown = stepped?.after === entered ? stepped : entered;
 

@@ -31,8 +31,9 @@ export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element
   const cells = Object.entries(input).filter(([column, cell]) => !goesWithoutSaying(item, column, cell));
   const shownRow = useMemo(() => Object.fromEntries(cells), []);
   const spans = useMemo(() => spansOf(shownRow, item.spans, draft.original, draft.value), [draft.value]);
-  const [opening] = useState(() => openingField(spans, issues));
-  const place = usePlace(shownRow, draft.value, spans, focus ?? opening);
+  const [stretches] = useState(() => item.issues.flatMap(({ places = [] }) => places));
+  const [opening] = useState(() => stretches[0]?.path ?? openingField(spans, issues));
+  const place = usePlace(shownRow, draft.value, spans, stretches, focus ?? opening);
   const scroll = (key: string): void => pane.current?.scrollBy(0, key === 'arrowup' ? -SCROLL_PX : SCROLL_PX);
   useKeys(['arrowdown', 'arrowup'], scroll, { repeats: true });
 
@@ -45,7 +46,7 @@ export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element
     if (top < 0 || top > box.clientHeight - 40) box.scrollTop += top - box.clientHeight / 2;
   }, [place.shown]);
 
-  const marks = { spans, place, faulty: new Set(issues.map(({ path }) => formatPath(path))) };
+  const marks = { spans, stretches, place, faulty: new Set(issues.map(({ path }) => formatPath(path))) };
   return (
     <section class="source" aria-label="Source">
       {file && <FileView item={item} file={file} page={place.shown.span && pageOf(input, place.shown.span)} />}
@@ -74,21 +75,27 @@ function openingField(spans: readonly Span[], issues: readonly Issue[]): Path | 
 
 interface Marks {
   spans: readonly Span[];
+  stretches: readonly Span[];
   place: Place;
   faulty: Set<string>;
 }
 
-function marked(text: string, column: string, { spans: all, place, faulty }: Marks): (JSX.Element | string)[] {
-  const within = [...new Set([...all, ...place.matches])].filter((span) => span.column === column);
+function marked(
+  text: string,
+  column: string,
+  { spans: all, stretches, place, faulty }: Marks,
+): (JSX.Element | string)[] {
+  const within = [...new Set([...all, ...stretches, ...place.matches])].filter((span) => span.column === column);
   return segmentsOf(text, within).map(({ start, text, spans }) => {
     const [first] = spans;
     if (!first) return text;
     const fields = spans.map(({ path }) => formatPath(path));
     const active = spans.some((span) => span === place.current);
+    const inStretch = spans.some((span) => stretches.includes(span));
     const classes = [
-      fields.some((field) => faulty.has(field)) && 'faulty',
+      inStretch ? 'stretch' : fields.some((field) => faulty.has(field)) && 'faulty',
       active && 'active',
-      !active && !spans.some((span) => all.includes(span)) && 'other',
+      !active && !inStretch && !spans.some((span) => all.includes(span)) && 'other',
     ];
     return (
       // biome-ignore lint/a11y: a short cut for the mouse; the keyboard reaches the same field by Tab

@@ -18,15 +18,13 @@ export function Confidence({ of }: { of: number | null }): JSX.Element | null {
   // Rounded down, so that only a sure answer shows as 1.
   const shown = (Math.floor(of * 1000 + 1e-9) / 1000).toFixed(3);
   return (
-    <span class="tag" title="It ranks the job's answers from doubtful (0) to sure (1). It need not be a probability.">
+    <span
+      class="tag"
+      title="The model's answer, ranked among the job's from doubtful (0) to sure (1). It need not be a probability."
+    >
       Confidence {shown}
     </span>
   );
-}
-
-/** Its reviewer must not learn whether it was drawn at random or for being doubtful, nor decide it with others. */
-export function isForCertificate({ issues }: { issues: readonly Issue[] }): boolean {
-  return issues[0]?.rule === 'certificate';
 }
 
 export function GroupName({ group }: { group: GroupKey }): JSX.Element {

@@ -1,3 +1,4 @@
+import { isForCertificate } from '../core/certify/drawn.js';
 import type { Json } from '../core/json.js';
 import type { ItemDetail } from '../core/views.js';
 import { hidesColumns, visibleRow, withoutHiddenValues } from '../jobs/review/hide.js';
@@ -7,9 +8,10 @@ import { requireJob } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
 import type { Reviews } from './reviews.js';
 
-/** The same calls, with the columns of `review.hide` kept out of all that they give. */
-export function hidingColumns(db: Db, calls: Reviews): Reviews {
-  async function detail(item: ItemDetail): Promise<ItemDetail> {
+/** The same calls, without what a reviewer must not see: hidden columns, and why a certificate drew an item. */
+export function asReviewersSee(db: Db, calls: Reviews): Reviews {
+  async function detail(whole: ItemDetail): Promise<ItemDetail> {
+    const item = isForCertificate(whole) ? withoutSignsOfDoubt(whole) : whole;
     const job = await requireJob(db, item.job);
     if (!hidesColumns(job)) return item;
     const input = visibleRow(job, item.input);
@@ -45,4 +47,9 @@ export function hidingColumns(db: Db, calls: Reviews): Reviews {
       return isVisible ? calls.file(job, id) : null;
     },
   };
+}
+
+/** Its confidence is withheld already, but second opinions and an escalation would tell the same. */
+function withoutSignsOfDoubt(item: ItemDetail): ItemDetail {
+  return { ...item, calls: [], history: item.history.map(({ escalation: _, ...attempt }) => attempt) };
 }
