@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import { freePorts } from '../src/engine/loopback.js';
 import { distPath } from '../src/engine/package-root.js';
-import type { ReviewServer } from '../web/server.js';
+import type { ReviewServer } from '../web/server/serve.js';
 import type { Worker } from '../worker/worker.js';
 import type { Globals } from './command.js';
 import { port } from './flags/parsers.js';
@@ -39,7 +39,7 @@ export async function pageLink({
   host,
   publicUrl,
 }: Globals & PageFlags): Promise<(token: string) => string> {
-  const { reviewLink } = await import('../web/server.js');
+  const { reviewLink } = await import('../web/server/serve.js');
   const last: PageFlags = JSON.parse(await readFile(join(dataDir, LAST_SERVED), 'utf8').catch(() => '{}'));
   const where = (port ?? host ?? publicUrl) === undefined ? last : { port: port ?? last.port, host, publicUrl };
   where.port ??= (await usualPort(dataDir)) || (await keepPort(dataDir, (await freePorts()).port));
@@ -49,7 +49,7 @@ export async function pageLink({
 }
 
 async function serveAtUsualPort(worker: Worker, flags: Globals & PageFlags): Promise<ReviewServer> {
-  const { serveReviews } = await import('../web/server.js');
+  const { serveReviews } = await import('../web/server/serve.js');
   const { port, host, publicUrl, dataDir } = flags;
   const options = {
     client: worker.client,

@@ -5,10 +5,10 @@ import { getRequestListener } from '@hono/node-server';
 import type { Client } from '../src/client/client.js';
 import { UsageError } from '../src/core/errors.js';
 import { distPath } from '../src/engine/package-root.js';
-import type { Backend } from './api.js';
-import { createApp } from './app.js';
-import { requireJsonBody } from './guards.js';
-import { signInByApplication } from './sign-in.js';
+import type { Backend } from './server/api.js';
+import { createApp } from './server/app.js';
+import { requireJsonBody } from './server/guards.js';
+import { signInByApplication } from './server/sign-in.js';
 
 export interface ReviewHandlerOptions<Context> {
   /** Where the application mounts it, such as `/review`. Requests may come with this prefix or without. */

@@ -5,7 +5,7 @@ import { pagesOfItems, transition } from '../../src/ledger/items.js';
 import { requireJob } from '../../src/ledger/jobs.js';
 import { type LedgerOptions, openLedger } from '../../src/ledger/ledger.js';
 import { hasPostgres, startPostgres } from '../../test/support/postgres.js';
-import { serveReviews } from '../../web/server.js';
+import { serveReviews } from '../../web/server/serve.js';
 import type { Figure, Measure } from '../harness/measure.js';
 import { ROOT } from '../harness/programs.js';
 import { digits } from '../harness/report.js';

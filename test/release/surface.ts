@@ -3,7 +3,7 @@ import * as client from '../../src/client/index.js';
 import { connect } from '../../src/client/index.js';
 import * as main from '../../src/index.js';
 import * as testing from '../../src/testing.js';
-import { createApi } from '../../web/api.js';
+import { createApi } from '../../web/server/api.js';
 import * as worker from '../../worker/index.js';
 import { Worker } from '../../worker/worker.js';
 import * as workflows from '../../workflows/index.js';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
 import { distPath } from '../../src/engine/package-root.js';
-import { serveReviews } from '../../web/server.js';
+import { serveReviews } from '../../web/server/serve.js';
 import { start } from '../../worker/index.js';
 import { createDatabase } from '../support/postgres.js';
 import { receiptsTask } from './receipts.js';

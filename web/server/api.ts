@@ -1,12 +1,12 @@
 import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
-import type { Client } from '../src/client/client.js';
-import { ITEM_ORDERS } from '../src/core/browsing.js';
-import { type DecisionOutcome, type DraftCheck, parseDecision } from '../src/core/decision.js';
-import { UsageError } from '../src/core/errors.js';
-import { STATUSES } from '../src/core/item.js';
-import type { Json } from '../src/core/json.js';
+import type { Client } from '../../src/client/client.js';
+import { ITEM_ORDERS } from '../../src/core/browsing.js';
+import { type DecisionOutcome, type DraftCheck, parseDecision } from '../../src/core/decision.js';
+import { UsageError } from '../../src/core/errors.js';
+import { STATUSES } from '../../src/core/item.js';
+import type { Json } from '../../src/core/json.js';
 import { bodyOf, queryOf } from './request.js';
 import { provedName } from './sign-in.js';
 

@@ -1,7 +1,7 @@
 import { serveStatic } from '@hono/node-server/serve-static';
 import { Hono, type MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
-import { UsageError } from '../src/core/errors.js';
+import { UsageError } from '../../src/core/errors.js';
 import { type Backend, createApi } from './api.js';
 import { strictHeaders } from './guards.js';
 import { NotSignedIn, requireSignIn, type SignIn } from './sign-in.js';

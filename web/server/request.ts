@@ -1,9 +1,9 @@
 import type { Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { z } from 'zod';
-import { UsageError } from '../src/core/errors.js';
-import { parseExactJson } from '../src/core/exact-json.js';
-import { formatPath, isRecord, type Path } from '../src/core/json.js';
+import { UsageError } from '../../src/core/errors.js';
+import { parseExactJson } from '../../src/core/exact-json.js';
+import { formatPath, isRecord, type Path } from '../../src/core/json.js';
 import { provedName } from './sign-in.js';
 
 const MAX_BODY_BYTES = 1024 * 1024;

@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Context, MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
-import type { Client } from '../src/client/client.js';
+import type { Client } from '../../src/client/client.js';
 
 /**
  * Lets a request in, and gives the reviewer's proved name, or null if it may act under any name.
