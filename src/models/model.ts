@@ -9,6 +9,7 @@ import {
 } from '../core/conversation.js';
 import { UsageError } from '../core/errors.js';
 import { type JsonSchema, valueAt } from '../core/json.js';
+import type { BatchApi } from './batches/api.js';
 import { ModelClient } from './client.js';
 import { contextWindowOf, priceList } from './prices.js';
 import { SUGGESTED_MODEL, shutdownNotice } from './providers/catalog.js';
@@ -63,6 +64,8 @@ export interface Model {
    * `form_refused`, the same request goes in a form that the server is more likely to take.
    */
   generate(request: ModelRequest, signal?: AbortSignal): Promise<ModelReply>;
+  /** Absent where the provider has none. */
+  readonly batches?: BatchApi;
   /** Dollars that the next call with this request object should not exceed; null if the price is unknown. */
   worstCaseUsd(request: ModelRequest, delivery?: Delivery): number | null;
   /** Dollars for a call that used this much, by the model's own delivery or another; null if the price is unknown. */

@@ -22,6 +22,8 @@ const FAULT_KINDS = {
   slow_reply: transient('The reply trickled in and never ended'),
   cache_full: transient("The server's context is too small for so many calls at once"),
   form_refused: transient('The request is being sent again in another form'),
+  queue_full: transient("The provider's batch queue is full"),
+  batch_too_large: transient('The batch is larger than the provider allows'),
 
   bad_key: job('The provider refused the API key', 'Set a valid key.'),
   forbidden: job('The provider denied access', "Check that the key's account may use this model from this region."),
@@ -43,6 +45,12 @@ const FAULT_KINDS = {
   no_logprobs: job(
     'The model gives no log probabilities',
     'Choose one that does, or take the confidence from a field of the answer ({ field }), from agreement among samples ({ samples }) or with other models ({ agreeWith }), or from a function.',
+  ),
+  no_batches: job('The server has no batch API', 'Check the base URL, or use the delivery "direct".'),
+  batch_failed: job('The provider refused the whole batch', 'Remove the cause, or use the delivery "direct".'),
+  batch_unseen: job(
+    'The API key in use cannot see a batch of this job',
+    'Set a key of the project that the batch was sent with. Providers also forget a batch after about a month.',
   ),
   model_error: job('The model could not be called', 'Check the model object.'),
 
