@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import { gathered } from './atomic.js';
-import { linesOf } from './lines.js';
+import { linesOf } from '../core/lines.js';
 
 const BLOCK_BYTES = 64 * 1024;
 

@@ -1,10 +1,10 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3GenerateResult } from '@ai-sdk/provider';
 import { type ModelReply, type ModelRequest, NO_USAGE, textOf, toolCallsOf, type Usage } from '../core/conversation.js';
 import { ProviderFault } from '../core/fault.js';
-import { isRecord, valueAt } from '../core/json.js';
+import { valueAt } from '../core/json.js';
 import { count, messageOf } from '../core/text.js';
 import { classify } from './faults/classify.js';
-import { errorResponseOf } from './faults/error-response.js';
+import { responseError } from './faults/error-response.js';
 import { faultOf } from './faults/kinds.js';
 import { scrub } from './faults/secrets.js';
 import type { PriceList, Tier } from './prices.js';
@@ -13,6 +13,7 @@ import { SIMULATION } from './providers/dialects.js';
 import { exchange } from './providers/exchange.js';
 import { fileProblem, filesOf } from './providers/files.js';
 import { askedTier, servedTier } from './providers/tiers.js';
+import { discardedReply } from './reply/discarded.js';
 import { endingOf, isFailure, mostlyReasoning, overflow } from './reply/ending.js';
 import { InputMeter } from './reply/input-meter.js';
 import { tokensOf } from './reply/logprobs.js';
@@ -72,12 +73,16 @@ export class ModelClient {
     if (problem) throw faultOf('bad_input', problem);
   }
 
-  /** Makes one call, and turns whatever comes of it into a reply or a `ProviderFault`. */
-  async generate(request: ModelRequest, signal?: AbortSignal): Promise<ModelReply> {
-    signal?.throwIfAborted();
-    if (request.logprobs === 'optional' && this.#refusesLogprobs)
-      return this.generate({ ...request, logprobs: false }, signal);
+  /** The request without the optional part that the model has refused. Throws if it can never work. */
+  sendable(request: ModelRequest): ModelRequest {
     this.check(request);
+    return request.logprobs === 'optional' && this.#refusesLogprobs ? { ...request, logprobs: false } : request;
+  }
+
+  /** Makes one call, and turns whatever comes of it into a reply or a `ProviderFault`. */
+  async generate(original: ModelRequest, signal?: AbortSignal): Promise<ModelReply> {
+    signal?.throwIfAborted();
+    const request = this.sendable(original);
     const planned = this.plan(request);
     let result: LanguageModelV3GenerateResult;
     try {
@@ -110,13 +115,7 @@ export class ModelClient {
     for (const text of warningsAbout(request, result.warnings))
       this.#warn(`${id} does not take this setting as given. ${text}`);
     if (!isFailure(result)) return result;
-    const { body, headers } = result.response ?? {};
-    throw Object.assign(new Error('The response held no answer.'), {
-      name: 'AI_APICallError',
-      statusCode: 200,
-      body,
-      headers,
-    });
+    throw responseError(200, result.response?.body, result.response?.headers);
   }
 
   #replyOf(
@@ -186,15 +185,12 @@ export class ModelClient {
     const fault = classify(error, secrets) ?? faultOf('model_error', scrub(messageOf(error), secrets));
     const { code, message } = fault;
 
-    // Some providers report a bad answer as an error. It is an attempt all the same, and gets feedback.
-    if (code === 'malformed_output' || code === 'cut_off') {
-      const text = isRecord(error) && errorResponseOf(error)?.discarded;
+    const discarded = discardedReply(id, fault, error, secrets);
+    if (discarded) {
       // llama.cpp fails so when it could not make a grammar of the tool's schema.
       if (planned.uses.answer_tool && !this.#seen.toolCall && message.includes('Failed to parse input'))
         this.#giveUp('answer_tool', 'could not read the call of the tool');
-      const parts = text ? [{ type: 'text' as const, text: scrub(text, secrets) }] : [];
-      const finish = code === 'cut_off' ? code : 'malformed';
-      return { model: id, parts, finish, detail: message, usage: NO_USAGE, costUsd: null };
+      return discarded;
     }
 
     if (request.logprobs && /log.?prob/i.test(message) && code !== 'rate_limit') {

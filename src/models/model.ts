@@ -10,7 +10,8 @@ import {
 import { UsageError } from '../core/errors.js';
 import { type JsonSchema, valueAt } from '../core/json.js';
 import type { BatchApi } from './batches/api.js';
-import { ModelClient } from './client.js';
+import { batchApi } from './batches/client.js';
+import { ModelClient, type Target } from './client.js';
 import { contextWindowOf, priceList } from './prices.js';
 import { SUGGESTED_MODEL, shutdownNotice } from './providers/catalog.js';
 import { type Connection, connect, connectionTo, parseModelName, SIMULATED } from './providers/connection.js';
@@ -109,8 +110,12 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
   const { delivery = 'direct' } = options;
   if (delivery === 'flex' && !connection.dialect.flex)
     throw new UsageError(`${id} has no flex tier. Use the delivery "direct", or a current model of OpenAI or Google.`);
+  if (delivery === 'batch' && !connection.batchWire)
+    throw new UsageError(
+      `${id} has no batch route${typeof spec === 'string' ? '' : ' as a model object'}. Use the delivery "direct", or name a model of openai, openai-chat, anthropic, google or openai-compatible.`,
+    );
   const prices = await priceList(options.prices, connection.pricedAs, connection.sdk.modelId);
-  const client = new ModelClient({
+  const target: Target = {
     ...connection,
     id,
     prices,
@@ -121,13 +126,15 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
     timeoutMs: options.timeoutMs ?? DEFAULT_TIMEOUT_MS,
     otherProviders: options.otherProviders ?? [],
     onWarning: options.onWarning ?? ((message) => process.emitWarning(message)),
-  });
+  };
+  const client = new ModelClient(target);
   return {
     id,
     address: connection.address,
     simulated: id === SIMULATED,
     warmsCache: connection.dialect.cacheMark !== undefined,
     generate: (request, signal) => client.generate(request, signal),
+    batches: connection.batchWire && batchApi(connection.batchWire, client, target),
     worstCaseUsd: (request, by) => client.worstCaseUsd(request, by),
     costUsd: (usage, by) => client.costUsd(usage, by),
     contextWindow: () => contextWindowOf(connection.pricedAs, connection.sdk.modelId),

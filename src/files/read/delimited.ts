@@ -1,6 +1,6 @@
 import Papa from 'papaparse';
 import { UsageError } from '../../core/errors.js';
-import { linesOf } from '../lines.js';
+import { linesOf } from '../../core/lines.js';
 import { findHeader, type Header, type TableRow } from './header.js';
 import { type InputOptions, MAX_ROW_SIZE, type Records, TOO_LARGE } from './record.js';
 import { tableRecords } from './table.js';

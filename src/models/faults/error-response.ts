@@ -31,6 +31,12 @@ const CODE_PATHS: Path[] = [
 
 const QUOTED_OUTPUT = /^Failed to parse input at pos \d+: (.*)/s;
 
+/** A response that held no answer, as the AI SDK would throw it. */
+export function responseError(status: number, body: unknown, headers?: Record<string, string>): Error {
+  const statusCode = Math.min(status, 599);
+  return Object.assign(new Error('The response held no answer.'), { name: 'AI_APICallError', statusCode, body, headers });
+}
+
 /** Reads the errors of the AI SDK, of OpenAI's, Anthropic's and Google's own SDKs, and of HTTP clients. */
 export function errorResponseOf(error: Record<string, unknown>): ErrorResponse | undefined {
   const carrier = isRecord(error.response) && typeof error.response.status === 'number' ? error.response : error;

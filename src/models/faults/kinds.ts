@@ -23,6 +23,7 @@ const FAULT_KINDS = {
   cache_full: transient("The server's context is too small for so many calls at once"),
   form_refused: transient('The request is being sent again in another form'),
   queue_full: transient("The provider's batch queue is full"),
+  file_not_ready: transient("The provider has yet to take in the batch's file"),
   batch_too_large: transient('The batch is larger than the provider allows'),
 
   bad_key: job('The provider refused the API key', 'Set a valid key.'),

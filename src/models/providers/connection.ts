@@ -1,6 +1,10 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { UsageError } from '../../core/errors.js';
 import { type Json, parseJson } from '../../core/json.js';
+import { AnthropicBatches } from '../batches/anthropic.js';
+import { GeminiBatches } from '../batches/gemini.js';
+import { OpenAiBatches } from '../batches/openai.js';
+import type { Endpoint, Wire } from '../batches/wire.js';
 import {
   ANTHROPIC,
   CLAUDE_ON_OPENROUTER,
@@ -28,6 +32,8 @@ export interface Connection {
   send?: Send;
   /** Asks the server about itself, by a path from the base URL. Undefined if it does not say. */
   lookUp?(path: string, body?: Json): Promise<Json | undefined>;
+  /** Its batch API, if it has one. A model object has none, because its address and key are its own. */
+  batchWire?: Wire;
   /** What must never appear in a message. */
   secrets(): Promise<string[]>;
 }
@@ -48,6 +54,7 @@ interface Provider {
   pricedAs?: string;
   dialect(model: string): Dialect;
   load(model: string, settings: Settings): Promise<LanguageModelV3>;
+  batchWire?(endpoint: Endpoint): Wire;
 }
 
 function openai(api: 'responses' | 'chat'): Provider {
@@ -58,6 +65,7 @@ function openai(api: 'responses' | 'chat'): Provider {
     pricedAs: 'openai',
     dialect: (model) => openaiDialect(api, model),
     load: async (model, settings) => (await import('@ai-sdk/openai')).createOpenAI(settings)[api](model),
+    batchWire: (endpoint) => new OpenAiBatches(endpoint, api === 'chat' ? '/v1/chat/completions' : '/v1/responses'),
   };
 }
 
@@ -79,6 +87,7 @@ const PROVIDERS: Record<string, Provider> = {
     pricedAs: 'anthropic',
     dialect: () => ANTHROPIC,
     load: async (model, settings) => (await import('@ai-sdk/anthropic')).createAnthropic(settings)(model),
+    batchWire: (endpoint) => new AnthropicBatches(endpoint),
   },
   google: {
     keyVariables: ['GOOGLE_GENERATIVE_AI_API_KEY', 'GEMINI_API_KEY', 'GOOGLE_API_KEY'],
@@ -88,6 +97,7 @@ const PROVIDERS: Record<string, Provider> = {
     pricedAs: 'google',
     dialect: () => GOOGLE,
     load: async (model, settings) => (await import('@ai-sdk/google')).createGoogleGenerativeAI(settings)(model),
+    batchWire: (endpoint) => new GeminiBatches(endpoint),
   },
   openrouter: {
     keyVariables: ['OPENROUTER_API_KEY'],
@@ -112,6 +122,8 @@ const PROVIDERS: Record<string, Provider> = {
     urlVariable: 'OPENAI_COMPATIBLE_BASE_URL',
     dialect: genericDialect,
     load: chatCompletions('openaiCompatible'),
+    // Groq takes half the bytes that OpenAI does.
+    batchWire: (endpoint) => new OpenAiBatches(endpoint, '/v1/chat/completions', 100e6),
   },
 };
 
@@ -148,6 +160,7 @@ export async function connect(name: ModelName, options: { baseUrl?: string; keyl
     address: new URL(baseURL).host,
     pricedAs: provider.pricedAs,
     send,
+    batchWire: provider.batchWire?.({ model, baseURL, apiKey, send }),
     async lookUp(path, body) {
       const init = {
         method: body ? 'POST' : 'GET',

@@ -41,8 +41,8 @@ export async function exchange(
   const fetchOver =
     (send: Send): typeof fetch =>
     async (url, init = {}) => {
-      const body = patch ? JSON.stringify(patch(JSON.parse(String(init.body)))) : init.body;
-      const response = await send(String(url), { ...init, body });
+      const body = patch ? JSON.stringify(patch(JSON.parse(String(init.body)))) : (init.body as string);
+      const response = await send(String(url), { ...init, headers: init.headers as Record<string, string>, body });
       let bodyDeadline: NodeJS.Timeout | undefined;
       const { text, whole } = await readBody(response.body, (chunk) => {
         receiving = true;

@@ -1,14 +1,22 @@
+import { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 
 /** The part of `fetch` that a call needs. */
 export type Send = (
   url: string,
-  init: RequestInit,
+  init: {
+    method?: string;
+    headers?: Record<string, string>;
+    body?: string | AsyncIterable<Uint8Array>;
+    signal?: AbortSignal | null;
+  },
 ) => Promise<{
   status: number;
   headers: Iterable<[string, string]>;
-  body: AsyncIterable<Uint8Array> | null;
+  body: Chunks | null;
 }>;
+
+export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 /** Node's own fetch gives up after 300 s without a byte, and a reasoning model can think for longer. */
 const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
@@ -28,8 +36,8 @@ export async function httpClient(base: URL): Promise<Send> {
     const { statusCode, headers, body } = await request(url, {
       dispatcher,
       method: init.method as Dispatcher.HttpMethod,
-      headers: init.headers as Record<string, string>,
-      body: init.body as string,
+      headers: init.headers,
+      body: typeof init.body === 'object' ? Readable.from(init.body, { objectMode: false }) : init.body,
       signal: init.signal,
     });
     return { status: statusCode, headers: Object.entries(headers).map(([name, value]) => [name, String(value)]), body };
@@ -41,7 +49,7 @@ export const MAX_REPLY_BYTES = 8_000_000;
 
 /** Reads a body, and hangs up at the size limit. `whole` is false if there was more. */
 export async function readBody(
-  body: AsyncIterable<Uint8Array> | null,
+  body: Chunks | null,
   onChunk?: (chunk: Uint8Array) => void,
 ): Promise<{ text: string; whole: boolean }> {
   const chunks: Uint8Array[] = [];
