@@ -1,3 +1,4 @@
+export type { BatchScript, ServerBatch } from './models/simulated/batches/store.js';
 export { simulated } from './models/simulated/model.js';
 export type { Script, SimulatedCall, SimulatedMessage, Step } from './models/simulated/script.js';
 export {

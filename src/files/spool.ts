@@ -3,8 +3,8 @@ import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
-import { gathered } from './atomic.js';
 import { linesOf } from '../core/lines.js';
+import { gathered } from './atomic.js';
 
 const BLOCK_BYTES = 64 * 1024;
 

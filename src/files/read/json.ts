@@ -2,8 +2,8 @@ import type { Token } from 'stream-json/core/parser.js';
 import { UsageError } from '../../core/errors.js';
 import { cellOf, type Row } from '../../core/item.js';
 import { isRecord } from '../../core/json.js';
-import { clip, messageOf } from '../../core/text.js';
 import { linesOf } from '../../core/lines.js';
+import { clip, messageOf } from '../../core/text.js';
 import { type InputOptions, type InputRecord, MAX_NESTING, MAX_ROW_SIZE, type Records, TOO_LARGE } from './record.js';
 import { isFence, type TextFile } from './text.js';
 

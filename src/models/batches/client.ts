@@ -51,7 +51,8 @@ async function* checked(
   let bytes = 0;
   for await (const line of lines) {
     signal?.throwIfAborted();
-    if (!LINE_ID.test(line.id) || ids.has(line.id)) throw new TypeError(`The line id "${line.id}" is invalid or repeated.`);
+    if (!LINE_ID.test(line.id) || ids.has(line.id))
+      throw new TypeError(`The line id "${line.id}" is invalid or repeated.`);
     ids.add(line.id);
     bytes += Buffer.byteLength(line.body);
     if (ids.size > limits.lines || bytes > limits.bytes)

@@ -1,16 +1,7 @@
 import { isRecord, type Json, type JsonObject, valueAt } from '../../core/json.js';
 import { faultOf } from '../faults/kinds.js';
 import type { BatchRef, BatchResult, BatchStatus, LostCreate, NamedLine } from './api.js';
-import {
-  BatchHttp,
-  createdId,
-  entriesOf,
-  noRoute,
-  type Meaning,
-  required,
-  textOrUndefined,
-  unseen,
-} from './http.js';
+import { BatchHttp, createdId, entriesOf, type Meaning, noRoute, required, textOrUndefined, unseen } from './http.js';
 import { type Payload, withPayload } from './payload.js';
 import type { Endpoint, LineResponse, Wire } from './wire.js';
 

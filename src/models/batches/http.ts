@@ -24,12 +24,10 @@ export interface RequestOptions {
 export type Meaning = (refusal: ErrorResponse) => FaultCode | undefined;
 
 /** For a request that names a batch or one of its files. */
-export const unseen: Meaning = ({ status }) =>
-  status === 404 || status === 403 ? 'batch_unseen' : undefined;
+export const unseen: Meaning = ({ status }) => (status === 404 || status === 403 ? 'batch_unseen' : undefined);
 
 /** For a request that every batch API takes. */
-export const noRoute: Meaning = ({ status }) =>
-  [404, 405, 501].includes(status) ? 'no_batches' : undefined;
+export const noRoute: Meaning = ({ status }) => ([404, 405, 501].includes(status) ? 'no_batches' : undefined);
 
 /** How long the server may go without taking or giving a byte. It reads a whole batch before it answers a create. */
 const MAX_SILENCE_MS = 10 * 60_000;

@@ -4,16 +4,7 @@ import { type Json, type JsonObject, valueAt } from '../../core/json.js';
 import { sleep } from '../../resilience/wait.js';
 import { type FaultCode, faultOf } from '../faults/kinds.js';
 import type { BatchRef, BatchResult, BatchStatus, LostCreate, NamedLine } from './api.js';
-import {
-  BatchHttp,
-  createdId,
-  entriesOf,
-  noRoute,
-  type Meaning,
-  required,
-  textOrUndefined,
-  unseen,
-} from './http.js';
+import { BatchHttp, createdId, entriesOf, type Meaning, noRoute, required, textOrUndefined, unseen } from './http.js';
 import { withPayload } from './payload.js';
 import type { Endpoint, LineResponse, Wire } from './wire.js';
 

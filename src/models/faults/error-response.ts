@@ -34,7 +34,12 @@ const QUOTED_OUTPUT = /^Failed to parse input at pos \d+: (.*)/s;
 /** A response that held no answer, as the AI SDK would throw it. */
 export function responseError(status: number, body: unknown, headers?: Record<string, string>): Error {
   const statusCode = Math.min(status, 599);
-  return Object.assign(new Error('The response held no answer.'), { name: 'AI_APICallError', statusCode, body, headers });
+  return Object.assign(new Error('The response held no answer.'), {
+    name: 'AI_APICallError',
+    statusCode,
+    body,
+    headers,
+  });
 }
 
 /** Reads the errors of the AI SDK, of OpenAI's, Anthropic's and Google's own SDKs, and of HTTP clients. */

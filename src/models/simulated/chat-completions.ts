@@ -1,5 +1,5 @@
 import type { JsonSchema } from '../../core/json.js';
-import type { Asked, HttpResponse, SimulatedMessage, SimulatedReply } from './script.js';
+import type { Asked, SimulatedMessage, SimulatedReply } from './script.js';
 
 export interface ChatMessage {
   role: SimulatedMessage['role'] | 'developer';
@@ -56,25 +56,22 @@ export function brokenRule({ messages }: ChatRequest): string | undefined {
 export function completionOf(
   { text, toolCalls, finish, usage, logprobs }: SimulatedReply,
   request: ChatRequest,
-): HttpResponse {
+): unknown {
   const calls = toolCalls.map(({ id, ...called }) => ({ id, type: 'function', function: called }));
   const message = {
     role: 'assistant',
     ...(calls.length > 0 ? { content: text || null, tool_calls: calls } : { content: text }),
   };
   return {
-    status: 200,
-    body: {
-      id: 'chatcmpl-simulated',
-      object: 'chat.completion',
-      created: Math.floor(Date.now() / 1000),
-      model: request.model,
-      choices: [{ index: 0, message, logprobs, finish_reason: finish }],
-      usage: {
-        prompt_tokens: usage.inputTokens,
-        completion_tokens: usage.outputTokens,
-        total_tokens: usage.inputTokens + usage.outputTokens,
-      },
+    id: 'chatcmpl-simulated',
+    object: 'chat.completion',
+    created: Math.floor(Date.now() / 1000),
+    model: request.model,
+    choices: [{ index: 0, message, logprobs, finish_reason: finish }],
+    usage: {
+      prompt_tokens: usage.inputTokens,
+      completion_tokens: usage.outputTokens,
+      total_tokens: usage.inputTokens + usage.outputTokens,
     },
   };
 }
