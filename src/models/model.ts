@@ -110,7 +110,7 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
   const { delivery = 'direct' } = options;
   if (delivery === 'flex' && !connection.dialect.flex)
     throw new UsageError(`${id} has no flex tier. Use the delivery "direct", or a current model of OpenAI or Google.`);
-  if (delivery === 'batch' && !connection.batchWire)
+  if (delivery === 'batch' && !connection.batches)
     throw new UsageError(
       `${id} has no batch route${typeof spec === 'string' ? '' : ' as a model object'}. Use the delivery "direct", or name a model of openai, openai-chat, anthropic, google or openai-compatible.`,
     );
@@ -134,7 +134,7 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
     simulated: id === SIMULATED,
     warmsCache: connection.dialect.cacheMark !== undefined,
     generate: (request, signal) => client.generate(request, signal),
-    batches: connection.batchWire && batchApi(connection.batchWire, client, target),
+    batches: batchApi(client, target),
     worstCaseUsd: (request, by) => client.worstCaseUsd(request, by),
     costUsd: (usage, by) => client.costUsd(usage, by),
     contextWindow: () => contextWindowOf(connection.pricedAs, connection.sdk.modelId),

@@ -173,10 +173,11 @@ describe.each(MODELS)('the batch API of %s', (id) => {
   });
 
   test('says that another key cannot see a batch', async () => {
-    const { send, connect } = await setUp(id);
+    const { api, send, connect } = await setUp(id);
     const batch = await send('k', ['a']);
     setKey('another-key');
     const { batches } = await connect();
+    expect(batches.account).not.toBe(api.account);
     for (const asked of [() => batches.poll(batch), () => batches.cancel(batch)])
       await expect(asked()).rejects.toMatchObject({ code: 'batch_unseen', scope: 'job' });
   });

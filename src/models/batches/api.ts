@@ -67,6 +67,8 @@ export type LineOutcome =
 export interface BatchApi {
   /** Of one batch. */
   readonly limits: { lines: number; bytes: number };
+  /** Stands for the API key and the address, and gives away neither. `find` sees only what this account sent. */
+  readonly account: string;
   /** Asks the server whether it has a batch API for this key, at no cost. Rejects with `no_batches` if it has none. */
   check(signal?: AbortSignal): Promise<void>;
   /** Puts a request in the form that direct calls have found to work. Makes no call. */

@@ -11,8 +11,11 @@ const KEY = /^[A-Za-z0-9-]{1,24}$/;
 const LINE_ID = /^[\w-]{1,39}$/;
 
 /** Joins a provider's batch API to the client that knows how its model must be asked. */
-export function batchApi(wire: Wire, client: ModelClient, target: Target): BatchApi {
+export function batchApi(client: ModelClient, target: Target): BatchApi | undefined {
+  if (!target.batches) return undefined;
+  const { wire, account } = target.batches;
   return {
+    account,
     limits: wire.limits,
     check: (signal) => wire.check(signal),
     async line(original) {

@@ -17,7 +17,7 @@ export interface LineResponse {
 }
 
 /** The part of a batch API that differs between providers. */
-export interface Wire extends Omit<BatchApi, 'line' | 'read' | 'create'> {
+export interface Wire extends Omit<BatchApi, 'account' | 'line' | 'read' | 'create'> {
   create(key: string, lines: AsyncIterable<NamedLine>, signal?: AbortSignal): Promise<BatchStatus>;
   responseIn(line: Json): LineResponse | 'not_run';
 }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { UsageError } from '../../core/errors.js';
 import { type Json, parseJson } from '../../core/json.js';
@@ -33,7 +34,7 @@ export interface Connection {
   /** Asks the server about itself, by a path from the base URL. Undefined if it does not say. */
   lookUp?(path: string, body?: Json): Promise<Json | undefined>;
   /** Its batch API, if it has one. A model object has none, because its address and key are its own. */
-  batchWire?: Wire;
+  batches?: { wire: Wire; account: string };
   /** What must never appear in a message. */
   secrets(): Promise<string[]>;
 }
@@ -154,13 +155,14 @@ export async function connect(name: ModelName, options: { baseUrl?: string; keyl
   const baseURL = baseUrlOf(name, options.baseUrl);
   const apiKey = options.keyless ? '' : keyOf(name);
   const send = await httpClient(new URL(baseURL));
+  const wire = provider.batchWire?.({ model, baseURL, apiKey, send });
   return {
     sdk: await provider.load(model, { baseURL, apiKey }),
     dialect: provider.dialect(model),
     address: new URL(baseURL).host,
     pricedAs: provider.pricedAs,
     send,
-    batchWire: provider.batchWire?.({ model, baseURL, apiKey, send }),
+    batches: wire && { wire, account: createHash('sha256').update(`${baseURL} ${apiKey}`).digest('hex').slice(0, 8) },
     async lookUp(path, body) {
       const init = {
         method: body ? 'POST' : 'GET',
