@@ -12,7 +12,7 @@ const NO_PRICE = 'unknown: add prices: { input, output } to the task';
 const SMALL_PILOT = 30;
 
 export function describeForecast(forecast: Forecast, fullRun: string): string[] {
-  const { basedOn, remaining, costUsd, hours, limitedBy, review, failed, budgetUsd, simulated } = forecast;
+  const { basedOn, remaining, costUsd, byDelivery, hours, limitedBy, review, failed, budgetUsd, simulated } = forecast;
   if (remaining === 0) return ['No item is left to do, so there is nothing to forecast.'];
   return [
     colors.bold(
@@ -21,6 +21,7 @@ export function describeForecast(forecast: Forecast, fullRun: string): string[] 
     ...table(
       [
         ['cost', costUsd ? `${span(costUsd, dollars)}, with retries` : NO_PRICE],
+        ...deliveryRows(byDelivery),
         ['time', `${span(hours, (each) => duration(each * 3600))} more, ${LIMITS[limitedBy]}`],
         ['for review', `${span(review, figure)} items`],
         ...(failed.low > 0 ? [['failed', `${span(failed, figure)} items`]] : []),
@@ -41,7 +42,7 @@ export function describeDryRun({ job, rows, added, first, estimate, unaskable }:
   const lines = first ? describeRequest(first) : [];
   lines.push(colors.bold(`Job "${job}": ${count(rows, 'row')}${added < rows ? `, ${figure(added)} of them new` : ''}`));
   if (estimate) {
-    const { model, inputTokens, replyTokens, costUsd, parts, splitRows, tooLong } = estimate;
+    const { model, inputTokens, replyTokens, costUsd, byDelivery, parts, splitRows, tooLong } = estimate;
     const cost =
       costUsd &&
       `about ${dollars(costUsd.low)} with bare answers of ${count(replyTokens.low, 'token')}, up to ${dollars(costUsd.high)} if each reply fills its ${figure(replyTokens.high)}`;
@@ -52,6 +53,7 @@ export function describeDryRun({ job, rows, added, first, estimate, unaskable }:
         : []),
       ['input', `about ${count(inputTokens, 'token')}, for one attempt at each row`],
       ['cost', cost ?? NO_PRICE],
+      ...deliveryRows(byDelivery),
     ];
     lines.push(
       ...table(figures, '  '),
@@ -66,6 +68,11 @@ export function describeDryRun({ job, rows, added, first, estimate, unaskable }:
       ),
     );
   return lines;
+}
+
+function deliveryRows(costs: Forecast['byDelivery']): string[][] {
+  if (!costs) return [];
+  return [['--delivery', `direct ${span(costs.direct, dollars)}, batch ${span(costs.batch, dollars)}`]];
 }
 
 function describeTooLong({ count: rows, window, longest }: NonNullable<DryRun['estimate']>['tooLong']): string[] {

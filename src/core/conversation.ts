@@ -98,6 +98,19 @@ export interface ModelReply {
   usage: Usage;
   /** Null when the price, or the usage, is unknown. */
   costUsd: number | null;
+  wouldCost?: WouldCost;
+  /** It is a copy of the reply to an identical request, so it used nothing and cost nothing. */
+  reused?: true;
+}
+
+/** What a call would have cost otherwise, in dollars. Each is absent where it is unknown. */
+export interface WouldCost {
+  /** As an ordinary call, if it went by flex or in a batch. */
+  direct?: number;
+  /** In a provider batch, if the model has a price for that. */
+  batch?: number;
+  /** As an ordinary call with no cache of any kind, if one was read or written. */
+  uncached?: number;
 }
 
 export interface Token {

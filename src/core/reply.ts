@@ -43,6 +43,10 @@ export function isPipeline(reply: Reply): boolean {
   return reply.kind !== 'model' && reply.pipeline === true;
 }
 
+export function isReused(reply: Reply): boolean {
+  return reply.kind === 'model' && reply.reused === true;
+}
+
 /** Null when it is unknown, as for a call that a task's own code made. */
 export function costOf(reply: Reply): number | null {
   if (reply.kind === 'model') return reply.costUsd;

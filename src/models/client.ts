@@ -13,6 +13,7 @@ import { SIMULATION } from './providers/dialects.js';
 import { exchange } from './providers/exchange.js';
 import { fileProblem, filesOf } from './providers/files.js';
 import { askedTier, servedTier } from './providers/tiers.js';
+import { priceReply } from './reply/cost.js';
 import { discardedReply } from './reply/discarded.js';
 import { endingOf, isFailure, mostlyReasoning, overflow } from './reply/ending.js';
 import { InputMeter } from './reply/input-meter.js';
@@ -123,14 +124,14 @@ export class ModelClient {
     { call, form, adapted }: PlannedCall,
     result: LanguageModelV3GenerateResult,
   ): ModelReply {
-    const { id, dialect, prices, trustsStatedCost } = this.target;
+    const { id, dialect, trustsStatedCost } = this.target;
     const parts = partsOf(result);
     const known = usageOf(result.usage);
     const usage = known ?? NO_USAGE;
     const tier = this.#billedTier(call, result);
-    const costUsd =
-      (trustsStatedCost ? statedCost(result.usage) : undefined) ?? (known && prices?.cost(known, tier)) ?? null;
-    const billed = { usage, costUsd };
+    const stated = trustsStatedCost ? statedCost(result.usage) : undefined;
+    const priced = stated === undefined ? priceReply(this.target, known, tier) : { costUsd: stated };
+    const billed = { usage, costUsd: priced.costUsd };
 
     const wasCut = dialect !== SIMULATION && this.#meter.wasCut(call, usage.inputTokens, serverOf(result) === 'ollama');
     const ending = wasCut
@@ -150,7 +151,8 @@ export class ModelClient {
       ...(adapted && { adapted }),
       ...(form.outputLimit !== request.maxOutputTokens && { outputLimit: form.outputLimit }),
       ...(tokens && { tokens }),
-      ...billed,
+      usage,
+      ...priced,
     };
   }
 

@@ -16,6 +16,7 @@ import { contextWindowOf, priceList } from './prices.js';
 import { SUGGESTED_MODEL, shutdownNotice } from './providers/catalog.js';
 import { type Connection, connect, connectionTo, parseModelName, SIMULATED } from './providers/connection.js';
 import { askedTier } from './providers/tiers.js';
+import { hasBatchPrice } from './reply/cost.js';
 import { optionsName } from './request/plan.js';
 
 export { estimateInputTokens } from './tokens.js';
@@ -71,6 +72,8 @@ export interface Model {
   worstCaseUsd(request: ModelRequest, delivery?: Delivery): number | null;
   /** Dollars for a call that used this much, by the model's own delivery or another; null if the price is unknown. */
   costUsd(usage: Usage, delivery?: Delivery): number | null;
+  /** Whether it has a batch route, with a known price below the standard one. */
+  readonly hasBatchPrice: boolean;
   /** The most tokens that it takes, where that is known without a call. */
   contextWindow(): Promise<number | undefined>;
   /** The request as it will be sent: the system prompt, and the schema that the provider enforces. */
@@ -137,6 +140,7 @@ export async function resolveModel(spec: ModelSpec, options: ModelOptions = {}):
     batches: batchApi(client, target),
     worstCaseUsd: (request, by) => client.worstCaseUsd(request, by),
     costUsd: (usage, by) => client.costUsd(usage, by),
+    hasBatchPrice: hasBatchPrice(target),
     contextWindow: () => contextWindowOf(connection.pricedAs, connection.sdk.modelId),
     preview(request) {
       const { system, nativeSchema } = client.plan(request);

@@ -6,9 +6,11 @@ import { mostTokens } from './tokens.js';
 /** What a call is billed as: `standard`, `flex`, `batch`, or the provider's name for a dearer tier, such as `priority`. */
 export type Tier = string;
 
-/** Both are in dollars, and null for a tier whose price is unknown. */
+/** Costs are in dollars, and null for a tier whose price is unknown. */
 export interface PriceList {
   cost(usage: Usage, tier: Tier): number | null;
+  /** Whether the tier has a price of its own, below the standard one. */
+  isDiscounted(tier: Tier): boolean;
   /** At the dearest of `tiers`. */
   worstCase(call: LanguageModelV3CallOptions, outputLimit: number, tiers: readonly Tier[]): number | null;
 }
@@ -42,6 +44,10 @@ export async function priceList(
     cost(usage, tier) {
       const tariff = tariffs.of(tier);
       return tariff ? costOf(usage, tariff.now(usage.inputTokens)) : null;
+    },
+    isDiscounted(tier) {
+      const [own, standard] = [tier, 'standard'].map((each) => tariffs.of(each)?.now(0));
+      return Boolean(own && standard && own.input + own.output < standard.input + standard.output);
     },
     worstCase(call, outputLimit, tiers) {
       const most = mostTokens(call, outputLimit, model, tariffs.contextWindow);

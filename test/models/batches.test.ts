@@ -52,7 +52,8 @@ const once = (action, interception) => {
   return (asked) => (asked === action ? left.pop() : undefined);
 };
 
-describe.each([...MODELS, 'anthropic/claude-3-haiku-20240307'])('a line for %s', (id) => {
+// Sonnet 4 is sent a schema as a tool.
+describe.each([...MODELS, 'anthropic/claude-sonnet-4-20250514'])('a line for %s', (id) => {
   const tool = { schema: undefined, tools: [{ name: 'save', schema }], requiredTool: 'save' };
   test.for([
     ['an answer', 'ok', {}],
@@ -63,7 +64,7 @@ describe.each([...MODELS, 'anthropic/claude-3-haiku-20240307'])('a line for %s',
     ['a refusal', 'refusal', {}],
   ])('gives %s as a direct call does, at half the price', async ([, step, more]) => {
     const { server, model, send, collect } = await setUp(id, { plan: [step] });
-    const { costUsd, parts, ...direct } = await model.generate(about('a', more));
+    const { costUsd, wouldCost, parts, ...direct } = await model.generate(about('a', more));
     const { reply } = (await collect(await send('k', ['a'], more))).a;
 
     expect(server.calls[1].body).toEqual(server.calls[0].body);
@@ -72,7 +73,8 @@ describe.each([...MODELS, 'anthropic/claude-3-haiku-20240307'])('a line for %s',
       ...direct,
       ...(more.patchOf && { patchOf: more.patchOf }),
       parts: withoutIds(parts),
-      costUsd: expect.closeTo(id.includes('claude-3') ? reply.costUsd : costUsd / 2, 12),
+      costUsd: expect.closeTo(costUsd / 2, 12),
+      wouldCost: { direct: costUsd, batch: wouldCost.batch },
     });
   });
 });

@@ -70,6 +70,7 @@ export function sectionsOf(report: Report): Section[] {
     },
     ...callsSection(report),
     ...tokensSection(report),
+    ...savingsSection(report),
     rulesSection(report),
     { title: 'What retries cost and gained', notes: describeRetries(report) },
     ...(accuracy ? [accuracySection(accuracy)] : []),
@@ -117,6 +118,23 @@ function tokensSection({ byPurpose }: Report): Section[] {
     `Output: ${figure(output)}, of which ${share(sum('reasoningTokens'), output)} went on reasoning.`,
   ];
   return [{ title: 'Tokens', notes }];
+}
+
+/** Only for a job that paid another price than ordinary calls with no cache would have. */
+function savingsSection({ saved, costUsd }: Report): Section[] {
+  const { totalUsd, deliveryUsd, promptCacheUsd, reuseUsd, reusedReplies } = saved;
+  const notes = [
+    totalUsd > 0 &&
+      costUsd !== null &&
+      `${dollars(totalUsd)}, or ${percent(totalUsd / (costUsd + totalUsd))} of the ${dollars(costUsd + totalUsd)} that direct calls with no cache would have cost.`,
+    deliveryUsd > 0 && `Batches or flex saved ${dollars(deliveryUsd)}.`,
+    promptCacheUsd > 0 && `The provider's cache saved ${dollars(promptCacheUsd)}.`,
+    promptCacheUsd < 0 &&
+      `Writing to the provider's cache cost ${dollars(-promptCacheUsd)} more than reading it saved.`,
+    reusedReplies > 0 &&
+      `${count(reusedReplies, 'reply was', 'replies were')} reused from identical requests${reuseUsd > 0 ? `, which saved ${dollars(reuseUsd)}` : ''}.`,
+  ].filter((note) => typeof note === 'string');
+  return notes.length > 0 ? [{ title: 'What was saved', notes }] : [];
 }
 
 function rulesSection({ rules }: Report): Section {

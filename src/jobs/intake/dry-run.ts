@@ -15,6 +15,7 @@ import { partTask } from '../../task/parts/part-task.js';
 import { partsOf, rowOfPart } from '../../task/parts/plan.js';
 import { forgivingRow } from '../../task/prompt.js';
 import { applySettings, policyOf } from '../../task/settings.js';
+import type { Range } from '../report/forecast.js';
 import { type BrokenRow, type InputItem, type InputRef, openRows } from './rows.js';
 import { planSubmission, type Submission, type SubmitOptions, submissionOf } from './submit.js';
 import { surveyInput } from './survey.js';
@@ -51,7 +52,9 @@ interface Estimate {
   /** For each reply: from a bare answer that fits the schema, to the task's limit. */
   replyTokens: { low: number; high: number };
   /** At those two lengths of reply, with no retries and no caching. Null when the price is unknown. */
-  costUsd: { low: number; high: number } | null;
+  costUsd: Range | null;
+  /** The same by either delivery. Null unless the model has a price for batches. */
+  byDelivery: { direct: Range; batch: Range } | null;
 }
 
 const USUAL_WINDOW = 128_000;
@@ -112,7 +115,7 @@ async function rehearseModel(task: ModelTask, schema: JsonSchema): Promise<Rehea
     maxOutputTokens: 0,
   });
   const replyTokens = { low: Math.min(bareAnswer, step.maxOutputTokens), high: step.maxOutputTokens };
-  const usd = { low: 0, high: 0 };
+  const usd = { own: { low: 0, high: 0 }, direct: { low: 0, high: 0 }, batch: { low: 0, high: 0 } };
   let inputTokens = 0;
   const calls = { splitRows: 0, parts: 0 };
   const tooLong: Estimate['tooLong'] = { count: 0, window: (await model.contextWindow()) ?? null, longest: null };
@@ -129,8 +132,11 @@ async function rehearseModel(task: ModelTask, schema: JsonSchema): Promise<Rehea
     const tokens = estimateInputTokens({ ...request, instructions: system, schema: nativeSchema });
     inputTokens += tokens;
     // Call by call, since a price may rise with the size of the input.
-    for (const end of ['low', 'high'] as const)
-      usd[end] += model.costUsd({ ...NO_USAGE, inputTokens: tokens, outputTokens: replyTokens[end] }) ?? 0;
+    for (const end of ['low', 'high'] as const) {
+      const usage = { ...NO_USAGE, inputTokens: tokens, outputTokens: replyTokens[end] };
+      usd.own[end] += model.costUsd(usage) ?? 0;
+      for (const delivery of ['direct', 'batch'] as const) usd[delivery][end] += model.costUsd(usage, delivery) ?? 0;
+    }
     const prompt = textOf(request.messages.flatMap((message) => (message.role === 'user' ? message.parts : [])));
     return [{ system: system ?? null, prompt, file, schema: nativeSchema ?? null, tools: request.tools ?? [] }, tokens];
   }
@@ -159,7 +165,15 @@ async function rehearseModel(task: ModelTask, schema: JsonSchema): Promise<Rehea
       ...calls,
       tooLong,
       replyTokens,
-      costUsd: model.costUsd(NO_USAGE) === null ? null : { low: roundUsd(usd.low) ?? 0, high: roundUsd(usd.high) ?? 0 },
+      costUsd: model.costUsd(NO_USAGE) === null ? null : rounded(usd.own),
+      byDelivery:
+        model.hasBatchPrice && model.costUsd(NO_USAGE, 'direct') !== null
+          ? { direct: rounded(usd.direct), batch: rounded(usd.batch) }
+          : null,
     }),
   };
+}
+
+function rounded({ low, high }: Range): Range {
+  return { low: roundUsd(low) ?? 0, high: roundUsd(high) ?? 0 };
 }

@@ -1,12 +1,13 @@
+import type { WouldCost } from '../../core/conversation.js';
 import { roundUsd } from '../../core/cost.js';
-import { isPipeline } from '../../core/reply.js';
+import { isPipeline, isReused } from '../../core/reply.js';
 import { Moments, wilsonInterval } from '../../core/statistics.js';
 import type { StoredCall } from '../../ledger/calls.js';
 import { costOfJob, type Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
 import { currentCalls, historiesOf, isFinished } from './histories.js';
 
-interface Range {
+export interface Range {
   low: number;
   high: number;
 }
@@ -18,6 +19,8 @@ export interface Forecast {
   remaining: number;
   /** Of the whole job, with retries and with what is spent. Null when a price is unknown. */
   costUsd: Range | null;
+  /** The same if the remaining items go by either delivery. Null unless a model has a price for batches. */
+  byDelivery: { direct: Range; batch: Range } | null;
   /** For the remaining items. A provider's limit that neither the job states nor the pilot met is not in it. */
   hours: Range;
   /** The setting that holds the pace back. */
@@ -29,7 +32,7 @@ export interface Forecast {
   simulated: boolean;
 }
 
-type Measure = 'usd' | 'ms' | 'calls' | 'tokens';
+type Measure = 'usd' | 'direct' | 'batch' | 'ms' | 'calls' | 'tokens';
 type Timing = Pick<StoredCall, 'recordedAt' | 'durationMs'>;
 
 const HOUR_MS = 3_600_000;
@@ -40,12 +43,17 @@ export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
   const { policy, concurrency, requestsPerMinute, tokensPerMinute, budgetUsd } = job.spec;
   const measures: Record<Measure, (call: StoredCall) => number> = {
     usd: ({ costUsd }) => costUsd ?? 0,
+    direct: (call) => wouldCostOf(call).direct ?? call.costUsd ?? 0,
+    batch: (call) => wouldCostOf(call).batch ?? call.costUsd ?? 0,
     ms: ({ durationMs }) => durationMs,
     calls: () => 1,
     // As the limiter books them: the reply at its longest.
     tokens: ({ reply }) => (reply.kind === 'model' ? reply.usage.inputTokens + policy.maxOutputTokens : 0),
   };
-  const perItem = { usd: new Moments(), ms: new Moments(), calls: new Moments(), tokens: new Moments() };
+  const perItem = Object.fromEntries(Object.keys(measures).map((name) => [name, new Moments()])) as Record<
+    Measure,
+    Moments
+  >;
   const timings: Timing[] = [];
   let [remaining, reviewed, failed] = [0, 0, 0];
   for await (const history of historiesOf(db, job)) {
@@ -54,7 +62,7 @@ export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
     if (!isFinished(item)) continue;
     if (item.status === 'in_review' || item.decidedBy !== null) reviewed++;
     if (item.status === 'failed') failed++;
-    const calls = currentCalls(history).filter(({ reply }) => !isPipeline(reply));
+    const calls = currentCalls(history).filter(({ reply }) => !isPipeline(reply) && !isReused(reply));
     for (const name of Object.keys(measures) as Measure[])
       perItem[name] = perItem[name].with(calls.reduce((sum, each) => sum + measures[name](each), 0));
     for (const { recordedAt, durationMs, purpose } of currentCalls(history))
@@ -76,10 +84,13 @@ export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
   ms.high = Math.max(ms.high, (workingMs(timings) * filled * remaining) / basedOn);
 
   const spentUsd = costOfJob(job);
+  const wholeJob = (name: Measure): Range => mapRange(rest(name), (usd) => roundUsd((spentUsd ?? 0) + usd) ?? 0);
+  const hasBatchPrice = spentUsd !== null && perItem.batch.sum < perItem.direct.sum;
   return {
     basedOn,
     remaining,
-    costUsd: spentUsd === null ? null : mapRange(rest('usd'), (usd) => roundUsd(spentUsd + usd) ?? 0),
+    costUsd: spentUsd === null ? null : wholeJob('usd'),
+    byDelivery: hasBatchPrice ? { direct: wholeJob('direct'), batch: wholeJob('batch') } : null,
     hours: mapRange(ms, (each) => Number((each / HOUR_MS).toPrecision(3))),
     limitedBy,
     review: countOf(reviewed, basedOn, remaining),
@@ -97,6 +108,10 @@ export function restOf(sample: Moments, remaining: number, hardItem: number): Ra
   const [low] = sample.predictSum(remaining);
   const [, high] = sample.with(hardItem).with(hardItem).predictSum(remaining);
   return { low, high };
+}
+
+function wouldCostOf({ reply }: StoredCall): WouldCost {
+  return (reply.kind === 'model' && reply.wouldCost) || {};
 }
 
 function countOf(seen: number, sampled: number, remaining: number): Range {

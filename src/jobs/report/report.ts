@@ -12,6 +12,7 @@ import { CallTally, type CallTotals } from './call-tally.js';
 import { type GoldOptions, openGold } from './gold.js';
 import { type History, historiesOf } from './histories.js';
 import { type Latency, LatencyTally } from './latency.js';
+import { type Savings, SavingsTally } from './savings.js';
 import { statusOf } from './status.js';
 
 export type ReportOptions = GoldOptions;
@@ -26,6 +27,7 @@ export interface Report extends JobStatus {
   byModel: (Replies & { model: string | null; medianMs: number })[];
   /** Every call, the attempts and those made with `ask`. */
   byPurpose: CallTotals[];
+  saved: Savings;
   /** The most frequent first. */
   rules: FailingRule[];
   /** Every reply after an item's first. `gained` counts the items whose answer passed on one of them. */
@@ -64,6 +66,7 @@ export async function reportOf(db: Db, job: Job, options: ReportOptions = {}): P
   const byAttempt = new Map<number, ReplyTally>();
   const byModel = new Map<string | null, ReplyTally>();
   const calls = new CallTally();
+  const savings = new SavingsTally();
   const rules = new Map<string, FailingRule>();
   const [all, retries, superseded] = [new ReplyTally(), new ReplyTally(), new ReplyTally()];
   const gold = await openGold(db, job, options);
@@ -82,7 +85,10 @@ export async function reportOf(db: Db, job: Job, options: ReportOptions = {}): P
     }
     if (replies.length > 1) retried++;
     if ((history.item.passedAt ?? 0) > 1) gained++;
-    for (const call of [...history.attempts, ...history.asked]) calls.add(call);
+    for (const call of [...history.attempts, ...history.asked]) {
+      calls.add(call);
+      savings.add(call.reply);
+    }
     tallyRules(rules, history);
     accuracy?.add(history);
   }
@@ -99,6 +105,7 @@ export async function reportOf(db: Db, job: Job, options: ReportOptions = {}): P
       medianMs: tally.latency.summary()?.p50 ?? 0,
     })),
     byPurpose: calls.summary(),
+    saved: savings.summary(),
     rules: [...rules.values()].sort((a, b) => b.failures - a.failures),
     retries: { ...retrying, items: retried, gained, costPerGainUsd },
     latency: all.latency.summary(),

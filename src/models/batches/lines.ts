@@ -9,6 +9,7 @@ import { faultOf } from '../faults/kinds.js';
 import { scrub } from '../faults/secrets.js';
 import { exchange } from '../providers/exchange.js';
 import type { Send } from '../providers/http.js';
+import { priceReply } from '../reply/cost.js';
 import { discardedReply } from '../reply/discarded.js';
 import { endingOf, isFailure } from '../reply/ending.js';
 import { tokensOf } from '../reply/logprobs.js';
@@ -96,19 +97,19 @@ async function replay(target: Target, response: LineResponse, note: Note): Promi
   return result;
 }
 
-function replyOf({ id, prices }: Target, result: LanguageModelV3GenerateResult, note: Note): ModelReply {
+function replyOf(target: Target, result: LanguageModelV3GenerateResult, note: Note): ModelReply {
   const parts = partsOf(result);
   const known = usageOf(result.usage);
   const usage = known ?? NO_USAGE;
   const tokens = note.logprobs ? tokensOf(result.response?.body, textOf(parts)) : undefined;
   return {
-    model: id,
+    model: target.id,
     parts,
     ...endingOf(result, { parts, usage }, note.outputLimit),
     ...note.reply,
     ...(tokens && { tokens }),
     usage,
     // OpenAI's reply names the default tier, though it is billed as a batch.
-    costUsd: (known && prices?.cost(known, 'batch')) ?? null,
+    ...priceReply(target, known, 'batch'),
   };
 }
