@@ -5,6 +5,7 @@ import { config as loadDotEnv } from 'dotenv';
 import { UsageError } from '../src/core/errors.js';
 import { messageOf } from '../src/core/text.js';
 import { EXIT } from './exit-codes.js';
+import { withFlags } from './flags/wording.js';
 import { note, printJson, stderrColors } from './print/output.js';
 import { createProgram } from './program.js';
 
@@ -38,7 +39,7 @@ function reportEarlyExit(code: number): void {
 
 function report(error: unknown): number {
   if (error instanceof CommanderError && error.exitCode === 0) return EXIT.done;
-  if (process.argv.includes('--json')) printJson({ error: messageOf(error) });
+  if (process.argv.includes('--json')) printJson({ error: withFlags(messageOf(error)) });
   if (error instanceof CommanderError) return EXIT.usage;
 
   const expected = error instanceof UsageError;

@@ -5,9 +5,10 @@ import type { Command } from 'commander';
 import { freePorts } from '../src/engine/loopback.js';
 import { distPath } from '../src/engine/package-root.js';
 import type { ReviewServer } from '../web/server/serve.js';
-import type { Worker } from '../worker/worker.js';
+import type { Worker } from '../worker/start.js';
 import type { Globals } from './command.js';
 import { port } from './flags/parsers.js';
+import { withFlags } from './flags/wording.js';
 
 export interface PageFlags {
   port?: number;
@@ -58,6 +59,7 @@ async function serveAtUsualPort(worker: Worker, flags: Globals & PageFlags): Pro
     token: process.env.AMENDS_REVIEW_TOKEN || (await tokenOf(dataDir)),
     host,
     publicUrl,
+    reword: withFlags,
   };
   if (port !== undefined) return serveReviews({ ...options, port });
 

@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import type { Client } from '../src/client/client.js';
 import { count } from '../src/core/text.js';
 import type { JobStatus } from '../src/core/views.js';
-import type { Worker } from '../worker/worker.js';
+import type { Worker } from '../worker/start.js';
 import { type Globals, withWorker } from './command.js';
 import { EXIT } from './exit-codes.js';
 import type { MetricsFlags } from './flags/metrics.js';

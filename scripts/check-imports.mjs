@@ -5,7 +5,8 @@ import { posix } from 'node:path';
 const LAYERS = [
   [{ folder: 'cli' }],
   [{ folder: 'web', only: ['src/client', 'src/core', 'src/engine/package-root'] }],
-  [{ folder: 'worker' }],
+  // `start` hands out a worker together with a client. Nothing else in `worker` knows of the client.
+  [{ folder: 'worker', never: ['src/client'], except: 'worker/start.ts' }],
   [
     { folder: 'workflows', only: ['src/protocol', 'src/core'], noPackages: /^node:/ },
     { folder: 'activities', never: ['src/client'] },
@@ -30,6 +31,7 @@ function mayImport(file, specifier) {
   const target = posix.join(posix.dirname(file), specifier);
   const to = layerOf(target);
   if (to === from) return true;
+  if (file === from.except) return to?.depth > from.depth;
   const isListed = (path) => target.startsWith(path);
   return to?.depth > from.depth && !from.never?.some(isListed) && (from.only?.some(isListed) ?? true);
 }
@@ -46,6 +48,12 @@ const problems = files.flatMap((file) => {
     .filter((specifier) => !mayImport(file, specifier))
     .map((specifier) => `${file} may not import ${specifier}.`);
 });
+
+// Only the CLI names flags, apart from a whole command to paste and the arguments of other programs.
+const FLAG = /^(?!.*\bamends ).*[ `]--[a-z]{2}/m;
+for (const file of files.filter((file) => !file.startsWith('cli/') && !file.startsWith('web/page/')))
+  if (FLAG.test(readFileSync(file, 'utf8')))
+    problems.push(`${file} names a flag. Write: the "someName" option. See cli/flags/wording.ts.`);
 
 if (problems.length > 0) {
   console.error([...problems, 'The table of layers is in scripts/check-imports.mjs.'].join('\n'));

@@ -1,12 +1,11 @@
 import { activitiesOf } from '../activities/index.js';
-import { broadcast, type Listener } from '../activities/runtime/events.js';
+import { broadcast, type Listener, warnOnStderr } from '../activities/runtime/events.js';
 import { Runtime } from '../activities/runtime/runtime.js';
 import { Tasks } from '../activities/runtime/tasks.js';
 import { openLedgerOf, type StorageOptions } from '../src/jobs/backend.js';
 import type { Activities } from '../src/protocol/activities.js';
 import { loadTask, type TaskRef } from '../src/task/load.js';
 import { WebhookSender } from './webhook-sender.js';
-import { warnOnStderr } from './worker.js';
 
 export interface ActivitiesOptions extends StorageOptions {
   tasks: readonly TaskRef[];

@@ -36,3 +36,9 @@ export function repeatLimiter(): (key: string, afterMs: number) => boolean {
     return true;
   };
 }
+
+/** The listener of a worker that was given none. */
+export function warnOnStderr(event: WorkerEvent): void {
+  if (event.type === 'warning' || event.type === 'info') console.error(`amends: ${event.message}`);
+  if (event.type === 'paused') console.error(`amends: job "${event.job}" is paused. ${event.message}`);
+}

@@ -53,7 +53,7 @@ export class Tasks {
     const where =
       this.followPaths && job.taskPath ? `is no longer at ${job.taskPath}` : 'is not among those of this worker';
     throw new UsageError(
-      `The task "${job.taskName}" of job "${job.name}" ${where}. Put it back, or name its file with --task.`,
+      `The task "${job.taskName}" of job "${job.name}" ${where}. Put it back, or name its file with the "task" option.`,
     );
   }
 

@@ -14,33 +14,30 @@ export interface EndedRound {
 interface Guard {
   setting: keyof Job['spec']['pauseWhen'];
   code: string;
-  flag: string;
   problem: string;
   /** How many items its threshold is a share of. */
   window: number;
   kind: Verdict['kind'];
-  /** Whether an item that has ended did so in this way. */
-  struck(item: Item): boolean;
+  /** Whether an item that is no longer pending ended in this way. */
+  endedSo(item: Item): boolean;
 }
 
 const GUARDS: Guard[] = [
   {
     setting: 'taskErrors',
     code: 'task_errors',
-    flag: '--max-task-errors',
     problem: "The task's code threw",
     window: 20,
     kind: 'task_error',
-    struck: ({ issues }) => issues.some(({ rule }) => rule === 'task_error'),
+    endedSo: ({ issues }) => issues.some(({ rule }) => rule === 'task_error'),
   },
   {
     setting: 'exhausted',
     code: 'exhausted',
-    flag: '--max-exhausted',
     problem: 'The attempts ran out',
     window: 50,
     kind: 'retry',
-    struck: ({ passedAt }) => passedAt === null,
+    endedSo: ({ passedAt }) => passedAt === null,
   },
 ];
 const LONGEST_WINDOW = Math.max(...GUARDS.map(({ window }) => window));
@@ -57,7 +54,7 @@ export async function watchEndings(db: Db, jobKey: string, ended: readonly Ended
   const recent = (job.recent + ended.map(({ verdict }) => MARKS[verdict.kind]).join('')).slice(-LONGEST_WINDOW);
   if (recent !== job.recent) await saveRecent(db, jobKey, recent);
 
-  for (const { setting, code, flag, problem, window, kind, struck } of GUARDS) {
+  for (const { setting, code, problem, window, kind, endedSo } of GUARDS) {
     const limit = window * job.spec.pauseWhen[setting];
     const bad = [...recent.slice(-window)].filter((mark) => mark === MARKS[kind]).length;
     const [earliest] = ended.filter(({ verdict }) => verdict.kind === kind).sort((a, b) => a.seq - b.seq);
@@ -66,12 +63,12 @@ export async function watchEndings(db: Db, jobKey: string, ended: readonly Ended
     // Bad items end in bunches: task errors before the rest, and exhausted items after it. So the share must also
     // hold among the items that began together, where one that is still pending counts as good.
     const peers = await itemsAround(db, job, earliest, window);
-    if (peers.filter((item) => item.status !== 'pending' && struck(item)).length <= limit) continue;
+    if (peers.filter((item) => item.status !== 'pending' && endedSo(item)).length <= limit) continue;
     if (!(await hasDue(db, job, 'lane'))) return undefined;
 
     const example = earliest.verdict.issues.find(({ rule }) => kind === 'retry' || rule === kind);
-    const mend = `Mend the task and run "amends recheck ${job.name} <task> --apply", which costs nothing`;
-    const message = `${problem} on ${bad} of the last ${window} items, such as: ${example?.message}\n${mend}; or go on with ${flag} 1.`;
+    const mend = `Mend the task and run "amends recheck ${job.name} <task> --apply", which judges the stored replies again`;
+    const message = `${problem} on ${bad} of the last ${window} items, such as: ${example?.message}\n${mend}; or go on with the "pauseWhen.${setting}" option set to 1.`;
     return { code, message };
   }
   return undefined;

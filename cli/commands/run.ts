@@ -10,6 +10,7 @@ import { addLayoutFlags, type LayoutFlags, layoutOf } from '../flags/layout.js';
 import { addMetricsFlags } from '../flags/metrics.js';
 import { positive } from '../flags/parsers.js';
 import { addLimitFlags, addModelFlags, limitsOf, modelOf, type SettingFlags } from '../flags/settings.js';
+import { withFlags } from '../flags/wording.js';
 import { addPageFlags } from '../page.js';
 import { describeDryRun, describeForecast } from '../print/estimates.js';
 import { note, print, suggestWithout } from '../print/output.js';
@@ -117,7 +118,7 @@ function describeSkipped({ skipped }: Submission): string[] {
   if (skipped.length === 0) return [];
   return [
     `Skipped ${count(skipped.length, 'broken row')}:`,
-    ...skipped.slice(0, MAX_SKIPPED_SHOWN).map(({ where, problem }) => `  ${where}: ${problem}`),
+    ...skipped.slice(0, MAX_SKIPPED_SHOWN).map(({ where, problem }) => `  ${where}: ${withFlags(problem)}`),
     ...(skipped.length > MAX_SKIPPED_SHOWN ? ['  … --json lists them all.'] : []),
   ];
 }

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { INPUT_FORMATS, type InputOptions } from '../../src/files/read/record.js';
 import { whole } from './parsers.js';
+import { flagOf } from './wording.js';
 
 export type LayoutFlags = Omit<InputOptions, 'expectedColumns'>;
 
@@ -21,6 +22,6 @@ export function layoutOf({ format, delimiter, encoding, sheet, headerRow }: Layo
 /** The flags as they would be typed again. */
 export function layoutWords(flags: LayoutFlags): string[] {
   return Object.entries(layoutOf(flags)).flatMap(([name, value]) =>
-    value === undefined ? [] : [`--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`, String(value)],
+    value === undefined ? [] : [flagOf(name), String(value)],
   );
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { StartOptions } from '../../worker/worker.js';
+import type { StartOptions } from '../../worker/start.js';
 import { port } from './parsers.js';
 
 export type MetricsFlags = Pick<StartOptions, 'metricsPort' | 'metricsHost'>;

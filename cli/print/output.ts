@@ -1,5 +1,7 @@
 import { relative } from 'node:path';
+import { isRecord } from '../../src/core/json.js';
 import type { Globals } from '../command.js';
+import { withFlags } from '../flags/wording.js';
 
 type Colors = Record<'bold' | 'dim' | 'red' | 'green' | 'yellow', (text: string) => string>;
 
@@ -29,7 +31,12 @@ export function print<T>(
 
 export function printJson(data: unknown): void {
   clearProgress();
-  process.stdout.write(`${JSON.stringify(data, null, 2)}\n`);
+  process.stdout.write(`${JSON.stringify(data, pauseWithFlags, 2)}\n`);
+}
+
+function pauseWithFlags(key: string, part: unknown): unknown {
+  const isPause = key === 'pause' && isRecord(part) && typeof part.message === 'string';
+  return isPause ? { ...part, message: withFlags(String(part.message)) } : part;
 }
 
 type NoteFormat = (text: string, level: 'info' | 'error') => string;
@@ -42,7 +49,7 @@ export function formatNotes(format: NoteFormat): void {
 /** Progress and logs, on standard error. */
 export function note(text: string, level: 'info' | 'error' = 'info'): void {
   clearProgress();
-  process.stderr.write(noteFormat(text, level));
+  process.stderr.write(noteFormat(withFlags(text), level));
 }
 
 let progressShown = false;

@@ -2,6 +2,7 @@ import { STATUSES, type Status } from '../../src/core/item.js';
 import { count, dollars } from '../../src/core/text.js';
 import type { JobStatus } from '../../src/core/views.js';
 import type { Globals } from '../command.js';
+import { withFlags } from '../flags/wording.js';
 import { colors, duration, figure, percent, suggest, table } from './output.js';
 
 const STATES: Record<JobStatus['state'], string> = {
@@ -47,9 +48,9 @@ export function describeJob(status: JobStatus): string[] {
       `Audit: ${audit.wrong} of ${figure(audit.checked)} wrong, so an error rate of ${percent(audit.interval[0])} to ${percent(audit.interval[1])} (95%)`,
     status.certificate && CERTIFICATE_COLORS[status.certificate.state](status.certificate.statement),
     status.reviewRetries?.state === 'no_worker' &&
-      `${count(status.reviewRetries.pending, "reviewer's retry waits", "reviewers' retries wait")}. ${status.reviewRetries.reason}`,
+      `${count(status.reviewRetries.pending, "reviewer's retry waits", "reviewers' retries wait")}. ${withFlags(status.reviewRetries.reason ?? '')}`,
     status.simulated && colors.yellow('The model is simulated: these replies came from no real model.'),
-    pause && `${colors.yellow('Paused:')} ${pause.message}`,
+    pause && `${colors.yellow('Paused:')} ${withFlags(pause.message)}`,
   ].filter((line) => typeof line === 'string');
 }
 

@@ -13,6 +13,9 @@ export function recognizeAcrossCopies(type: { prototype: object }, name: string)
   });
 }
 
-/** Bad usage, task or input. The message names the cause and what to do next; the CLI exits 2 with it. */
+/**
+ * Bad usage, task or input. The message names the cause and what to do next; the CLI exits 2 with it. It names an
+ * option as `the "skipBroken" option` or `the "headerRow" option set to 3`, and the CLI shows the flag in its place.
+ */
 export class UsageError extends Error {}
 recognizeAcrossCopies(UsageError, 'UsageError');

@@ -9,7 +9,7 @@ import type { Purpose } from './reply.js';
 import type { Issue, VerdictKind } from './verdict.js';
 import type { WorkState } from './work-state.js';
 
-// What the client returns, and so what `--json` prints and the review API serves. All times are ISO 8601.
+// What the client returns, and so what the CLI prints as JSON and the review API serves. All times are ISO 8601.
 
 export interface JobProgress {
   job: string;

@@ -21,7 +21,7 @@ export async function embeddedEngine(options: EngineOptions): Promise<Engine> {
       if (tries < START_TRIES) continue;
       throw new UsageError(
         `Temporal (${program}) could not run in ${dataDir}: ${messageOf(cause)}\n` +
-          'See engine/server.log there. Choose another folder with --data-dir, or another program with AMENDS_TEMPORAL_PATH.',
+          'See engine/server.log there. Choose another folder with the "dataDir" option, or another program with AMENDS_TEMPORAL_PATH.',
         { cause },
       );
     }

@@ -54,9 +54,9 @@ export async function openInput(path: string, options: InputOptions = {}): Promi
 
 function checkOptions({ format, headerRow }: InputOptions): void {
   if (format !== undefined && !INPUT_FORMATS.includes(format))
-    throw new UsageError(`Unknown --format "${format}". Use one of ${INPUT_FORMATS.join(', ')}.`);
+    throw new UsageError(`Unknown format "${format}". Give the "format" option one of ${INPUT_FORMATS.join(', ')}.`);
   if (headerRow !== undefined && !(Number.isInteger(headerRow) && headerRow >= 0))
-    throw new UsageError(`--header-row takes a line's number from 1, or 0 for no header, not ${headerRow}.`);
+    throw new UsageError(`The "headerRow" option takes a line's number from 1, or 0 for no header, not ${headerRow}.`);
 }
 
 async function openSource({ path, name }: Source, options: InputOptions, temp: TempFolder): Promise<Records> {
@@ -92,7 +92,7 @@ async function openFile(source: Source, options: InputOptions): Promise<Records>
   }
   if (format === 'xlsx' || format === 'parquet')
     throw new UsageError(
-      `${source.name} is not ${format === 'xlsx' ? 'an xlsx workbook' : 'a Parquet file'}. Leave out --format.`,
+      `${source.name} is not ${format === 'xlsx' ? 'an xlsx workbook' : 'a Parquet file'}. Leave out the "format" option.`,
     );
   if (!format && markupOf(source.name, head)) return asOneRow;
 

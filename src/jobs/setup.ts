@@ -12,7 +12,7 @@ import { applySettings, mergeSettings, specOf, webhookSecret } from '../task/set
 export function setupOf({ task, path }: LoadedTask, job: Job | undefined, changes?: Settings): JobSetup {
   if (job && job.taskName !== task.name)
     throw new UsageError(
-      `Job "${job.name}" belongs to the task "${job.taskName}", not "${task.name}". Name another job with --job.`,
+      `Job "${job.name}" belongs to the task "${job.taskName}", not "${task.name}". Name another job with the "job" option.`,
     );
   const settings = mergeSettings(task, job?.settings ?? {}, changes);
   if (changes?.runBudget !== undefined) settings.spentBeforeRun = job?.spentUsd ?? 0;
@@ -35,11 +35,11 @@ export function taskChanged(job: Job, { path }: LoadedTask): UsageError {
   const file = path ?? '<task>';
   return new UsageError(
     [
-      `The task "${job.taskName}" has changed since job "${job.name}" began: its instructions, prompt, schema or validators. Choose one:`,
-      `  amends recheck ${job.name} ${file} --apply   judges the stored replies by the new rules, at no cost`,
-      '  amends run … --accept-changes   keeps the results so far, and uses the new task for the rest',
-      '  amends run … --sample <rows> --accept-changes   asks the sample again with the new task',
-      `  amends run … --job <new name>   starts again as another job, which "amends compare ${job.name} <new name>" weighs against this one`,
+      `The task "${job.taskName}" has changed since job "${job.name}" began: its instructions, prompt, schema or validators. Recheck it, or run it again with one of these options:`,
+      `  amends recheck ${job.name} ${file} --apply   judges the stored replies by the new rules, without asking again`,
+      '  the "acceptChanges" option   keeps the results so far, and uses the new task for the rest',
+      '  the "sample" option with the "acceptChanges" option   asks the sample again with the new task',
+      `  the "job" option set to <new name>   starts again as another job, which "amends compare ${job.name} <new name>" weighs against this one`,
     ].join('\n'),
   );
 }

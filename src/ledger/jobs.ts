@@ -63,7 +63,7 @@ export async function requireJob(db: Db, name: string): Promise<Job> {
   const help =
     names.length > 0
       ? `The jobs are: ${names.join(', ')}.`
-      : 'There are no jobs here: check --data-dir, or start one with "amends run".';
+      : 'There are no jobs here: check the "dataDir" option, or start one with "amends run".';
   throw new UsageError(`There is no job named "${name}". ${help}`);
 }
 

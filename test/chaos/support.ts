@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { start } from '../../worker/worker.js';
+import { start } from '../../worker/start.js';
 import { scratch } from '../support/scratch.js';
 
 /** A task whose right answer repeats the row's id. */

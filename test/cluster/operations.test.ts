@@ -101,7 +101,7 @@ test('run exports spans as protobuf by default, and refuses a metrics port that 
   const { server, folder } = await cluster(context, {}, { env });
   folder.write('rows.jsonl', rows(1));
   const taken = await folder.amends('run', 'task.json', 'rows.jsonl', '--metrics-port', String(otlp.port));
-  expect(taken).toMatchObject({ code: 2, stderr: expect.stringContaining('Choose another --metrics-port') });
+  expect(taken).toMatchObject({ code: 2, stderr: expect.stringContaining('Choose another with --metrics-port') });
   expect(server.calls).toEqual([]);
 
   await folder.json('run', 'task.json', 'rows.jsonl');

@@ -59,7 +59,7 @@ test('compare scores two jobs against a file of gold, in the terminal and as a p
   expect(page).not.toMatch(/<script|undefined|NaN|>\s*false\s*</);
 
   const refusals = [
-    [{ goldId: undefined }, /no id column "id".*--gold-id/],
+    [{ goldId: undefined }, /no id column "id".*"goldId" option/],
     [{ goldId: 'shop' }, /duplicate id "Corner"/],
     [{ goldMap: { amount: 'sum' } }, /fields are total, shop/],
     [{ goldMap: { sum: 'total' } }, /has no column "sum"/],

@@ -4,7 +4,7 @@ import { parse } from 'csv-parse/sync';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import contracts from '../../examples/contracts/task.js';
-import { start } from '../../worker/worker.js';
+import { start } from '../../worker/start.js';
 import { folderOf } from '../files/support.js';
 import { modelServer, project } from '../support/cli.js';
 import { ORDERS, ordersOf, ordersTask, ordersText, readOrders } from '../support/orders.js';

@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { defineTask, RetryableFailure } from '../../src/index.js';
-import { start } from '../../worker/worker.js';
+import { start } from '../../worker/start.js';
 import { modelServer, project } from '../support/cli.js';
 
 /**

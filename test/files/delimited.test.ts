@@ -141,15 +141,15 @@ describe('the header', () => {
 
   test('is asked for when two lines could be it', async () => {
     const text = 'name\nSmith,John\nDoe,Jane\n';
-    await expect(read(text)).rejects.toMatchObject(usageError(/--header-row 1 or --header-row 2/));
+    await expect(read(text)).rejects.toMatchObject(usageError(/"headerRow" option set to 1 or .* set to 2/));
     expect(await read(text, { headerRow: 1 })).toEqual([{ name: 'Smith,John' }, { name: 'Doe,Jane' }]);
     expect(await read(text, { headerRow: 2 })).toEqual([{ Smith: 'Doe', John: 'Jane' }]);
   });
 
   test('of a single column is asked for below what may be a title, unless the task names it', async () => {
     const text = 'Reviews\nSource: shop\n\ntext\ngood\nbad\n';
-    await expect(read(text)).rejects.toMatchObject(usageError(/--header-row 1 or --header-row 4/));
-    await expect(read('# Reviews\ntext\ngood\n')).rejects.toMatchObject(usageError(/--header-row 2/));
+    await expect(read(text)).rejects.toMatchObject(usageError(/"headerRow" option set to 1 or .* set to 4/));
+    await expect(read('# Reviews\ntext\ngood\n')).rejects.toMatchObject(usageError(/"headerRow" option set to 2/));
     expect(await read(text, { expectedColumns: ['text'] })).toEqual([{ text: 'good' }, { text: 'bad' }]);
   });
 
@@ -170,7 +170,7 @@ describe('the encoding', () => {
 
   test('stays UTF-8 around a row in another', async () => {
     const mixed = Buffer.concat([Buffer.from('text\nCafé\n'), Buffer.from('Müller\n', 'latin1')]);
-    expect(await read(mixed)).toEqual([{ text: 'Café' }, expect.stringMatching(/^line 3: .*--encoding/)]);
+    expect(await read(mixed)).toEqual([{ text: 'Café' }, expect.stringMatching(/^line 3: .*"encoding" option/)]);
   });
 
   test.each([
@@ -179,18 +179,18 @@ describe('the encoding', () => {
     ['gbk', '你好世界'],
   ])('is asked for when it is %s', async (encoding, text) => {
     const bytes = iconv.encode(`text\n${text}\n`, encoding);
-    await expect(read(bytes)).rejects.toMatchObject(usageError(/--encoding/));
+    await expect(read(bytes)).rejects.toMatchObject(usageError(/"encoding" option/));
     expect(await read(bytes, { encoding })).toEqual([{ text }]);
   });
 });
 
 test.each([
   ['id,Text,text \n1,2,3', {}, /line 1: two columns are named "text"/],
-  ['a,b;c\n1,2;3', {}, /--delimiter/],
+  ['a,b;c\n1,2;3', {}, /"delimiter" option/],
   [' \n', {}, /is empty/],
-  [CLEAN, { headerRow: 9 }, /line 9.*--header-row/],
-  [CLEAN, { delimiter: '::' }, /--delimiter takes one/],
-  [CLEAN, { encoding: 'klingon' }, /Unknown --encoding/],
+  [CLEAN, { headerRow: 9 }, /line 9.*"headerRow" option/],
+  [CLEAN, { delimiter: '::' }, /"delimiter" option takes one/],
+  [CLEAN, { encoding: 'klingon' }, /Unknown encoding/],
   [CLEAN, { format: 'xlsx' }, /not an xlsx/],
   [Buffer.from('d0cf11e0a1b11ae1', 'hex'), {}, /Save it as xlsx/],
 ])('refuses %j with %j', async (content, options, message) => {

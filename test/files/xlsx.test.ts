@@ -79,7 +79,7 @@ test('chooses among sheets by name, number or columns, and otherwise asks', asyn
   const path = await workbookOf({ Notes: [['note'], ['n']], Empty: [], Data: [['text'], ['t']] });
   for (const options of [{ sheet: 'data' }, { sheet: '3' }, { expectedColumns: ['Text'] }])
     expect(await rowsOf(path, options)).toEqual([{ text: 't' }]);
-  await expect(rowsOf(path)).rejects.toMatchObject(usageError(/"Notes", "Data".*--sheet/));
+  await expect(rowsOf(path)).rejects.toMatchObject(usageError(/"Notes", "Data".*"sheet" option/));
   await expect(rowsOf(path, { sheet: 'x' })).rejects.toMatchObject(usageError(/no sheet "x"/));
 });
 

@@ -16,7 +16,7 @@ describe('resolving a model', () => {
     ['openai/', {}, /names no model/],
     ['anthropic/claude', {}, /Set ANTHROPIC_API_KEY/],
     ['openrouter/a/b', {}, /OPENROUTER_API_KEY holds a character/],
-    ['openai-compatible/m', {}, /--base-url/],
+    ['openai-compatible/m', {}, /"baseUrl" option/],
     ['openai-compatible/m', { baseUrl: 'localhost:8000' }, /not an http or https URL/],
     ['openai-compatible/m', { baseUrl: 'http://me:hunter2@127.0.0.1/v1' }, /^(?!.*hunter2).*OPENAI_COMPATIBLE_API_KEY/],
     [{}, {}, /A model is a name/],

@@ -5,7 +5,7 @@ import * as main from '../../src/index.js';
 import * as testing from '../../src/testing.js';
 import { createApi } from '../../web/server/api.js';
 import * as worker from '../../worker/index.js';
-import { Worker } from '../../worker/worker.js';
+import { Worker } from '../../worker/start.js';
 import * as workflows from '../../workflows/index.js';
 
 const methodsOf = (prototype) => Object.getOwnPropertyNames(prototype).filter((name) => name !== 'constructor');
@@ -25,7 +25,7 @@ export async function publicSurface(dataDir) {
     client: methodsOf(Object.getPrototypeOf(connected)),
     'client.review': Object.keys(connected.review),
     'client.session()': methodsOf(Object.getPrototypeOf(connected.session('any', 'any'))),
-    worker: methodsOf(Worker.prototype),
+    worker: [Worker.prototype, Object.getPrototypeOf(Worker.prototype)].flatMap(methodsOf),
     activity: Object.keys(worker.createActivities({ tasks: [] })),
     route: createApi({ client: connected }).routes.map(({ method, path }) => `${method} ${path}`),
     command: commandLines(createProgram(), []),

@@ -522,5 +522,5 @@ it('keeps a working link when a bad one is opened, and says why a link does not 
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void proxy.close());
   await page.goto(after.url.replace(`:${after.port}`, `:${proxy.address().port}`));
-  await see(page, 'name it with --public-url');
+  await see(page, 'name it with the "publicUrl" option');
 });

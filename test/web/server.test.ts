@@ -150,7 +150,7 @@ describe('the guards', () => {
   it('explain a setting that cannot work', async () => {
     for (const [options, message] of [
       [{ port: desk.server.port }, /is in use/],
-      [{ port: 70_000 }, /--port/],
+      [{ port: 70_000 }, /"port" option/],
       [{ publicUrl: 'review.test' }, /https:/],
       [{ token: '' }, /token/],
     ]) {

@@ -13,6 +13,7 @@ export interface AppOptions extends Backend {
   signIn: SignIn;
   /** Default: `index.html` in `pageDir`, as it is. */
   indexPage?(): Promise<string>;
+  reword?(message: string): string;
 }
 
 /** The page holds no data and is open to all. Everything under `/api` needs a sign-in. */
@@ -26,6 +27,7 @@ export function createApp(options: AppOptions): Hono {
     .notFound((c) => c.json({ error: `There is no ${c.req.method} ${c.req.path}.` }, 404))
     .onError((error, c) => {
       const status = error instanceof HTTPException ? error.status : error instanceof UsageError ? 400 : 500;
-      return c.json({ error: error.message, code: error instanceof NotSignedIn ? error.code : undefined }, status);
+      const message = options.reword?.(error.message) ?? error.message;
+      return c.json({ error: message, code: error instanceof NotSignedIn ? error.code : undefined }, status);
     });
 }

@@ -50,13 +50,15 @@ export function requireOwnAddress({ hostname, everywhere, publicUrl }: Addresses
     const host = (c.req.header('Host') ?? '').toLowerCase();
     const name = host.replace(/:\d+$/, '');
     if (!names.has(name) && !(everywhere && isIP(name.replace(/^\[|\]$/g, ''))))
-      throw new HTTPException(403, { message: `This server is not known as "${host}". Name it with --public-url.` });
+      throw new HTTPException(403, {
+        message: `This server is not known as "${host}". Name it with the "publicUrl" option.`,
+      });
 
     // The page's own script and styles must load from any origin, or it could not show this refusal.
     const origin = c.req.path.startsWith('/assets/') ? undefined : c.req.header('Origin');
     if (origin !== undefined && origin !== `http://${host}` && origin !== publicUrl?.origin)
       throw new HTTPException(403, {
-        message: `Requests from ${origin} are refused. If that is this page's address, name it with --public-url.`,
+        message: `Requests from ${origin} are refused. If that is this page's address, name it with the "publicUrl" option.`,
       });
     return next();
   };

@@ -21,6 +21,8 @@ export interface ServeOptions extends Backend {
   token?: string;
   /** The address that colleagues use through a TLS proxy. It is allowed as Host and Origin. */
   publicUrl?: string;
+  /** Puts an error's message in the terms of whoever started the server. */
+  reword?(message: string): string;
 }
 
 export interface ReviewServer {
@@ -94,8 +96,8 @@ async function listen(server: Server, host: string, port: number): Promise<numbe
   } catch (cause) {
     const message =
       (cause as NodeJS.ErrnoException).code === 'EADDRINUSE'
-        ? `Port ${port} is in use. Stop what is using it, or choose another with --port.`
-        : `Cannot listen on ${host}, port ${port}: ${messageOf(cause)}. Check --host and --port.`;
+        ? `Port ${port} is in use. Stop what is using it, or choose another with the "port" option.`
+        : `Cannot listen on ${host}, port ${port}: ${messageOf(cause)}. Check the "host" option and the "port" option.`;
     throw new UsageError(message, { cause });
   }
 }

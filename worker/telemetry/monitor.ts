@@ -50,7 +50,7 @@ export async function serveMonitor({ port, host = '127.0.0.1', db, health }: Mon
     await once(server.listen(port, host), 'listening');
   } catch (error) {
     throw new UsageError(
-      `Cannot serve metrics on ${host}, port ${port}: ${messageOf(error)}. Choose another --metrics-port or --metrics-host.`,
+      `Cannot serve metrics on ${host}, port ${port}: ${messageOf(error)}. Choose another with the "metricsPort" option or the "metricsHost" option.`,
     );
   }
   return {

@@ -31,7 +31,7 @@ export async function openDelimited(file: TextFile, start: string, options: Inpu
   const rival = readings.find((each) => best && each.delimiter[0] !== best.delimiter[0] && rank(best, each) === 0);
   if (best && rival && rival.delimiter !== NO_DELIMITER && best.delimiter[0] !== '\t')
     throw new UsageError(
-      `${file.name}, line ${best.header.line}: both "${best.delimiter[0]}" and "${rival.delimiter[0]}" could separate the columns. Say which with --delimiter.`,
+      `${file.name}, line ${best.header.line}: both "${best.delimiter[0]}" and "${rival.delimiter[0]}" could separate the columns. Say which with the "delimiter" option.`,
     );
   const rows = (): AsyncIterable<TableRow> => rowsOf(file, best?.delimiter ?? NO_DELIMITER);
   return tableRecords({ name: file.name, rows }, best?.header, options.headerRow);
@@ -41,7 +41,7 @@ function delimiterOf({ delimiter, format }: InputOptions): string | undefined {
   if (delimiter === undefined) return format === 'tsv' ? '\t' : undefined;
   if (/^(tab|\\t)$/i.test(delimiter)) return '\t';
   if (/^[^"\r\n]$/.test(delimiter)) return delimiter;
-  throw new UsageError(`--delimiter takes one character, such as ";", or the word tab, not "${delimiter}".`);
+  throw new UsageError(`The "delimiter" option takes one character, such as ";", or the word tab, not "${delimiter}".`);
 }
 
 /** The parser is given a row at a time, so that a stray quote breaks its own line and swallows none below it. */

@@ -19,12 +19,12 @@ export function tableRecords(table: Table, header: Header | undefined, headerRow
   const isDelimited = table.sheet === undefined;
   const where = (line: number): string => (isDelimited ? `line ${line}` : `row ${line} of sheet ${table.sheet}`);
   if (!header && headerRow)
-    throw new UsageError(`${table.name} has no column names on ${where(headerRow)}. Check --header-row.`);
+    throw new UsageError(`${table.name} has no column names on ${where(headerRow)}. Check the "headerRow" option.`);
   if (!header) throw new UsageError(`${table.name} is empty.`);
   if (header.rivalLine)
     throw new UsageError(
       `${table.name}: the column names may be on ${where(header.line)} or on ${where(header.rivalLine)}. ` +
-        `Say which with --header-row ${header.line} or --header-row ${header.rivalLine}.`,
+        `Say which with the "headerRow" option set to ${header.line} or the "headerRow" option set to ${header.rivalLine}.`,
     );
 
   const names = columnNames(header, `${table.name}, ${where(header.line)}`);
@@ -35,13 +35,13 @@ export function tableRecords(table: Table, header: Header | undefined, headerRow
 
   const problemOf = (line: number, cells: string[], filled: string[]): string | undefined => {
     if (cells.length > MAX_CELLS)
-      return `It has more than the limit of ${count(MAX_CELLS, 'cell')}. Check --delimiter.`;
+      return `It has more than the limit of ${count(MAX_CELLS, 'cell')}. Check the "delimiter" option.`;
     if (isDelimited && cells.length < fewest)
       return `It has ${count(cells.length, 'cell')} but the header has ${fewest}. Fill it up, or quote a cell that holds a line break.`;
     const hasSpareDelimiter = (): boolean =>
       cells.length === header.usualWidth && cells.slice(names.length).every(isBlank);
     if (isDelimited && cells.length > names.length && !hasSpareDelimiter())
-      return `It has ${cells.length} cells but the header has ${names.length}. Quote a cell that holds the delimiter, or check --delimiter and --header-row.`;
+      return `It has ${cells.length} cells but the header has ${names.length}. Quote a cell that holds the delimiter, or check the "delimiter" option and the "headerRow" option.`;
     if (fewest > 1 && names.every((name, at) => name === (cells[at] ?? '').trim()))
       return 'It repeats the header, as where two files were joined. Remove it.';
     if (line === header.line + 1 && filled.length < fewest && filled.every((cell) => UNIT.test(cell.trim())))
@@ -78,14 +78,16 @@ export function tableRecords(table: Table, header: Header | undefined, headerRow
 
 function columnNames(header: Header, place: string): string[] {
   if (header.cells.length === 0)
-    throw new UsageError(`${place}: the column names cannot be read. Check their quotes, --encoding and --header-row.`);
+    throw new UsageError(
+      `${place}: the column names cannot be read. Check their quotes, the "encoding" option and the "headerRow" option.`,
+    );
   const names = header.cells.map((cell) => cell.trim().normalize());
   const seen = new Set<string>();
   for (const [at, name] of names.entries()) {
     const folded = foldColumn(name || `column_${at + 1}`);
     if (seen.has(folded))
       throw new UsageError(
-        `${place}: two columns are named "${name || folded}". Rename one, or if this is not the header, use --header-row.`,
+        `${place}: two columns are named "${name || folded}". Rename one, or if this is not the header, use the "headerRow" option.`,
       );
     seen.add(folded);
   }

@@ -21,11 +21,13 @@ const ASKED_FOR = ['cp874', 'cp1251', 'cp1253', 'cp1255', 'cp1256', 'koi8-r', 'c
 /** `given` is the encoding that the user has named, and `declared` one that the file itself names. */
 export async function openText(name: string, blocks: Blocks, given?: string, declared?: string): Promise<TextFile> {
   if (given !== undefined && !iconv.encodingExists(given))
-    throw new UsageError(`Unknown --encoding "${given}". Use a name such as utf-8, windows-1252 or shift_jis.`);
+    throw new UsageError(
+      `Unknown encoding "${given}". Give the "encoding" option a name such as utf-8, windows-1252 or shift_jis.`,
+    );
   const sample = await sampleOf(blocks);
   const named = given ?? (sample && declared && iconv.encodingExists(declared) ? declared : undefined);
   const encoding = named ?? (sample ? await encodingOf(sample, name) : 'utf-8');
-  const damage = `It holds bytes that are not ${encoding}. Save the file as UTF-8, or name its encoding with --encoding.`;
+  const damage = `It holds bytes that are not ${encoding}. Save the file as UTF-8, or name its encoding with the "encoding" option.`;
   // In UTF-16 and clean UTF-8, a replacement character is the file's own.
   const mayBeDamaged = sample && !/^utf-?(16|32)/i.test(encoding);
   return {
@@ -73,8 +75,8 @@ async function encodingOf(sample: Buffer, name: string): Promise<string> {
   if (encoding && READ_UNASKED.includes(encoding)) return encoding.replace(/-(sig|le|be)$/, '');
   throw new UsageError(
     encoding
-      ? `${name} is neither UTF-8 nor Western European text, and may be ${encoding}. Save it as UTF-8, or name its encoding with --encoding.`
-      : `${name} is not text, or needs --encoding. Give a table, JSON, a document or an image.`,
+      ? `${name} is neither UTF-8 nor Western European text, and may be ${encoding}. Save it as UTF-8, or name its encoding with the "encoding" option.`
+      : `${name} is not text, or needs the "encoding" option. Give a table, JSON, a document or an image.`,
   );
 }
 

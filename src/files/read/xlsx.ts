@@ -30,7 +30,7 @@ async function chooseSheet(
   const listOf = (sheets: Sheet[]): string => sheets.map(({ name }) => `"${name}"`).join(', ');
   const asked = wanted && (all.find(({ name }) => foldColumn(name) === foldColumn(wanted)) ?? all[Number(wanted) - 1]);
   if (wanted !== undefined && !asked)
-    throw new UsageError(`${file} has no sheet "${wanted}". Give --sheet one of ${listOf(all)}.`);
+    throw new UsageError(`${file} has no sheet "${wanted}". Give the "sheet" option one of ${listOf(all)}.`);
 
   const sheets = asked ? [asked] : all.filter(({ isHidden }) => !isHidden);
   const headed = await Promise.all(
@@ -44,7 +44,7 @@ async function chooseSheet(
   const [choice] = choices;
   if (choice && choices.length === 1) return choice;
   const candidates = choice ? choices.map(({ sheet }) => sheet) : all;
-  throw new UsageError(`${file} has the sheets ${listOf(candidates)}. Say which to read with --sheet.`);
+  throw new UsageError(`${file} has the sheets ${listOf(candidates)}. Say which to read with the "sheet" option.`);
 }
 
 /** Below the header, a merged cell gives its text to each named column that it covers, in each row that is not blank. */

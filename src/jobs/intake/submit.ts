@@ -147,7 +147,7 @@ function jobNameOf({ task }: LoadedTask, { job }: SubmitOptions): string {
 function checkSameRows(jobName: string, unfinished: Load, survey: Survey): void {
   if (hashOfIds([...survey.ids].slice(0, unfinished.rows)) === unfinished.ids) return;
   throw new UsageError(
-    `${describeUnfinished(jobName, unfinished)}\nThis input has other rows. To go on with it all the same, pass --accept-changes.`,
+    `${describeUnfinished(jobName, unfinished)}\nThis input has other rows. To go on with it all the same, pass the "acceptChanges" option.`,
   );
 }
 
@@ -161,7 +161,9 @@ function hashOfIds(ids: Iterable<string>): string {
 async function storeAll(lock: JobLock, job: Job, input: Input, reading: Reading, survey: Survey): Promise<void> {
   const expected = survey.ids.values();
   const changedMeanwhile = (): UsageError =>
-    new UsageError(`${input.name} changed while job "${job.name}" was loading it. Run again with --accept-changes.`);
+    new UsageError(
+      `${input.name} changed while job "${job.name}" was loading it. Run again with the "acceptChanges" option.`,
+    );
 
   for await (const chunk of chunksOf(input, reading, () => {})) {
     if (chunk.some(({ id }) => id !== expected.next().value)) throw changedMeanwhile();

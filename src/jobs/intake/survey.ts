@@ -44,7 +44,7 @@ export async function surveyInput(
   const readerChanges = new Set<string>();
   const broken = (row: BrokenRow): void => {
     if (options.skipBroken) return void survey.skipped.push(row);
-    throw new UsageError(`${describe(input, row)} Mend it, or pass --skip-broken to leave such rows out.`);
+    throw new UsageError(`${describe(input, row)} Mend it, or pass the "skipBroken" option to leave such rows out.`);
   };
 
   for await (const chunk of chunksOf(input, options, broken)) {
@@ -66,7 +66,7 @@ export async function surveyInput(
       const { id, where, formerly } = item;
       if (survey.ids.has(id))
         throw new UsageError(
-          `${input.name}, ${where}: duplicate id "${id}". Each row needs an id of its own: mend it, or name another column with --id-column.`,
+          `${input.name}, ${where}: duplicate id "${id}". Each row needs an id of its own: mend it, or name another column with the "idColumn" option.`,
         );
       survey.ids.add(id);
       if (!known.has(id)) survey.added++;
@@ -115,6 +115,6 @@ function rowsChanged(job: string, ids: Set<string>, readerChanges: Set<string>):
       ? `\nIf Amends 0.2.0 began this job, the files may be the same: ${[...readerChanges].join('; ')}. To go on with the rows as the job stored them, run "amends resume ${job}".`
       : '';
   return new UsageError(
-    `The content of ${count(ids.size, 'row')} has changed since job "${job}" read it (id ${clip([...ids].slice(0, 10).join(', '), 300)}). Pass --accept-changes to ask again for those rows, or --job <new name> if this is another input.${upgrade}`,
+    `The content of ${count(ids.size, 'row')} has changed since job "${job}" read it (id ${clip([...ids].slice(0, 10).join(', '), 300)}). Pass the "acceptChanges" option to ask again for those rows, or name a new job with the "job" option if this is another input.${upgrade}`,
   );
 }

@@ -42,7 +42,7 @@ export class GoldReader {
       const field = this.#asked.length === 1 ? this.#asked[0] : this.#askedAs(column.replace(/^.*\./, ''));
       if (field !== undefined) return { [field]: gold };
       throw new UsageError(
-        `Item ${id} has a bare value in "${column}", but the answer has the fields ${this.#asked.join(', ')}. Say which it is with --gold-map ${column}=<field>, or put a JSON object in it.`,
+        `Item ${id} has a bare value in "${column}", but the answer has the fields ${this.#asked.join(', ')}. Map the column to its field with the "goldMap" option, or put a JSON object in it.`,
       );
     }
     const kept: [string, Json][] = [];
@@ -96,7 +96,7 @@ export class GoldReader {
     if (missing !== undefined) throw new UsageError(`${path} has no column "${missing}". ${columns}`);
     if (this.#seen.size === 0)
       throw new UsageError(
-        `No column of ${path} is named "gold" or after a field of the answer (${this.#asked.join(', ')}). Map one with --gold-map <column>=<field>. ${columns}`,
+        `No column of ${path} is named "gold" or after a field of the answer (${this.#asked.join(', ')}). Map a column to a field with the "goldMap" option. ${columns}`,
       );
   }
 

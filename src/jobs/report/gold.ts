@@ -103,7 +103,8 @@ async function inFile(path: string, reader: GoldReader, job: Job, sample: Row, g
       const { row } = record;
       const columns = clip(listColumns(row), 400);
       const idColumn = idColumns.find((column) => cellOf(row, column) !== undefined);
-      if (!idColumn && !byNumber) fail(`there is no id column "${idColumns[0]}". Name it with --gold-id. ${columns}`);
+      if (!idColumn && !byNumber)
+        fail(`there is no id column "${idColumns[0]}". Name it with the "goldId" option. ${columns}`);
       const id = String(idColumn ? (cellOf(row, idColumn) ?? '') : answers.size + 1).trim();
       if (answers.has(id)) fail(`duplicate id "${id}".`);
       answers.set(id, reader.fromFileRow(row, idColumn, id));
@@ -125,7 +126,7 @@ async function inFile(path: string, reader: GoldReader, job: Job, sample: Row, g
     checkUsed() {
       if (matched || someId === '') return;
       throw new UsageError(
-        `No id in ${path}, such as "${answers.keys().next().value}", is an id of job "${job.name}", such as "${someId}". Name the file's id column with --gold-id.`,
+        `No id in ${path}, such as "${answers.keys().next().value}", is an id of job "${job.name}", such as "${someId}". Name the file's id column with the "goldId" option.`,
       );
     },
   };

@@ -94,7 +94,7 @@ function runOf({ settings: { runBudget, spentBeforeRun = 0 }, spentUsd }: Job): 
 /** The gate knows one limit, and not that it may be the run's. */
 function pauseOf({ pause, spec, settings }: Job): JobProgress['pause'] {
   if (pause?.code !== 'budget' || runStartOf(settings, spec) === undefined) return pause;
-  const message = `This run's budget of ${dollars(settings.runBudget ?? null)} is reached: the next call could cost more than is left. Run again, or resume with a new --run-budget.`;
+  const message = `This run's budget of ${dollars(settings.runBudget ?? null)} is reached: the next call could cost more than is left. Run again, or resume with a new amount for the "runBudget" option.`;
   return { ...pause, message };
 }
 

@@ -218,7 +218,7 @@ function baseUrlOf({ id, provider }: ModelName, given: string | undefined): stri
   const text = given || process.env[provider.urlVariable] || provider.url;
   if (!text)
     throw new UsageError(
-      `The model ${id} needs its server's address. Pass --base-url, such as http://localhost:8000/v1, or set ${provider.urlVariable}.`,
+      `The model ${id} needs its server's address. Pass the "baseUrl" option, such as http://localhost:8000/v1, or set ${provider.urlVariable}.`,
     );
   const source = given ? 'The base URL' : provider.urlVariable;
   const url = URL.canParse(text) ? new URL(text) : undefined;

@@ -1,21 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { broadcast, type Listener, type WorkerEvent } from '../activities/runtime/events.js';
-import { Runtime } from '../activities/runtime/runtime.js';
-import { Tasks } from '../activities/runtime/tasks.js';
-import { Client } from '../src/client/client.js';
-import type { DraftCheck } from '../src/core/decision.js';
+import type { Runtime } from '../activities/runtime/runtime.js';
 import { UsageError } from '../src/core/errors.js';
-import type { Json } from '../src/core/json.js';
 import type { Settings } from '../src/core/settings.js';
 import { messageOf } from '../src/core/text.js';
 import type { JobStatus } from '../src/core/views.js';
-import { usesCluster } from '../src/engine/cluster.js';
-import { type Backend, type ConnectOptions, ledgerUrlOf, openBackend } from '../src/jobs/backend.js';
+import type { Backend } from '../src/jobs/backend.js';
 import { certifyAsTaskSays } from '../src/jobs/certify/certify.js';
 import type { InputRef } from '../src/jobs/intake/rows.js';
 import { type Submission, type SubmitOptions, submit } from '../src/jobs/intake/submit.js';
 import { isPaused, passIsDue } from '../src/jobs/passes.js';
-import { approvalCheck } from '../src/jobs/review/approval.js';
+import { statusOf } from '../src/jobs/report/status.js';
 import { deliver } from '../src/jobs/review/outbox.js';
 import { checkReadyToCall, taskChanged } from '../src/jobs/setup.js';
 import { runningAlone } from '../src/ledger/item-workflows.js';
@@ -34,69 +28,14 @@ import { type Duty, Supervisor } from './supervisor.js';
 import type { Health, Monitor } from './telemetry/monitor.js';
 import { WebhookSender } from './webhook-sender.js';
 
-export interface StartOptions extends ConnectOptions {
-  /** Tasks, or the paths of task files. */
-  tasks?: readonly TaskRef[];
-  /**
-   * - `tasks` (the default): every job of these tasks, now and to come, and their reviews.
-   * - `reviews`: the reviews of every job, by the task files that the jobs remember. It begins no bulk work.
-   * - `nothing`: only what `runJob` and `serveReviews` ask for.
-   */
-  serve?: 'tasks' | 'reviews' | 'nothing';
-  /** Hears of calls, verdicts, pauses and trouble. By default, warnings go to standard error. */
-  onEvent?: Listener;
-  /** Allows a SQLite ledger with a Temporal cluster, as all workers share this data directory. Default false. */
-  singleMachine?: boolean;
-  /** Serves `/metrics`, for Prometheus, and `/health` on this port; 0 picks a free one. Default: neither. */
-  metricsPort?: number;
-  /** The address to serve them on. Default `127.0.0.1`. */
-  metricsHost?: string;
-  /** Gives a span for each call and each verdict to the process's OpenTelemetry provider. Default false. */
-  tracing?: boolean;
-  /** @internal The history length at which lanes continue as new. */
-  rolloverAt?: number;
-}
-
 const POLL_MS = 50;
 /** How long to wait for a decided item's workflow to end. It may be another worker's to serve. */
 const CLOSE_MS = 5000;
 const FLUSH_MS = 15_000;
 const HEALTH_MS = 2000;
 
-/** The engine, a worker and a client in one. Close it when done. */
-export async function start(options: StartOptions = {}): Promise<Worker> {
-  const { serve = 'tasks', onEvent = warnOnStderr, metricsPort: port, metricsHost: host } = options;
-  if (serve === 'tasks' && usesCluster() && !ledgerUrlOf(options) && !options.singleMachine)
-    throw new UsageError(
-      'With a Temporal cluster, each worker would write a private SQLite ledger that no other can see. Set AMENDS_LEDGER_URL to a PostgreSQL database, or pass --single-machine (singleMachine in code) if all of them share this data directory.',
-    );
-  const listeners = [onEvent];
-  const emit = broadcast(listeners);
-  if (options.tracing) listeners.push((await import('./telemetry/spans.js')).spanRecorder());
-  const tasks = new Tasks(serve !== 'tasks');
-  for (const task of options.tasks ?? []) tasks.add(await loadTask(task));
-
-  const backend = await openBackend({ log: (message) => emit({ type: 'info', message }), ...options });
-  let monitor: Monitor | undefined;
-  let worker: Worker | undefined;
-  try {
-    if (port !== undefined) {
-      const { serveMonitor } = await import('./telemetry/monitor.js');
-      monitor = await serveMonitor({ port, host, db: backend.ledger.read, health: () => worker?.health() });
-      listeners.push(monitor.record);
-      emit({ type: 'info', message: `Serving ${monitor.url}/metrics and ${monitor.url}/health.` });
-    }
-    worker = new Worker(backend, await Runtime.start(backend.ledger, tasks, emit), monitor, options);
-    if (serve === 'tasks') for (const { task } of tasks.given()) await worker.serveTask(task);
-    return worker;
-  } catch (error) {
-    await (worker?.close() ?? Promise.all([monitor?.close(), backend.close()]));
-    throw error;
-  }
-}
-
-export class Worker {
-  readonly client: Client;
+/** Works on jobs: it polls their task queues, keeps their passes going, and sends their webhooks. */
+export class JobRunner {
   readonly #backend: Backend;
   readonly #runtime: Runtime;
   readonly #monitor: Monitor | undefined;
@@ -106,10 +45,13 @@ export class Worker {
   readonly #duties = new Map<string, Duty>();
   #closing: Promise<void> | undefined;
 
-  /** @internal Use `start`. */
-  constructor(backend: Backend, runtime: Runtime, monitor: Monitor | undefined, options: StartOptions) {
+  constructor(
+    backend: Backend,
+    runtime: Runtime,
+    monitor: Monitor | undefined,
+    options: { serve?: 'tasks' | 'reviews' | 'nothing'; rolloverAt?: number },
+  ) {
     const { serve = 'tasks', rolloverAt } = options;
-    this.client = new Client(backend, approvalCheck(backend.ledger, runtime.tasks));
     this.#backend = backend;
     this.#runtime = runtime;
     this.#monitor = monitor;
@@ -175,7 +117,7 @@ export class Worker {
       }
     }
     if (!signal?.aborted && !this.#closing) await Promise.all([this.#flushNotices(job), this.#webhooks.flush(job)]);
-    return this.client.status(name);
+    return statusOf(read, await requireJob(read, name));
   }
 
   /** Serves one job's reviews, and none of its bulk work. */
@@ -205,12 +147,6 @@ export class Worker {
       if (isAsking) askedAt = Date.now();
       else if (isOpen(item) || !item.hasWorkflow || Date.now() > askedAt + CLOSE_MS) return;
     }
-  }
-
-  /** Checks a reviewer's value by the task's real schema and validators, and records nothing. */
-  async checkDraft(name: string, id: string, value: Json): Promise<DraftCheck> {
-    const task = await this.#runtime.tasks.current(await requireJob(this.#backend.ledger.read, name));
-    return this.client.review.check(name, id, value, { task });
   }
 
   /** Throws a `UsageError` unless this worker has the task, keys and prices to make a job's calls under these settings. */
@@ -264,9 +200,4 @@ export class Worker {
     // If it does not go now, the next worker sends it.
     await temporal.withDeadline(Date.now() + FLUSH_MS, () => queue.executeUpdate(flushUpdate)).catch(() => {});
   }
-}
-
-export function warnOnStderr(event: WorkerEvent): void {
-  if (event.type === 'warning' || event.type === 'info') console.error(`amends: ${event.message}`);
-  if (event.type === 'paused') console.error(`amends: job "${event.job}" is paused. ${event.message}`);
 }
