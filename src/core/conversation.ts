@@ -145,7 +145,7 @@ export function toolCallsOf(parts: readonly ReplyPart[]): Extract<ReplyPart, { t
   return parts.filter((part) => part.type === 'tool_call');
 }
 
-/** A model's rates. Calls by flex or in a provider batch have the same, unless those are given. */
+/** A model's rates. Unless they are given, flex has the same, and a batch half at OpenAI, Anthropic and Google. */
 export interface Prices extends Rates {
   flex?: Rates;
   batch?: Rates;

@@ -24,6 +24,8 @@ interface Tariff {
 
 interface Tariffs {
   of(tier: Tier): Tariff | undefined;
+  /** Whether batches have a price of their own. */
+  hasBatch: boolean;
   contextWindow?: number;
 }
 
@@ -38,8 +40,9 @@ export async function priceList(
   provider: string | undefined,
   model: string,
 ): Promise<PriceList | undefined> {
-  const tariffs = stated ? statedTariffs(stated) : await tableTariffs(provider, model);
-  if (!tariffs) return undefined;
+  const listed = stated ? statedTariffs(stated) : await tableTariffs(provider, model);
+  if (!listed) return undefined;
+  const tariffs = listed.hasBatch ? listed : withHalvedBatch(listed, provider);
   return {
     cost(usage, tier) {
       const tariff = tariffs.of(tier);
@@ -77,8 +80,26 @@ function costOf(usage: Usage, { input, output, cachedInput = input, cacheWrite =
   );
 }
 
+/** These providers charge half for a batch on every model. Google does not always halve what is read from its cache. */
+function withHalvedBatch(tariffs: Tariffs, provider = ''): Tariffs {
+  const standard = tariffs.of('standard');
+  if (!standard || !['openai', 'anthropic', 'google'].includes(provider)) return tariffs;
+  const halve = ({ input, output, cachedInput, cacheWrite }: Rates): Rates => ({
+    input: input / 2,
+    output: output / 2,
+    cachedInput: provider === 'google' ? cachedInput : cachedInput && cachedInput / 2,
+    cacheWrite: cacheWrite && cacheWrite / 2,
+  });
+  const batch: Tariff = {
+    now: (inputTokens) => halve(standard.now(inputTokens)),
+    possible: (inputTokens) => standard.possible(inputTokens).map(halve),
+  };
+  return { ...tariffs, of: (tier) => (tier === 'batch' ? batch : tariffs.of(tier)) };
+}
+
 function statedTariffs(prices: Prices): Tariffs {
   return {
+    hasBatch: prices.batch !== undefined,
     of(tier) {
       const rates = (tier === 'flex' || tier === 'batch' ? prices[tier] : undefined) ?? prices;
       return { now: () => rates, possible: () => [rates] };
@@ -98,6 +119,7 @@ async function tableTariffs(providerId: string | undefined, model: string): Prom
   const tariffs = new Map<Tier, Tariff>();
   return {
     contextWindow,
+    hasBatch: variants.some(({ when }) => when.processing === 'batch'),
     of(tier) {
       // For a tier that it lacks, the table gives the standard price without a word.
       if (!NO_DEARER.includes(tier) && !variants.some(({ when }) => when.service_tier === tier)) return undefined;

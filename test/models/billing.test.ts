@@ -83,6 +83,10 @@ describe('a tier', () => {
     };
     expect(await byRoute(LUNA)).toEqual([0.5, 0.25, 0.25]);
     expect(await byRoute('anthropic/claude-sonnet-4-5')).toEqual([15, 15, 7.5]);
+    const listPrice = { prices: { input: 0, output: 4 } };
+    const [direct, ...others] = await byRoute('openai/new', listPrice);
+    expect(others).toEqual([direct, direct / 2]);
+    expect(await byRoute('openai-compatible/new', listPrice)).toEqual([direct, direct, direct]);
     expect(await byRoute('openai/new', { prices: { input: 0, output: 4, batch: { input: 0, output: 2 } } })).toEqual([
       4, 4, 2,
     ]);
