@@ -86,7 +86,11 @@ describe('a tier', () => {
     const listPrice = { prices: { input: 0, output: 4 } };
     const [direct, ...others] = await byRoute('openai/new', listPrice);
     expect(others).toEqual([direct, direct / 2]);
-    expect(await byRoute('openai-compatible/new', listPrice)).toEqual([direct, direct, direct]);
+    expect(await byRoute('openai-compatible/new', { ...listPrice, baseUrl: 'http://127.0.0.1:1/v1' })).toEqual([
+      direct,
+      direct,
+      direct,
+    ]);
     expect(await byRoute('openai/new', { prices: { input: 0, output: 4, batch: { input: 0, output: 2 } } })).toEqual([
       4, 4, 2,
     ]);
