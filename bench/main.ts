@@ -39,7 +39,7 @@ const MEASURES: Record<string, Measure> = {
   documents,
 };
 /** These print their own reports. */
-const SCRIPTS = ['files'];
+const SCRIPTS = ['model', 'confidence', 'files'];
 const ONLY_IF_NAMED = ['review', 'browse', 'certify', 'evidence', 'documents', ...SCRIPTS];
 const EXIT = { held: 0, missed: 1, failed: 2, interrupted: 130 };
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineTask, type ModelTask, runFull } from '../../src/index.js';
+import { type ModelTask, runFull } from '../../src/index.js';
 import type { Answer, Dataset } from './datasets.js';
 
 /** One row, and the terms on which every contender answers it. */
@@ -25,24 +25,25 @@ export const CONTENDERS = {
   'ai-sdk': peer('ai-sdk'),
 } satisfies Record<string, Contender>;
 
-/** Amends in process, with any further options of a task. */
-export function amends(options: Partial<ModelTask<Answer>> = {}): Contender {
-  return async ({ dataset, text, baseUrl, model, constrained, attempts, temperature }) => {
-    const task = defineTask({
-      name: dataset.name,
-      model: `ollama/${model}`,
-      baseUrl,
-      instructions: dataset.instructions,
-      prompt: '{{text}}',
-      schema: dataset.schema(z),
-      validators: dataset.validators,
-      structuredOutput: constrained,
-      maxAttempts: attempts,
-      maxOutputTokens: dataset.maxOutputTokens,
-      temperature,
-      ...options,
-    });
-    const result = await runFull(task, { text });
+export function taskFor({ dataset, baseUrl, model, constrained, attempts, temperature }: Question): ModelTask<Answer> {
+  return {
+    name: dataset.name,
+    model: `ollama/${model}`,
+    baseUrl,
+    instructions: dataset.instructions,
+    prompt: '{{text}}',
+    schema: dataset.schema(z),
+    validators: dataset.validators,
+    structuredOutput: constrained,
+    maxAttempts: attempts,
+    maxOutputTokens: dataset.maxOutputTokens,
+    temperature,
+  };
+}
+
+function amends(options?: Partial<ModelTask<Answer>>): Contender {
+  return async (question) => {
+    const result = await runFull({ ...taskFor(question), ...options }, { text: question.text });
     return result.exhausted ? undefined : result.output;
   };
 }

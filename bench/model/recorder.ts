@@ -18,7 +18,7 @@ export interface RecordedCall {
   reply: { usage?: { prompt_tokens: number; completion_tokens: number } };
 }
 
-/** An address to give a contender in place of the model's, and the calls that it has made there. */
+/** An address to give a contender for one row, in place of the model's, and the calls that it has made there. */
 export interface Meter {
   baseUrl: string;
   calls: RecordedCall[];
@@ -39,7 +39,7 @@ export async function startRecorder(scope: Scope, modelUrl: string, file: string
   mkdirSync(dirname(file), { recursive: true });
   const recorded = new Map(readCalls(file).map((call) => [canonicalJson(call.request), call]));
   const dispatcher = new Agent({ headersTimeout: 0 });
-  const meters: (Meter & { maxOutputTokens: number })[] = [];
+  const meters: (Meter & { maxOutputTokens: number; arrived: number })[] = [];
 
   async function send(body: ChatRequest): Promise<RecordedCall> {
     const options = { method: 'POST', body: JSON.stringify(body), dispatcher, signal: scope.signal };
@@ -58,7 +58,7 @@ export async function startRecorder(scope: Scope, modelUrl: string, file: string
       if (!meter) throw new Error(`No meter at ${incoming.url}`);
       const asked = (await json(incoming)) as ChatRequest;
       // Log probabilities change no reply, and with them the measure of confidence can use the same ones.
-      const settings = { max_tokens: meter.maxOutputTokens, seed: seedFor(asked, meter.calls), logprobs: true };
+      const settings = { max_tokens: meter.maxOutputTokens, seed: seedFor(asked, meter.arrived++), logprobs: true };
       const body = { ...withStandardFormat(asked), ...settings };
       const call = recorded.get(canonicalJson(body)) ?? (await send(body));
       meter.calls.push(call);
@@ -75,7 +75,7 @@ export async function startRecorder(scope: Scope, modelUrl: string, file: string
     broken: new Promise((_resolve, reject) => server.on('error', reject)),
     meter(maxOutputTokens) {
       const baseUrl = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/${meters.length}`;
-      const meter = { baseUrl, calls: [], maxOutputTokens };
+      const meter = { baseUrl, calls: [], maxOutputTokens, arrived: 0 };
       meters.push(meter);
       return meter;
     },
@@ -97,13 +97,9 @@ export function tokensOf(calls: RecordedCall[]): number {
 }
 
 /** Each contender's nth call about a row gets the same seed, so that luck differs between them as little as it can. */
-function seedFor(asked: ChatRequest, earlier: RecordedCall[]): number {
-  const rowOf = ({ messages }: ChatRequest): string => JSON.stringify(messages.find(({ role }) => role === 'user'));
-  const nth = earlier.filter((call) => rowOf(call.request) === rowOf(asked)).length;
-  return createHash('sha256')
-    .update(`${nth} ${rowOf(asked)}`)
-    .digest()
-    .readUIntBE(0, 3);
+function seedFor({ messages }: ChatRequest, nth: number): number {
+  const row = JSON.stringify(messages.find(({ role }) => role === 'user'));
+  return createHash('sha256').update(`${nth} ${row}`).digest().readUIntBE(0, 3);
 }
 
 function readCalls(file: string): RecordedCall[] {

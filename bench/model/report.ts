@@ -11,7 +11,11 @@ export function table(results: Results): string {
     const figures = [right, wrong, unanswered, calls, tokens, tokensPerRight];
     return [name, ...figures.map((figure) => (Number.isFinite(figure) ? figure.toLocaleString('en') : 'none right'))];
   });
-  return [HEADINGS, ['---', ...HEADINGS.slice(1).map(() => '--:')], ...rows]
+  return markdown(HEADINGS, rows);
+}
+
+export function markdown(headings: string[], rows: string[][]): string {
+  return [headings, ['---', ...headings.slice(1).map(() => '--:')], ...rows]
     .map((cells) => `| ${cells.join(' | ')} |`)
     .join('\n');
 }

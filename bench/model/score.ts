@@ -1,6 +1,8 @@
+import { inParallel } from '../../src/jobs/in-parallel.js';
 import type { Contender, Question } from './contenders.js';
 import type { LabelledRow } from './datasets.js';
 import { type Recorder, tokensOf } from './recorder.js';
+import { SLOTS } from './setup.js';
 
 export interface Outcome {
   /** `wrong` is wrong yet accepted. */
@@ -9,27 +11,18 @@ export interface Outcome {
   tokens: number;
 }
 
-export type Terms = Omit<Question, 'text' | 'baseUrl'>;
+export type Terms = Omit<Question, 'text' | 'baseUrl'> & { recorder: Recorder };
 
-/** Has a contender answer the rows, `concurrency` at a time, and scores each by its gold. */
-export async function score(
-  contender: Contender,
-  rows: LabelledRow[],
-  { recorder, concurrency, ...terms }: Terms & { recorder: Recorder; concurrency: number },
-): Promise<Outcome[]> {
+/** Has a contender answer the rows, and scores each by its gold. */
+export function score(contender: Contender, rows: LabelledRow[], { recorder, ...terms }: Terms): Promise<Outcome[]> {
   const { dataset } = terms;
-  const outcomes: Outcome[] = [];
-  const waiting = rows.entries();
-  async function work(): Promise<void> {
-    for (const [at, { text, gold }] of waiting) {
-      const { baseUrl, calls } = recorder.meter(dataset.maxOutputTokens);
-      const answer = await contender({ ...terms, text, baseUrl });
-      const result = answer ? (dataset.isRight(answer, gold) ? 'right' : 'wrong') : 'unanswered';
-      outcomes[at] = { result, calls: calls.length, tokens: tokensOf(calls) };
-    }
-  }
-  await Promise.race([Promise.all(Array.from({ length: concurrency }, work)), recorder.broken]);
-  return outcomes;
+  const outcomes = inParallel(rows, SLOTS, async ({ text, gold }): Promise<Outcome> => {
+    const { baseUrl, calls } = recorder.meter(dataset.maxOutputTokens);
+    const answer = await contender({ ...terms, text, baseUrl });
+    const result = answer ? (dataset.isRight(answer, gold) ? 'right' : 'wrong') : 'unanswered';
+    return { result, calls: calls.length, tokens: tokensOf(calls) };
+  });
+  return Promise.race([outcomes, recorder.broken]);
 }
 
 export type Totals = Record<Outcome['result'] | 'calls' | 'tokens' | 'tokensPerRight', number>;

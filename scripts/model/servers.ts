@@ -55,7 +55,7 @@ async function serveWithLlamaServer(gguf: string, options: ServeOptions): Promis
   return { ...server, model: `openai-compatible/${name}`, baseUrl: `${server.url}/v1` };
 }
 
-async function serveWithOllama(gguf: string, options: ServeOptions): Promise<ServedModel> {
+async function serveWithOllama(gguf: string, options: ServeOptions): Promise<ServedModel & Ollama> {
   const { port, threads, slots, window } = options;
   const name = basename(gguf, '.gguf');
   const settings = { OLLAMA_NUM_PARALLEL: `${slots}`, OLLAMA_CONTEXT_LENGTH: `${window}` };

@@ -1,0 +1,45 @@
+// What the benchmarks on a real model share: the server, the recorder and their flags.
+import { basename, join } from 'node:path';
+import type { Command } from 'commander';
+import { SERVERS } from '../../scripts/model/servers.js';
+import { ensureGguf, ggufPath, type ModelSize } from '../../scripts/model/weights.js';
+import { messageOf } from '../../src/core/text.js';
+import { cacheDir } from '../../src/engine/program.js';
+import { type Scope, scoped } from '../harness/scope.js';
+import { type Recorder, startRecorder } from './recorder.js';
+
+export const SLOTS = 4;
+export const TEMPERATURE = 0.7;
+
+export const nameOf = (size: ModelSize): string => basename(ggufPath(size), '.gguf');
+
+/** Runs a benchmark as a command, with both sizes of the model behind a recorder. */
+export function runOnModel<Flags>(
+  command: Command,
+  bench: (recorder: Recorder, flags: Flags, scope: Scope) => Promise<void>,
+): void {
+  void command
+    .option('--base-url <url>', 'a running Ollama that has the models (default: start one)')
+    .option('--replies <file>', 'where replies are kept and reused', join(cacheDir(), 'models', 'replies.jsonl'))
+    .action(async (flags: Flags & { baseUrl?: string; replies: string }) => {
+      // Every reply is on disk by now, and exiting ends the server.
+      for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(130));
+      try {
+        await scoped(new AbortController(), async (scope) => {
+          const baseUrl = flags.baseUrl ?? (await serve(scope));
+          await bench(await startRecorder(scope, baseUrl, flags.replies), flags, scope);
+        });
+      } catch (error) {
+        console.error(messageOf(error));
+        process.exit(2);
+      }
+    })
+    .parseAsync();
+}
+
+async function serve(scope: Scope): Promise<string> {
+  const server = await SERVERS.ollama(await ensureGguf('360M'), { slots: SLOTS, window: 2048 });
+  scope.defer(server.stop);
+  await server.create(nameOf('135M'), [`FROM "${await ensureGguf('135M')}"`]);
+  return server.baseUrl;
+}
