@@ -2,12 +2,13 @@
 // Usage: npm run bench -- confidence, or with flags: npx jiti bench/confidence.ts --help
 import { Command, Option } from 'commander';
 import { z } from 'zod';
+import { positive } from '../cli/flags/parsers.js';
 import { seededRandom } from '../src/core/certify/draw.js';
 import { auroc, errorAfterReviewing, type Labelled, surveyOf } from '../src/core/certify/survey.js';
 import { type ModelTask, runFull } from '../src/index.js';
 import { inParallel } from '../src/jobs/in-parallel.js';
 import { taskFor } from './model/contenders.js';
-import { type Answer, DATASETS } from './model/datasets.js';
+import { type Answer, DATASETS, spread } from './model/datasets.js';
 import { type Recorder, tokensOf } from './model/recorder.js';
 import { markdown } from './model/report.js';
 import { nameOf, runOnModel, SLOTS, TEMPERATURE } from './model/setup.js';
@@ -29,12 +30,17 @@ const SIGNALS = {
 const HEADINGS = ['Signal', 'Answers', 'Wrong', 'AUROC', '95% interval', 'Wrong in the surer half', 'Tokens a row'];
 const RESAMPLES = 1000;
 
-async function bench(recorder: Recorder, { signals }: { signals: (keyof typeof SIGNALS)[] }): Promise<void> {
+interface Flags {
+  signals: (keyof typeof SIGNALS)[];
+  rows: number;
+}
+
+async function bench(recorder: Recorder, flags: Flags): Promise<void> {
   const dataset = DATASETS.banking77();
-  const rows = dataset.rows.report;
+  const rows = spread(dataset.rows.report, flags.rows);
   const terms = { dataset, model: nameOf('360M'), constrained: true, attempts: 2, temperature: TEMPERATURE };
   const lines: string[][] = [];
-  for (const name of signals) {
+  for (const name of flags.signals) {
     console.error(name);
     let tokens = 0;
     const running = inParallel(rows, SLOTS, async ({ text, gold }): Promise<Labelled[]> => {
@@ -75,8 +81,8 @@ function percent(share: number): string {
 
 const names = Object.keys(SIGNALS);
 runOnModel(
-  new Command('npx jiti bench/confidence.ts').addOption(
-    new Option('--signals <names...>').choices(names).default(names, 'all'),
-  ),
+  new Command('npx jiti bench/confidence.ts')
+    .addOption(new Option('--signals <names...>').choices(names).default(names, 'all'))
+    .option('--rows <n>', 'use only this many rows, evenly spread', positive, 200),
   bench,
 );

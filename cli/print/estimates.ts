@@ -57,7 +57,7 @@ export function describeDryRun({ job, rows, added, first, estimate, unaskable }:
     ];
     lines.push(
       ...table(figures, '  '),
-      'Retries come on top. A pilot, such as --sample 50, measures them and the replies.',
+      'Retries come on top, and so do judges, second opinions and escalations. A pilot, such as --sample 50, measures them and the replies.',
       ...describeTooLong(tooLong),
     );
   }
