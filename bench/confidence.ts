@@ -6,12 +6,11 @@ import { positive } from '../cli/flags/parsers.js';
 import { seededRandom } from '../src/core/certify/draw.js';
 import { auroc, errorAfterReviewing, type Labelled, surveyOf } from '../src/core/certify/survey.js';
 import { type ModelTask, runFull } from '../src/index.js';
-import { inParallel } from '../src/jobs/in-parallel.js';
 import { taskFor } from './model/contenders.js';
 import { type Answer, DATASETS, spread } from './model/datasets.js';
 import { type Recorder, tokensOf } from './model/recorder.js';
 import { markdown } from './model/report.js';
-import { nameOf, runOnModel, SLOTS, TEMPERATURE } from './model/setup.js';
+import { nameOf, runOnModel, TEMPERATURE } from './model/setup.js';
 
 type Signal = (task: ModelTask<Answer>) => Partial<ModelTask<Answer>>;
 
@@ -43,7 +42,7 @@ async function bench(recorder: Recorder, flags: Flags): Promise<void> {
   for (const name of flags.signals) {
     console.error(name);
     let tokens = 0;
-    const running = inParallel(rows, SLOTS, async ({ text, gold }): Promise<Labelled[]> => {
+    const labelled = await recorder.each(rows, async ({ text, gold }): Promise<Labelled[]> => {
       const plain = taskFor({ ...terms, text, baseUrl: '' });
       const task = { ...plain, ...(SIGNALS[name] as Signal)(plain) };
       const { baseUrl, calls } = recorder.meter(task.maxOutputTokens as number);
@@ -52,7 +51,7 @@ async function bench(recorder: Recorder, flags: Flags): Promise<void> {
       if (result.exhausted) return [];
       return [{ confidence: result.confidence ?? null, wrong: !dataset.isRight(result.output, gold) }];
     });
-    const answers = (await Promise.race([running, recorder.broken])).flat();
+    const answers = labelled.flat();
     const survey = surveyOf(answers);
     lines.push([
       name,

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import type { z as zod } from 'zod';
 import type { Path } from '../../src/core/json.js';
-import { grounded, type RetryableFailure, type Row, type Validators } from '../../src/index.js';
+import { grounded, RetryableFailure, type Row, type Validators } from '../../src/index.js';
 import { ROOT } from '../harness/programs.js';
 
 export type Answer = Record<string, unknown>;
@@ -30,7 +30,7 @@ export interface Dataset {
   isRight(answer: Answer, gold: Answer): boolean;
 }
 
-export const DATASETS = { receipts, banking77 };
+export const DATASETS = { receipts, banking77, 'receipts-strict': strictReceipts };
 
 function receipts(): Dataset {
   const all = read('receipts.jsonl').trim().split('\n');
@@ -55,8 +55,27 @@ function receipts(): Dataset {
     validators: [isGrounded],
     check: ungrounded,
     maxOutputTokens: 64,
+    // The prompt does not say that the time of day is unwanted.
     isRight: (answer, gold) =>
-      answer.total === gold.total && ['company', 'date'].every((key) => letters(answer[key]) === letters(gold[key])),
+      answer.total === gold.total &&
+      letters(answer.company) === letters(gold.company) &&
+      letters(answer.date).includes(letters(gold.date)),
+  };
+}
+
+/** The receipts, with a further rule that most first answers break, so that there are re-asks enough to measure. */
+function strictReceipts(): Dataset {
+  const plain = receipts();
+  const timed = ({ date }: Answer): ReturnType<Dataset['check']> =>
+    /\d:\d/.test(String(date)) ? [{ path: ['date'], message: 'Give the date without the time of day.' }] : [];
+  const hasNoTime = (answer: Answer): void => {
+    for (const { path, message } of timed(answer)) throw new RetryableFailure(message, { path });
+  };
+  return {
+    ...plain,
+    name: 'receipts-strict',
+    validators: [isGrounded, hasNoTime],
+    check: (answer, text) => [...plain.check(answer, text), ...timed(answer)],
   };
 }
 

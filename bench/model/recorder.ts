@@ -8,6 +8,7 @@ import { json } from 'node:stream/consumers';
 import { Agent, request } from 'undici';
 import { canonicalJson, type JsonObject, valueAt } from '../../src/core/json.js';
 import { LOOPBACK } from '../../src/engine/loopback.js';
+import { inParallel } from '../../src/jobs/in-parallel.js';
 import type { Scope } from '../harness/scope.js';
 
 type ChatRequest = JsonObject & { messages: { role: string; content: string }[] };
@@ -27,8 +28,11 @@ export interface Meter {
 export interface Recorder {
   /** Every call through the meter gets this output limit, whatever it asks for. */
   meter(maxOutputTokens: number): Meter;
-  /** Rejects if the model cannot be reached. A contender would count that as a bad reply, or wait for ever. */
-  broken: Promise<never>;
+  /**
+   * Works on one row at a time, so that a re-ask finds its conversation in the server's cache. Rejects if the model
+   * cannot be reached, which a contender would count as a bad reply, or wait out for ever.
+   */
+  each<Row, Result>(rows: Row[], work: (row: Row) => Promise<Result>): Promise<Result[]>;
 }
 
 /**
@@ -57,10 +61,11 @@ export async function startRecorder(scope: Scope, modelUrl: string, file: string
       const meter = meters[Number(incoming.url?.split('/')[1])];
       if (!meter) throw new Error(`No meter at ${incoming.url}`);
       const asked = (await json(incoming)) as ChatRequest;
-      // Log probabilities change no reply, and with them the measure of confidence can use the same ones.
-      const settings = { max_tokens: meter.maxOutputTokens, seed: seedFor(asked, meter.arrived++), logprobs: true };
+      const settings = { max_tokens: meter.maxOutputTokens, seed: seedFor(asked, meter.arrived++) };
       const body = { ...withStandardFormat(asked), ...settings };
-      const call = recorded.get(canonicalJson(body)) ?? (await send(body));
+      // Log probabilities change no reply, so one that has them will do.
+      const known = recorded.get(canonicalJson({ ...body, logprobs: true })) ?? recorded.get(canonicalJson(body));
+      const call = known ?? (await send(body));
       meter.calls.push(call);
       outgoing.writeHead(call.status, { 'content-type': 'application/json' }).end(JSON.stringify(call.reply));
     } catch (error) {
@@ -71,8 +76,9 @@ export async function startRecorder(scope: Scope, modelUrl: string, file: string
   scope.defer(() => server.close().closeAllConnections());
   scope.defer(() => dispatcher.destroy());
 
+  const broken = new Promise<never>((_resolve, reject) => server.on('error', reject));
   return {
-    broken: new Promise((_resolve, reject) => server.on('error', reject)),
+    each: (rows, work) => Promise.race([inParallel(rows, 1, work), broken]),
     meter(maxOutputTokens) {
       const baseUrl = `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/${meters.length}`;
       const meter = { baseUrl, calls: [], maxOutputTokens, arrived: 0 };

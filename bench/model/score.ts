@@ -1,8 +1,6 @@
-import { inParallel } from '../../src/jobs/in-parallel.js';
 import type { Contender, Question } from './contenders.js';
 import type { LabelledRow } from './datasets.js';
 import { type Recorder, tokensOf } from './recorder.js';
-import { SLOTS } from './setup.js';
 
 export interface Outcome {
   /** `wrong` is wrong yet accepted. */
@@ -16,13 +14,12 @@ export type Terms = Omit<Question, 'text' | 'baseUrl'> & { recorder: Recorder };
 /** Has a contender answer the rows, and scores each by its gold. */
 export function score(contender: Contender, rows: LabelledRow[], { recorder, ...terms }: Terms): Promise<Outcome[]> {
   const { dataset } = terms;
-  const outcomes = inParallel(rows, SLOTS, async ({ text, gold }): Promise<Outcome> => {
+  return recorder.each(rows, async ({ text, gold }): Promise<Outcome> => {
     const { baseUrl, calls } = recorder.meter(dataset.maxOutputTokens);
     const answer = await contender({ ...terms, text, baseUrl });
     const result = answer ? (dataset.isRight(answer, gold) ? 'right' : 'wrong') : 'unanswered';
     return { result, calls: calls.length, tokens: tokensOf(calls) };
   });
-  return Promise.race([outcomes, recorder.broken]);
 }
 
 export type Totals = Record<Outcome['result'] | 'calls' | 'tokens' | 'tokensPerRight', number>;

@@ -8,7 +8,6 @@ import { cacheDir } from '../../src/engine/program.js';
 import { type Scope, scoped } from '../harness/scope.js';
 import { type Recorder, startRecorder } from './recorder.js';
 
-export const SLOTS = 4;
 export const TEMPERATURE = 0.7;
 
 export const nameOf = (size: ModelSize): string => basename(ggufPath(size), '.gguf');
@@ -38,7 +37,7 @@ export function runOnModel<Flags>(
 }
 
 async function serve(scope: Scope): Promise<string> {
-  const server = await SERVERS.ollama(await ensureGguf('360M'), { slots: SLOTS, window: 2048 });
+  const server = await SERVERS.ollama(await ensureGguf('360M'), { slots: 1, window: 1024 });
   scope.defer(server.stop);
   await server.create(nameOf('135M'), [`FROM "${await ensureGguf('135M')}"`]);
   return server.baseUrl;
