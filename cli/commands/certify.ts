@@ -4,17 +4,19 @@ import type { Certificate } from '../../src/core/certify/certificate.js';
 import { UsageError } from '../../src/core/errors.js';
 import { count } from '../../src/core/text.js';
 import type { CertifyOptions } from '../../src/jobs/certify/certify.js';
+import type { GoldOptions } from '../../src/jobs/report/gold.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
+import { addGoldFlags, goldOf } from '../flags/gold.js';
+import { describeCertifyForecast } from '../print/certify.js';
 import { note, print, suggest } from '../print/output.js';
 
-interface CertifyFlags extends Globals, Partial<Omit<CertifyOptions, 'task'>> {
+interface CertifyFlags extends Globals, GoldOptions, Partial<Omit<CertifyOptions, 'task'>> {
   dryRun?: boolean;
-  gold?: string;
   withdraw?: boolean;
 }
 
 export function addCertify(program: Command): void {
-  addCommand(
+  const command = addCommand(
     program,
     'certify <job>',
     "prove that at most a given share of a job's results is wrong, with as little review as possible",
@@ -26,14 +28,21 @@ export function addCertify(program: Command): void {
     .option('--by-model <provider/name>', 'have a stronger model do the checking, within the budget')
     .option('--base-url <url>', "the address of that model's provider (default: the job's)")
     .addOption(
+      new Option('--dry-run', 'forecast the reviews for a few targets, and send nothing to review').conflicts(
+        'byModel',
+      ),
+    )
+    .addOption(
       new Option('--withdraw', 'drop the certificate; items that wait for it get their results back').conflicts([
         'maxError',
         'certainty',
         'byModel',
         'dryRun',
       ]),
-    )
-    .action(action((flags: CertifyFlags, job: string) => withClient(flags, (client) => certify(client, flags, job))));
+    );
+  addGoldFlags(command).action(
+    action((flags: CertifyFlags, job: string) => withClient(flags, (client) => certify(client, flags, job))),
+  );
 }
 
 async function certify(client: Client, flags: CertifyFlags, job: string): Promise<void> {
@@ -43,6 +52,12 @@ async function certify(client: Client, flags: CertifyFlags, job: string): Promis
     const outcome = `Job "${job}" has no certificate now. ${count(released, 'result')} came back from review.`;
     return print(flags, { job, released }, () => outcome);
   }
+  if (flags.dryRun) {
+    const forecast = await client.forecastReviews(job, { maxError, certainty, ...goldOf(flags) });
+    return print(flags, forecast, () => describeCertifyForecast(forecast));
+  }
+  if (flags.gold)
+    throw new UsageError('--gold serves the forecast, so it needs --dry-run. A certificate rests on reviews.');
   if (maxError === undefined)
     throw new UsageError('Give the error rate to certify, as in --max-error 0.02. --dry-run forecasts a few.');
 

@@ -64,12 +64,14 @@ function describePasses({ passedAtAttempt: [atFirst = 0, ...later], counts }: Jo
 /** The commands that take the job further. */
 export function nextSteps(globals: Globals, { job, counts, state, pause, certificate }: JobStatus): string[] {
   if (pause?.code === 'unfinished') return [];
+  // A tighter bound on a small job would have nearly every item checked.
+  const maxError = certificate?.maxError ?? (counts.accepted < 100 ? 0.1 : 0.05);
   const steps = [
     counts.in_review > 0 && [suggest(globals, 'review'), `decide the ${count(counts.in_review, 'item')} in review`],
     counts.pending === 0 &&
       counts.accepted > 0 &&
       (certificate?.state ?? 'void') === 'void' && [
-        suggest(globals, 'certify', job, '--max-error', String(certificate?.maxError ?? 0.05)),
+        suggest(globals, 'certify', job, '--max-error', String(maxError)),
         'prove how few of the results are wrong',
       ],
     counts.failed > 0 && [suggest(globals, 'retry', job, '--status', 'failed'), 'ask again for those that failed'],

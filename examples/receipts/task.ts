@@ -6,7 +6,7 @@ export default defineTask({
   name: 'receipts',
   // It needs no key. For a real model, name one here or pass --model openai/gpt-6-luna.
   model: simulatedReader,
-  instructions: 'Extract the shop, the date, the items and the total from this receipt.',
+  instructions: 'Extract the shop, the date of payment, the items and the total from this receipt.',
   prompt: '{{text}}',
   schema: z.object({
     shop: z.string().min(1),
@@ -14,7 +14,9 @@ export default defineTask({
     lines: z.array(z.object({ item: z.string(), price: z.number() })).min(1),
     total: z.number().positive(),
     payment: z.enum(['cash', 'card']),
+    sure: z.number().min(0).max(1).describe('How sure you are of this answer'),
   }),
+  confidence: { field: 'sure' },
   validators: {
     totalIsPrinted({ total }, { input }) {
       if (!input.text.includes(total.toFixed(2)))

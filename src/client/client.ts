@@ -8,6 +8,7 @@ import type { ItemDetail, JobProgress, JobStatus } from '../core/views.js';
 import type { ExportRow } from '../files/export.js';
 import { type Backend, type ConnectOptions, openBackend } from '../jobs/backend.js';
 import { type CertifyOptions, certify } from '../jobs/certify/certify.js';
+import type { CertifyForecast, CertifyForecastOptions } from '../jobs/certify/forecast.js';
 import { withdrawCertificate } from '../jobs/certify/open.js';
 import { cancel, pause, type ResumeOptions, resume } from '../jobs/control.js';
 import type { DryRun } from '../jobs/intake/dry-run.js';
@@ -172,6 +173,12 @@ export class Client {
    */
   certify(job: string, options: CertifyOptions): Promise<Certificate> {
     return certify(this.#backend, job, options);
+  }
+
+  /** How many reviews a certificate would take, for a few targets. It sends nothing to review. */
+  async forecastReviews(job: string, options?: CertifyForecastOptions): Promise<CertifyForecast> {
+    const { forecastReviews } = await import('../jobs/certify/forecast.js');
+    return forecastReviews(this.#backend.ledger.read, await this.#wholeJob(job), options);
   }
 
   /** Drops the job's certificate. The items that wait for it get their results back; returns how many those are. */

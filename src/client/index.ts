@@ -43,12 +43,14 @@ export type {
 export type { ExportRow } from '../files/export.js';
 export type { ConnectOptions } from '../jobs/backend.js';
 export type { CertifyOptions } from '../jobs/certify/certify.js';
+export type { CertifyForecast, CertifyForecastOptions } from '../jobs/certify/forecast.js';
 export type { DryRun } from '../jobs/intake/dry-run.js';
 export type { BrokenRow, InputRef } from '../jobs/intake/rows.js';
 export type { Submission, SubmitOptions } from '../jobs/intake/submit.js';
 export type { Recheck, RecheckOptions } from '../jobs/recheck.js';
 export type { Accuracy, FieldAccuracy } from '../jobs/report/accuracy.js';
 export type { ComparedJob, CompareOptions, Comparison } from '../jobs/report/compare.js';
+export type { ErrorCurve } from '../jobs/report/error-curve.js';
 export type { Forecast } from '../jobs/report/forecast.js';
 export type { GoldOptions } from '../jobs/report/gold.js';
 export type { Latency } from '../jobs/report/latency.js';

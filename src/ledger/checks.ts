@@ -1,6 +1,7 @@
 // The items that a job's certificate has drawn for review, and what the reviewers found.
 import type { Selectable } from 'kysely';
 import type { Finding } from '../core/certify/next.js';
+import type { Labelled } from '../core/certify/survey.js';
 import type { ItemKey } from './items.js';
 import { type Db, decode, encode, flag, type HeldResult, type Tables } from './tables.js';
 
@@ -58,11 +59,14 @@ export async function sampledErrors(db: Db, jobKey: string): Promise<number[]> {
   return (await query.where('sampled', '=', 1).orderBy('rank').execute()).map(({ rank }) => rank);
 }
 
-/** The sample, as far as it has been checked. */
-export async function sampledAnswers(
-  db: Db,
-  jobKey: string,
-): Promise<{ rank: number; confidence: number | null; wrong: boolean }[]> {
+/**
+ * The sample, as far as it has been checked. With `unchecked`, only what ranks above every doubtful item that has been
+ * checked, since that part stands for the values which nobody has seen.
+ */
+export async function sampledAnswers(db: Db, jobKey: string, { unchecked = false } = {}): Promise<Labelled[]> {
+  const decided = checksOf(db, jobKey).where('finding', 'is not', null);
+  const doubtful = decided.select('rank').where('sampled', '=', 0).orderBy('rank').limit(1);
+  const end = (unchecked ? (await doubtful.executeTakeFirst())?.rank : undefined) ?? Number.POSITIVE_INFINITY;
   const rows = await db
     .selectFrom('checks')
     .innerJoin('items', (join) => join.onRef('items.job', '=', 'checks.job').onRef('items.seq', '=', 'checks.seq'))
@@ -71,7 +75,16 @@ export async function sampledAnswers(
     .where('sampled', '=', 1)
     .where('finding', 'is not', null)
     .execute();
-  return rows.map(({ rank, confidence, finding }) => ({ rank, confidence, wrong: finding !== 'right' }));
+  return rows
+    .filter(({ rank }) => rank < end)
+    .map(({ confidence, finding }) => ({ confidence, wrong: finding !== 'right' }));
+}
+
+/** The answers that were drawn for audit, as far as they have been checked. */
+export async function auditedAnswers(db: Db, jobKey: string): Promise<Labelled[]> {
+  const audits = db.selectFrom('items').select(['confidence', 'audit']).where('job', '=', jobKey);
+  const rows = await audits.where('audit', 'in', ['right', 'wrong']).execute();
+  return rows.map(({ confidence, audit }) => ({ confidence, wrong: audit === 'wrong' }));
 }
 
 function checksOf(db: Db, jobKey: string) {

@@ -15,6 +15,7 @@ test('a job goes from its file to a certificate, though the review server is kil
   const folder = project({ 'task.json': task, 'rows.jsonl': rows(120) });
   const ran = await folder.amends('run', 'task.json', 'rows.jsonl', ...server.flags);
   expect(ran.stdout).toMatch(/amends certify totals --max-error/);
+  expect((await folder.amends('certify', 'totals', '--dry-run')).stdout).toMatch(/5% +\d+ +114\n.*give --gold/s);
   const opened = await folder.json('certify', 'totals', '--max-error', '8%', '--certainty', '0.999999');
   expect(opened).toMatchObject({ state: 'open', maxError: 0.08, reviewed: 0 });
 

@@ -5,17 +5,19 @@ import type { Comparison } from '../../../src/jobs/report/compare.js';
 import type { Report } from '../../../src/jobs/report/report.js';
 import { figure, percent } from '../output.js';
 import { describeState } from '../summary.js';
+import { columnChart, errorChart, type Html } from './charts.js';
 import { comparisonSections } from './comparison.js';
-import { milliseconds, type Section, sectionsOf, type TableRow } from './sections.js';
+import { type Section, sectionsOf, type TableRow } from './sections.js';
 import { STYLES } from './styles.js';
 
-// The `html` tag escapes all that is put into it, apart from its own results.
-type Html = ReturnType<typeof html>;
-
 export function reportPage(report: Report): Promise<string> {
-  const { job, total, task, simulated } = report;
+  const { job, total, task, simulated, certificate } = report;
+  const certified = certificate ? [{ title: 'Certificate', notes: [certificate.statement] }] : [];
   const facts = `${count(total, 'item')}, ${describeState(report)} · task ${task.name}, version ${task.version}`;
-  return pageOf({ title: job, facts, simulated }, [overview(report), ...sectionsOf(report).map(section)]);
+  return pageOf({ title: job, facts, simulated }, [
+    overview(report),
+    ...[...certified, ...sectionsOf(report)].map(section),
+  ]);
 }
 
 export function comparisonPage(comparison: Comparison): Promise<string> {
@@ -76,10 +78,10 @@ function auditTile({ checked, wrong, waiting, errorRate, interval }: NonNullable
   return [percent(errorRate), `audit error rate: ${figure(wrong)} of ${figure(checked)} wrong, 95% interval ${range}`];
 }
 
-function section({ title, table, histogram, notes }: Section): Html {
+function section({ title, table, histogram, curve, notes }: Section): Html {
   return html`<section>
   <h2>${title}</h2>
-  ${table && (table.rows.some(({ bars }) => bars.length > 0) ? barTable(table) : textTable(table))}
+  ${curve ? errorChart(curve) : table && (table.rows.some(({ bars }) => bars.length > 0) ? barTable(table) : textTable(table))}
   ${histogram && columnChart(histogram)}
   ${notes.map((note) => html`<p>${note}</p>`)}
 </section>`;
@@ -112,19 +114,4 @@ function barRow({ cells: [name, ...cells], bars, detail }: TableRow, headings: s
 /** The last bar of a row is the one that counts. Any before it are there to compare it with. */
 function toneOf(at: number, all: unknown[]): string {
   return at === all.length - 1 ? 'main' : 'earlier';
-}
-
-function columnChart(bins: NonNullable<Section['histogram']>): Html {
-  const [top, height] = [16, 120];
-  const tallest = Math.max(...bins.map(({ replies }) => replies));
-  const labelEvery = Math.ceil(bins.length / 6);
-  const columns = bins.map(({ fromMs, replies }, at) => {
-    const size = replies === 0 ? 0 : Math.max(1, Math.round((height * replies) / tallest));
-    const [x, middle, y] = [percent(at / bins.length), percent((at + 0.46) / bins.length), top + height - size];
-    return html`<rect class="main" x="${x}" y="${y}" width="${percent(0.92 / bins.length)}" height="${size}" rx="2"/>
-    ${replies > 0 && html`<text class="amount" x="${middle}" y="${y - 4}">${figure(replies)}</text>`}
-    ${at % labelEvery === 0 && html`<text x="${x}" y="${top + height + 16}">${milliseconds(fromMs)}</text>`}`;
-  });
-  return html`<svg role="img" aria-label="Replies by latency" width="100%" height="${top + height + 24}">
-    <rect class="earlier" y="${top + height}" width="100%" height="1"/>${columns}</svg>`;
 }

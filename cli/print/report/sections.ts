@@ -1,7 +1,9 @@
 import { clip, count, dollars } from '../../../src/core/text.js';
 import type { Accuracy, FieldAccuracy } from '../../../src/jobs/report/accuracy.js';
+import type { ErrorCurve } from '../../../src/jobs/report/error-curve.js';
 import type { Latency } from '../../../src/jobs/report/latency.js';
 import type { Report } from '../../../src/jobs/report/report.js';
+import { describeBasis } from '../certify.js';
 import { colors, figure, percent, table } from '../output.js';
 
 /** One part of a report, in words that the terminal and the page share. */
@@ -9,6 +11,8 @@ export interface Section {
   title: string;
   table?: { head: string[]; rows: TableRow[]; legend?: string[]; showsFailures?: boolean };
   histogram?: Latency['histogram'];
+  /** The page draws it in place of the table. */
+  curve?: ErrorCurve['points'];
   notes: string[];
 }
 
@@ -20,6 +24,7 @@ export interface TableRow {
 }
 
 const MAX_RULES_SHOWN = 10;
+const SHARES_REVIEWED = [0, 0.1, 0.25, 0.5, 0.75];
 
 /** A section as lines for the terminal. */
 export function describeSection({ title, table: figures, notes }: Section): string[] {
@@ -28,7 +33,7 @@ export function describeSection({ title, table: figures, notes }: Section): stri
 }
 
 export function sectionsOf(report: Report): Section[] {
-  const { byAttempt, superseded, byModel, latency, accuracy } = report;
+  const { byAttempt, superseded, byModel, latency, accuracy, errorCurve } = report;
   if (!latency)
     return [{ title: 'No replies yet', notes: ['There is nothing to report until the model has answered.'] }];
   const head = ['replies', 'passed', 'pass rate', 'cost'];
@@ -74,6 +79,7 @@ export function sectionsOf(report: Report): Section[] {
     rulesSection(report),
     { title: 'What retries cost and gained', notes: describeRetries(report) },
     ...(accuracy ? [accuracySection(accuracy)] : []),
+    ...(errorCurve ? [errorSection(errorCurve)] : []),
     {
       title: 'Latency of a reply',
       histogram,
@@ -203,4 +209,28 @@ function accuracySection({ column, kind, whole, fields, withoutGold, ignoredFiel
       ...leftOut,
     ],
   };
+}
+
+function errorSection(curve: ErrorCurve): Section {
+  const title = 'Error against the share reviewed';
+  if (curve.wrong === 0) return { title, notes: [describeBasis(curve)] };
+  const rows = curve.points
+    .filter(({ reviewed }) => SHARES_REVIEWED.includes(reviewed))
+    .map(({ reviewed, error }) => ({ cells: [percent(reviewed), percent(error)], bars: [] }));
+  return {
+    title,
+    table: { head: ['reviewed', 'still wrong'], rows },
+    curve: curve.points,
+    notes: [describeBasis(curve), ...describeRanking(curve), 'This is an estimate. A certificate proves a bound.'],
+  };
+}
+
+function describeRanking({ hasConfidence, auroc }: ErrorCurve): string[] {
+  if (!hasConfidence) return ['These answers have no confidence, so review takes them at random.'];
+  const order = 'Review takes the least confident answers first.';
+  if (auroc === null) return [order];
+  return [
+    order,
+    `A right answer outranks a wrong one ${percent(auroc)} of the time (AUROC ${auroc.toFixed(2)}); by chance it would be half.`,
+  ];
 }

@@ -49,6 +49,9 @@ tr > :nth-child(2) { width: 28%; min-width: 6rem; text-align: left; }
 .detail td { padding-top: 0; border: 0; white-space: normal; overflow-wrap: anywhere; }
 .text th, .text td { width: auto; min-width: 0; text-align: left; white-space: normal; overflow-wrap: anywhere; }
 svg { display: block; }
+.curve { overflow: visible; }
+polyline { fill: none; stroke: var(--tone); stroke-width: 2; vector-effect: non-scaling-stroke; }
+circle { fill: var(--accent); }
 text { fill: var(--muted); font-size: 12px; }
 .amount { font-size: 10px; text-anchor: middle; }
 /* A row's figures would not fit on one line, so each stands under its name and bar, with its own heading. */

@@ -1,3 +1,4 @@
+import type { Labelled } from '../../core/certify/survey.js';
 import { NO_COST, roundUsd, usdOf, withReply } from '../../core/cost.js';
 import { clip } from '../../core/text.js';
 import type { JobStatus } from '../../core/views.js';
@@ -7,8 +8,10 @@ import { repliesOf } from '../../ledger/endings.js';
 import { groupOf } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
+import { isFairSample, type Labels, labelByGold, labelsByReviewers } from '../certify/labels.js';
 import { type Accuracy, AccuracyTally } from './accuracy.js';
 import { CallTally, type CallTotals } from './call-tally.js';
+import { type ErrorCurve, errorCurveOf } from './error-curve.js';
 import { type GoldOptions, openGold } from './gold.js';
 import { type History, historiesOf } from './histories.js';
 import { type Latency, LatencyTally } from './latency.js';
@@ -34,6 +37,8 @@ export interface Report extends JobStatus {
   retries: Replies & { items: number; gained: number; costPerGainUsd: number | null };
   latency: Latency | null;
   accuracy: Accuracy | null;
+  /** From gold, or else from a certificate's sample or the audits. Null without any of them. */
+  errorCurve: ErrorCurve | null;
 }
 
 interface Replies {
@@ -71,6 +76,7 @@ export async function reportOf(db: Db, job: Job, options: ReportOptions = {}): P
   const [all, retries, superseded] = [new ReplyTally(), new ReplyTally(), new ReplyTally()];
   const gold = await openGold(db, job, options);
   const accuracy = gold && new AccuracyTally(gold);
+  const labelled: Labelled[] = [];
   let [retried, gained] = [0, 0];
 
   for await (const history of historiesOf(db, job, { withInput: gold !== undefined })) {
@@ -91,8 +97,11 @@ export async function reportOf(db: Db, job: Job, options: ReportOptions = {}): P
     }
     tallyRules(rules, history);
     accuracy?.add(history);
+    if (isFairSample(gold)) labelled.push(...labelByGold(history, gold));
   }
 
+  const labels: Labels | null =
+    labelled.length > 0 ? { source: 'gold', answers: labelled } : await labelsByReviewers(db, job);
   const retrying = retries.summary();
   const costPerGainUsd = retrying.costUsd === null || gained === 0 ? null : roundUsd(retrying.costUsd / gained);
   return {
@@ -110,6 +119,7 @@ export async function reportOf(db: Db, job: Job, options: ReportOptions = {}): P
     retries: { ...retrying, items: retried, gained, costPerGainUsd },
     latency: all.latency.summary(),
     accuracy: accuracy?.summary() ?? null,
+    errorCurve: labels && errorCurveOf(labels),
   };
 }
 

@@ -1,0 +1,27 @@
+import { exactPercent } from '../../src/core/certify/certificate.js';
+import { count } from '../../src/core/text.js';
+import type { CertifyForecast } from '../../src/jobs/certify/forecast.js';
+import type { ErrorCurve } from '../../src/jobs/report/error-curve.js';
+import { colors, figure, percent, table } from './output.js';
+
+const SOURCES = { gold: 'with gold', certificate: "from a certificate's sample", audits: 'that were audited' };
+
+export function describeBasis({ source, answers, wrong }: Pick<ErrorCurve, 'source' | 'answers' | 'wrong'>): string {
+  return `Going by ${count(answers, 'answer')} ${SOURCES[source]}, of which ${figure(wrong)} (${percent(wrong / answers)}) ${wrong === 1 ? 'is' : 'are'} wrong.`;
+}
+
+export function describeCertifyForecast({ job, values, hasConfidence, basis, targets }: CertifyForecast): string[] {
+  const rows = targets.map(({ maxError, reviews, fewest, most }) => [
+    exactPercent(maxError),
+    ...(reviews === null ? [fewest, most].map(figure) : [figure(reviews), percent(values && reviews / values)]),
+  ]);
+  const certainty = exactPercent(targets[0]?.certainty ?? 0);
+  return [
+    colors.bold(`${job}: the reviews needed to certify ${count(values, 'value')} with ${certainty} certainty`),
+    ...table([['at most wrong', ...(basis ? ['reviews', 'share'] : ['fewest', 'most'])], ...rows], '  '),
+    basis
+      ? describeBasis(basis)
+      : 'A closer forecast needs answers whose truth is known: give --gold for a random part of the rows, or set review.audit.',
+    ...(hasConfidence ? [] : ['These answers have no confidence. With one, the doubtful are found in fewer reviews.']),
+  ];
+}
