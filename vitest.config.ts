@@ -21,6 +21,8 @@ export default defineConfig({
   test: {
     // The default leaves a core free, which on two cores is half the machine.
     maxWorkers: Math.max(2, availableParallelism() - 1),
+    // Loading the source anew for each file would take a tenth of the time. So tests put back what they change.
+    isolate: false,
     // Only a hang reaches these limits, since tests wait on events.
     testTimeout: 180_000,
     hookTimeout: 180_000,

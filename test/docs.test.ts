@@ -44,7 +44,7 @@ test("the README's task and the manual's JSON task run", async () => {
   const server = await modelServer({ answer: () => ({ company: 'Shop', total: 4.5 }) });
   const { json } = project({
     'task.ts': blocks('ts')[0].code,
-    'task.json': blocks('json').find(({ path }) => path === 'docs/tasks.md').code,
+    'task.json': blocks('json').find(({ path, code }) => path === 'docs/tasks.md' && code.includes('"prompt"')).code,
     'rows.csv': 'text\nShop 4.50\n',
   });
   for (const task of ['task.ts', 'task.json'])

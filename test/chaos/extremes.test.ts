@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { connect } from '../../src/client/client.js';
 import { defineTask, RetryableFailure } from '../../src/index.js';
 import { modelServer, until } from '../support/cli.js';
-import { ownEngine } from '../support/engine.js';
+import { ownEngine, workflowsBeside } from '../support/engine.js';
 import { scratch } from '../support/scratch.js';
 import { accepted, asked, ECHO, eachOnce, echo, gate, resultsOf, rows, startWorker } from './support.js';
 
@@ -37,9 +37,12 @@ test('lanes that hold more long replies than a rollover allows still get on', as
   await server.waitForCalls(1000);
   verdicts.open();
 
-  expect((await running).counts.accepted).toBe(1000);
-  const { count } = await (await worker.client.temporal()).workflow.count('WorkflowType = "lane"');
-  expect(count).toBeLessThan(12);
+  const { job, counts } = await running;
+  expect(counts.accepted).toBe(1000);
+  const { workflowId } = await worker.client.show(job, rows(1)[0].id);
+  const laneRuns = (await workflowsBeside(worker.client, workflowId)).filter((id) => id.includes('/lane/'));
+  expect(laneRuns.length).toBeGreaterThan(0);
+  expect(laneRuns.length).toBeLessThan(12);
 });
 
 test('5 MB documents and replies go through feedback, review and results whole', async () => {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { project, until } from '../support/cli.js';
+import { workflowsBeside } from '../support/engine.js';
 import codec from './codec.mjs';
 import { rows, sharedCluster } from './support.js';
 
@@ -15,7 +16,7 @@ function textIn(part) {
 test.for([true, false])(
   'with a codec: %s; histories show rows, replies and failures only without one',
   async (encrypted, context) => {
-    const { folder, client, task, worker, rest } = await cluster(
+    const { client, task, worker, rest } = await cluster(
       context,
       { plan: Array(3).fill({ value: { total: 'PRIVATE-reply' } }) },
       {
@@ -27,10 +28,11 @@ test.for([true, false])(
     const job = `coded-${encrypted}`;
     await client.submit(task, rows(1), { job });
     await rest(job);
-    const value = '{ "total": 1 }';
-    await folder.json('review', 'approve', job, 'r0', '--value', value, '--by', 'PRIVATE-name');
-
     const { workflow } = await client.temporal();
+    const waiting = await client.show(job, 'r0');
+    const decision = { action: 'approve', value: { total: 1 }, by: 'PRIVATE-name' };
+    await workflow.getHandle(waiting.workflowId).executeUpdate('decide', { args: [decision] });
+
     const alone = await client.startItem({ task: 'totals', input: { text: 'PRIVATE-row' } });
     const { taskQueue } = await workflow.getHandle(alone.workflowId).describe();
     const failing = await workflow.start('item', {
@@ -41,12 +43,9 @@ test.for([true, false])(
     const error = await failing.result().catch((thrown) => thrown);
     expect(error.cause.cause.message).toMatch(/has no task "PRIVATE-task"/);
 
-    // The job, its four lanes, the item and the review queue.
     const ids = await until(async () => {
-      const found = new Set();
-      for await (const { workflowId } of workflow.list())
-        if (workflowId.startsWith(`amends/${job}/`)) found.add(workflowId);
-      return found.size >= 7 && found;
+      const found = await workflowsBeside(client, waiting.workflowId);
+      return ['/lane/', '/item/', '/reviews'].every((kind) => found.some((id) => id.includes(kind))) && found;
     });
     const histories = [...ids, alone.workflowId, failing.workflowId].map((id) => workflow.getHandle(id).fetchHistory());
     const text = textIn(await Promise.all(histories));

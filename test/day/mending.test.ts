@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { until } from '../support/cli.js';
+import { workflowsBeside } from '../support/engine.js';
 import { desk } from './support.js';
 
 test('recheck releases earlier attempts, withdraws what no longer passes, and leaves decisions alone', async () => {
@@ -105,14 +106,8 @@ test('purge asks first, clears the ledger and Temporal, spares other jobs, and f
   await run(small, {}, [{ id: 'a', note: 'confidential-note' }, { id: 'b' }]);
   await run(small, { job: 'totals2' });
   const temporal = await client.temporal();
-  const workflowsOf = async (job) => {
-    const ids = [];
-    for await (const { workflowId } of temporal.workflow.list())
-      if (workflowId.startsWith(`amends/${job}/`)) ids.push(workflowId);
-    return ids;
-  };
   const { workflowId } = await client.show('totals', 'b');
-  await until(async () => (await workflowsOf('totals')).includes(workflowId));
+  await until(async () => (await workflowsBeside(client, workflowId)).includes(workflowId));
 
   const refused = await user.start(['purge', 'totals'], { input: '\n' }).exited;
   expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('2 items? [y/N]') });
@@ -120,7 +115,7 @@ test('purge asks first, clears the ledger and Temporal, spares other jobs, and f
 
   expect((await user.start(['purge', 'totals'], { input: 'yes\n' }).exited).code).toBe(0);
   expect((await client.jobs()).map(({ job }) => job)).toEqual(['totals2']);
-  expect(await workflowsOf('totals')).toEqual([]);
+  expect(await workflowsBeside(client, workflowId)).toEqual([]);
   await expect(temporal.workflow.getHandle(workflowId).describe()).rejects.toThrow(/not found/i);
   for (const name of readdirSync(user.dataDir).filter((each) => each.startsWith('ledger.db')))
     expect(readFileSync(join(user.dataDir, name)).includes('confidential-note'), name).toBe(false);

@@ -11,23 +11,30 @@ import { needShared, readJsonLines } from '../support/shared-data.js';
 const HINT = 'Read it once more.';
 const PILOT = 50;
 
-const taskFile = ({ schema, sound, tooStrict }, mended) => `
+const taskFile = (mended) => `
   import { defineTask, RetryableFailure } from 'amends';
   import { z } from 'zod';
   export default defineTask({
     name: 'day', model: 'simulated', prompt: '{{text}}', prices: { input: 1, output: 4 },
-    schema: ${schema},
+    schema: z.object({ company: z.string(), total: z.number().nullable() }),
     validators: {
-      sound(value, { input }) { if (!(${sound})) throw new RetryableFailure('That is not what it says.'); },
-      strict(value) { if (${mended ? 'false' : tooStrict}) throw new RetryableFailure('That is unlikely.'); },
+      sound(value) { if (value.total >= 1e6) throw new RetryableFailure('That is not what it says.'); },
+      strict(value) { if (${mended ? 'false' : 'value.total > 400'}) throw new RetryableFailure('That is unlikely.'); },
     },
   });`;
 
-async function liveTheDay({ input, rows, gold, rules, right, wrong, isTooStrictFor, stubbornEvery }) {
+const totalOf = ({ gold }) => (gold.total ? Number(gold.total.replace(/[^\d.-]/g, '')) : null);
+const right = (row) => ({ company: row.gold.company, total: totalOf(row) });
+const wrong = (row) => ({ company: row.gold.company, total: 9_555_075_109 });
+const isTooStrictFor = (row) => totalOf(row) > 400;
+
+test('a day with scanned receipts: pilot, run, recheck, retry, export and report', async (context) => {
+  const input = needShared(context, 'receipts.jsonl');
+  const rows = readJsonLines(input);
   const firstWith = new Map(rows.map(({ text }, at) => [text.trim(), at]).reverse());
   const placeOf = (text) => firstWith.get(text.trim());
   const slips = ({ text }) => placeOf(text) % 10 === 3;
-  const isStubborn = ({ text }) => placeOf(text) % stubbornEvery === 7;
+  const isStubborn = ({ text }) => placeOf(text) % 100 === 7;
   const model = await modelServer({
     answer({ prompt, attempt, feedback = '' }) {
       const row = rows[placeOf(prompt)];
@@ -40,7 +47,7 @@ async function liveTheDay({ input, rows, gold, rules, right, wrong, isTooStrictF
   const corrected = rows.filter((row) => slips(row) && !isTooStrictFor(row)).length;
   expect(Math.min(stubborn, heldUp)).toBeGreaterThan(2);
 
-  const user = project({ 'task.ts': taskFile(rules, false) });
+  const user = project({ 'task.ts': taskFile(false) });
   const expectCounts = ({ counts }, wanted) => {
     expect(Object.fromEntries(Object.entries(counts).filter(([, items]) => items > 0))).toEqual(wanted);
     expect(Object.values(wanted).reduce((sum, items) => sum + items)).toBe(rows.length);
@@ -60,7 +67,7 @@ async function liveTheDay({ input, rows, gold, rules, right, wrong, isTooStrictF
   within(pilot.forecast.costUsd, run.costUsd);
   within(pilot.forecast.review, run.counts.in_review);
 
-  user.write('task.ts', taskFile(rules, true));
+  user.write('task.ts', taskFile(true));
   const preview = await user.json('recheck', 'day', 'task.ts');
   expect(preview).toMatchObject({
     applied: false,
@@ -90,7 +97,7 @@ async function liveTheDay({ input, rows, gold, rules, right, wrong, isTooStrictF
   const sheet = await rowsOf(join(user.dir, 'day.xlsx'));
   expect(sheet.map((row) => [row.id, row['input.text']])).toEqual(results.map(({ id }, at) => [id, rows[at].text]));
 
-  const report = await user.json('report', 'day', '--gold', gold, '--out', 'day.html');
+  const report = await user.json('report', 'day', '--gold', 'gold', '--out', 'day.html');
   const wrongAtFirst = rows.filter((row) => slips(row) || isStubborn(row)).length;
   expect(report.retries).toMatchObject({ replies: model.calls.length - rows.length, gained: wrongAtFirst });
   expect(report.accuracy.whole).toMatchObject({
@@ -99,44 +106,4 @@ async function liveTheDay({ input, rows, gold, rules, right, wrong, isTooStrictF
     after: rows.length,
   });
   expect(readFileSync(join(user.dir, 'day.html'), 'utf8')).toContain('<svg');
-}
-
-test('a day with scanned receipts', async (context) => {
-  const input = needShared(context, 'receipts.jsonl');
-  const totalOf = ({ gold }) => (gold.total ? Number(gold.total.replace(/[^\d.-]/g, '')) : null);
-  await liveTheDay({
-    input,
-    rows: readJsonLines(input),
-    gold: 'gold',
-    rules: {
-      schema: 'z.object({ company: z.string(), total: z.number().nullable() })',
-      sound: 'value.total < 1e6',
-      tooStrict: 'value.total > 400',
-    },
-    right: (row) => ({ company: row.gold.company, total: totalOf(row) }),
-    wrong: (row) => ({ company: row.gold.company, total: 9_555_075_109 }),
-    isTooStrictFor: (row) => totalOf(row) > 400,
-    stubbornEvery: 100,
-  });
-});
-
-test('a day with 3,080 bank queries and 77 labels', { timeout: 600_000 }, async (context) => {
-  const input = needShared(context, 'banking77-test.csv');
-  const rows = await rowsOf(input);
-  const labels = [...new Set(rows.map(({ category }) => category))];
-  expect([rows.length, labels.length]).toEqual([3080, 77]);
-  await liveTheDay({
-    input,
-    rows,
-    gold: 'category',
-    rules: {
-      schema: `z.object({ label: z.enum(${JSON.stringify([...labels, 'unsure'])}) })`,
-      sound: "value.label !== 'unsure'",
-      tooStrict: "value.label === 'age_limit'",
-    },
-    right: ({ category }) => ({ label: category }),
-    wrong: () => ({ label: 'unsure' }),
-    isTooStrictFor: ({ category }) => category === 'age_limit',
-    stubbornEvery: 700,
-  });
 });

@@ -61,9 +61,9 @@ test('a table has the columns of every row, and the same in each format', async 
   const [header, ...cells] = await readSheet(await exported('xlsx', ROWS));
   expect(header.join(' ')).toBe(
     'id status value.total value.paid value.lines[0].price attempts issues flags decidedBy ' +
-      'usage.inputTokens usage.outputTokens costUsd taskVersion updatedAt reason corrected original input.text history[0].reply',
+      'usage.inputTokens usage.outputTokens costUsd taskVersion updatedAt reason corrected original confidence input.text history[0].reply',
   );
-  const rest = ['v1', 'noon', null, false, null];
+  const rest = ['v1', 'noon', null, false, null, null];
   expect(cells).toEqual([
     ['007', 'failed', null, null, null, 1, 'sum at total: Wrong.', null, null, 10, 2, null, ...rest, 'é,\n"', null],
     ['8', 'accepted', -3.5, true, 1, 1, null, null, null, 10, 2, null, ...rest, null, 'x'],

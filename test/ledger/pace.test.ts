@@ -1,7 +1,9 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { statusOf } from '../../src/jobs/report/status.js';
+import { saveAssignment } from '../../src/ledger/assignments.js';
 import { transition } from '../../src/ledger/items.js';
 import { findJob } from '../../src/ledger/jobs.js';
+import { reportAlive } from '../../src/ledger/workers.js';
 import { scratch } from '../support/scratch.js';
 import { JOB, withJob } from './support.js';
 
@@ -9,7 +11,12 @@ test("the time left goes by the last minute's pace, and is unknown when nothing 
   const { read, run } = await withJob({ dataDir: scratch() }, [...'abcdefghij']);
   vi.useFakeTimers({ toFake: ['Date'] });
   onTestFinished(() => vi.useRealTimers());
-  const secondsLeft = async () => (await statusOf(read, await findJob(read, { key: JOB }))).secondsLeft;
+  await run(reportAlive, 'worker');
+  await run(saveAssignment, JOB, 'bulk', 'worker', null);
+  async function secondsLeft() {
+    await run(reportAlive, 'worker');
+    return (await statusOf(read, await findJob(read, { key: JOB }))).secondsLeft;
+  }
   async function settle(seq, thenWaitSeconds) {
     await run(transition, { job: JOB, seq, revision: 1 }, 'op', { status: 'accepted' });
     vi.advanceTimersByTime(thenWaitSeconds * 1000);

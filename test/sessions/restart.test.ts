@@ -7,11 +7,13 @@ import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { modelServer, project } from '../support/cli.js';
+import { ownEngine } from '../support/engine.js';
 import { calls, toolResults } from './support.js';
 
 const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 test('the shopping list, killed between two tool calls, goes on and adds nothing twice', async () => {
+  ownEngine();
   const add = (item) => calls(['add_item', { item }]);
   const server = await modelServer({
     plan: [add('milk'), add('bread'), add('eggs'), { text: 'Ready.' }],
@@ -81,8 +83,8 @@ test('a session file under the CLI repeats only the call that a crash struck, wi
   const send = () => client.session('bank', 'rent').send('Pay the bills.', { turnId: 'june' });
 
   const held = send();
-  await home.start(['worker', 'bank.mjs'], { env: { CRASH: '1' } }).exited;
-  const worker = home.start(['worker', 'bank.mjs']);
+  await home.start(['worker', 'bank.mjs', '--single-machine'], { env: { CRASH: '1' } }).exited;
+  const worker = home.start(['worker', 'bank.mjs', '--single-machine']);
   expect(await held).toMatchObject({ status: 'in_review', state: { paid: [1, 2] } });
   worker.kill('SIGTERM');
   await worker.exited;

@@ -11,6 +11,9 @@ export default async function setup() {
   // Pinned for the tests that change HOME or PATH.
   process.env.AMENDS_TEMPORAL_PATH = await ensureTemporal({ log: console.error });
 
+  // Temporal's server, given more memory, spends less time collecting garbage.
+  process.env.GOGC = '400';
+
   const dataDir = mkdtempSync(join(tmpdir(), 'amends-temporal-'));
   const [engine, postgres] = await Promise.all([acquireEngine({ dataDir }), hasPostgres ? startPostgres() : undefined]);
   process.env.TEMPORAL_ADDRESS = engine.connection.address;
