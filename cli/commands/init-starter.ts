@@ -15,6 +15,8 @@ export interface Starter {
   /** The input's column of right answers, which is kept out of the prompt. */
   gold?: string;
   hasBrokenRows?: boolean;
+  /** Whether the rows are documents, of which some are PDFs or images. */
+  hasFiles?: boolean;
 }
 
 export const STARTER_ROWS = `id,text
@@ -34,7 +36,12 @@ export const TICKETS: Starter = {
   fields: ["topic: z.enum(['billing', 'technical', 'delivery', 'other'])", SUMMARY],
 };
 
-export function taskSource({ name, instructions, prompt, fields }: Starter): string {
+export function taskSource({ name, instructions, prompt, fields, hasFiles }: Starter): string {
+  const forDocuments = `
+  // A PDF goes as its text, and a scan as a file. With 'both', the model also sees a PDF's layout and pictures.
+  attach: 'text',
+  // For documents that are longer than the model's window. Lists from their parts are joined.
+  // split: { tokens: 8000 },`;
   const rule = fields.includes(SUMMARY)
     ? `summaryIsShort({ summary }) {
       if (summary.split(/\\s+/).length > 20)
@@ -52,7 +59,7 @@ export default defineTask({
   // 'simulated' needs no key, and makes its answers up. For real ones, name a model such as '${SUGGESTED_MODEL}'.
   model: 'simulated',
   instructions: ${literal(instructions)},
-  prompt: ${prompt},
+  prompt: ${prompt},${hasFiles ? forDocuments : ''}
   schema: z.object({
 ${fields.map((field) => `    ${field},`).join('\n')}
   }),
@@ -71,7 +78,7 @@ const MAX_LABELS = 200;
 
 /** A starter whose prompt has the input's columns. A column of right answers gives the schema instead. */
 export async function fitStarter(input: Input): Promise<Starter> {
-  const { rows, columns, gold, answers, hasBrokenRows } = await study(input);
+  const { rows, columns, gold, answers, hasBrokenRows, hasFiles } = await study(input);
   const name =
     parse(input.name)
       .name.replace(/[^\p{L}\p{N}_]+/gu, '-')
@@ -84,7 +91,7 @@ export async function fitStarter(input: Input): Promise<Starter> {
     ? literal(shown.map((column) => (shown.length > 1 ? `${column}: {{${column}}}` : `{{${column}}}`)).join('\n'))
     : `(row) => [${shown.map(literal).join(', ')}].map((column) => \`\${column}: \${JSON.stringify(row[column] ?? '')}\`).join('\\n')`;
 
-  const common = { name, prompt, hasBrokenRows };
+  const common = { name, prompt, hasBrokenRows, hasFiles };
   const shaped = answers.find(isRecord);
   if (shaped) {
     const fields = Object.entries(shaped).map(([key, value]) => `${keyOf(key)}: ${zodOf(value as Json)}`);
@@ -108,6 +115,7 @@ interface Study {
   /** The different cells of the gold column, up to one more than would make labels. */
   answers: Json[];
   hasBrokenRows: boolean;
+  hasFiles?: boolean;
 }
 
 async function study(input: Input): Promise<Study> {
@@ -119,6 +127,7 @@ async function study(input: Input): Promise<Study> {
       continue;
     }
     const { row } = record;
+    found.hasFiles ||= fileOf(row) !== undefined;
     // A document goes to the model as a file, beside the prompt.
     const names = Object.keys(row).filter((name) => name !== 'file' || !fileOf(row));
     for (const name of names) found.columns.set(name, (found.columns.get(name) ?? 0) + 1);

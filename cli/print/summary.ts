@@ -43,7 +43,7 @@ export function describeJob(status: JobStatus): string[] {
       `The cost leaves out ${count(status.unmetered, 'reply', 'replies')} that came without usage.`,
     status.run && `This run: ${dollars(status.run.spentUsd)} of its budget of ${dollars(status.run.budgetUsd)}`,
     flagged > 0 &&
-      `Flagged: ${count(flagged, 'accepted value')} changed on a retry to something that is not in the source. See "flags" in the results.`,
+      `Flagged: ${count(flagged, 'accepted value')} changed on a retry to something that is not in the source, or came from a PDF with unread scans. See "flags" in the results.`,
     audit?.interval &&
       `Audit: ${audit.wrong} of ${figure(audit.checked)} wrong, so an error rate of ${percent(audit.interval[0])} to ${percent(audit.interval[1])} (95%)`,
     status.certificate && CERTIFICATE_COLORS[status.certificate.state](status.certificate.statement),

@@ -4,7 +4,7 @@ import { simulatedReader } from './simulated-reader.js';
 
 export default defineTask({
   name: 'contracts',
-  // It needs no key. For a real model, name one here or pass --model openai/gpt-5-mini.
+  // It needs no key. For a real model, name one here or pass --model openai/gpt-6-luna.
   model: simulatedReader,
   instructions:
     'Give the governing law and the days of notice that end this contract. List each sentence that says what a party shall pay.',

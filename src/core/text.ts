@@ -19,3 +19,10 @@ export function dollars(amount: number | null): string {
   const digits = amount === 0 || amount >= 0.1 ? 2 : Math.min(10, 1 - Math.floor(Math.log10(amount)));
   return `$${amount.toFixed(digits).replace(/\B(?=(\d{3})+\.)/g, ',')}`;
 }
+
+/** Whether a page has text of its own. A scanner may stamp one with its number or its own name, as may a signing service. */
+export function hasWords(page: string): boolean {
+  return /\p{L}/u.test(
+    page.replace(/(?:^|\f)[ \t-]*(?:page \d|scanned (?:by|with) |docusign envelope id)[^\n\f]*/gim, ''),
+  );
+}

@@ -192,7 +192,7 @@ async function judgeAgain(
 
 /** Only a hint: the calls of a task that asks through a helper are made as the outcome is applied. */
 function mentionsAsk(task: Task): boolean {
-  const stages = isModelTask(task) ? [] : [task.invoke, task.extract];
+  const stages = isModelTask(task) ? [task.merge, task.split?.merge] : [task.invoke, task.extract];
   const { opinions, larger } = derivedTasksOf(task);
   if (opinions.length > 0 || larger) return true;
   return /\bask\b/.test([...stages, task.confidence, ...Object.values(task.validators ?? {})].join());

@@ -1,5 +1,5 @@
 import { fileOf, foldColumn, type Row } from '../core/item.js';
-import { clip } from '../core/text.js';
+import { clip, hasWords } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
 import type { ModelTask } from './definition.js';
 import { renderPrompt, renderWithColumns } from './prompt.js';
@@ -13,7 +13,7 @@ function attachOf(task: ModelTask): ModelTask['attach'] {
 
 /** A scan or an image has no text, so it goes as a file in any case. */
 function hasBoth(row: Row): row is Row & { text: string } {
-  return fileOf(row) !== undefined && typeof row.text === 'string' && /\S/.test(row.text);
+  return fileOf(row) !== undefined && typeof row.text === 'string' && hasWords(row.text);
 }
 
 export function sendsFile(task: ModelTask, row: Row): boolean {
@@ -29,12 +29,12 @@ export async function promptFor(task: ModelTask, row: Row): Promise<string> {
   return columns.map(foldColumn).includes('text') ? text : `${text}\n\n${row.text}`;
 }
 
-/** An issue for an answer from a PDF's text alone, where some pages are scans. `attach: 'text'` accepts that. */
+/** An issue for an answer from a PDF's text alone, where some pages are scans. */
 export function unseenPages(task: ModelTask, row: Row, { inParts }: { inParts: boolean }): Issue[] {
-  if (!hasBoth(row) || !fileOf(row)?.hasScans || task.attach === 'text') return [];
+  if (!hasBoth(row) || !fileOf(row)?.hasScans) return [];
   if (!inParts && sendsFile(task, row)) return [];
   const pages = row.text.split('\f').slice(0, -1);
-  const empty = pages.flatMap((page, at) => (/\S/.test(page) ? [] : at + 1));
+  const empty = pages.flatMap((page, at) => (hasWords(page) ? [] : at + 1));
   const message = `The model got only the PDF's text, so it did not see its scanned pages. There is no text on page ${clip(empty.join(', '), 200)}.`;
   return [{ rule: 'scanned_pages', path: [], message }];
 }

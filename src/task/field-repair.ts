@@ -3,6 +3,7 @@ import { propertiesOf, Shape } from '../core/json-schema.js';
 import type { Checker, Reading } from '../core/reading/read.js';
 import { clip } from '../core/text.js';
 import { type Issue, listIssues, MAX_ISSUES_IN_FEEDBACK, type Verdict } from '../core/verdict.js';
+import { followPaths } from './moved-entries.js';
 import type { Schema } from './schema.js';
 
 // With `repair: 'fields'`, a re-ask is answered by a patch: an object with a key such as "total" or "lines.7" for each
@@ -17,7 +18,7 @@ export interface Patched {
 }
 
 /** The verdict with feedback that asks for a patch, where one will do. A patch that could not be read is asked for again. */
-export function askingForPatch<V extends Verdict & { answer?: Json }>(
+export function askingForPatch<V extends Verdict & { answer?: Json; value?: unknown }>(
   verdict: V,
   schema: JsonSchema,
   patched?: Patched,
@@ -27,6 +28,9 @@ export function askingForPatch<V extends Verdict & { answer?: Json }>(
   const wasRead = verdict.answer !== undefined;
   const asksFor = wasRead ? fieldsAtFault(issues, answer, schema) : patched?.fields;
   if (!asksFor) return verdict;
+  // A validator's paths lead into the value. If a transform has moved an entry, they name another one in the answer.
+  const follow = followPaths(verdict.value, answer);
+  if (asksFor.some((path) => follow(path)?.join() !== path.join())) return verdict;
   const feedback = `${listIssues(issues, verdict.answer)}\n${requestFor(asksFor, answer, schema)}`;
   return { ...verdict, feedback, asksFor };
 }
@@ -104,7 +108,24 @@ export async function readPatched<Value>(
   });
   if ('issues' in patched) return { repairs: patched.repairs, issues: patched.issues };
   const repairs = [...patched.repairs, `kept all but ${fields.map(formatPath).join(', ')} from the answer before`];
+  const copy = fields.find((path) => isCopy(partOf(patched.answer, path, before), path, before));
+  if (copy) {
+    const message = `"${keyOf(copy)}" was given as a copy of another entry.`;
+    return {
+      answer: patched.value,
+      repairs,
+      issues: [{ rule: 'copied_entry', path: [], message, feedback: 'Give the whole answer.' }],
+    };
+  }
   return { answer: patched.value, repairs, ...(await schema.check(structuredClone(patched.value))) };
+}
+
+/** A model that miscounts gives a neighbour, which would pass every check, stand twice, and replace the entry at fault. */
+function isCopy(part: unknown, path: Path, before: Json): boolean {
+  const list = valueAt(before, path.slice(0, -1));
+  if (!Array.isArray(list) || !(isRecord(part) || typeof part === 'string')) return false;
+  const isSame = (entry: unknown): boolean => canonicalJson(entry) === canonicalJson(part);
+  return !isSame(valueAt(before, path)) && list.some(isSame);
 }
 
 function partOf(patch: Json, path: Path, before: Json): unknown {

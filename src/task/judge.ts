@@ -14,7 +14,7 @@ import { type BareContext, guardedStages, guardedValidators } from './calls/guar
 import { assess } from './confidence/assess.js';
 import { rate } from './confidence/rate.js';
 import { compileTask } from './define.js';
-import { isModelTask, type StageTask, type Task } from './definition.js';
+import { isModelTask, type ModelTask, type StageTask, type Task } from './definition.js';
 import { flagsOf } from './flags.js';
 import { rowForValidators } from './grounded.js';
 import { firstRequest, runInvoke } from './invoke.js';
@@ -41,12 +41,15 @@ export async function judgeRecorded(task: Task, reply: Reply, circumstances: Cir
   try {
     const judgement = redactSecrets(await judgeEitherKind(task, reply, circumstances));
     const unseen = isModelTask(task) ? unseenPages(task, circumstances.input, { inParts: reply.kind === 'stage' }) : [];
-    if (judgement.kind === 'pass' && unseen.length > 0)
+    if (judgement.kind !== 'pass' || judgement.answer === undefined) return judgement;
+    if (unseen.length > 0 && (task as ModelTask).attach !== 'text')
       return { ...judgement, kind: 'review', issues: unseen, value: undefined };
     const before = circumstances.earlier.flatMap(({ answer }) => (answer === undefined ? [] : [answer]));
     // The larger model never saw the earlier answers.
-    if (judgement.kind !== 'pass' || judgement.answer === undefined || judgement.escalation) return judgement;
-    const flags = await flagsOf(task, judgement.answer, before, circumstances.input);
+    const bent = judgement.escalation
+      ? judgement.flags
+      : await flagsOf(task, judgement.answer, before, circumstances.input);
+    const flags = [...unseen, ...(bent ?? [])];
     return flags.length > 0 ? { ...judgement, flags } : judgement;
   } catch (error) {
     return taskError('The task', error);

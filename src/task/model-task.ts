@@ -111,6 +111,8 @@ export async function buildRequest(task: ModelTask, row: Row, parts: RequestPart
   const repeated = corrections.slice(-MAX_CORRECTIONS);
   // The prompt comes first, and each correction is two messages. The one with a reviewer's hint always stays.
   const droppable = repeated.map((_, at) => [1, 2].map((offset) => 2 * (reviewed.length + at) + offset));
+  // So does the feedback that says what a patch is for. Without it, any entry would do for the one at fault.
+  if (patchOf) droppable.at(-1)?.pop();
   return {
     instructions: task.instructions,
     messages: [

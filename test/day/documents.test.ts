@@ -67,12 +67,20 @@ test('attach chooses what the model gets of a PDF, and scanned pages are never s
   expect(await sent('text', { attach: 'text', prompt: 'Read this.' })).toEqual({ text: true, file: false });
   expect(await sent('file', { attach: 'file', prompt: 'Read this. {{text}}' })).toEqual({ text: false, file: true });
   expect(await sent('scan', { attach: 'text', prompt: 'Read this.' }, [SCAN])).toEqual({ text: false, file: true });
+  const stamped = [1, 2, 3].map(() => [...SCAN, 'Scanned with CamScanner']);
+  expect(await sent('stamped', { attach: 'text', split: { tokens: 8 } }, stamped)).toEqual({ text: false, file: true });
 
   const pages = ordersText(2)
     .split('\f')
     .slice(0, -1)
     .map((line) => [line]);
-  await run(ordersTask(server), folderOf({ 'blank.pdf': pdfOf([...pages, []]), 'mixed.pdf': pdfOf([...pages, SCAN]) }));
+  const mixed = pdfOf([...pages, [...SCAN, 'Page 3 of 3']]);
+  await run(ordersTask(server), folderOf({ 'blank.pdf': pdfOf([...pages, []]), 'mixed.pdf': mixed }));
+  await run(ordersTask(server, { name: 'as-text', attach: 'text' }), folderOf({ 'mixed.pdf': mixed }));
+  expect(await client.show('as-text', 'mixed.pdf')).toMatchObject({
+    status: 'accepted',
+    flags: [{ rule: 'scanned_pages' }],
+  });
   expect(await client.show('orders', 'blank.pdf')).toMatchObject({ status: 'accepted' });
   expect(await client.show('orders', 'mixed.pdf')).toMatchObject({
     status: 'in_review',
@@ -97,4 +105,27 @@ test('the contracts example accepts two documents, and shows a reviewer where th
     ...[1, 1, 2, 2, 3].map((page, at) => ['supply.pdf', at + 1, page]),
   ]);
   await expect(client.export('contracts', out, { rows: 'clause' })).rejects.toThrow('Its lists are: clauses.');
+});
+
+test('entries keep their pages when a reviewer fills in the part that never passed', async () => {
+  const server = await modelServer({
+    respond: (call) => (call.prompt.includes('Unclear') ? 'no_json' : { value: readOrders(call) }),
+  });
+  const { run, client, dir } = await startWorker();
+  // Each price is also on the page after its own, where a shifted entry would look first.
+  const text = ordersText(4)
+    .replace('Continued...', 'Unclear...')
+    .replace(/(\d+) euros in all/g, (_, price) => `${price}, not ${price - 1}`);
+  await run(ordersTask(server), [{ id: 'a', text }]);
+  const { revision } = await client.show('orders', 'a');
+  const value = { buyer: 'Acme', orders: ordersOf(4) };
+  await client.review.decide('orders', 'a', { action: 'approve', by: 'ann', revision, value });
+
+  const out = join(dir, 'orders.json');
+  await client.export('orders', out, { rows: 'orders' });
+  const pages = JSON.parse(readFileSync(out, 'utf8')).map(({ page, evidence }) => [
+    page,
+    ...evidence.slice(1).map(({ page }) => page),
+  ]);
+  expect(pages).toEqual([1, 2, 3, 4].map((page) => [page, page, page]));
 });

@@ -32,6 +32,11 @@ test('a web page gives what a reader sees, in the encoding that it names', async
   expect(await textOf('a.html', Buffer.from(html, 'latin1'))).toBe('## Да\n\nSmith & Sons');
 });
 
+test('a raised figure and a struck price do not run into their neighbours', async () => {
+  const html = '<p>EUR 500<sup><a href="#n">1</a></sup> on the 1<sup>st</sup>, for <s>20</s>30 m<sup>2</sup>';
+  expect(await textOf('a.html', html)).toBe('EUR 500^1 on the 1st, for ~~20~~30 m^2');
+});
+
 test('an email gives its headers, its body and each attachment, or why that was not read', async () => {
   const attachment = (name, bytes) =>
     `--b\nContent-Type: application/octet-stream\nContent-Disposition: attachment; filename="${name}"\nContent-Transfer-Encoding: base64\n\n${Buffer.from(bytes).toString('base64')}\n`;

@@ -8,6 +8,7 @@ import { readSheet } from 'read-excel-file/node';
 import { expect, test } from 'vitest';
 import { writeAtomically } from '../../src/files/atomic.js';
 import { exportFormatOf, writeResults } from '../../src/files/export.js';
+import { entryRows } from '../../src/files/write/entries.js';
 import { xlsxBytes } from '../../src/files/write/xlsx.js';
 import { scratch } from '../support/scratch.js';
 import { readJsonLines } from '../support/shared-data.js';
@@ -148,4 +149,31 @@ test.each([
   expect(readdirSync(folder)).toHaveLength(drafts);
   await writeAtomically(path, ['new']);
   expect(readdirSync(folder)).toEqual([`out.${extension}`]);
+});
+
+test.each([
+  ['a name from the first page', [{ payer: [0, 20], amount: [7000, 3] }], [7]],
+  [
+    'a name that all entries take from the last page',
+    [
+      { amount: [3000, 3], payer: [9000, 20] },
+      { amount: [7000, 3], payer: [9000, 20] },
+    ],
+    [3, 7],
+  ],
+  ['a quote, and values that stand elsewhere', [{ quote: [2000, 80], payer: [9000, 5], amount: [9010, 3] }], [2]],
+  ['values on either side of a page break', [{ payer: [2990, 5], amount: [3010, 3] }], [2]],
+])("an entry's row has its own page, given %s", async (_, entries, pages) => {
+  const evidence = entries.flatMap((entry, at) =>
+    Object.entries(entry).map(([key, [start, length]]) => ({
+      path: [at, key],
+      column: 'text',
+      start,
+      end: start + length,
+      page: Math.floor(start / 1000),
+    })),
+  );
+  const found = [];
+  for await (const { page } of entryRows([result({ value: entries, evidence })], [])) found.push(page);
+  expect(found).toEqual(pages);
 });

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { grounded, RetryableFailure, run, runFull } from '../../src/index.js';
 import { modelServer } from '../support/cli.js';
-import { ordersOf, ordersTask, ordersText, readOrders } from '../support/orders.js';
+import { ORDERS, ordersOf, ordersTask, ordersText, readOrders } from '../support/orders.js';
 
 const text = ordersText(4);
 const RIGHT = { buyer: 'Acme', orders: ordersOf(4) };
@@ -124,4 +124,34 @@ test.each([
   [{ attach: 'file' }, /attach: 'file' leaves out/],
 ])('refuses %j', (options, message) => {
   expect(() => ordersTask({ url: 'http://127.0.0.1/v1' }, options)).toThrow(message);
+});
+
+test('two parts that read one place differently make an issue, unless a validator knows which is wrong', async () => {
+  const misread = (call) => ({
+    orders: readOrders(call).orders.map((order) => (order.code === 'P2' ? { ...order, price: 7 } : order)),
+  });
+  const server = await serverThat((call) =>
+    about('P3', call) && !call.feedback ? { value: misread(call) } : undefined,
+  );
+  const split = { tokens: 28, overlap: 14 };
+  const { exhausted, history } = await runFull(ordersTask(server, { split }), { text });
+  expect([exhausted, history[0].issues]).toMatchObject([
+    true,
+    [{ rule: 'parts_disagree', path: ['orders', 2], message: expect.stringContaining('page 2') }],
+  ]);
+  expect(await run(ordersTask(server, { split, validators: [grounded()] }), { text })).toEqual(RIGHT);
+});
+
+test('the part at fault is asked again where a transform has moved the entries', async () => {
+  const wrong = { value: { orders: [{ code: 'P4', price: 999 }] } };
+  const server = await serverThat((call) => (about('P4', call) && !call.feedback ? wrong : undefined));
+  const schema = ORDERS.extend({ orders: ORDERS.shape.orders.transform((orders) => orders.toReversed()) });
+  const { orders } = await run(ordersTask(server, { schema, validators: [grounded()] }), { text });
+  expect([orders, server.calls.length]).toEqual([ordersOf(4).toReversed(), 5]);
+});
+
+test('pages that are alike give their entries once each', async () => {
+  const server = await serverThat(() => undefined);
+  const { orders } = await run(ordersTask(server), { text: ordersText(1).repeat(3) });
+  expect(orders).toEqual(Array(3).fill(ordersOf(1)[0]));
 });

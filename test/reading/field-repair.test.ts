@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { defineTask, grounded, RetryableFailure, runFull } from '../../src/index.js';
 import { simulated } from '../../src/testing.js';
+import { modelServer } from '../support/cli.js';
 
 const line = z.object({ name: z.string(), price: z.number().positive() });
 const schema = z.object({
@@ -88,7 +89,7 @@ test('the whole is judged, patch upon patch, and a fault with no field is asked 
   const addsUp = ({ total, lines }) => {
     if (lines.reduce((sum, { price }) => sum + price, 0) !== total) throw new RetryableFailure('It does not add up.');
   };
-  const replies = [{ ...withBad(0), total: 7 }, { 'lines.0': lines[1] }, right];
+  const replies = [{ ...withBad(0), total: 7 }, { 'lines.0': { ...lines[0], price: 2 } }, right];
   expect(askedFor(await runWith(replies, { validators: [addsUp] }))).toEqual([['lines.0'], undefined]);
 
   const patches = [replies[0], { 'lines.0': lines[0] }, { total: 1275 }];
@@ -123,4 +124,34 @@ test("a document's part is patched like any answer", async () => {
     text: pages.map((page) => `${page}${' And so on.'.repeat(25)}\f`).join(''),
   });
   expect(output).toEqual({ lines: lines.slice(1, 3) });
+});
+
+test('a patch that copies another entry is not taken, and the whole answer is asked for', async () => {
+  const result = await runWith([withBad(3), { 'lines.3': lines[4] }, right]);
+  expect([result.output, askedFor(result)]).toEqual([right, [['lines.3'], undefined]]);
+});
+
+test("no patch is asked for where a transform has moved the entry that a validator's path names", async () => {
+  const cheap = ({ lines }) => {
+    if (lines[0].price > 50) throw new RetryableFailure('Too dear.', { path: ['lines', 0, 'price'] });
+  };
+  const reversing = schema.extend({ lines: z.array(line).transform((all) => all.toReversed()) });
+  const dear = { ...right, lines: lines.with(49, { name: 'Item 49', price: 500 }) };
+  expect(askedFor(await runWith([dear, right], { schema: reversing, validators: [cheap] }))).toEqual([undefined]);
+});
+
+test.each([{}, { tool: 'save' }])('a re-ask that overflows still says which entry is wanted (%j)', async (more) => {
+  const tooLong = { status: 400, body: { error: { code: 'context_length_exceeded', message: 'Too long.' } } };
+  const server = await modelServer({
+    respond({ messages, body }) {
+      if (messages.some(({ role }) => role === 'assistant')) return tooLong;
+      if (!JSON.stringify(body).includes('lines.3')) return { value: withBad(3) };
+      return {
+        value: { 'lines.3': messages.at(-1).content.includes('Item 3') ? lines[3] : { name: 'Any', price: 1 } },
+      };
+    },
+  });
+  const options = { name: 't', prompt: '{{text}}', schema, repair: 'fields', ...more };
+  const task = defineTask({ ...options, model: 'openai-compatible/simulated', baseUrl: server.url });
+  expect((await runFull(task, { text: 'Total 1275' })).output).toEqual(right);
 });

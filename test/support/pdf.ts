@@ -4,8 +4,9 @@ const FONTS =
   '/Subtype/CIDFontType0/BaseFont/HeiseiMin-W3/CIDSystemInfo<</Registry(Adobe)/Ordering(Japan1)/Supplement 2>>' +
   '/FontDescriptor<</Type/FontDescriptor/FontName/HeiseiMin-W3/Flags 6>>>>]>>';
 
-/** A page that is a picture, with no text. */
-export const SCAN: string[] = [];
+const PICTURE = 'BI /W 1/H 1/BPC 8/CS/G ID x EI';
+/** A page that is a picture, with no text but the lines that are added to it. */
+export const SCAN = [PICTURE];
 
 /**
  * A PDF with these lines on each page. The first line is at x 50, y 800. A line beyond ASCII is set in a Japanese font
@@ -21,8 +22,8 @@ export function pdfOf(pages: string[][], { annotations = '', trailer = '' } = {}
     `<</Type/Pages/Count ${pages.length}/Kids[${pages.map((_, at) => `${4 + 2 * at} 0 R`).join(' ')}]>>`,
     `<</Font<<${FONTS}>>>>`,
     ...pages.flatMap((lines, at) => {
-      const content =
-        lines === SCAN ? 'BI /W 1/H 1/BPC 8/CS/G ID x EI' : `BT 14 TL 50 800 Td ${lines.map(show).join('\n')} ET`;
+      const text = lines.filter((line) => line !== PICTURE).map(show);
+      const content = `BT 14 TL 50 800 Td ${text.join('\n')} ET${lines.includes(PICTURE) ? `\n${PICTURE}` : ''}`;
       return [
         `<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Resources 3 0 R/Contents ${5 + 2 * at} 0 R/Annots[${at === 0 ? annotations : ''}]>>`,
         `<</Length ${content.length}>> stream\n${content}\nendstream`,

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { Shape } from '../../src/core/json-schema.js';
 import { typicalTokens } from '../../src/models/tokens.js';
 import { locate } from '../../src/task/evidence.js';
+import { followPaths } from '../../src/task/moved-entries.js';
 import { cut } from '../../src/task/parts/cut.js';
 import { mergeAnswers } from '../../src/task/parts/merge.js';
 
@@ -135,4 +136,116 @@ test('single values fill in for each other, and only those that differ are in co
   const { answer, conflicts } = merged({ a: null, b: 'Acme', c: { d: 1 } }, { a: 2, b: 'ACME ', c: { d: 3 } });
   expect(answer).toEqual({ a: 2, b: 'Acme', c: { d: 1 } });
   expect(conflicts).toMatchObject([{ path: ['c', 'd'], parts: [{ answer: 1 }, { answer: 3 }] }]);
+});
+
+/** Merges what two parts say about a text in which `[` and `]` mark their overlap. */
+function mergedAround(marked, first, second) {
+  const text = marked.replace(/[[\]]/g, '');
+  const parts = [
+    { start: 0, end: marked.indexOf(']') - 1, answer: first },
+    { start: marked.indexOf('['), end: text.length, answer: second },
+  ];
+  return mergeAnswers(text, parts, new Shape({}));
+}
+
+test.each([
+  [
+    'begins before the overlap',
+    'Liquidated damages. [They come to 500 euros.] The end.',
+    [{ title: 'Liquidated damages', amount: 500 }],
+    [{ title: null, amount: 500 }],
+    [{ title: 'Liquidated damages', amount: 500 }],
+  ],
+  [
+    'ends after the overlap',
+    'The start. [Late fee.] It is owed from the first day of delay.',
+    [{ title: 'Late fee', quote: null }],
+    [{ title: 'Late fee', quote: 'It is owed from the first day of delay.' }],
+    [{ title: 'Late fee', quote: 'It is owed from the first day of delay.' }],
+  ],
+  [
+    'is longer than the overlap',
+    'The buyer pays [all duties, taxes and other charges] that fall due.',
+    ['The buyer pays all duties, taxes and other charges'],
+    ['all duties, taxes and other charges that fall due.'],
+    ['The buyer pays all duties, taxes and other charges that fall due.'],
+  ],
+  ['is spaced in two ways', 'A. [Late\nfee.] B.', ['Late\nfee'], ['late fee'], ['Late\nfee']],
+  [
+    'has a name that stands on both sides',
+    'Northwind sells. [It gets 500.] Northwind signs.',
+    [{ party: 'Northwind', amount: 500 }],
+    [{ party: 'Northwind', amount: 500 }],
+    [{ party: 'Northwind', amount: 500 }],
+  ],
+  [
+    'has a list of its own',
+    'A fee. [Schedule One: nuts, bolts] 7, pins 9.',
+    [{ title: 'Schedule One', tags: ['fee'], items: [{ name: 'nuts' }, { name: 'bolts', price: null }] }],
+    [
+      {
+        title: 'Schedule One',
+        tags: ['fee'],
+        items: [{ name: 'nuts' }, { name: 'bolts', price: 7 }, { name: 'pins', price: 9 }],
+      },
+    ],
+    [
+      {
+        title: 'Schedule One',
+        tags: ['fee'],
+        items: [{ name: 'nuts' }, { name: 'bolts', price: 7 }, { name: 'pins', price: 9 }],
+      },
+    ],
+  ],
+  [
+    'only the later part found',
+    'nut, [bolt, pin,] rod',
+    ['nut', 'pin'],
+    ['bolt', 'pin', 'rod'],
+    ['nut', 'bolt', 'pin', 'rod'],
+  ],
+])('an entry that %s comes back once, whole and in order', (_, text, first, second, answer) => {
+  expect(mergedAround(text, first, second)).toMatchObject({ answer, rivals: [] });
+});
+
+test('equal entries on either side stay two, though a value of theirs is in the overlap', () => {
+  const entry = { party: 'Acme', amount: 5, currency: 'EUR' };
+  expect(mergedAround('Acme pays 5. [All in EUR.] Acme pays 5.', [entry], [entry]).answer).toEqual([entry, entry]);
+});
+
+test('a value that the later part filled in is traced to that part', () => {
+  const { origins } = mergedAround(
+    '5 lots. [Late fee:] 5',
+    [{ title: 'Late fee', fee: null }],
+    [{ title: 'Late fee', fee: 5 }],
+  );
+  expect(origins.find(({ path }) => path.at(-1) === 'fee')).toMatchObject({ start: 8, pathInPart: [0, 'fee'] });
+});
+
+test('what a halved part shares with the part before its neighbour comes back once', () => {
+  const text = 'nut bolt pin rod';
+  const parts = [
+    [0, 12],
+    [4, 8],
+    [9, 16],
+  ].map(([start, end]) => ({ start, end, answer: text.slice(start, end).split(' ') }));
+  expect(mergeAnswers(text, parts, new Shape({})).answer).toEqual(text.split(' '));
+});
+
+test.each([
+  ['added', ['a', 'c'], ['a', 'b', 'c'], [0, 2]],
+  ['removed', ['a', 'b', 'c'], ['b', 'c'], [undefined, 0, 1]],
+  ['edited', [{ n: 1 }, { n: 2 }], [{ n: 1, unit: 'kg' }, { n: 3 }], [0, 1]],
+  [
+    'edited and sorted',
+    [{ n: 2 }, { n: 1 }],
+    [
+      { n: 1, unit: 'kg' },
+      { n: 2, unit: 'kg' },
+    ],
+    [undefined, undefined],
+  ],
+])('paths follow a list whose entries were %s', (_, before, after, positions) => {
+  const follow = followPaths({ list: before }, { list: after });
+  expect(before.map((_, at) => follow(['list', at, 'n'])?.[1])).toEqual(positions);
 });

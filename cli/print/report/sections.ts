@@ -166,7 +166,7 @@ function describeRetries({ retries, costUsd: whole, flagged }: Report): string[]
     `${count(replies, 'retry', 'retries')} of ${count(items, 'item')} cost ${count(inputTokens + outputTokens, 'token')}${price}.`,
     `They gained ${count(gained, 'accepted item')}${costPerGainUsd ? `, at ${dollars(costPerGainUsd)} each` : ''}.`,
     ...(flagged > 0
-      ? [`${figure(flagged)} of those changed to something that is not in the source: see "flags" in the results.`]
+      ? [`${count(flagged, 'accepted value')} may be bent to pass, or incomplete: see "flags" in the results.`]
       : []),
   ];
 }

@@ -1,10 +1,15 @@
 import { UsageError } from '../../core/errors.js';
+import type { Evidence } from '../../core/item.js';
 import { isRecord, type Json, type JsonSchema, type Path, valueAt } from '../../core/json.js';
 import { Shape } from '../../core/json-schema.js';
 import type { EntryRow, ExportRow } from './result-table.js';
 
 /** How many objects deep the lists are that an error offers. */
 const MAX_DEPTH = 4;
+/** How many characters apart an entry's values may be, and still stand together. */
+const NEAR = 500;
+/** A value this long is a quoted passage, and not a name. */
+const QUOTE = 40;
 
 /** The path of the list that a user names, as `clauses` or `value.clauses`. `value` is an answer that is a list. */
 export function listPath(name: string, schema: JsonSchema | null): Path {
@@ -26,20 +31,49 @@ export async function* entryRows(results: AsyncIterable<ExportRow>, path: Path):
     if (!Array.isArray(list))
       throw new UsageError(`In item ${result.id}, "${path.join('.') || 'value'}" is not a list to make rows of.`);
     const evidence = byEntry(result.evidence, path);
+    const holders = holdersOf(evidence);
     for (let at = 0; at < Math.max(list.length, 1); at++) {
       const own = evidence.get(at) ?? [];
-      const pages = own.flatMap(({ page }) => page ?? []);
+      const telling = own.filter((place) => holders.get(keyOf(place)) === 1);
       yield {
         ...result,
         value: withAt(result.value, path, list[at] ?? null),
         evidence: [...(evidence.get(null) ?? []), ...own],
         entry: at < list.length ? at + 1 : null,
-        page: pages.length > 0 ? Math.min(...pages) : null,
+        page: pageOf(telling.length > 0 ? telling : own),
         // Once for each item, so that a column of costs adds up to the job's.
         ...(at === 0 && { usage, costUsd, history, original }),
       };
     }
   }
+}
+
+/**
+ * The page on which an entry begins. A value may stand far from the rest, as a party's name does that is given in full
+ * only at the start. So the place of a quote counts, or else the last one at which most of the values stand.
+ */
+function pageOf(places: readonly Evidence[]): number | null {
+  const paged = places.filter(({ page }) => page !== null).sort((a, b) => a.start - b.start);
+  const runs: Evidence[][] = [];
+  for (const [at, place] of paged.entries()) {
+    if (place.start - (paged[at - 1]?.end ?? Number.NEGATIVE_INFINITY) > NEAR) runs.push([]);
+    runs.at(-1)?.push(place);
+  }
+  const weightOf = (run: Evidence[]): number =>
+    run.reduce((sum, { start, end }) => sum + (end - start >= QUOTE ? end - start : 1), 0);
+  return runs.sort((a, b) => weightOf(a) - weightOf(b)).at(-1)?.[0]?.page ?? null;
+}
+
+/** How many entries have each place. One that several have says little of where any of them stands. */
+function holdersOf(entries: Map<unknown, Evidence[]>): Map<string, number> {
+  const holders = new Map<string, number>();
+  for (const places of entries.values())
+    for (const key of new Set(places.map(keyOf))) holders.set(key, (holders.get(key) ?? 0) + 1);
+  return holders;
+}
+
+function keyOf({ column, start, end }: Evidence): string {
+  return `${column} ${start} ${end}`;
 }
 
 /** Groups places by the entry that they are in. Those outside the list come under null. */

@@ -7,6 +7,7 @@ import type { Db } from '../../ledger/tables.js';
 import { withoutConfidence } from '../../task/confidence/stated.js';
 import { locate } from '../../task/evidence.js';
 import { evidenceTexts } from '../../task/grounding/columns.js';
+import { withPathsIn } from '../../task/moved-entries.js';
 
 // Evidence is worked out when it is read, so it always fits the value: a model's, a reviewer's, or one of an old ledger.
 
@@ -34,6 +35,7 @@ export function hasEvidence({ status }: Item): boolean {
 }
 
 export function evidenceOf({ spec }: Job, value: Json, input: Row, attempts: readonly StoredAttempt[]): Evidence[] {
-  const origins = attempts.findLast(({ judgement }) => judgement?.origins)?.judgement?.origins;
+  const inParts = attempts.findLast(({ judgement }) => judgement?.origins)?.judgement;
+  const origins = withPathsIn(value, inParts?.answer, inParts?.origins ?? []);
   return locate(withoutConfidence(value, spec.confidenceField), evidenceTexts(spec, input, value), origins);
 }

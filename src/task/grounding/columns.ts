@@ -2,6 +2,7 @@ import { fileOf, foldColumn, type Row } from '../../core/item.js';
 import { isRecord, type Json, leaves } from '../../core/json.js';
 import { foldKey } from '../../core/reading/keys.js';
 import type { Spec } from '../../core/settings.js';
+import { hasWords } from '../../core/text.js';
 import { isModelTask, type Task } from '../definition.js';
 import { lookUp, renderWithColumns, templateColumns } from '../prompt.js';
 import { looksLikeGold } from '../prompt-check.js';
@@ -63,9 +64,6 @@ export function missingText(row: Row): string | undefined {
   if (!file) return undefined;
   if (file.mediaType.startsWith('image/')) return 'the source is an image';
   const text = typeof row.text === 'string' ? row.text : '';
-  // A scanner may stamp a page with its number, or with its own name.
-  const hasWords = (page: string): boolean =>
-    /\p{L}/u.test(page.replace(/^\s*(?:page \d|scanned (?:by|with) ).*/gim, ''));
   if (!hasWords(text)) return 'the document has no text, as with a scan';
   const blank = pagesOf(text).findIndex(({ start, end }) => !hasWords(text.slice(start, end)));
   return blank < 0 ? undefined : `page ${blank + 1} has no text, as with a scan`;

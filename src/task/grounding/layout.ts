@@ -6,7 +6,7 @@ export type Edit = Range & { text: string };
 
 const ENTITY = /&(?:[a-z][a-z\d]{1,30}|#\d{1,7}|#x[\da-f]{1,6});/gi;
 const MARKUP = [
-  /[*_~`]+/g,
+  /[*_~`^]+/g,
   /<\/?(?:a|b|br|code|del|em|font|i|ins|mark|p|s|small|span|strong|sub|sup|u)(?:\s[^<>]{0,300})?\/?>/gi,
   // The brackets and the address of a Markdown link, the marks of a quotation, and an escape.
   /\[(?=[^[\]]{1,300}\]\()|\]\([^()\s]{0,2000}\)|^ {0,3}>[> ]*|\\(?=[!-/:-@[-`{-~])/gm,

@@ -4,7 +4,7 @@ import { clip } from '../../core/text.js';
 import type { Issue } from '../../core/verdict.js';
 import { TextIndex } from '../grounding/text-index.js';
 import type { Stretch } from './cut.js';
-import type { Merged } from './merge.js';
+import type { Conflict } from './merge.js';
 import type { Part } from './plan.js';
 
 /** How many differing values an issue lists. */
@@ -37,13 +37,19 @@ export class PartIssues {
     return { rule: 'part', path: [], message, places: [this.#span([], part)] };
   }
 
-  disagreement({ path, parts }: Merged['conflicts'][number]): Issue {
+  disagreement({ path, parts }: Conflict): Issue {
     const found = parts
       .slice(0, MAX_SHOWN)
       .map((part) => ({ value: part.answer, place: this.#find(part.answer, part) }));
     const list = found.map(({ value, place }) => `${clip(JSON.stringify(value), 80)} (${this.#describe(place)})`);
     const message = `The parts disagree: ${list.join(' and ')}${parts.length > MAX_SHOWN ? ', and more' : ''}.`;
     return { rule: 'parts_disagree', path, message, places: found.map(({ place }) => this.#span(path, place)) };
+  }
+
+  rivalry({ path, parts }: Conflict): Issue {
+    const list = parts.map(({ answer }) => clip(JSON.stringify(answer), 200)).join(' and ');
+    const message = `Two parts read one place (${this.#describe(parts[0] as Stretch)}) differently: ${list}. Both are in the list.`;
+    return { rule: 'parts_disagree', path, message, places: parts.map((place) => this.#span(path, place)) };
   }
 
   #find(value: Json, part: Stretch): Stretch {

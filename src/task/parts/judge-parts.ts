@@ -9,6 +9,7 @@ import { compileTask, shortHash } from '../define.js';
 import type { AnyRow, ModelTask } from '../definition.js';
 import { rowForValidators } from '../grounded.js';
 import type { ModelVerdict } from '../model-task.js';
+import { withPathsIn } from '../moved-entries.js';
 import { forgivingRow } from '../prompt.js';
 import type { Schema } from '../schema.js';
 import { PartIssues } from './issues.js';
@@ -31,7 +32,7 @@ export async function judgeParts(
   } catch (error) {
     return { ...verdictOf([{ rule: 'merge', error }]), final: true, errors: [error] };
   }
-  const { answer, origins, conflicts } = merged;
+  const { answer, origins, conflicts, rivals } = merged;
   const read = {
     answer,
     fingerprint: shortHash(answer),
@@ -62,8 +63,13 @@ export async function judgeParts(
     ...(checked && 'value' in checked && { value: checked.value }),
     errors: thrown.map(({ error }) => error),
   };
+  // Rivals come last, since a validator may know which of the two is wrong, and have its part asked again.
+  const doubts = rivals.map((rival) => say.rivalry(rival));
+  if (verdict.kind === 'pass' && doubts.length > 0) return { ...judged, ...retryVerdict(doubts, answer), final: true };
   if (verdict.kind !== 'retry') return judged;
-  const feedback = feedbackByPart(verdict.issues, origins, parts);
+  // A validator's paths lead into the value, whose entries a transform may have moved.
+  const traced = 'value' in judged ? withPathsIn(judged.value, answer, origins) : origins;
+  const feedback = feedbackByPart(verdict.issues, traced, parts);
   // An issue that is no part's own could be mended only by buying every part again.
   return feedback.length > 0 ? { ...judged, nextRequest: Object.fromEntries(feedback) } : { ...judged, final: true };
 }
@@ -87,9 +93,16 @@ async function merge(caller: Caller, task: ModelTask, text: string, parts: Part[
   };
   const answer = await caller.run(task, 'merge', (helpers) => own(answers, { ...given, ...helpers }));
   assertJson(answer, 'answer');
-  const isKept = ({ path }: Origin): boolean =>
+  const isKept = (path: Path): boolean =>
     canonicalJson(valueAt(answer, path)) === canonicalJson(valueAt(byDefault.answer, path));
-  return { answer: withoutBlanks(answer, shape), origins: byDefault.origins.filter(isKept), conflicts: [] };
+  const unsettled = byDefault.rivals.filter(({ path }) => isKept(path.slice(0, -1)));
+  const origins = byDefault.origins.filter(({ path }) => path.some((key) => typeof key === 'number') || isKept(path));
+  return {
+    answer: withoutBlanks(answer, shape),
+    origins: withPathsIn(answer, byDefault.answer, origins),
+    conflicts: [],
+    rivals: unsettled,
+  };
 }
 
 /** For each part that gave a value at fault: its index, and what it is told, in the paths of its own answer. */

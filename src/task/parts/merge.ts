@@ -1,7 +1,8 @@
-import { canonicalJson, isRecord, type Json, type JsonObject, type Path } from '../../core/json.js';
+import { canonicalJson, isRecord, type Json, type JsonObject, type Path, valueAt } from '../../core/json.js';
 import type { Shape } from '../../core/json-schema.js';
 import type { Stretch } from './cut.js';
-import { combine, foundTwice } from './overlap.js';
+import { compareOverlap, meet } from './overlap.js';
+import { folded, wholeText } from './texts.js';
 
 /** A part, and what it says about the answer or about one place in it. */
 export interface Answered extends Stretch {
@@ -14,71 +15,128 @@ export interface Origin extends Stretch {
   pathInPart: Path;
 }
 
+export interface Conflict {
+  path: Path;
+  parts: Answered[];
+}
+
 export interface Merged {
   answer: Json;
   origins: Origin[];
   /** Single values on which parts disagree, with the first part that gave each. The first of these is in `answer`. */
-  conflicts: { path: Path; parts: Answered[] }[];
+  conflicts: Conflict[];
+  /** Places in an overlap of which two parts made different entries. Both are in `answer`, the second at `path`. */
+  rivals: Conflict[];
+}
+
+type Reading = Answered & Pick<Origin, 'pathInPart'>;
+
+/** One entry of a merged list, as each part that found it has it. */
+interface Entry {
+  readings: Reading[];
+  rivals?: Answered[];
 }
 
 /** Joins lists in the document's order, and objects field by field. `parts` must be in that order. */
 export function mergeAnswers(text: string, parts: readonly Answered[], shape: Shape): Merged {
-  const origins: Origin[] = [];
-  const conflicts: Merged['conflicts'] = [];
+  const merged: Merged = { answer: null, origins: [], conflicts: [], rivals: [] };
+  const take = ({ answer, ...origin }: Reading, path: Path): Json => {
+    merged.origins.push({ ...origin, path });
+    return answer;
+  };
 
-  function merge(all: readonly Answered[], shape: Shape, path: Path): Json {
+  function merge(all: readonly Reading[], shape: Shape, path: Path): Json {
     const given = all.filter(({ answer }) => answer !== null && answer !== '');
     const [first] = given;
     if (!first) return all.some(({ answer }) => answer === '') ? '' : null;
-    if (given.every(({ answer }) => Array.isArray(answer))) return join(given, shape, path);
+    if (given.every(({ answer }) => Array.isArray(answer))) return mergeLists(given, shape, path);
     if (given.every(({ answer }) => isRecord(answer))) {
       const keys = new Set(given.flatMap(({ answer }) => Object.keys(answer as JsonObject)));
-      const fieldsOf = (key: string): Answered[] =>
-        given.map((part) => ({
-          ...part,
-          answer: Object.hasOwn(part.answer as JsonObject, key) ? ((part.answer as JsonObject)[key] as Json) : null,
-        }));
-      return Object.fromEntries([...keys].map((key) => [key, merge(fieldsOf(key), shape.at(key), [...path, key])]));
+      const field = (key: string): Json =>
+        merge(
+          given.map((reading) => within(reading, key)),
+          shape.at(key),
+          [...path, key],
+        );
+      return Object.fromEntries([...keys].map((key) => [key, field(key)]));
     }
+    if (isInEntry(path)) return take(fullest(given), path);
     const distinct = firstOfEach(given, ({ answer }) => answer);
-    if (distinct.length > 1) conflicts.push({ path, parts: distinct });
-    origins.push({ path, pathInPart: path, start: first.start, end: first.end });
-    return first.answer;
+    if (distinct.length > 1) merged.conflicts.push({ path, parts: distinct });
+    return take(first, path);
   }
 
-  function join(given: readonly Answered[], shape: Shape, path: Path): Json[] {
-    const lists = given.map(({ start, end, answer }) => ({ start, end, entries: answer as Json[] }));
-    const joined: { entry: Json; at: number; part: Stretch }[] = [];
-    let previous: typeof joined = [];
-    for (const [number, part] of lists.entries()) {
-      const earlier = lists[number - 1];
-      const twins = earlier && foundTwice(text, earlier, part);
-      previous = part.entries.map((entry, at) => {
-        const twin = previous[twins?.get(at) ?? -1];
-        if (twin) return Object.assign(twin, { entry: combine(twin.entry, entry) });
-        const fresh = { entry, at, part };
-        joined.push(fresh);
-        return fresh;
-      });
-    }
+  function mergeLists(lists: readonly Reading[], shape: Shape, path: Path): Json[] {
+    const entries = entriesOf(text, lists, isInEntry(path));
     const isSet = shape.branches.some(({ uniqueItems }) => uniqueItems === true);
-    return (isSet ? firstOfEach(joined, ({ entry }) => entry) : joined).map(({ entry, at, part }, index) => {
-      origins.push({ path: [...path, index], pathInPart: [...path, at], start: part.start, end: part.end });
-      return entry;
+    const kept = isSet ? firstOfEach(entries, ({ readings }) => (readings[0] as Reading).answer) : entries;
+    return kept.map(({ readings, rivals }, at) => {
+      if (rivals) merged.rivals.push({ path: [...path, at], parts: rivals });
+      const first = take(readings[0] as Reading, [...path, at]);
+      const areEqual = readings.slice(1).every(({ answer }) => canonicalJson(answer) === canonicalJson(first));
+      return areEqual ? first : merge(readings, shape.at(at), [...path, at]);
     });
   }
 
-  return { answer: merge(parts, shape, []), origins, conflicts };
+  const readings = parts.map(({ start, end, answer }) => ({ start, end, answer, pathInPart: [] }));
+  merged.answer = merge(readings, shape, []);
+  return merged;
 }
 
-/** Leaves out repeats. Case and spacing do not make a text another. */
+/** The entries of the parts' lists in order, each once. `ofOneEntry` says that the lists are readings of one entry's. */
+function entriesOf(text: string, lists: readonly Reading[], ofOneEntry: boolean): Entry[] {
+  const joined: Entry[] = [];
+  // A part that was halved may overlap more than its neighbours.
+  let open: { list: Reading; entries: Entry[] }[] = [];
+  for (const list of lists) {
+    const own = (list.answer as Json[]).map((_, at): Entry => ({ readings: [within(list, at)] }));
+    const entries = [...own];
+    const missed = new Set<number>();
+    open = open.filter((earlier) => meet(earlier.list, list));
+    for (const earlier of open) {
+      const { twins, rivals, shared } = compareOverlap(text, earlier.list, list, ofOneEntry);
+      for (const [at, twinAt] of twins) {
+        const twin = earlier.entries[twinAt] as Entry;
+        if (entries[at] !== own[at] || entries.includes(twin)) continue;
+        twin.readings.push(within(list, at));
+        entries[at] = twin;
+      }
+      for (const [at, readings] of rivals) (own[at] as Entry).rivals = readings;
+      for (const at of shared) missed.add(at);
+    }
+    for (const [at, entry] of entries.entries()) {
+      if (entry !== own[at]) continue;
+      // What only this part found in the overlap stands before what both found after it.
+      const next = missed.has(at) && entries.find((other, index) => index > at && other !== own[index]);
+      joined.splice(next ? joined.lastIndexOf(next) : joined.length, 0, entry);
+    }
+    open.unshift({ list, entries });
+  }
+  return joined;
+}
+
+function within({ start, end, answer, pathInPart }: Reading, key: string | number): Reading {
+  return { start, end, answer: (valueAt(answer, [key]) ?? null) as Json, pathInPart: [...pathInPart, key] };
+}
+
+/** Of one entry's readings of a value the first stands, unless a cut shortened its text. */
+function fullest(readings: readonly Reading[]): Reading {
+  const answer = readings
+    .map(({ answer }) => answer)
+    .reduce((a, b) => (typeof a === 'string' && typeof b === 'string' ? (wholeText(a, b) ?? a) : a));
+  return readings.find((reading) => reading.answer === answer) ?? { ...(readings[0] as Reading), answer };
+}
+
+function isInEntry(path: Path): boolean {
+  return path.some((key) => typeof key === 'number');
+}
+
+/** Leaves out repeats. */
 function firstOfEach<T>(elements: readonly T[], valueIn: (element: T) => Json): T[] {
   const seen = new Set<string>();
   return elements.filter((element) => {
     const value = valueIn(element);
-    const key = canonicalJson(
-      typeof value === 'string' ? value.normalize().toLowerCase().replace(/\s+/g, ' ').trim() : value,
-    );
+    const key = canonicalJson(typeof value === 'string' ? folded(value) : value);
     return !seen.has(key) && seen.add(key);
   });
 }

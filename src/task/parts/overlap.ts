@@ -1,64 +1,81 @@
 import { canonicalJson, isRecord, type Json, type JsonObject, leaves } from '../../core/json.js';
 import { TextIndex } from '../grounding/text-index.js';
 import type { Stretch } from './cut.js';
+import { wholeText } from './texts.js';
 
-/** One part's entries of a list. */
-export interface PartList extends Stretch {
-  entries: readonly Json[];
-}
-
+/** A stretch, and a list or an entry that was read from it. */
+type Answered = Stretch & { answer: Json };
 type Quotable = string | number;
 
-/** An entry, and where it stands in the document if any of its values is found there. */
 interface Placed {
   at: number;
   entry: Json;
+  /** Where its most telling value stands, if any of its values is found. */
   place: Stretch | undefined;
+  /** The places of those values that stand in the part just as often as the list gives them. */
+  sure: Map<Quotable, Stretch>;
 }
 
-/** For each entry of `later` that `earlier` found too, in the text that they share: its index, and its twin's. */
-export function foundTwice(text: string, earlier: PartList, later: PartList): Map<number, number> {
-  const twins = new Map<number, number>();
-  const shared = { start: later.start, end: earlier.end };
-  if (shared.start >= shared.end || earlier.entries.length === 0 || later.entries.length === 0) return twins;
+/** What two parts' lists have to do with each other. The keys are positions in the later list. */
+export interface Overlap {
+  /** The entries that the earlier part found too, with their positions in its list. */
+  twins: Map<number, number>;
+  /** The entries that the earlier part read otherwise, with both readings and their places. */
+  rivals: Map<number, Answered[]>;
+  /** The entries that stand in the overlap. */
+  shared: number[];
+}
 
-  const index = new TextIndex(text.slice(earlier.start, later.end));
+/** Compares the lists of two parts that overlap. If they are `ofOneEntry`, equal labels are the same wherever they stand. */
+export function compareOverlap(text: string, earlier: Answered, later: Answered, ofOneEntry: boolean): Overlap {
+  const overlap: Overlap = { twins: new Map(), rivals: new Map(), shared: [] };
+  if ([earlier, later].some(({ answer }) => (answer as Json[]).length === 0)) return overlap;
+  const shared = { start: Math.max(earlier.start, later.start), end: Math.min(earlier.end, later.end) };
+  const offset = Math.min(earlier.start, later.start);
+  const index = new TextIndex(text.slice(offset, Math.max(earlier.end, later.end)));
   const find = (value: Quotable, { start, end }: Stretch): Stretch[] =>
     index
-      .findAll(value, { start: start - earlier.start, end: end - earlier.start })
-      .map((range) => ({ start: range.start + earlier.start, end: range.end + earlier.start }));
-  const mayBeShared = ({ place }: Placed): boolean => !place || meet(place, shared);
-  const before = new Set(placed(earlier, find, 'end').filter(mayBeShared));
-  const after = placed(later, find, 'start').filter(mayBeShared);
+      .findAll(value, { start: start - offset, end: end - offset })
+      .map((range) => ({ start: range.start + offset, end: range.end + offset }));
 
   const isQuoted = (value: Quotable): boolean => index.findAll(value).length > 0;
-  const areEqual = (a: Placed, b: Placed): boolean => canonicalJson(a.entry) === canonicalJson(b.entry);
-  const areTwoReadings = (a: Placed, b: Placed): boolean =>
-    Boolean(a.place && b.place && meet(a.place, b.place)) && agree(a.entry, b.entry, isQuoted);
-  for (const areTwins of [areEqual, areTwoReadings])
-    for (const each of after.filter(({ at }) => !twins.has(at))) {
-      const twin = [...before].find((other) => areTwins(other, each));
-      if (twin && before.delete(twin)) twins.set(each.at, twin.at);
+  const isShared = (place: Stretch): boolean => meet(place, shared);
+  const mayBeShared = ({ place, entry }: Placed): boolean =>
+    !place || isShared(place) || (ofOneEntry && !isRecord(entry));
+  const reachesOverlap = (each: Placed): boolean => mayBeShared(each) || [...each.sure.values()].some(isShared);
+  const before = new Set(placed(earlier, find, 'end').filter(reachesOverlap));
+  const after = new Set(placed(later, find, 'start').filter(reachesOverlap));
+  overlap.shared = [...after].flatMap(({ at, place }) => (place && isShared(place) ? at : []));
+
+  const areEqual = (a: Placed, b: Placed): boolean =>
+    mayBeShared(a) && mayBeShared(b) && canonicalJson(a.entry) === canonicalJson(b.entry);
+  const areAtOnePlace = (a: Placed, b: Placed): boolean => Boolean(a.place && b.place && meet(a.place, b.place));
+  // An entry that is itself a list, such as a table's row, cannot be filled in.
+  const fit = (a: Placed, b: Placed): boolean => !Array.isArray(a.entry) && agree(a.entry, b.entry, isQuoted);
+  const areTwoReadings = (a: Placed, b: Placed): boolean => areAtOnePlace(a, b) && fit(a, b);
+  const areTwoEnds = (a: Placed, b: Placed): boolean => mostlyCoincide(a, b) && fit(a, b);
+  const areRivals = (a: Placed, b: Placed): boolean =>
+    areAtOnePlace(a, b) && [a, b].every(({ sure }) => sure.size > 0 && [...sure.values()].every(isShared));
+
+  for (const arePair of [areEqual, areTwoReadings, areTwoEnds, areRivals])
+    for (const b of after) {
+      const a = [...before].find((each) => arePair(each, b));
+      if (!a) continue;
+      before.delete(a);
+      after.delete(b);
+      const readings = [a, b].map(({ place = shared, entry }) => ({ ...place, answer: entry }));
+      if (arePair === areRivals) overlap.rivals.set(b.at, readings);
+      else overlap.twins.set(b.at, a.at);
     }
-  return twins;
+  return overlap;
 }
 
-/** One entry from two readings of it, with what either one has. Where a cut shortened a text, the longer stands. */
-export function combine(a: Json | undefined, b: Json | undefined): Json {
-  if (a === undefined || a === null || a === '') return b ?? a ?? null;
-  if (typeof a === 'string' && typeof b === 'string') return b.includes(a) ? b : a;
-  if (Array.isArray(a) && Array.isArray(b)) {
-    const unmatched = a.map(canonicalJson);
-    const isNew = (entry: Json): boolean => {
-      const at = unmatched.indexOf(canonicalJson(entry));
-      return at < 0 || !unmatched.splice(at, 1);
-    };
-    return [...a, ...b.filter(isNew)];
-  }
-  if (!isRecord(a) || !isRecord(b)) return a;
-  return Object.fromEntries(
-    Object.keys({ ...a, ...b }).map((key) => [key, combine((a as JsonObject)[key], (b as JsonObject)[key])]),
-  );
+/** An entry that reaches beyond the overlap is known by its values within it, unless more of them stand apart. */
+function mostlyCoincide(a: Placed, b: Placed): boolean {
+  const others = [...b.sure.values()];
+  const together = [...a.sure.values()].filter((place) => others.some((other) => meet(place, other)));
+  const apart = [...a.sure].filter(([value, place]) => !meet(place, b.sure.get(value) ?? place));
+  return together.length >= Math.max(1, apart.length);
 }
 
 /**
@@ -66,11 +83,12 @@ export function combine(a: Json | undefined, b: Json | undefined): Json {
  * that share a value take its places in turn, counted `from` the side of the part that overlaps.
  */
 function placed(
-  list: PartList,
+  list: Answered,
   find: (value: Quotable, within: Stretch) => Stretch[],
   from: 'start' | 'end',
 ): Placed[] {
-  const values = list.entries.map((entry) => [...new Set(quotablesOf(entry))]);
+  const entries = list.answer as Json[];
+  const values = entries.map((entry) => [...new Set(quotablesOf(entry))]);
   const holders = new Map<Quotable, number[]>();
   for (const [at, own] of values.entries())
     for (const value of own) if (!holders.get(value)?.push(at)) holders.set(value, [at]);
@@ -82,15 +100,16 @@ function placed(
     (matches.get(value) ?? []).filter((place) => !all.some((other) => isInside(place, other)));
   const places = new Map([...holders.keys()].map((value) => [value, placesOf(value)]));
 
-  return list.entries.map((entry, at) => {
+  return entries.map((entry, at) => {
     const candidates = (values[at] ?? []).flatMap((value) => {
       const [found = [], turns = []] = [places.get(value), holders.get(value)];
       const turn = turns.indexOf(at) + (from === 'end' ? found.length - turns.length : 0);
       const place = found[Math.max(0, Math.min(turn, found.length - 1))];
-      return place ? { place, misfit: Math.abs(found.length - turns.length) } : [];
+      return place ? { value, place, misfit: Math.abs(found.length - turns.length) } : [];
     });
     const [best] = candidates.sort((a, b) => a.misfit - b.misfit || lengthOf(b.place) - lengthOf(a.place));
-    return { at, entry, place: best?.place };
+    const sure = new Map(candidates.filter(({ misfit }) => misfit === 0).map(({ value, place }) => [value, place]));
+    return { at, entry, place: best?.place, sure };
   });
 }
 
@@ -100,7 +119,7 @@ function agree(a: Json | undefined, b: Json | undefined, isQuoted: (value: Quota
     return Object.keys(a).every((key) => agree((a as JsonObject)[key], (b as JsonObject)[key], isQuoted));
   if (!isQuotable(a) || !isQuotable(b) || a === b) return true;
   if (typeof a === 'number' || typeof b === 'number') return false;
-  return a.includes(b) || b.includes(a) || !(isQuoted(a) && isQuoted(b));
+  return wholeText(a, b) !== undefined || !(isQuoted(a) && isQuoted(b));
 }
 
 function quotablesOf(entry: Json): Quotable[] {
@@ -111,6 +130,6 @@ function isQuotable(value: unknown): value is Quotable {
   return typeof value === 'number' || (typeof value === 'string' && value.trim() !== '');
 }
 
+export const meet = (a: Stretch, b: Stretch): boolean => a.start < b.end && b.start < a.end;
 const lengthOf = ({ start, end }: Stretch): number => end - start;
-const meet = (a: Stretch, b: Stretch): boolean => a.start < b.end && b.start < a.end;
 const isInside = (a: Stretch, b: Stretch): boolean => b.start <= a.start && a.end <= b.end && lengthOf(a) < lengthOf(b);

@@ -1,6 +1,7 @@
 import { fileOf, foldColumn, type Row } from '../../core/item.js';
 import type { Json } from '../../core/json.js';
 import type { Reply } from '../../core/reply.js';
+import { hasWords } from '../../core/text.js';
 import type { Issue } from '../../core/verdict.js';
 import type { ModelTask, SplitOptions } from '../definition.js';
 import { renderWithColumns } from '../prompt.js';
@@ -30,7 +31,8 @@ export function sizeOf({ tokens = DEFAULT_TOKENS, overlap = Math.min(200, tokens
 
 /** Cuts a row's long column. Nothing if the task does not split, or if the prompt shows no text. */
 export async function partsOf(task: ModelTask, row: Row): Promise<Parts | undefined> {
-  if (!task.split) return undefined;
+  // A scan goes as a file, whatever its pages are stamped with.
+  if (!task.split || (fileOf(row) && !hasWords(String(row.text ?? '')))) return undefined;
   const shown = fileOf(row) ? ['text'] : (await renderWithColumns(task, row)).columns.map(foldColumn);
   const [column] = Object.keys(row)
     .filter((name) => typeof row[name] === 'string' && shown.includes(foldColumn(name)))

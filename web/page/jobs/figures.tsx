@@ -50,5 +50,5 @@ function audit({ audit }: JobStatus): Figure | null {
 }
 
 function flagged({ flagged }: JobStatus): Figure | null {
-  return flagged > 0 ? ['Flagged', number(flagged), 'Perhaps bent to pass a rule'] : null;
+  return flagged > 0 ? ['Flagged', number(flagged), 'Perhaps bent to pass a rule, or incomplete'] : null;
 }

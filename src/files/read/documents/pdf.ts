@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { getDocumentProxy, getResolvedPDFJS } from 'unpdf';
 import { UsageError } from '../../../core/errors.js';
+import { hasWords } from '../../../core/text.js';
 import { MAX_ROW_SIZE, TOO_LARGE } from '../record.js';
 import { withPlainLineEnds } from '../text.js';
 
@@ -55,7 +56,7 @@ export async function pdfText(bytes: Buffer): Promise<string> {
 /** Whether a PDF with this text also has a page that is only a picture. A page that is just blank does not count. */
 export async function hasScans(bytes: Buffer, text: string): Promise<boolean> {
   const pages = text.split('\f').slice(0, -1);
-  const empty = pages.flatMap((page, at) => (/\S/.test(page) ? [] : at + 1));
+  const empty = pages.flatMap((page, at) => (hasWords(page) ? [] : at + 1));
   if (empty.length === 0 || empty.length === pages.length) return false;
   const [pdf, { OPS }] = [await openPdf(bytes), await getResolvedPDFJS()];
   const pictures = [OPS.paintImageXObject, OPS.paintInlineImageXObject, OPS.paintImageMaskXObject];
