@@ -14,7 +14,7 @@ import type { Work } from './batch.js';
 /** The request for a turn's next step: the turns that the session remembers, then this one so far. */
 export async function stepRequest(work: Work, session: Session, step: Step): Promise<ModelRequest> {
   const { instructions, tools, state: initial } = session[TOOLING];
-  const { state, messages } = await conversationOf(work, session).catch((error) => {
+  const { state, earlier, current } = await conversationOf(work, session).catch((error) => {
     throw new NotNow('interrupted', error);
   });
   const system =
@@ -24,7 +24,8 @@ export async function stepRequest(work: Work, session: Session, step: Step): Pro
   if (instructions && typeof system !== 'string') throw new TypeError('it must return text.');
   return {
     instructions: system,
-    messages,
+    messages: [...earlier.flat(), ...current],
+    droppable: olderHalves(earlier),
     tools: Array.from(tools, ([name, { tool, schema }]) => ({
       name,
       description: tool.description,
@@ -34,6 +35,17 @@ export async function stepRequest(work: Work, session: Session, step: Step): Pro
     temperature: session.temperature,
     providerOptions: session.providerOptions,
   };
+}
+
+/**
+ * What a request that overflows gives up, by position in its messages: the older half of the remembered turns, then
+ * the older half of the rest. The present turn stays whole, or its tools would be called again.
+ */
+function olderHalves(turns: readonly Message[][], first = 0): number[][] {
+  if (turns.length === 0) return [];
+  const half = Math.ceil(turns.length / 2);
+  const older = turns.slice(0, half).flat();
+  return [older.map((_, at) => first + at), ...olderHalves(turns.slice(half), first + older.length)];
 }
 
 /** A step's verdict follows from the journal, and changes when a held call goes on, so it is worked out each time. */
@@ -46,20 +58,20 @@ export async function judgeSessionStep({ runtime, gate, job, item }: Work, step:
   return judgement;
 }
 
-/** The session's state when the turn began, and the messages so far. */
+/** The session's state when the turn began, the turns that it remembers, and this one's messages so far. */
 async function conversationOf(
   work: Work,
   session: Session,
-): Promise<{ state?: JsonObject | null; messages: Message[] }> {
+): Promise<{ state?: JsonObject | null; earlier: Message[][]; current: Message[] }> {
   const { read } = work.runtime.ledger;
   const turn = await turnOf(work);
   const current = messagesOf(turn.text, work.attempts, await journalOf(read, work.item));
   const state = (await turnAt(read, turn, turn.number - 1))?.state;
-  return { state, messages: [...(await remembered(work, session, turn)), ...current] };
+  return { state, earlier: await remembered(work, session, turn), current };
 }
 
 /** Whole turns, the latest that fit. */
-async function remembered({ runtime, job }: Work, session: Session, turn: Turn): Promise<Message[]> {
+async function remembered({ runtime, job }: Work, session: Session, turn: Turn): Promise<Message[][]> {
   const { memory } = session[TOOLING];
   const kept: Message[][] = [];
   let room = memory.characters;
@@ -69,7 +81,7 @@ async function remembered({ runtime, job }: Work, session: Session, turn: Turn):
     if (kept.length === memory.turns || room < 0) break;
     kept.unshift(messages);
   }
-  return kept.flat();
+  return kept;
 }
 
 /** A signature on reasoning covers all that came before it, which changes from turn to turn as old turns drop out. */

@@ -123,7 +123,9 @@ async function tableTariffs(providerId: string | undefined, model: string): Prom
     of(tier) {
       // For a tier that it lacks, the table gives the standard price without a word.
       if (!NO_DEARER.includes(tier) && !variants.some(({ when }) => when.service_tier === tier)) return undefined;
-      const priceContext = { [tier === 'batch' ? 'processing' : 'service_tier']: tier };
+      // Google bills flex as it does a batch, and the table has only the batch price.
+      const asBatch = tier === 'batch' || (tier === 'flex' && providerId === 'google');
+      const priceContext: Record<string, string> = asBatch ? { processing: 'batch' } : { service_tier: tier };
       const tariff =
         tariffs.get(tier) ?? tableTariff(() => calcPrice({}, model, { providerId, priceContext }) ?? standard);
       tariffs.set(tier, tariff);

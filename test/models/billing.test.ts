@@ -3,7 +3,17 @@ import { NO_USAGE } from '../../src/core/conversation.js';
 import { resolveModel } from '../../src/models/model.js';
 import { SUGGESTED_MODEL } from '../../src/models/providers/catalog.js';
 import { protectionOf } from '../../src/task/model-task.js';
-import { ask, chatBody, refusal, responsesBody, says, sent, stubProvider, stubTask } from './stub-provider.js';
+import {
+  ask,
+  chatBody,
+  geminiBody,
+  refusal,
+  responsesBody,
+  says,
+  sent,
+  stubProvider,
+  stubTask,
+} from './stub-provider.js';
 
 const GOOD = '{"total":12}';
 /** At these prices a dollar is an output token. */
@@ -122,6 +132,16 @@ describe('flex', () => {
     });
     expect((await model.generate(ask())).costUsd).toBe(0.5);
     expect(warnings).toEqual([expect.stringContaining('at the standard tier, not at flex')]);
+  });
+
+  test.for([
+    ['flex', 1.25],
+    ['standard', 2.5],
+  ])('costs half at Google, unless a header says otherwise: %s', async ([tier, expected]) => {
+    const body = { ...geminiBody(), usageMetadata: { promptTokenCount: 0, candidatesTokenCount: 1e6 } };
+    const respond = () => ({ body, headers: { 'x-gemini-service-tier': tier } });
+    const { model } = await stubProvider('google/gemini-2.5-flash', respond, { ...flex, onWarning() {} });
+    expect((await model.generate(ask())).costUsd).toBe(expected);
   });
 
   test('waits out its 429s, for a day by default', async () => {

@@ -48,7 +48,10 @@ const tools = {
   }),
 };
 
-const shared = sharedWorker({ respond: byTurn(plans) }, (model) => {
+const TOO_LONG = { status: 400, body: { error: { code: 'context_length_exceeded', message: 'Too long.' } } };
+const overflows = ({ messages }) => messages.length > 6 && messages.some(({ content }) => content === 'narrow');
+
+const shared = sharedWorker({ respond: (call) => (overflows(call) ? TOO_LONG : byTurn(plans)(call)) }, (model) => {
   const base = { ...model, state: { items: [] }, tools };
   const instructions = ({ items }) => `The list has ${items.length}.`;
   return {
@@ -112,6 +115,18 @@ test('steps are capped, and a reply that was cut off runs no tool', async () => 
   const cutOff = { ...calls(add('half')), finish: 'length' };
   const turn = await send('endless', [cutOff, ...Array(9).fill(calls(add('x')))]);
   expect(turn).toMatchObject({ status: 'max_steps', steps: 4, state: { items: ['x', 'x', 'x'] } });
+});
+
+test('a step that overflows the window drops the oldest turns, and keeps all of its own', async () => {
+  const session = shared.client.session('shop', 'narrow');
+  plans.narrow = [calls(add('a'))];
+  for (const text of ['first', 'second']) await session.send(text);
+  expect(await session.send('narrow')).toMatchObject({ status: 'completed', state: { items: ['a'] } });
+  expect(lastCall().messages.flatMap(({ role, content }) => (role === 'user' ? content : []))).toEqual([
+    'second',
+    'narrow',
+  ]);
+  expect(toolResults(lastCall())).toEqual(['{"count":1}']);
 });
 
 test('turns run in order and once each, and the model sees only the latest', async () => {

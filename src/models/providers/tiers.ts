@@ -18,7 +18,10 @@ export function askedTier(
 
 /** The tier that served a call, if the response says. A provider may serve another than was asked for. */
 export function servedTier({ response }: LanguageModelV3GenerateResult): Tier | undefined {
-  return tierOf(TIER_PATHS.map((path) => valueAt(response?.body, path)).find(Boolean));
+  return tierOf(
+    TIER_PATHS.map((path) => valueAt(response?.body, path)).find(Boolean) ??
+      response?.headers?.['x-gemini-service-tier'],
+  );
 }
 
 function tierOf(name: unknown): Tier | undefined {
