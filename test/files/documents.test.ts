@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { pdfOf } from '../support/pdf.js';
+import { pdfOf, SCAN } from '../support/pdf.js';
 import { fileOf, folderOf, rowsOf, usageError, zipBytes } from './support.js';
 
 const textOf = async (name, content) => {
@@ -58,6 +58,11 @@ test("each of a PDF's pages ends in a form feed, and has its form's values and i
   expect(await textOf('a.pdf', pdfOf([['Name:'], [], ['契約書です']], { annotations }))).toBe(
     'Name:\nName: Ada\f\f契約書です\f',
   );
+});
+
+test('a scanned page is noticed behind its stamp, and a page that has only its number is blank', async () => {
+  const folder = folderOf({ 'a.pdf': pdfOf([['One'], ['Page 2', ...SCAN]]), 'b.pdf': pdfOf([['One'], ['Page 2']]) });
+  expect((await rowsOf(folder)).map(({ file }) => file.hasScans)).toEqual([true, undefined]);
 });
 
 test('a file that is encrypted, cut short or too large is one broken row, with its cause', async () => {

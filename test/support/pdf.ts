@@ -4,7 +4,7 @@ const FONTS =
   '/Subtype/CIDFontType0/BaseFont/HeiseiMin-W3/CIDSystemInfo<</Registry(Adobe)/Ordering(Japan1)/Supplement 2>>' +
   '/FontDescriptor<</Type/FontDescriptor/FontName/HeiseiMin-W3/Flags 6>>>>]>>';
 
-const PICTURE = 'BI /W 1/H 1/BPC 8/CS/G ID x EI';
+const PICTURE = 'BI /W 1/H 1/BPC 8/CS/G ID x EI ';
 /** A page that is a picture, with no text but the lines that are added to it. */
 export const SCAN = [PICTURE];
 

@@ -55,7 +55,7 @@ export function compareOverlap(text: string, earlier: Answered, later: Answered,
   const areTwoReadings = (a: Placed, b: Placed): boolean => areAtOnePlace(a, b) && fit(a, b);
   const areTwoEnds = (a: Placed, b: Placed): boolean => mostlyCoincide(a, b) && fit(a, b);
   const areRivals = (a: Placed, b: Placed): boolean =>
-    areAtOnePlace(a, b) && [a, b].every(({ sure }) => sure.size > 0 && [...sure.values()].every(isShared));
+    mostlyCoincide(a, b) && [...a.sure.values(), ...b.sure.values()].every(isShared);
 
   for (const arePair of [areEqual, areTwoReadings, areTwoEnds, areRivals])
     for (const b of after) {

@@ -36,6 +36,21 @@ interface Annotation {
 /** Fonts for Chinese, Japanese and Korean name their characters by these maps. */
 const CMAPS = `${dirname(createRequire(__filename).resolve('pdfjs-dist/package.json'))}/cmaps/`;
 
+/** A page with this many shapes and no text has its letters drawn as outlines. */
+const MIN_SHAPES = 100;
+
+// Node 20 lacks this. Without it, PDF.js lists nothing that a page draws after its first text.
+if (!('transferToFixedLength' in ArrayBuffer.prototype))
+  Object.defineProperty(ArrayBuffer.prototype, 'transferToFixedLength', {
+    configurable: true,
+    writable: true,
+    value(this: ArrayBuffer, length = this.byteLength): ArrayBuffer {
+      const moved = new Uint8Array(length);
+      moved.set(new Uint8Array(structuredClone(this, { transfer: [this] })).subarray(0, length));
+      return moved.buffer;
+    },
+  });
+
 /** Every page, even an empty one, ends in a form feed, as pdftotext has it. */
 export async function pdfText(bytes: Buffer): Promise<string> {
   const pdf = await openPdf(bytes);
@@ -64,6 +79,7 @@ export async function hasScans(bytes: Buffer, text: string): Promise<boolean> {
     for (const number of empty) {
       const { fnArray } = await (await pdf.getPage(number)).getOperatorList();
       if (fnArray.some((operator) => pictures.includes(operator))) return true;
+      if (fnArray.filter((operator) => operator === OPS.constructPath).length >= MIN_SHAPES) return true;
     }
     return false;
   } finally {
