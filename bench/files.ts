@@ -1,19 +1,17 @@
 // How long do loading, exporting and reporting on a large job take, and in how much memory? Each step runs the built
 // package in a process of its own. No model is called: the results are made up, and written straight into the ledger.
 // Usage: npm run build && npx jiti bench/files.ts [rows]
-import { execFile } from 'node:child_process';
 import { mkdtemp, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { sql } from 'kysely';
 import { NO_USAGE } from '../src/core/conversation.js';
 import type { Judgement, Reply } from '../src/core/reply.js';
-import { distPath } from '../src/engine/package-root.js';
 import { writeAtomically } from '../src/files/atomic.js';
 import { xlsxBytes } from '../src/files/write/xlsx.js';
 import { openLedger } from '../src/ledger/ledger.js';
 import { encode } from '../src/ledger/tables.js';
+import { callClient, type Footprint } from './harness/client-call.js';
 
 const MAX_SECONDS = 30;
 const MAX_MEGABYTES = 400;
@@ -55,27 +53,6 @@ const INPUTS = {
   },
 };
 
-/** Calls a method of the client in a new process. Its start-up counts. */
-async function measure(
-  dataDir: string,
-  method: string,
-  ...args: unknown[]
-): Promise<{ seconds: number; megabytes: number }> {
-  const script = `
-    const [path, dataDir, method, args] = JSON.parse(process.argv[1]);
-    require(path).connect({ dataDir, ledgerUrl: '' }).then(async (client) => {
-      await client[method](...args);
-      await client.close();
-      // On Linux, maxRSS starts from the size of the parent.
-      const status = process.platform === 'linux' ? require('fs').readFileSync('/proc/self/status', 'utf8') : '';
-      console.log(/VmHWM:\\s*(\\d+)/.exec(status)?.[1] ?? process.resourceUsage().maxRSS);
-    });`;
-  const call = JSON.stringify([distPath('src', 'client', 'index.js'), dataDir, method, args]);
-  const startedAt = performance.now();
-  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=commonjs', '-e', script, call]);
-  return { seconds: (performance.now() - startedAt) / 1000, megabytes: Number(stdout) / 1024 };
-}
-
 async function secondsFor(work: () => Promise<unknown>): Promise<number> {
   const startedAt = performance.now();
   await work();
@@ -100,10 +77,10 @@ async function acceptAll(dataDir: string): Promise<void> {
       .set({ status: 'accepted', value: encode(ANSWER), passed_at: 1 })
       .execute();
     await sql`
-      insert into attempts (job, seq, round, number, counted, input_tokens, output_tokens, cost_usd, duration_ms, recorded_at, reply, judgement)
-      select job, seq, 1, 1, 1, 200, 20, 0.001, 500 + seq % 2000, updated_at, ${reply}, ${judgement} from items`.execute(
-      db,
-    );
+      insert into calls (job, seq, key, purpose, task_name, asked_by, round, number, counted,
+        input_tokens, output_tokens, cost_usd, duration_ms, recorded_at, reply, judgement)
+      select job, seq, '1/1', 'attempt', ${TASK.name}, '', 1, 1, 1,
+        200, 20, 0.001, 500 + seq % 2000, updated_at, ${reply}, ${judgement} from items`.execute(db);
   });
   await ledger.close();
 }
@@ -113,7 +90,7 @@ const results: object[] = [];
 
 async function record(
   step: string,
-  { seconds, megabytes }: Awaited<ReturnType<typeof measure>>,
+  { seconds, megabytes }: Footprint,
   plain?: { file: string; seconds: number },
 ): Promise<void> {
   // A workbook is held in memory, so it only has to finish.
@@ -134,19 +111,22 @@ try {
     await writeAtomically(file, chunks());
     await rm(dataDir, { recursive: true, force: true });
     const seconds = await secondsFor(() => readFile(file));
-    await record(`load ${format}`, await measure(dataDir, 'submit', join(dir, 'task.json'), file), { file, seconds });
+    await record(`load ${format}`, await callClient(dataDir, 'submit', [join(dir, 'task.json'), file]), {
+      file,
+      seconds,
+    });
   }
 
   await acceptAll(dataDir);
   for (const withInput of [false, true])
     for (const format of Object.keys(INPUTS)) {
       const file = join(dir, `results.${format}`);
-      const measured = await measure(dataDir, 'export', TASK.name, file, { withInput });
+      const measured = await callClient(dataDir, 'export', [TASK.name, file, { withInput }]);
       const bytes = await readFile(file);
       const seconds = await secondsFor(() => writeAtomically(file, [bytes]));
       await record(`export ${format}${withInput ? ', with input' : ''}`, measured, { file, seconds });
     }
-  await record('report, with gold', await measure(dataDir, 'report', TASK.name, { gold: 'total' }));
+  await record('report, with gold', await callClient(dataDir, 'report', [TASK.name, { gold: 'total' }]));
 } finally {
   console.log(`${rows.toLocaleString('en-US')} rows. Plain I/O reads the same file's bytes, or writes and syncs them.`);
   console.table(results);

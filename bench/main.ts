@@ -14,6 +14,7 @@ import { browse } from './measures/browse.js';
 import { certify } from './measures/certify.js';
 import { documents } from './measures/documents.js';
 import { evidence } from './measures/evidence.js';
+import { load } from './measures/load.js';
 import { rateLimit } from './measures/rate-limit.js';
 import { recovery } from './measures/recovery.js';
 import { review } from './measures/review.js';
@@ -27,6 +28,7 @@ const MEASURES: Record<string, Measure> = {
   steady,
   throughput,
   scale,
+  load,
   start,
   recovery,
   actions,
@@ -40,7 +42,7 @@ const MEASURES: Record<string, Measure> = {
 };
 /** These print their own reports. */
 const SCRIPTS = ['model', 'confidence', 'files'];
-const ONLY_IF_NAMED = ['review', 'browse', 'certify', 'evidence', 'documents', ...SCRIPTS];
+const ONLY_IF_NAMED = ['scale', 'load', 'review', 'browse', 'certify', 'evidence', 'documents', ...SCRIPTS];
 const EXIT = { held: 0, missed: 1, failed: 2, interrupted: 130 };
 
 interface Flags {
@@ -124,7 +126,7 @@ const onlyOnce = Object.keys(MEASURES).filter((name) => MEASURES[name]?.once);
 void new Command('npm run bench --')
   .description('Measures the built CLI. Exits 1 if a target is missed, and 2 if a run fails.')
   .addArgument(
-    new Argument('[names...]', `what to measure, by default all but ${ONLY_IF_NAMED.join(' and ')}`).choices([
+    new Argument('[names...]', `what to measure, by default all but ${ONLY_IF_NAMED.join(', ')}`).choices([
       ...Object.keys(MEASURES),
       ...SCRIPTS,
     ]),

@@ -7,7 +7,7 @@ import { now } from './clock.js';
 import type { Call, ModelOptions } from './model.js';
 import { answerTo, rowNumberIn } from './rows.js';
 
-const { latencyMs, limit }: ModelOptions = JSON.parse(process.argv[2] ?? '');
+const { latencyMs, scattered, limit }: ModelOptions = JSON.parse(process.argv[2] ?? '');
 const accepts = limit ? { ...limits }[limit.kind](limit.perSecond) : () => true;
 const calls: Call[] = [];
 let awaited = Infinity;
@@ -18,8 +18,14 @@ function serve(request: string, response: ServerResponse): void {
   calls.push(call);
   sendLogIfDue();
   if (call.refused) response.writeHead(429, limit?.retryAfter ? { 'retry-after': '1' } : {}).end('Too many requests');
-  else if (latencyMs > 0) setTimeout(answer, latencyMs, call, request.length, response);
+  else if (latencyMs > 0) setTimeout(answer, nextLatencyMs(), call, request.length, response);
   else answer(call, request.length, response);
+}
+
+/** When scattered, nine in ten lie between 0.44 and 2.3 times the median. */
+function nextLatencyMs(): number {
+  const normal = Math.sqrt(-2 * Math.log(1 - Math.random())) * Math.cos(2 * Math.PI * Math.random());
+  return scattered ? latencyMs * Math.exp(normal / 2) : latencyMs;
 }
 
 function answer(call: Call, characters: number, response: ServerResponse): void {

@@ -12,6 +12,8 @@ export interface RateLimit {
 
 export interface ModelOptions {
   latencyMs: number;
+  /** Spreads the latencies as a real provider does: log-normally, with `latencyMs` as their median. */
+  scattered?: boolean;
   limit?: RateLimit;
 }
 

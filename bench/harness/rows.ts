@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
 
 const ROW_BYTES = 1024;
 
@@ -8,6 +10,16 @@ export function rowLine(number: number, bytes = ROW_BYTES): string {
     `${JSON.stringify({ id: String(number), text: `Comment #${number}: ${filler}` })}\n`;
   const noise = createHash('shake256', { outputLength: bytes }).update(String(number)).digest('base64url');
   return line(noise.replace(/[-_\d]/g, ' ').slice(0, bytes - line('').length));
+}
+
+export function numbersUpTo(last: number): number[] {
+  return Array.from({ length: last }, (_, at) => at + 1);
+}
+
+export function writeRows(path: string, numbers: number[], bytes?: number): Promise<void> {
+  return pipeline(function* () {
+    for (const number of numbers) yield rowLine(number, bytes);
+  }, createWriteStream(path));
 }
 
 export function rowNumberIn(request: string): number {

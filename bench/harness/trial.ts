@@ -1,12 +1,10 @@
 import { deepStrictEqual, ok, strictEqual } from 'node:assert';
-import { createWriteStream } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { firstInFlightAt } from './call-log.js';
 import { type Call, type Model, type ModelOptions, startModel } from './model.js';
 import type { Program } from './programs.js';
-import { answerTo, attemptsFor, rowLine } from './rows.js';
+import { answerTo, attemptsFor, numbersUpTo, writeRows } from './rows.js';
 import { type Scope, scoped, tempFolder } from './scope.js';
 
 export interface Load extends ModelOptions {
@@ -37,9 +35,7 @@ export function withTrial<T>(parent: Scope, load: Load, work: (trial: Trial) => 
   return scoped(parent, async (scope) => {
     const folder = await tempFolder(scope);
     const [input, output] = [join(folder, 'rows.jsonl'), join(folder, 'results.jsonl')];
-    await pipeline(function* () {
-      for (let number = 1; number <= load.rows; number++) yield rowLine(number, load.rowBytes);
-    }, createWriteStream(input));
+    await writeRows(input, numbersUpTo(load.rows), load.rowBytes);
     return work({ ...load, ...scope, folder, input, output, model: await startModel(scope, load) });
   });
 }
@@ -58,16 +54,16 @@ export async function finish(trial: Trial, { startedAt, ended }: Program, repeat
 }
 
 async function verifyResults({ rows, output }: Trial): Promise<void> {
-  const lines = (await readFile(output, 'utf8')).trimEnd().split('\n');
-  strictEqual(lines.length, rows, `${rows} rows gave ${lines.length} results.`);
-  for (const [index, line] of lines.entries()) {
+  let number = 0;
+  for await (const line of (await open(output)).readLines()) {
     const { id, status, value, attempts } = JSON.parse(line);
-    const [number, needed] = [index + 1, attemptsFor(index + 1)];
+    const needed = attemptsFor(++number);
     deepStrictEqual(
       { id, status, value, attempts },
       { id: String(number), status: 'accepted', value: answerTo(number, needed), attempts: needed },
     );
   }
+  strictEqual(number, rows, `${rows} rows gave ${number} results.`);
 }
 
 function verifyCalls({ rows, concurrency }: Trial, calls: Call[], startedAt: number, repeatsAllowed: number): void {

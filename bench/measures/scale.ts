@@ -17,27 +17,27 @@ const COSTS = {
 };
 type Cost = keyof typeof COSTS;
 
-const TARGETS: Partial<Record<Cost, Figure['target']>> = { workerMb: { under: 600 }, storageKb: { atMost: 8 } };
+const TARGETS: Partial<Record<Cost, Figure['target']>> = { workerMb: { atMost: 500 }, storageKb: { atMost: 8 } };
 /** Start-up weighs more in the smaller job and so flatters the larger. Hence the time is compared both ways. */
-const FLAT: Cost[] = ['commandMs', 'callingMs', 'workerMb'];
+const FLAT: Cost[] = ['commandMs', 'callingMs'];
 
 /** Does an item cost more in a larger job? */
 export const scale: Measure = {
   once: true,
   note: () => 'A KB is 1,024 bytes, and a MB 1,024 KB. Storage is the whole data directory after the command ends.',
   async run(scope, quick) {
-    const [few, many] = quick ? [100, 1000] : [10_000, 100_000];
+    const [few, many] = quick ? [100, 1000] : [100_000, 1_000_000];
     const [small, large] = [await costsOf(scope, few), await costsOf(scope, many)];
     return (Object.keys(COSTS) as Cost[]).flatMap((cost): Figure[] => {
       const { label, unit } = COSTS[cost];
       return [
-        { label: `${label}, ${digits(few)} rows`, value: small[cost], unit },
+        { label: `${label}, ${digits(few)} rows`, value: small[cost], unit, target: TARGETS[cost] },
         { label: `${label}, ${digits(many)} rows`, value: large[cost], unit, target: TARGETS[cost] },
         {
           label: `${label}, ${digits(many)} rows against ${digits(few)}`,
           value: large[cost] / small[cost],
           unit: '×',
-          target: FLAT.includes(cost) ? { atMost: 1.2 } : undefined,
+          target: FLAT.includes(cost) ? { atMost: 1.15 } : undefined,
         },
       ];
     });

@@ -6,15 +6,15 @@ import { CALLS_A_ROW } from '../harness/rows.js';
 import { runTrial } from '../harness/trial.js';
 
 const LEVELS = [
-  { concurrency: 64, atLeast: 0.97 },
-  { concurrency: 256, atLeast: 0.9 },
+  { concurrency: 256, atLeast: 0.98 },
+  { concurrency: 1000, atLeast: 0.93 },
 ];
 
 /** Is the provider the only bottleneck? */
 export const steady: Measure = {
   prepare: installPeers,
   async run(scope, quick) {
-    const waves = quick ? 6 : 12;
+    const waves = quick ? 6 : 20;
     const figures: Figure[] = [];
     for (const { concurrency, atLeast } of LEVELS) {
       const load = { rows: Math.ceil((waves * concurrency) / CALLS_A_ROW) + 1, latencyMs: 1000, concurrency };

@@ -10,13 +10,15 @@ import { digits } from '../harness/report.js';
 import { type Outcome, runTrial } from '../harness/trial.js';
 
 const PEERS = [
-  { name: 'DBOS', contender: dbos, target: { atLeast: 1.5 } },
+  { name: 'DBOS', contender: dbos, target: { atLeast: 3 } },
   { name: 'BullMQ', contender: bullmq },
   { name: 'the plain loop', contender: plainLoop },
 ];
 
+/** The target is for this span, since the peers' servers start before their commands do. */
+const CALLING = 'first to last call';
 const SPANS: Record<string, (outcome: Outcome) => number> = {
-  'first to last call': ({ calls }) => callingSeconds(calls),
+  [CALLING]: ({ calls }) => callingSeconds(calls),
   'whole command': ({ startedAt, endedAt }) => secondsBetween(startedAt, endedAt),
 };
 
@@ -46,7 +48,12 @@ export const throughput: Measure = {
       for (const { name, outcome, target } of peers)
         figures.push(
           { label: `Rate of ${name}, ${how}`, value: rate(outcome), unit: 'items/s' },
-          { label: `Items a second against ${name}, ${how}`, value: rate(ours) / rate(outcome), unit: '×', target },
+          {
+            label: `Items a second against ${name}, ${how}`,
+            value: rate(ours) / rate(outcome),
+            unit: '×',
+            target: span === CALLING ? target : undefined,
+          },
         );
     }
     return figures;
