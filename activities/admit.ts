@@ -2,7 +2,7 @@ import { activityInfo } from '@temporalio/activity';
 import { fileOf, type Row } from '../src/core/item.js';
 import { isRecord } from '../src/core/json.js';
 import { checkId, hashOf } from '../src/jobs/intake/rows.js';
-import { addItems, knownHashes, takeUpload } from '../src/ledger/intake.js';
+import { addItems, takeUpload } from '../src/ledger/intake.js';
 import { findItem, type Item, isOpen } from '../src/ledger/items.js';
 import { findJob, saveJob } from '../src/ledger/jobs.js';
 import { newKey } from '../src/ledger/migrate.js';
@@ -53,9 +53,9 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
     const file = fileOf(row);
     if (file && !(await takeUpload(db, job, file.sha256)))
       refuse('The input\'s "file" names a document that is not in the ledger. Pass it to startItem as "file".');
-    await addItems(db, job.key, [{ id, row, hash, workflowId }]);
+    const known = await addItems(db, job.key, [{ id, row, hash, workflowId }]);
     const item = (await findItem(db, job.key, { id })) as Item;
-    if ((await knownHashes(db, job.key, [id])).get(id) !== hash)
+    if ((known.get(id) ?? hash) !== hash)
       refuse(`Job "${job.name}" has an item "${id}" with another input. Give this one an id of its own.`);
     if (isOpen(item) && item.workflowId !== workflowId)
       refuse(`Item "${id}" of job "${job.name}" is open already, in ${item.workflowId ?? 'a batch'}.`);

@@ -1,10 +1,10 @@
 import { activityInfo } from '@temporalio/activity';
 import { type Ending, endingOf } from '../src/core/policy.js';
 import { deliver } from '../src/jobs/review/outbox.js';
-import { attemptsByItem, type StoredAttempt } from '../src/ledger/attempts.js';
+import { attemptsByItem } from '../src/ledger/attempts.js';
 import { AUDIT_ISSUE, endOfRound, heldForCheck } from '../src/ledger/endings.js';
 import { rankOf } from '../src/ledger/intake.js';
-import { type Change, findItems, type Item, transition } from '../src/ledger/items.js';
+import { type Change, findItems, type Item, transitionAll } from '../src/ledger/items.js';
 import type { Job } from '../src/ledger/jobs.js';
 import type { Scope, Settlement } from '../src/protocol/activities.js';
 import { repeatLimiter } from './runtime/events.js';
@@ -25,13 +25,11 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
 
   const { settled, alarm } = await runtime.ledger.write(async (db) => {
     const [items, histories] = [await findItems(db, job.key, seqs), await attemptsByItem(db, job.key, seqs)];
-    const settled: { id: string; status: Ending; last: StoredAttempt }[] = [];
-
-    for (const { seq, revision, round, attempt, ending } of settlements) {
+    const endings = settlements.flatMap(({ seq, revision, round, attempt, ending }) => {
       const item = items.get(seq);
       const attempts = histories.get(seq) ?? [];
       const last = attempts.find((each) => each.round === round && each.number === attempt);
-      if (item?.revision !== revision || !last) continue;
+      if (item?.revision !== revision || !last) return [];
 
       // Only what the ledger has as passing is accepted, though another version of the task has judged it since.
       const stands = ending === 'accepted' && last.judgement ? endingOf(last.judgement, job.spec.policy) : ending;
@@ -39,16 +37,19 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
       if (item.certifying) change = heldForCheck(change);
       else if (stands === 'accepted' && drawnForAudit(job, item)) change = forAudit(change);
       const settledBy = change.status === 'in_review' ? undefined : workflowId;
-      await transition(db, item, `settle/${revision}`, { ...change, settledBy });
-      settled.push({ id: item.id, status: change.status as Ending, last });
-    }
-    const ended = settled.flatMap(({ last }) => (last.judgement ? { ...last, verdict: last.judgement } : []));
+      return { from: item, operation: `settle/${revision}`, change: { ...change, settledBy }, last };
+    });
+    const settled = await transitionAll(db, endings);
+    const ended = settled.flatMap(({ last: { seq, round, judgement } }) =>
+      judgement ? { seq, round, verdict: judgement } : [],
+    );
     return { settled, alarm: isBulk ? await watchEndings(db, job.key, ended) : undefined };
-  });
+  }, job.key);
 
-  for (const { id, status } of settled) runtime.emit({ type: 'settled', job: job.name, id, status });
+  for (const { from, change } of settled)
+    runtime.emit({ type: 'settled', job: job.name, id: from.id, status: change.status as Ending });
   if (alarm) await (await runtime.gate(job)).pause(alarm);
-  if (settled.some(({ status }) => status === 'in_review') && maySignal(job.key, SIGNAL_EVERY_MS))
+  if (settled.some(({ change }) => change.status === 'in_review') && maySignal(job.key, SIGNAL_EVERY_MS))
     await deliver(servicesOf(runtime), job);
 }
 

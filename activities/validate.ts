@@ -1,5 +1,4 @@
 import { summarizeVerdict } from '../src/jobs/summaries.js';
-import { saveJudgement } from '../src/ledger/attempts.js';
 import type { Answer, AttemptRef, Scope, VerdictSummary } from '../src/protocol/activities.js';
 import { judgeRecorded } from '../src/task/judge.js';
 import type { Runtime } from './runtime/runtime.js';
@@ -15,7 +14,7 @@ export function validate(runtime: Runtime, scope: Scope, attempts: AttemptRef[])
     if (recorded.judgement && recorded.taskVersion === gate.version) return summarizeVerdict(recorded.judgement);
 
     const judged = await judgeRecorded(gate.taskFor(item), recorded.reply, { ...work, hint: item.hint });
-    const judgement = await runtime.ledger.write((db) => saveJudgement(db, key, judged, gate.version));
+    const judgement = await gate.writer.judge({ ...key, judgement: judged, version: gate.version });
     const { kind, issues } = judgement;
     runtime.emit({ type: 'verdict', job: job.name, id: item.id, round: key.round, attempt: key.number, kind, issues });
     return summarizeVerdict(judgement);

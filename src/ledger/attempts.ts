@@ -1,8 +1,10 @@
-import type { ExpressionBuilder, Selectable } from 'kysely';
+import { type ExpressionBuilder, type Selectable, sql } from 'kysely';
 import { type ItemUsage, NO_ITEM_USAGE } from '../core/item.js';
 import type { Json } from '../core/json.js';
 import type { Judgement, Reply } from '../core/reply.js';
 import { type StoredCall, toCall } from './calls.js';
+import { nameOf } from './claims.js';
+import { given } from './given.js';
 import type { ItemKey } from './items.js';
 import { type Db, decode, encode, type Tables } from './tables.js';
 
@@ -85,22 +87,36 @@ export async function totalsOf(db: Db, { job, seq }: ItemKey): Promise<Totals> {
   return (await totalsByItem(db, job, [seq])).get(seq) as Totals;
 }
 
-/** Stores a judgement and returns the one that stands: of two by the same version, the first. */
-export async function saveJudgement(
-  db: Db,
-  key: AttemptKey,
-  judgement: Judgement,
-  version: string,
-): Promise<Judgement> {
-  const { numUpdatedRows } = await db
+export interface Judging extends AttemptKey {
+  judgement: Judgement;
+  /** Of the task that judged. */
+  version: string;
+}
+
+/** Stores judgements on one job's attempts, and returns those that stand: of two by the same version, the first. */
+export async function saveJudgements(db: Db, judgings: readonly Judging[]): Promise<Judgement[]> {
+  const job = judgings[0]?.job;
+  if (job === undefined) return [];
+  const seqs = judgings.map(({ seq }) => seq);
+  const rows = judgings.map((each) => ({
+    seq: each.seq,
+    key: attemptCallKey(each),
+    judgement: encode(each.judgement),
+    task_version: each.version,
+  }));
+  await db
     .updateTable('calls')
-    .set({ judgement: encode(judgement), task_version: version })
-    .where(isAttempt(key))
-    .where((eb) => eb.or([eb('task_version', 'is', null), eb('task_version', '!=', version)]))
-    .executeTakeFirstOrThrow();
-  if (numUpdatedRows > 0n) return judgement;
-  const first = await db.selectFrom('calls').select('judgement').where(isAttempt(key)).executeTakeFirst();
-  return decode(first?.judgement ?? null) ?? judgement;
+    .from(given(db, 'calls', rows))
+    .set((eb) => ({ judgement: eb.ref('given.judgement'), task_version: eb.ref('given.task_version') }))
+    .where('calls.job', '=', job)
+    .where('calls.seq', 'in', seqs)
+    .where(sql<boolean>`calls.seq = given.seq and calls.key = given.key`)
+    .whereRef('calls.task_version', 'is distinct from', 'given.task_version')
+    .execute();
+  const query = db.selectFrom('calls').select(['seq', 'key', 'judgement']).where('job', '=', job);
+  const stored = await query.where('seq', 'in', seqs).where('purpose', '=', 'attempt').execute();
+  const standing = new Map(stored.map((call) => [nameOf(call), call.judgement]));
+  return rows.map((row) => decode(standing.get(nameOf(row)) ?? row.judgement));
 }
 
 /** Stores a judgement in place of any other, and with it a pipeline's new reply. */

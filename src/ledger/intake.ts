@@ -26,22 +26,22 @@ export async function knownHashes(db: Db, job: string, ids: readonly string[]): 
   return new Map(rows.map((row) => [decode(row.id), row.input_hash]));
 }
 
-/** Appends the items that the job does not have yet. */
-export async function addItems(db: Db, job: string, items: readonly IncomingItem[]): Promise<void> {
+/** Appends the items that the job does not have yet, and returns the `knownHashes` of the others. */
+export async function addItems(db: Db, job: string, items: readonly IncomingItem[]): Promise<Map<string, string>> {
   const known = await knownHashes(
     db,
     job,
     items.map(({ id }) => id),
   );
   const fresh = items.filter(({ id }) => !known.has(id));
-  if (fresh.length === 0) return;
+  if (fresh.length === 0) return known;
   await voidCertificate(db, job, 'rows were added to the job');
 
   const last = async (column: 'seq' | 'position'): Promise<number> => {
     const query = db.selectFrom('items').select(column).where('job', '=', job).orderBy(column, 'desc').limit(1);
     return (await query.executeTakeFirst())?.[column] ?? 0;
   };
-  const [seq, position, now] = [await last('seq'), await last('position'), Date.now()];
+  const [seq, position, now] = [await last('seq'), Math.floor(await last('position')), Date.now()];
   await db
     .insertInto('items')
     .values(
@@ -64,6 +64,7 @@ export async function addItems(db: Db, job: string, items: readonly IncomingItem
     .insertInto('inputs')
     .values(fresh.map(({ row }, at) => ({ job, seq: seq + at + 1, content: encode(row) })))
     .execute();
+  return known;
 }
 
 /** A number that grows whenever one of the job's items starts over, as for a changed row. */
@@ -88,23 +89,6 @@ export async function addFile(db: Db, job: string, sha256: string, data: Uint8Ar
     .values({ job, sha256, data: Buffer.from(data) })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-}
-
-/** Puts the job's items in this order. `ids` must be all of them. */
-export async function reorder(db: Db, job: string, ids: Iterable<string>): Promise<void> {
-  const rows = await db.selectFrom('items').select(['id', 'position']).where('job', '=', job).execute();
-  const positions = new Map(rows.map((row) => [decode(row.id), row.position]));
-  const wanted = [...ids];
-  if (wanted.length !== positions.size) return;
-  for (const [at, id] of wanted.entries()) {
-    if (positions.get(id) === at + 1) continue;
-    await db
-      .updateTable('items')
-      .set({ position: at + 1 })
-      .where('job', '=', job)
-      .where('id', '=', encode(id))
-      .execute();
-  }
 }
 
 export async function addUpload(db: Db, name: string, sha256: string, data: Uint8Array): Promise<void> {

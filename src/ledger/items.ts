@@ -5,6 +5,7 @@ import { formatPath, type Json } from '../core/json.js';
 import type { Settings } from '../core/settings.js';
 import type { Issue } from '../core/verdict.js';
 import { voidCertificate } from './certificates.js';
+import { given } from './given.js';
 import type { Job } from './jobs.js';
 import { post } from './outbox.js';
 import { exists, type Items } from './selection.js';
@@ -167,20 +168,59 @@ const VOIDED_BY: Record<string, string> = {
   deadline: 'a review deadline gave an item a value that nobody checked',
 };
 
-/**
- * The one way in which an item changes: only from the revision that the caller saw. Returns whether it did, so
- * making it twice is harmless. `operation` says in the ledger what made it. Whoever must hear of it gets an outbox entry.
- */
+export interface Transition {
+  from: Revision & Pick<Item, 'status' | 'certifying'>;
+  /** Says in the ledger what made it. */
+  operation: string;
+  change: Change;
+}
+
+/** Changes one item, as `transitionAll` does, and returns whether it did. */
 export async function transition(
   db: Db,
-  from: Revision & Pick<Item, 'status' | 'certifying'>,
+  from: Transition['from'],
   operation: string,
   change: Change,
 ): Promise<boolean> {
+  return (await transitionAll(db, [{ from, operation, change }])).length > 0;
+}
+
+/**
+ * The one way in which an item changes: only from the revision that the caller saw, so making it twice is harmless.
+ * Whoever must hear of it gets an outbox entry. Takes up to 500 different items of one job, and returns those that changed.
+ */
+export async function transitionAll<T extends Transition>(db: Db, transitions: readonly T[]): Promise<T[]> {
+  const job = transitions[0]?.from.job;
+  if (job === undefined) return [];
+  const updated = await updateItems(db, job, transitions.map(columnsAfter));
+  const made = transitions.filter(({ from }) => updated.has(from.seq));
+
+  const voiding = made.find(voidsCertificate)?.operation.split('/')[0];
+  if (voiding !== undefined) await voidCertificate(db, job, VOIDED_BY[voiding] ?? 'results have changed');
+  for (const { from, change } of made) {
+    const changed = updated.get(from.seq) as Updated;
+    if (from.status === 'in_review' || change.status === 'in_review') await post(db, 'queue', [changed]);
+    if (changed.has_workflow) await post(db, 'workflow', [changed]);
+    if (changed.has_webhook && !isOpen(change)) await post(db, 'webhook', [changed]);
+  }
+  return made;
+}
+
+/** An item's first ending needs no look at the certificate, which became void when the item was added. */
+function voidsCertificate({ from, change }: Transition): boolean {
+  const changesValues = hasValue(from.status) || from.certifying || (hasValue(change.status) && from.revision > 1);
+  return changesValues && !change.keepsCertificate;
+}
+
+type Columns = Updateable<Tables['items']> & Pick<Item, 'seq' | 'revision'>;
+
+/** A column that is to stay as it is, is left out. */
+function columnsAfter({ from, operation, change }: Transition): Columns {
   const { status, value, issues = [], flags = [], decidedBy, hint, overrides } = change;
-  const columns: Updateable<Tables['items']> = {
-    status,
+  const columns: Columns = {
+    seq: from.seq,
     revision: from.revision + 1,
+    status,
     operation,
     value: value === undefined ? null : encode(value),
     issues: issues.length > 0 ? encode(issues) : null,
@@ -188,8 +228,7 @@ export async function transition(
     passed_at: change.passedAt ?? null,
     decided_by: decidedBy ? encode(decidedBy) : null,
     review_group: status === 'in_review' ? encode(groupOf(issues)) : null,
-    claimed_by: null,
-    updated_at: Date.now(),
+    workflow_id: change.settledBy ?? null,
     round: change.round,
     first_round: change.firstRound,
     retrying: flag(change.retrying),
@@ -200,23 +239,47 @@ export async function transition(
     overrides: overrides && encode(overrides),
     audit: change.audit,
   };
-  const [changed] = await atRevision(db, from)
-    .set(columns)
-    .set({ workflow_id: sql`case when has_workflow = 1 then workflow_id else ${change.settledBy ?? null} end` })
-    // An item that was started alone goes to the lanes if it is reopened after its workflow has ended.
-    .set({ alone: status === 'pending' ? sql`alone * has_workflow` : sql`alone` })
-    .returning(['job', 'seq', 'revision', 'has_workflow'])
-    .returning(sql<number>`(select has_webhook from jobs where key = ${from.job})`.as('has_webhook'))
+  return Object.fromEntries(Object.entries(columns).filter(([, value]) => value !== undefined)) as Columns;
+}
+
+type Updated = Revision & { has_workflow: number; has_webhook: number };
+
+/** Updates the items that are still one revision behind, and gives them by `seq`. Rows with the same columns share a statement. */
+async function updateItems(db: Db, job: string, rows: readonly Columns[]): Promise<Map<number, Updated>> {
+  const [first] = rows;
+  if (!first) return new Map();
+  const columns = Object.keys(first);
+  const isAlike = (row: Columns): boolean => Object.keys(row).join() === columns.join();
+  const alike = rows.filter(isAlike);
+  const copied = columns.filter((column) => column !== 'seq' && column !== 'workflow_id');
+  const updated = await db
+    .updateTable('items')
+    .from(given(db, 'items', alike))
+    .set(Object.fromEntries(copied.map((column) => [column, sql.ref(`given.${column}`)])))
+    .set({
+      claimed_by: null,
+      updated_at: Date.now(),
+      workflow_id: sql`case when has_workflow = 1 then items.workflow_id else given.workflow_id end`,
+      // An item that was started alone goes to the lanes if it is reopened after its workflow has ended.
+      alone: sql`case when given.status = 'pending' then alone * has_workflow else alone end`,
+    })
+    .where('items.job', '=', job)
+    .where(
+      'items.seq',
+      'in',
+      alike.map(({ seq }) => seq),
+    )
+    .where(sql<boolean>`items.seq = given.seq and items.revision = given.revision - 1`)
+    .returning(['items.job', 'items.seq', 'items.revision', 'items.has_workflow'])
+    .returning(sql<number>`(select has_webhook from jobs where key = ${job})`.as('has_webhook'))
     .execute();
-  if (!changed) return false;
-  // An item's first ending needs no look at the certificate, which became void when the item was added.
-  const changesValues = hasValue(from.status) || from.certifying || (hasValue(status) && from.revision > 1);
-  if (changesValues && !change.keepsCertificate)
-    await voidCertificate(db, from.job, VOIDED_BY[operation.split('/')[0] as string] ?? 'results have changed');
-  if (from.status === 'in_review' || status === 'in_review') await post(db, 'queue', [changed]);
-  if (changed.has_workflow) await post(db, 'workflow', [changed]);
-  if (changed.has_webhook && !isOpen(change)) await post(db, 'webhook', [changed]);
-  return true;
+  const others = await updateItems(
+    db,
+    job,
+    rows.filter((row) => !isAlike(row)),
+  );
+  for (const item of updated) others.set(item.seq, item);
+  return others;
 }
 
 /** Notes that another version of the task came to the same outcome. That is no change, so the revision stays. */

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Kysely, sql } from 'kysely';
 import { UsageError } from '../core/errors.js';
 import { messageOf } from '../core/text.js';
+import { groupCommits, type Writer } from './commits.js';
 import { currentKey, type LedgerKind, migrate } from './migrate.js';
 import type { Db, Tables } from './tables.js';
 
@@ -25,8 +26,11 @@ export interface Ledger {
   /**
    * Runs `work` atomically, with no other writer in any process, and resolves once it is on disk. `work` may
    * be run twice, and must wait for nothing but its queries.
+   *
+   * Work that keeps to one job's rows may give that job's key as its `scope`, and work on the rate limits `paces`.
+   * In PostgreSQL it then runs beside the writers of other scopes.
    */
-  write<T>(work: (db: Db) => Promise<T>): Promise<T>;
+  write<T>(work: (db: Db) => Promise<T>, scope?: string): Promise<T>;
   close(): Promise<void>;
 }
 
@@ -40,7 +44,7 @@ export async function openLedger(options: LedgerOptions): Promise<Ledger> {
   let db: Db | undefined;
   try {
     db = await connect(options);
-    const write = groupCommits(db);
+    const write = await writerOf(db, kind);
     let key = await currentKey(db, kind);
     if (!key && kind === 'sqlite') await useWriteAheadLog(db);
     key ??= await write((trx) => migrate(trx, kind));
@@ -83,45 +87,9 @@ async function useWriteAheadLog(db: Db): Promise<void> {
   }
 }
 
-interface Write {
-  work(db: Db): Promise<unknown>;
-  resolve(result: unknown): void;
-  reject(error: unknown): void;
-}
-
-/** Writes that arrive together share one transaction, and so one wait for the disk. */
-function groupCommits(db: Db): Ledger['write'] {
-  const waiting: Write[] = [];
-  let flushing = false;
-
-  async function commit(writes: Write[]): Promise<void> {
-    let working = false;
-    try {
-      const results = await db.transaction().execute(async (trx) => {
-        working = true;
-        const results: unknown[] = [];
-        for (const { work } of writes) results.push(await work(trx));
-        working = false;
-        return results;
-      });
-      for (const [at, { resolve }] of writes.entries()) resolve(results[at]);
-    } catch (error) {
-      // Only a write's own failure is worth trying each alone. A database that is away would time out for each in turn.
-      if (working && writes.length > 1) for (const write of writes) await commit([write]);
-      else for (const { reject } of writes) reject(error);
-    }
-  }
-
-  async function flush(): Promise<void> {
-    await commit(waiting.splice(0));
-    flushing = waiting.length > 0;
-    if (flushing) setImmediate(flush);
-  }
-
-  return <T>(work: (db: Db) => Promise<T>) =>
-    new Promise<T>((resolve, reject) => {
-      waiting.push({ work, resolve, reject });
-      if (!flushing) setImmediate(flush);
-      flushing = true;
-    });
+async function writerOf(db: Db, kind: LedgerKind): Promise<Writer> {
+  if (kind === 'postgres') return groupCommits(db, (await import('./postgres.js')).lockScope);
+  // SQLite locks the whole file as a transaction begins, so all scopes may as well share it.
+  const write = groupCommits(db);
+  return (work) => write(work);
 }

@@ -15,6 +15,7 @@ import { promptsAndFigures } from './migrations/011-prompts-and-figures.js';
 import { tokenDetails } from './migrations/012-token-details.js';
 import { fieldConfidence } from './migrations/013-field-confidence.js';
 import { service } from './migrations/014-service.js';
+import { positionsBetween } from './migrations/015-positions-between.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -35,6 +36,7 @@ const MIGRATIONS = [
   tokenDetails,
   fieldConfidence,
   service,
+  positionsBetween,
 ];
 
 export function newKey(): string {

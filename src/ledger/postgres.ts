@@ -1,13 +1,14 @@
-import { CompiledQuery, type DatabaseConnection, type Dialect, PostgresDialect, PostgresDriver } from 'kysely';
+import { CompiledQuery, type DatabaseConnection, type Dialect, PostgresDialect, PostgresDriver, sql } from 'kysely';
 import pg from 'pg';
 import { UsageError } from '../core/errors.js';
+import type { Db } from './tables.js';
 
 type Connection = Parameters<PostgresDriver['rollbackTransaction']>[0];
 
 /** Any number that is the same in every worker. */
 const WRITE_LOCK = 0x616d656e;
 
-/** Kysely's PostgreSQL dialect, in the schema `amends`, with one writer at a time as in SQLite. */
+/** Kysely's PostgreSQL dialect, in the schema `amends`. */
 export function postgresDialect(url: string): Dialect {
   checkUrl(url);
   const types = new pg.TypeOverrides();
@@ -15,7 +16,7 @@ export function postgresDialect(url: string): Dialect {
   const pool = new pg.Pool({
     connectionString: url,
     types,
-    max: 5,
+    max: 10,
     fallback_application_name: 'amends',
     connectionTimeoutMillis: 10_000,
     // Finds out a server that vanished without closing its connections, as in a failover.
@@ -29,14 +30,11 @@ export function postgresDialect(url: string): Dialect {
   // The timeout keeps a worker that freezes inside a transaction from holding the write lock for good.
   const session = CompiledQuery.raw("set search_path = amends; set idle_in_transaction_session_timeout = '15s'");
   // At a stricter level, the writer would see the ledger as it was before the wait for the lock.
-  const begin = CompiledQuery.raw(`begin isolation level read committed; select pg_advisory_xact_lock(${WRITE_LOCK})`);
+  const begin = CompiledQuery.raw('begin isolation level read committed');
 
-  class LockingDriver extends PostgresDriver {
+  class Driver extends PostgresDriver {
     override async beginTransaction(connection: Connection): Promise<void> {
-      await connection.executeQuery(begin).catch(async (error) => {
-        await this.rollbackTransaction(connection);
-        throw error;
-      });
+      await connection.executeQuery(begin);
     }
 
     /** A rollback fails only on a broken connection, which has rolled back already. Its error would hide the cause. */
@@ -48,7 +46,17 @@ export function postgresDialect(url: string): Dialect {
     pool,
     onCreateConnection: async (connection: DatabaseConnection) => void (await connection.executeQuery(session)),
   };
-  return Object.assign(new PostgresDialect(config), { createDriver: () => new LockingDriver(config) });
+  return Object.assign(new PostgresDialect(config), { createDriver: () => new Driver(config) });
+}
+
+/** Until the transaction ends, keeps out the writers of the same scope and those without one. Without a scope, keeps out all. */
+export async function lockScope(trx: Db, scope: string | undefined): Promise<void> {
+  const whole = sql.lit(WRITE_LOCK);
+  const locks =
+    scope === undefined
+      ? sql`pg_advisory_xact_lock(${whole})`
+      : sql`pg_advisory_xact_lock_shared(${whole}), pg_advisory_xact_lock(${whole}, hashtext(${scope}))`;
+  await sql`select ${locks}`.execute(trx);
 }
 
 /** A raw `/`, `?` or `#` ends the password early, and the driver's errors would quote the rest as a host or a name. */

@@ -1,7 +1,16 @@
-import { type Dialect, SqliteDialect, SqliteDriver } from 'kysely';
+import {
+  type BinaryOperationNode,
+  type Dialect,
+  OperatorNode,
+  PrimitiveValueListNode,
+  SqliteDialect,
+  SqliteDriver,
+  SqliteQueryCompiler,
+} from 'kysely';
 import Database from 'libsql';
 
 const BUSY_TIMEOUT_MS = 60_000;
+const CACHE_KB = 16_000;
 const MAX_CACHED_STATEMENTS = 500;
 
 /** Kysely's SQLite dialect over libsql, with prepared statements kept and writers taking the lock up front. */
@@ -9,6 +18,8 @@ export function sqliteDialect(path: string): Dialect {
   const database = new Database(path, { timeout: BUSY_TIMEOUT_MS });
   // FULL, as Temporal's own file is: after a power cut no workflow may be ahead of the ledger.
   database.exec('pragma synchronous = full; pragma foreign_keys = on; pragma secure_delete = on');
+  // A statement that writes many rows keeps an undo log, which would otherwise spill into a temporary file.
+  database.exec(`pragma temp_store = memory; pragma cache_size = -${CACHE_KB}`);
 
   const statements = new Map<string, { statement: Database.Statement; returnsRows: boolean }>();
   const prepare = (sql: string): { statement: Database.Statement; returnsRows: boolean } => {
@@ -46,5 +57,22 @@ export function sqliteDialect(path: string): Dialect {
     }
   }
   const config = { database: adapted };
-  return Object.assign(new SqliteDialect(config), { createDriver: () => new ImmediateDriver(config) });
+  return Object.assign(new SqliteDialect(config), {
+    createDriver: () => new ImmediateDriver(config),
+    createQueryCompiler: () => new Compiler(),
+  });
+}
+
+/** Passes the whole numbers after an `in` as one parameter, so that one statement serves every length of list. */
+class Compiler extends SqliteQueryCompiler {
+  protected override visitBinaryOperation(node: BinaryOperationNode): void {
+    const { leftOperand, operator, rightOperand: list } = node;
+    const isIn = OperatorNode.is(operator) && operator.operator === 'in';
+    if (isIn && PrimitiveValueListNode.is(list) && list.values.every(Number.isInteger)) {
+      this.visitNode(leftOperand);
+      this.append(' in (select value from json_each(');
+      this.appendValue(JSON.stringify(list.values));
+      this.append('))');
+    } else super.visitBinaryOperation(node);
+  }
 }

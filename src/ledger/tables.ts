@@ -131,6 +131,7 @@ export interface Tables {
   };
   items: ItemKey & {
     id: Encoded<string>;
+    /** Orders the items as the input does. Above 0, and not always whole. */
     position: number;
     /** A hash of the id, which orders random samples. */
     rank: number;

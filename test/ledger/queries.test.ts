@@ -1,13 +1,14 @@
 import { spawnSync } from 'node:child_process';
+import { sql } from 'kysely';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ProviderFault } from '../../src/core/fault.js';
 import { replyText } from '../../src/core/reply.js';
-import { attemptsOf, saveJudgement, totalsByItem } from '../../src/ledger/attempts.js';
+import { attemptsOf, saveJudgements, totalsByItem } from '../../src/ledger/attempts.js';
 import { recordReplies } from '../../src/ledger/calls.js';
 import { claimCalls, releaseClaim } from '../../src/ledger/claims.js';
 import { decisionsOf, recordDecisions } from '../../src/ledger/decisions.js';
 import { figuresOf, settlingRate } from '../../src/ledger/figures.js';
-import { addFile, addItems, reorder } from '../../src/ledger/intake.js';
+import { addFile, addItems } from '../../src/ledger/intake.js';
 import {
   countByStatus,
   findItem,
@@ -16,9 +17,11 @@ import {
   readFile,
   readInput,
   transition,
+  transitionAll,
 } from '../../src/ledger/items.js';
 import { deleteJob, listJobs, pauseJob, rankOfSample, setSample } from '../../src/ledger/jobs.js';
 import { tokenDetails } from '../../src/ledger/migrations/012-token-details.js';
+import { moveItems, movesFor } from '../../src/ledger/order.js';
 import { bookPace } from '../../src/ledger/paces.js';
 import { countWaiting, setClaim, waitingGroups, waitingItems } from '../../src/ledger/reviews.js';
 import { removeDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
@@ -93,7 +96,8 @@ onBothDatabases((place) => {
     };
     expect((await totalsByItem(read, JOB, [1])).get(1)).toEqual(totals);
 
-    const judge = async (kind, version) => (await run(saveJudgement, attempt(1), { kind, issues: [] }, version)).kind;
+    const judge = async (kind, version) =>
+      (await run(saveJudgements, [{ ...attempt(1), judgement: { kind, issues: [] }, version }]))[0].kind;
     const verdicts = [await judge('pass', 'v1'), await judge('fail', 'v1'), await judge('fail', 'v2')];
     expect(verdicts).toEqual(['pass', 'pass', 'fail']);
   });
@@ -190,6 +194,43 @@ onBothDatabases((place) => {
     expect(await countByStatus(read, JOB)).toMatchObject({ accepted: 2, pending: 1 });
   });
 
+  test('changes many items at once, each in its own way and only from the revision that was seen', async () => {
+    const { read, run } = await withJob(await place(), [...'abcd']);
+    await run(transition, at(4), 'op', { status: 'pending', hint: 'kept' });
+    const changes = [
+      [at(1), { status: 'accepted', value: 1, confidence: 0.1 + 0.2 }],
+      [at(2), { status: 'pending', round: 2 }],
+      [at(3, 7), { status: 'accepted', value: 3, confidence: null }],
+      [at(4, 2), { status: 'accepted', value: 4, confidence: null }],
+    ].map(([from, change]) => ({ from, operation: 'op', change }));
+    expect((await run(transitionAll, changes)).map(({ from }) => from.seq)).toEqual([1, 2, 4]);
+    expect(await Promise.all([1, 2, 3, 4].map((seq) => findItem(read, JOB, { seq })))).toMatchObject([
+      { status: 'accepted', value: 1, confidence: 0.1 + 0.2, round: 1, revision: 2 },
+      { status: 'pending', value: null, round: 2, revision: 2 },
+      { status: 'pending', value: null, revision: 1 },
+      { status: 'accepted', value: 4, hint: 'kept', revision: 3 },
+    ]);
+    expect(await countByStatus(read, JOB)).toMatchObject({ accepted: 2, pending: 2 });
+  });
+
+  test("in PostgreSQL, a job's writer holds up its own job and writers without a scope, and no other job", async (context) => {
+    const options = await place();
+    context.skip(!options.url, 'SQLite has one writer at a time.');
+    const [first, second] = [await open(options), await open(options)];
+    const waiting = sql`select 1 from pg_locks join pg_database on pg_database.oid = database
+      where not granted and locktype = 'advisory' and datname = current_database()`;
+    const order = [];
+    let held;
+    await first.write(async () => {
+      await second.write(async () => order.push('other job'), 'b');
+      held = ['a', undefined].map((scope) => second.write(async () => order.push('held'), scope));
+      await vi.waitUntil(async () => (await waiting.execute(first.read)).rows.length === 2, 10_000);
+      order.push('first');
+    }, 'a');
+    await Promise.all(held);
+    expect(order).toEqual(['other job', 'first', 'held', 'held']);
+  });
+
   test('keeps files byte for byte', async () => {
     const { read, run } = await withJob(await place());
     const bytes = Uint8Array.from({ length: 1024 }, (_, n) => n);
@@ -248,7 +289,7 @@ onBothDatabases((place) => {
     await run(setSample, JOB, await rankOfSample(read, JOB, 2));
     expect(await share(0, 1)).toHaveLength(2);
 
-    await run(reorder, JOB, 'edcba');
+    await run(moveItems, JOB, await movesFor(read, JOB, [...'edcba']));
     const pages = [];
     for await (const page of pagesOfItems(read, JOB, 2)) pages.push(page.map(({ id }) => id).join(''));
     expect(pages).toEqual(['ed', 'cb', 'a']);

@@ -1,3 +1,5 @@
+import type { Judgement } from '../../core/reply.js';
+import { type Judging, saveJudgements } from '../../ledger/attempts.js';
 import { type Recording, recordReplies } from '../../ledger/calls.js';
 import { type Admission, type Claim, claimCalls } from '../../ledger/claims.js';
 import type { Db } from '../../ledger/tables.js';
@@ -5,13 +7,14 @@ import type { Db } from '../../ledger/tables.js';
 interface Batch {
   recordings: Recording[];
   claims: Claim[];
-  written: Promise<{ firsts: boolean[]; admissions: Admission[] }>;
+  judgings: Judging[];
+  written: Promise<{ firsts: boolean[]; admissions: Admission[]; judgements: Judgement[] }>;
 }
 
 /** Keeps a statement within both databases' limits on parameters. */
 const MAX_ENTRIES = 500;
 
-/** Writes one job's claims and replies. Those that arrive before a commit share its statements. */
+/** Writes one job's claims, replies and verdicts. Those that arrive before a commit share its statements. */
 export class CallWriter {
   #open: Batch | undefined;
 
@@ -30,18 +33,31 @@ export class CallWriter {
     return (await written).firsts[at] as boolean;
   }
 
+  /** Resolves to the judgement that stands. */
+  async judge(judging: Judging): Promise<Judgement> {
+    const { judgings, written } = this.#batch();
+    const at = judgings.push(judging) - 1;
+    return (await written).judgements[at] as Judgement;
+  }
+
   #batch(): Batch {
-    if (this.#open && this.#open.recordings.length + this.#open.claims.length < MAX_ENTRIES) return this.#open;
+    const open = this.#open;
+    if (open && open.recordings.length + open.claims.length + open.judgings.length < MAX_ENTRIES) return open;
     const close = (): void => {
       if (this.#open === batch) this.#open = undefined;
     };
     const batch: Batch = {
       recordings: [],
       claims: [],
+      judgings: [],
       written: this.write(async (db) => {
         close();
         // Replies go first, since they free the room and the money that the claims need.
-        return { firsts: await recordReplies(db, batch.recordings), admissions: await claimCalls(db, batch.claims) };
+        return {
+          firsts: await recordReplies(db, batch.recordings),
+          admissions: await claimCalls(db, batch.claims),
+          judgements: await saveJudgements(db, batch.judgings),
+        };
       }).finally(close),
     };
     this.#open = batch;

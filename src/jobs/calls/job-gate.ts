@@ -42,7 +42,7 @@ export class JobGate {
     this.version = compileTask(source).version;
     this.writer = new CallWriter((work) => lease.writeWithRetry(job.key, work));
     this.#gate = new Gate(this.task, {
-      book: (name, costMs) => this.writer.write((db) => bookPace(db, name, costMs)),
+      book: (name, costMs) => lease.writeWithRetry(job.key, (db) => bookPace(db, name, costMs), 'paces'),
       onWarning: (message) => lease.emit({ type: 'warning', message }),
       onTrouble: (message) => lease.emit({ type: 'trouble', job: job.name, message }),
     });

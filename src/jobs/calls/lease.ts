@@ -57,12 +57,13 @@ export class Lease {
   }
 
   /** A write that must not be lost, such as a reply that has been paid for. It waits out a full disk or a restart. */
-  async writeWithRetry<T>(jobKey: string, work: (db: Db) => Promise<T>): Promise<T> {
+  async writeWithRetry<T>(jobKey: string, work: (db: Db) => Promise<T>, scope = jobKey): Promise<T> {
     let waitedSinceStop = 0;
     for (let waitMs = 100; ; waitMs = Math.min(waitMs * 2, 2000)) {
       try {
-        return await this.ledger.write(work);
+        return await this.ledger.write(work, scope);
       } catch (error) {
+        if (this.#closed.signal.aborted) throw error;
         const purged = (await findJob(this.ledger.read, { key: jobKey }).catch(() => null)) === undefined;
         if (purged || waitedSinceStop > LAST_WRITE_MS) throw error;
         this.emit({

@@ -12,7 +12,7 @@ import { foldedRow, listColumns, lookUp, templateColumns } from '../../task/prom
 /** The path of a file or folder, `-` for standard input, or the rows themselves, as a list or a stream. */
 export type InputRef = string | Iterable<object> | AsyncIterable<object>;
 
-export interface InputItem extends IncomingItem {
+export interface InputItem extends Pick<IncomingItem, 'id' | 'row'> {
   where: string;
   readFile?(): Promise<Uint8Array>;
   formerly?: FormerReading;
@@ -33,8 +33,8 @@ export function hashOf(row: Row): string {
 }
 
 /** Whether a row differs from the one that a job has stored under its id. */
-export function hasChanged({ hash, formerly }: InputItem, storedHash: string): boolean {
-  return hash !== storedHash && !(formerly?.row && hashOf(formerly.row) === storedHash);
+export function hasChanged({ row, formerly }: InputItem, storedHash: string): boolean {
+  return hashOf(row) !== storedHash && !(formerly?.row && hashOf(formerly.row) === storedHash);
 }
 
 /** What is wrong with an id, if anything. */
@@ -137,7 +137,7 @@ function itemOf(
   if (typeof cell === 'object' && cell !== null) return 'its id must be text or a number';
   const id = cell === undefined ? String(number) : String(cell ?? '').trim();
   const problem = checkId(id);
-  return problem ? `its ${problem}` : { id, row, where, readFile, formerly, hash: hashOf(row) };
+  return problem ? `its ${problem}` : { id, row, where, readFile, formerly };
 }
 
 function recordOf(row: unknown, where: string): InputRecord {

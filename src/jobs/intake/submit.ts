@@ -3,11 +3,12 @@ import { UsageError } from '../../core/errors.js';
 import { fileOf } from '../../core/item.js';
 import type { Settings } from '../../core/settings.js';
 import type { Input, InputOptions } from '../../files/input.js';
-import { addFile, addItems, inputRevisionOf, knownHashes, reorder, replaceInput } from '../../ledger/intake.js';
+import { addFile, addItems, inputRevisionOf, replaceInput } from '../../ledger/intake.js';
 import { requireItem } from '../../ledger/items.js';
 import { findJob, type Job, type JobSetup, rankOfSample, saveJob, setSample, unpauseJob } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { newKey } from '../../ledger/migrate.js';
+import { moveItems, movesFor } from '../../ledger/order.js';
 import type { Operation } from '../../ledger/tables.js';
 import { reviewTaskQueue } from '../../protocol/ids.js';
 import { aName } from '../../task/definition-check.js';
@@ -21,7 +22,7 @@ import { abandonPass } from '../passes.js';
 import { wakeWorkflows } from '../review/outbox.js';
 import { checkReadyToCall, setupOf, taskChanged, withoutRunBudget } from '../setup.js';
 import { askedByOtherVersion, startOver } from './changes.js';
-import { type BrokenRow, chunksOf, hasChanged, type InputRef, openRows } from './rows.js';
+import { type BrokenRow, chunksOf, hasChanged, hashOf, type InputRef, openRows } from './rows.js';
 import { type Reading, type Survey, surveyInput } from './survey.js';
 
 export interface SubmitOptions extends Settings, Omit<InputOptions, 'expectedColumns'> {
@@ -94,8 +95,9 @@ export async function submit(
       const rank = sample === undefined ? null : await rankOfSample(ledger.read, job.key, sample);
       const outdated = before && sample ? await askedByOtherVersion(ledger.read, job, rank) : [];
       const restarting = acceptChanges ? outdated : [];
+      const moves = before ? await movesFor(ledger.read, job.key, [...survey.ids]) : [];
       await lock.write(async (db) => {
-        if (before) await reorder(db, job.key, survey.ids);
+        await moveItems(db, job.key, moves);
         for (const item of restarting) await startOver(db, item, job.taskVersion);
         await setSample(db, job.key, rank);
         // A pause that came during the load is newer than this command, and stands.
@@ -172,15 +174,12 @@ async function storeAll(lock: JobLock, job: Job, input: Input, reading: Reading,
       const data = file && (await readFile?.());
       if (file && data) await lock.write((db) => addFile(db, job.key, file.sha256, data));
     }
+    const hashed = chunk.map((item) => ({ ...item, hash: hashOf(item.row) }));
     await lock.write(async (db) => {
-      const known = await knownHashes(
-        db,
-        job.key,
-        chunk.map(({ id }) => id),
-      );
-      await addItems(db, job.key, chunk);
-      for (const incoming of chunk) {
-        if (!hasChanged(incoming, known.get(incoming.id) ?? incoming.hash)) continue;
+      const known = await addItems(db, job.key, hashed);
+      for (const incoming of hashed) {
+        const storedHash = known.get(incoming.id) ?? incoming.hash;
+        if (storedHash === incoming.hash || !hasChanged(incoming, storedHash)) continue;
         if (!survey.changed.has(incoming.id) && !survey.updated.has(incoming.id)) throw changedMeanwhile();
         const item = await requireItem(db, job, incoming.id);
         await replaceInput(db, item, incoming);

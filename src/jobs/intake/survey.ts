@@ -60,17 +60,18 @@ export async function surveyInput(
           chunk.map(({ id }) => id),
         )
       : new Map();
-    const differing = chunk.filter((item) => known.has(item.id) && hasChanged(item, known.get(item.id)));
-    const unaffected = job && (await unaffectedRows(ledger, job, options.task, differing));
+    const differing = new Set(chunk.filter((item) => known.has(item.id) && hasChanged(item, known.get(item.id))));
+    const unaffected = job && (await unaffectedRows(ledger, job, options.task, [...differing]));
     for (const item of chunk) {
       const { id, where, formerly } = item;
       if (survey.ids.has(id))
         throw new UsageError(
           `${input.name}, ${where}: duplicate id "${id}". Each row needs an id of its own: mend it, or name another column with the "idColumn" option.`,
         );
-      survey.ids.add(id);
+      // An id that was cut from a file's text would keep all that text in memory, where a copy does not.
+      survey.ids.add(JSON.parse(JSON.stringify(id)));
       if (!known.has(id)) survey.added++;
-      else if (hasChanged(item, known.get(id))) {
+      else if (differing.has(item)) {
         (unaffected?.has(id) ? survey.updated : survey.changed).add(id);
         if (formerly && !unaffected?.has(id)) readerChanges.add(formerly.change);
       }
