@@ -84,5 +84,6 @@ export async function runBatch<Request extends AttemptRef, Result>(
       return reason === 'interrupted' ? null : 'stopped';
     }
   };
-  return gather(requests.map((request) => running.join(nameOf(request), () => start(request))));
+  const steps = requests.map((request) => running.join(nameOf(request), () => start(request)));
+  return gather(steps, { unhurried: kind === 'bulk' });
 }

@@ -5,7 +5,7 @@ import type { StoredAttempt } from '../ledger/attempts.js';
 import type { Item } from '../ledger/items.js';
 import type { ItemSnapshot, ReplySummary, VerdictSummary } from '../protocol/activities.js';
 
-// Whatever a model or a validator says, a summary stays within a few KB, and so a batch within Temporal's limits.
+// Whatever a model or a validator says, a summary stays within a few KB.
 
 const MAX_HISTORY = 20;
 

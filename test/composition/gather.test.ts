@@ -1,12 +1,34 @@
 import { asyncLocalStorage } from '@temporalio/activity';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { gather } from '../../activities/support/gather.js';
 
 const activity = { cancellationSignal: new AbortController().signal };
-const gathered = (members) => asyncLocalStorage.run(activity, () => gather(members));
+const gathered = (...args) => asyncLocalStorage.run(activity, () => gather(...args));
+const step = (result) => ({ result, startedAt: performance.now() });
+const never = () => step(new Promise(() => {}));
 
 test('a member that fails is left out of its batch, and fails the activity only when no other has an answer', async () => {
-  const broken = () => Promise.reject(new Error('Broken.'));
-  expect(await gathered([broken(), Promise.resolve('a'), new Promise(() => {})])).toEqual([null, 'a', null]);
-  await expect(gathered([broken(), Promise.resolve(null)])).rejects.toThrow('Broken.');
+  const broken = () => step(Promise.reject(new Error('Broken.')));
+  expect(await gathered([broken(), step(Promise.resolve('a')), never()])).toEqual([null, 'a', null]);
+  await expect(gathered([broken(), step(Promise.resolve(null))])).rejects.toThrow('Broken.');
+});
+
+test('leaves out the results that would make a payload too large', async () => {
+  const results = await gathered(Array.from({ length: 256 }, () => step(Promise.resolve('\0'.repeat(2000)))));
+  expect(results.filter(Boolean)).toHaveLength(25);
+});
+
+test('slow batches answer on the same tick, while quick ones and those that a person waits for answer at once', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const taking = (ms) => step(new Promise((resolve) => setTimeout(resolve, ms, ms)));
+  const answeredAt = (steps, unhurried) => gathered(steps, { unhurried }).then(() => performance.now());
+  const times = Promise.all([
+    answeredAt([taking(4100)], true),
+    answeredAt([taking(4700), never()], true),
+    answeredAt([taking(30)], true),
+    answeredAt([taking(4100)], false),
+  ]);
+  await vi.runAllTimersAsync();
+  expect(await times).toEqual([5000, 5000, 30, 4100]);
 });

@@ -1,7 +1,8 @@
-import { condition } from '@temporalio/workflow';
+import { condition, patched } from '@temporalio/workflow';
 
-/** With each answer held to a few KB, a batch's result stays far below Temporal's payload limit. */
-const MAX_BATCH = 64;
+/** An activity costs Temporal the same whatever it carries, so batches are large. The ledger takes up to 500. */
+const MAX_BATCH = 256;
+const FORMER_MAX_BATCH = 64;
 
 interface Waiter<Request, Result> {
   request: Request;
@@ -11,7 +12,7 @@ interface Waiter<Request, Result> {
 
 /**
  * Lets each item await a step of its own, while all the steps that become ready together share one activity.
- * The activity answers null for those that are slow, and they are asked about again apart from the rest.
+ * The activity answers null for those that are slow or do not fit its result, and they are asked about again apart from the rest.
  */
 export function batched<Request, Result>(
   activity: (requests: Request[]) => Promise<(Result | null)[]>,
@@ -30,8 +31,9 @@ export function batched<Request, Result>(
   }
 
   function flush(run: (waiters: Waiter<Request, Result>[]) => Promise<void>): void {
+    const size = ready.length > FORMER_MAX_BATCH && patched('larger-batches') ? MAX_BATCH : FORMER_MAX_BATCH;
     while (ready.length > 0) {
-      const waiters = ready.splice(0, MAX_BATCH);
+      const waiters = ready.splice(0, size);
       run(waiters).catch((error) => {
         for (const { reject } of waiters) reject(error);
       });
