@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { Console } from 'node:console';
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { config as loadDotEnv } from 'dotenv';
 import { UsageError } from '../src/core/errors.js';
@@ -10,6 +11,8 @@ import { note, printJson, stderrColors } from './print/output.js';
 import { createProgram } from './program.js';
 
 async function main(): Promise<void> {
+  // Where memory is plentiful, V8 lets its heap grow to four times what is in use before it collects.
+  setFlagsFromString('--heap-growing-percent=50');
   loadDotEnv({ quiet: true });
   // Standard output is the command's result alone, whatever a task logs.
   globalThis.console = new Console(process.stderr);

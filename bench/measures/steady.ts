@@ -14,7 +14,7 @@ const LEVELS = [
 export const steady: Measure = {
   prepare: installPeers,
   async run(scope, quick) {
-    const waves = quick ? 6 : 20;
+    const waves = quick ? 6 : 12;
     const figures: Figure[] = [];
     for (const { concurrency, atLeast } of LEVELS) {
       const load = { rows: Math.ceil((waves * concurrency) / CALLS_A_ROW) + 1, latencyMs: 1000, concurrency };

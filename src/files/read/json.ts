@@ -37,13 +37,22 @@ async function* lineRecords(file: TextFile): AsyncGenerator<InputRecord> {
       try {
         if (raw.length > MAX_ROW_SIZE) throw new RangeError(TOO_LARGE);
         const value: unknown = JSON.parse(text);
-        // `JSON.parse` is many times quicker, and right for all but long numbers and deep nesting.
-        const isPlain = !/[:,[]\s*-?(\d{16}|[\d.]+e\+?\d{3})/i.test(text) && text.split(/[[{]/).length <= MAX_NESTING;
-        yield recordOf(where, isPlain ? value : (await streamParser(false)).write(`${text}\n`)[0], file.damageIn(text));
+        yield recordOf(
+          where,
+          isPlain(value) ? value : (await streamParser(false)).write(`${text}\n`)[0],
+          file.damageIn(text),
+        );
       } catch (error) {
         yield { where, problem: problemOf(error) };
       }
     }
+}
+
+/** `JSON.parse` is many times quicker than the stream parser, and right for all but long numbers and deep nesting. */
+function isPlain(value: unknown, depth = 1): boolean {
+  if (typeof value === 'number') return Math.abs(value) < 1e15;
+  if (typeof value !== 'object' || value === null) return true;
+  return depth < MAX_NESTING && Object.values(value).every((part) => isPlain(part, depth + 1));
 }
 
 async function* itemRecords(file: TextFile, isArray: boolean): AsyncGenerator<InputRecord> {

@@ -85,7 +85,7 @@ function textIn({ prompt }: LanguageModelV3CallOptions): string {
           return part.type === 'text' ? part.text : [];
         }),
   );
-  return texts.join('\n').replace(/\s+/g, ' ');
+  return texts.join('\n').replace(/\s{2,}|[^\S ]/g, ' ');
 }
 
 /** Tokenizers split text at words, digits and punctuation before they merge it, so no token spans two of these. */
