@@ -103,15 +103,14 @@ async function workUntilRest(
     if (counts.pending > 0) void line.follow(client, job, shown.signal, { pilot: 'sample' in flags });
 
     let status = await worker.runJob(job, { signal });
-    if (!page || status.counts.in_review === 0 || status.pause || signal.aborted) return status;
-    note(`Waiting for decisions on ${count(status.counts.in_review, 'item')}.`);
-    while (status.counts.in_review > 0 && !status.pause && !signal.aborted) {
-      for await (const _ of client.follow(job, { untilReviewed: true, signal }));
+    if (!page || status.pause || signal.aborted) return status;
+    if (status.counts.in_review > 0) note(`Waiting for decisions on ${count(status.counts.in_review, 'item')}.`);
+    for (let goesOn = true; goesOn && !status.pause && !signal.aborted; ) {
+      if (status.counts.in_review > 0) for await (const _ of client.follow(job, { untilReviewed: true, signal }));
+      else if (page.isInUse()) goesOn = await awaitUndo(client, job, signal);
+      else break;
       status = await worker.runJob(job, { signal });
-      if (status.counts.in_review > 0 || status.pause || !page.isInUse()) continue;
-      note(`Everything is decided. The page stays for ${UNDO_MS / 1000} s, in case of an undo. Ctrl-C ends it now.`);
-      await untilReopened(client, job, signal);
-      status = await worker.runJob(job, { signal });
+      goesOn ||= status.counts.in_review > 0;
     }
     return status;
   } finally {
@@ -120,7 +119,11 @@ async function workUntilRest(
   }
 }
 
-async function untilReopened(client: Client, job: string, signal: AbortSignal): Promise<void> {
+/** Gives the last decision's reviewer time to take it back, and says whether they did. */
+async function awaitUndo(client: Client, job: string, signal: AbortSignal): Promise<boolean> {
+  if ((await client.review.decisions(job, { limit: 1 })).length === 0) return false;
+  note(`Everything is decided. The page stays for ${UNDO_MS / 1000} s, in case of an undo. Ctrl-C ends it now.`);
   for (const end = Date.now() + UNDO_MS; Date.now() < end && !signal.aborted; await sleep(250))
-    if ((await client.progress(job)).counts.in_review > 0) return;
+    if ((await client.progress(job)).counts.in_review > 0) return true;
+  return false;
 }
