@@ -1,6 +1,7 @@
 import type { Verdict } from '../../src/core/verdict.js';
+import { withoutHiddenValues } from '../../src/jobs/review/hide.js';
 import { itemsAround } from '../../src/ledger/figures.js';
-import { hasDue, type Item } from '../../src/ledger/items.js';
+import { hasDue, type Item, readInput } from '../../src/ledger/items.js';
 import { findJob, type Job, saveRecent } from '../../src/ledger/jobs.js';
 import type { Db, Pause } from '../../src/ledger/tables.js';
 
@@ -66,7 +67,9 @@ export async function watchEndings(db: Db, jobKey: string, ended: readonly Ended
     if (peers.filter((item) => item.status !== 'pending' && endedSo(item)).length <= limit) continue;
     if (!(await hasDue(db, job, 'lane'))) return undefined;
 
-    const example = earliest.verdict.issues.find(({ rule }) => kind === 'retry' || rule === kind);
+    const issue = earliest.verdict.issues.find(({ rule }) => kind === 'retry' || rule === kind);
+    // The review page shows why a job is paused.
+    const example = withoutHiddenValues(job, await readInput(db, { job: jobKey, seq: earliest.seq }), issue, []);
     const mend = `Mend the task and run "amends recheck ${job.name} <task> --apply", which judges the stored replies again`;
     const message = `${problem} on ${bad} of the last ${window} items, such as: ${example?.message}\n${mend}; or go on with the "pauseWhen.${setting}" option set to 1.`;
     return { code, message };

@@ -105,12 +105,18 @@ describe('bad answers', () => {
 
   test('nearly every item exhausting pauses the job, unless the setting allows it', async () => {
     const server = await modelServer({ answer: wrong });
-    const task = totalsTask(server, { maxAttempts: 1, onExhausted: 'fail', concurrency: 4 });
-    const { job, status } = await shared.run(task, rows(300));
-    expect(status.pause).toMatchObject({ code: 'exhausted', message: expect.stringContaining('Not printed.') });
+    const task = totalsTask(server, {
+      maxAttempts: 1,
+      onExhausted: 'fail',
+      concurrency: 4,
+      review: { hide: ['gold'] },
+    });
+    const input = rows(300).map((row) => ({ ...row, gold: 'printed' }));
+    const { job, status } = await shared.run(task, input);
+    expect(status.pause).toMatchObject({ code: 'exhausted', message: expect.stringContaining('Not [hidden].') });
     expect(server.calls.length).toBeLessThan(150);
 
-    const rest = await shared.run(task, rows(300), { job, pauseWhen: { exhausted: 1 } });
+    const rest = await shared.run(task, input, { job, pauseWhen: { exhausted: 1 } });
     expect([rest.status.counts.failed, server.calls.length]).toEqual([300, 300]);
   });
 });
