@@ -7,6 +7,9 @@ import { refusedTypesOf } from './settings.js';
 
 // A row from a PDF has its content twice, as `text` and as `file`. A task's `attach` says which the model gets.
 
+/** How many scanned pages an issue points at. */
+const MAX_PLACES = 20;
+
 function attachOf(task: ModelTask): ModelTask['attach'] {
   return task.attach ?? (refusedTypesOf(task).includes('application/pdf') ? 'text' : undefined);
 }
@@ -33,8 +36,10 @@ export async function promptFor(task: ModelTask, row: Row): Promise<string> {
 export function unseenPages(task: ModelTask, row: Row, { inParts }: { inParts: boolean }): Issue[] {
   if (!hasBoth(row) || !fileOf(row)?.hasScans) return [];
   if (!inParts && sendsFile(task, row)) return [];
-  const pages = row.text.split('\f').slice(0, -1);
-  const empty = pages.flatMap((page, at) => (hasWords(page) ? [] : at + 1));
-  const message = `The model got only the PDF's text, so it did not see its scanned pages. There is no text on page ${clip(empty.join(', '), 200)}.`;
-  return [{ rule: 'scanned_pages', path: [], message }];
+  const empty = [...row.text.matchAll(/[^\f]*\f/gy)].flatMap(({ 0: text, index: start }, at) =>
+    hasWords(text) ? [] : { path: [], column: 'text', start, end: start + text.length, page: at + 1 },
+  );
+  const pages = clip(empty.map(({ page }) => page).join(', '), 200);
+  const message = `The model got only the PDF's text, so it did not see its scanned pages. There is no text on page ${pages}.`;
+  return [{ rule: 'scanned_pages', path: [], message, places: empty.slice(0, MAX_PLACES) }];
 }

@@ -84,7 +84,7 @@ test('attach chooses what the model gets of a PDF, and scanned pages are never s
   expect(await client.show('orders', 'blank.pdf')).toMatchObject({ status: 'accepted' });
   expect(await client.show('orders', 'mixed.pdf')).toMatchObject({
     status: 'in_review',
-    issues: [{ rule: 'scanned_pages', message: expect.stringContaining('page 3') }],
+    issues: [{ rule: 'scanned_pages', message: expect.stringContaining('page 3'), places: [{ page: 3 }] }],
   });
 });
 
