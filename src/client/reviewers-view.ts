@@ -1,6 +1,6 @@
-import { isForCertificate } from '../core/certify/drawn.js';
 import type { Json } from '../core/json.js';
 import type { ItemDetail } from '../core/views.js';
+import { withoutSignsOfDoubt, withWithheldField } from '../jobs/review/blind.js';
 import { hidesColumns, visibleRow, withoutHiddenValues } from '../jobs/review/hide.js';
 import { attemptsOf } from '../ledger/attempts.js';
 import { readInput, requireItem } from '../ledger/items.js';
@@ -11,8 +11,8 @@ import type { Reviews } from './reviews.js';
 /** The same calls, without what a reviewer must not see: hidden columns, and why a certificate drew an item. */
 export function asReviewersSee(db: Db, calls: Reviews): Reviews {
   async function detail(whole: ItemDetail): Promise<ItemDetail> {
-    const item = isForCertificate(whole) ? withoutSignsOfDoubt(whole) : whole;
-    const job = await requireJob(db, item.job);
+    const job = await requireJob(db, whole.job);
+    const item = withoutSignsOfDoubt(job, whole);
     if (!hidesColumns(job)) return item;
     const input = visibleRow(job, item.input);
     const answers = [item.value, item.draft?.value ?? null, ...item.history.map(({ answer }) => answer ?? null)];
@@ -25,6 +25,11 @@ export function asReviewersSee(db: Db, calls: Reviews): Reviews {
     const item = await requireItem(db, job, id);
     const answers = (await attemptsOf(db, item)).map(({ judgement }) => judgement?.answer ?? null);
     return withoutHiddenValues(job, await readInput(db, item), view, [answer, ...answers]);
+  }
+
+  async function completed(name: string, id: string, value: Json): Promise<Json> {
+    const job = await requireJob(db, name);
+    return withWithheldField(db, job, await requireItem(db, job, id), value);
   }
 
   return {
@@ -40,16 +45,16 @@ export function asReviewersSee(db: Db, calls: Reviews): Reviews {
       const item = await calls.next(...args);
       return item && detail(item);
     },
-    check: async (job, id, value, options) => about(job, id, await calls.check(job, id, value, options), value),
-    decide: async (job, id, decision) => about(job, id, await calls.decide(job, id, decision), decision.value),
+    async check(job, id, value, options) {
+      return about(job, id, await calls.check(job, id, await completed(job, id, value), options), value);
+    },
+    async decide(job, id, sent) {
+      const decision = sent?.value === undefined ? sent : { ...sent, value: await completed(job, id, sent.value) };
+      return about(job, id, await calls.decide(job, id, decision), sent.value);
+    },
     async file(job, id) {
       const isVisible = 'file' in visibleRow(await requireJob(db, job), { file: null });
       return isVisible ? calls.file(job, id) : null;
     },
   };
-}
-
-/** Its confidence is withheld already, but second opinions and an escalation would tell the same. */
-function withoutSignsOfDoubt(item: ItemDetail): ItemDetail {
-  return { ...item, calls: [], history: item.history.map(({ escalation: _, ...attempt }) => attempt) };
 }

@@ -1,4 +1,5 @@
 import type { ItemFilters, ItemPage, ItemQuery } from '../core/browsing.js';
+import { changesBetween } from '../core/changes.js';
 import type { Decision, DecisionOutcome, DecisionSummary, DraftCheck } from '../core/decision.js';
 import { type FileRef, fileOf } from '../core/item.js';
 import type { Json } from '../core/json.js';
@@ -129,8 +130,9 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
         import('../jobs/calls/check-value.js'),
       ]);
       const about = { ledger, job, item, task: (await taskOf(job, task)).task };
-      const { value: _stored, ...check } = await checkValue(about, value, { buy: false });
-      return check;
+      const { value: stored, ...check } = await checkValue(about, value, { buy: false });
+      const rewrites = changesBetween(value, stored);
+      return rewrites.length > 0 ? { ...check, rewrites } : check;
     },
 
     decide: async (name, id, decision) => decide(backend, await requireJob(read, name), id, decision, checkApproval),

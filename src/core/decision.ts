@@ -104,6 +104,8 @@ export interface DraftCheck {
   issues: readonly Issue[];
   /** Rules that need a model call, which only a decision makes. */
   unchecked?: string[];
+  /** Where the stored value would differ from this one, by the schema's defaults and transforms. */
+  rewrites?: ValueChange[];
 }
 
 const TEXT_LIMITS = { by: 200, key: 200, decisionId: 200, reason: 10_000, hint: 10_000 };

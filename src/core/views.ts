@@ -141,6 +141,8 @@ export interface ItemDetail extends ResultRow {
   schema: JsonSchema | null;
   /** What a reviewer starts from: the best attempt's answer, or a value that was approved and taken back. */
   draft: { value: Json; issues: readonly Issue[] } | null;
+  /** The confidence field, where `draft` lacks it because the item is a certificate's. An approval puts it back. */
+  withheld?: string;
   /** Where the value's fields, or the draft's, stand in the input. */
   spans: readonly Evidence[];
   history: AttemptView[];

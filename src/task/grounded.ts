@@ -1,5 +1,6 @@
 import { UsageError } from '../core/errors.js';
 import { NeedsReview, RetryableFailure } from '../core/failures.js';
+import { covers, stepsOf } from '../core/fields.js';
 import type { Row } from '../core/item.js';
 import { canonicalJson, isRecord, type Json, type JsonSchema, type Path, valueAt } from '../core/json.js';
 import { Shape } from '../core/json-schema.js';
@@ -10,7 +11,7 @@ import { statesConfidence } from './confidence/stated.js';
 import { isModelTask, type Task } from './definition.js';
 import { missingText, type SourceTexts, shownTexts, sourceTexts, textsOf } from './grounding/columns.js';
 import { type Fact, factsOf } from './grounding/facts.js';
-import { checkField, covers, stepsOf } from './grounding/fields.js';
+import { checkField } from './grounding/fields.js';
 import { TextIndex } from './grounding/text-index.js';
 import { forgivingRow, listColumns, lookUp } from './prompt.js';
 import type { Schema } from './schema.js';

@@ -51,14 +51,14 @@ export function requireOwnAddress({ hostname, everywhere, publicUrl }: Addresses
     const name = host.replace(/:\d+$/, '');
     if (!names.has(name) && !(everywhere && isIP(name.replace(/^\[|\]$/g, ''))))
       throw new HTTPException(403, {
-        message: `This server is not known as "${host}". Name it with the "publicUrl" option.`,
+        message: `This server is not known as "${host}". Name it with "amends review --public-url".`,
       });
 
     // The page's own script and styles must load from any origin, or it could not show this refusal.
     const origin = c.req.path.startsWith('/assets/') ? undefined : c.req.header('Origin');
     if (origin !== undefined && origin !== `http://${host}` && origin !== publicUrl?.origin)
       throw new HTTPException(403, {
-        message: `Requests from ${origin} are refused. If that is this page's address, name it with the "publicUrl" option.`,
+        message: `Requests from ${origin} are refused. If that is this page's address, name it with "amends review --public-url".`,
       });
     return next();
   };

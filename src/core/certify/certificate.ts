@@ -35,7 +35,7 @@ export function isModelReviewer(name: string | null): boolean {
 }
 
 export function statementOf(certificate: Omit<Certificate, 'statement'>): string {
-  const { state, reviewed, corrected, rejected, waiting, reviewsLeft, values, withoutValue, byModel } = certificate;
+  const { state, reviewed, corrected, rejected, waiting, values, withoutValue, byModel } = certificate;
   const { tooSmall } = certificate;
   const [bound, certainty] = [certificate.maxError, certificate.certainty].map(exactPercent);
   const checked = `${count(reviewed, 'item')} checked, ${corrected} corrected${rejected > 0 ? ` and ${rejected} rejected` : ''}`;
@@ -45,7 +45,7 @@ export function statementOf(certificate: Omit<Certificate, 'statement'>): string
     return [
       `Not certified yet for at most ${bound} wrong, with ${certainty} certainty.`,
       reviewed > 0 ? `${checked}; ${waiting} waiting.` : `${count(waiting, 'item')} waiting to be checked.`,
-      `${reviewed > 0 || tooSmall ? 'About' : 'At least'} ${count(reviewsLeft, 'review')} left in all.`,
+      describeReviewsLeft(certificate),
       ...(tooSmall ? ['The job is too small for a sample to save any review at this target.'] : []),
     ].join(' ');
   return [
@@ -58,6 +58,11 @@ export function statementOf(certificate: Omit<Certificate, 'statement'>): string
   ]
     .filter(Boolean)
     .join(' ');
+}
+
+/** Before the first review, all that is known is the size of the sample. */
+export function describeReviewsLeft({ reviewed, tooSmall, reviewsLeft }: Omit<Certificate, 'statement'>): string {
+  return `${reviewed > 0 || tooSmall ? 'About' : 'At least'} ${count(reviewsLeft, 'review')} left in all.`;
 }
 
 /** A bound is never rounded. */

@@ -21,7 +21,7 @@ const ROWLESS: unknown[] = [
   'disagreement',
 ];
 /** Passed on as they are: users' data, whose keys mean nothing here, and Amends' own sentences. */
-const UNTOUCHED = ['cause', 'input', 'schema', 'value', 'answer', 'original', 'changes'];
+const UNTOUCHED = ['cause', 'input', 'schema', 'value', 'answer', 'original', 'changes', 'rewrites'];
 /** Longer values are looked for by their start, which is all that a clipped message has of them. */
 const MAX_QUOTE_LENGTH = 200;
 

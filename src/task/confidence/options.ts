@@ -1,10 +1,10 @@
 // The `confidence` and `escalate` options of a task: what they say, and what they must be.
 import { UsageError } from '../../core/errors.js';
+import { stepsOf } from '../../core/fields.js';
 import type { JsonSchema } from '../../core/json.js';
 import { Shape } from '../../core/json-schema.js';
 import { modelId } from '../../models/model.js';
 import { isModelTask, type ModelTask, type Task } from '../definition.js';
-import { stepsOf } from '../grounding/fields.js';
 import type { Schema } from '../schema.js';
 import { confidenceFieldOf } from './stated.js';
 

@@ -1,11 +1,11 @@
 import { type Rating, weakestOf } from '../../core/confidence.js';
 import type { Token } from '../../core/conversation.js';
+import { covers, stepsOf } from '../../core/fields.js';
 import { isRecord, type Json, type Path } from '../../core/json.js';
 import { clip } from '../../core/text.js';
 import type { Caller } from '../calls/caller.js';
 import { compileTask } from '../define.js';
 import type { Helpers, Task, ValidatorContext } from '../definition.js';
-import { covers, stepsOf } from '../grounding/fields.js';
 import { forgivingRow } from '../prompt.js';
 import { agreementOf } from './agreement.js';
 import { probabilitiesOf } from './logprobs.js';

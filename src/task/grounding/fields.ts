@@ -1,21 +1,9 @@
 import { UsageError } from '../../core/errors.js';
-import type { JsonSchema, Path } from '../../core/json.js';
+import { stepsOf } from '../../core/fields.js';
+import type { JsonSchema } from '../../core/json.js';
 import { Shape } from '../../core/json-schema.js';
 import { isTypo } from '../../core/reading/keys.js';
 import { clip } from '../../core/text.js';
-
-/** `lines[].price` as `['lines', '*', 'price']`. */
-export function stepsOf(field: string): string[] {
-  return field
-    .replaceAll('[]', '.*')
-    .split(/[.[\]]/)
-    .filter(Boolean);
-}
-
-/** A field covers all that lies beneath it. */
-export function covers(steps: readonly string[], path: Path): boolean {
-  return steps.length <= path.length && steps.every((step, at) => step === '*' || step === String(path[at]));
-}
 
 /** Throws a `UsageError` if no value of `schema` can have a string or a number under `field`. */
 export function checkField(field: string, schema: JsonSchema): void {

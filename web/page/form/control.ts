@@ -11,6 +11,7 @@ export interface ControlProps {
     'aria-label': string;
     'aria-invalid': boolean;
     'aria-describedby'?: string;
+    'data-doubted'?: true;
     placeholder?: string;
     onFocus(): void;
   };

@@ -1,5 +1,6 @@
 import { createContext, type JSX } from 'preact';
 import { useContext, useLayoutEffect, useRef } from 'preact/hooks';
+import { covers, stepsOf } from '../../../src/core/fields.js';
 import { formatPath, type Json, type JsonObject, type JsonSchema, type Path, valueAt } from '../../../src/core/json.js';
 import type { Issue } from '../../../src/core/verdict.js';
 import { Action } from '../ui/action.js';
@@ -16,12 +17,16 @@ interface Form {
   schema: JsonSchema | null;
   /** The value before any edit. */
   original: Json;
+  /** The paths that a person was asked to look at, though no rule objects to them. */
+  doubted: readonly string[];
   /** The path of the field that the model was least sure of. */
   weakest?: string;
+  /** A field that the server fills in, such as `lines[].sure`. */
+  withheld?: string;
   onFocus(path: Path): void;
 }
 
-export const FormContext = createContext<Form>({ schema: null, original: null, onFocus() {} });
+export const FormContext = createContext<Form>({ schema: null, original: null, doubted: [], onFocus() {} });
 
 interface FieldProps extends Omit<ControlProps, 'attributes'> {
   path: Path;
@@ -96,6 +101,7 @@ function Leaf({ path, value, shape, issues, optional = false, inRow, extras, onC
       'aria-label': formatPath(path) || 'Answer',
       'aria-invalid': issues.length > 0,
       'aria-describedby': issues.length > 0 ? `${inRow ? fieldId(path.slice(0, -1)) : id}-issues` : undefined,
+      'data-doubted': form.doubted.includes(formatPath(path)) || undefined,
       placeholder: blanks[blank]?.state,
       onFocus: () => form.onFocus(path),
     },
@@ -143,9 +149,15 @@ function Nested(props: ShapedProps): JSX.Element {
   const form = useContext(FormContext);
   // An absent object opens on request only, since a schema may refer to itself.
   const closed = shape.kind === 'object' && (value ?? null) === null && path.length > 0;
-  const parts = closed ? [] : partsOf(props);
   const concerns = (issue: Issue, part: Part): boolean => issue.path[path.length] === part.key;
+  const isWithheld = (part: Part): boolean =>
+    form.withheld !== undefined &&
+    covers(stepsOf(form.withheld), [...path, part.key]) &&
+    part.value === undefined &&
+    !issues.some((issue) => concerns(issue, part));
+  const parts = closed ? [] : partsOf(props).filter((part) => !isWithheld(part));
   const ownIssues = issues.filter((issue) => !parts.some((part) => concerns(issue, part)));
+  const isFaulty = ownIssues.length > 0 || form.doubted.includes(formatPath(path));
   const isCell = ({ schema }: Part): boolean => {
     const { kind, types } = shapeOf(schema, undefined, form.schema);
     return ['text', 'number', 'choice', 'date'].includes(kind) && types.length === 1;
@@ -166,7 +178,7 @@ function Nested(props: ShapedProps): JSX.Element {
   }
 
   return (
-    <div class="control" id={fieldId(path)} tabIndex={-1} data-faulty={ownIssues.length > 0 || undefined}>
+    <div class="control" id={fieldId(path)} tabIndex={-1} data-faulty={isFaulty || undefined}>
       {!isRow && <Issues issues={ownIssues} depth={path.length} />}
       <div class={isRow ? 'row' : 'parts'}>
         {parts.map((part) => (

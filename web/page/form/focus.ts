@@ -14,7 +14,7 @@ export function enterField(path: Path): void {
 }
 
 /**
- * Selects the first field at fault, so that typing replaces it. An issue about a whole list or object names no such
+ * Selects the first field at fault or in doubt, so that typing replaces it. An issue about a whole list or object names no such
  * field, so its box takes the focus and typing changes nothing.
  */
 export function focusFirstFault(): void {
@@ -22,7 +22,7 @@ export function focusFirstFault(): void {
   const box = find('[data-faulty]');
   const controls = box?.querySelectorAll<HTMLElement>(CONTROL);
   const isOnlyField = controls?.length === 1 && box?.id === fieldId([]);
-  const target = find('[aria-invalid="true"]') ?? (isOnlyField ? null : box) ?? find(CONTROL);
+  const target = find('[aria-invalid="true"]') ?? find('[data-doubted]') ?? (isOnlyField ? null : box) ?? find(CONTROL);
   target?.focus();
   if (target?.matches('input, textarea:not(.code)')) (target as HTMLInputElement).select();
 }

@@ -10,6 +10,7 @@ import { useKeys } from '../state/keys.js';
 import { notice, tell, warn } from '../state/notice.js';
 import { usePoll } from '../state/poll.js';
 import { openNext } from '../state/queue.js';
+import { whileDeciding } from '../state/undo.js';
 import { Action } from '../ui/action.js';
 import { Ask } from '../ui/ask.js';
 import { TURN_GOES_ON } from '../ui/format.js';
@@ -42,7 +43,7 @@ export function ActionBar({ item, draft, check, open, group, saving, decide }: A
   };
 
   async function approve(): Promise<void> {
-    const verdict = draft.syntaxError ? undefined : await check.settle();
+    const verdict = draft.syntaxError ? undefined : await whileDeciding(check.settle());
     if (latest.current.value !== draft.value || latest.current.text !== draft.text)
       warn('Not approved: you changed the answer while it was being checked. Approve again when it is right.');
     else if (!verdict?.fitsSchema) {

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { changesBetween } from '../../../src/core/changes.js';
 import { hasValue } from '../../../src/core/item.js';
-import type { Path } from '../../../src/core/json.js';
+import { formatPath, type Path } from '../../../src/core/json.js';
 import { count } from '../../../src/core/text.js';
 import type { ItemDetail } from '../../../src/core/views.js';
 import { Field, FormContext } from '../form/field.js';
@@ -15,6 +15,7 @@ import { relativeTime } from '../ui/format.js';
 import { Confidence, Issues } from '../ui/tags.js';
 import { Changes } from './changes.js';
 import type { Check } from './check.js';
+import { doubtsOf } from './doubts.js';
 import type { Draft } from './draft.js';
 
 interface AnswerProps {
@@ -33,6 +34,8 @@ export function Answer({ item, draft, check, open, saving, onFocus }: AnswerProp
   const asJson = wantsJson || draft.syntaxError !== undefined;
   const locked = !open || saving;
   const stored = hasValue(item.status);
+  // A request for a person that names no field or place is about nothing in particular.
+  const doubts = doubtsOf(item).filter(({ path, places }) => path.length > 0 || places);
   useKeys(['e'], () => locked || focusFirstFault());
   useFocusThroughLock(saving);
 
@@ -51,7 +54,7 @@ export function Answer({ item, draft, check, open, saving, onFocus }: AnswerProp
     <section class="answer" aria-label="Answer">
       <header>
         <h3>{stored ? 'Stored value' : draft.edited ? 'Your answer' : 'Answer'}</h3>
-        {open && <Verdict {...{ draft, check, saving }} />}
+        {open && <Verdict {...{ draft, check, saving }} doubts={draft.edited ? 0 : doubts.length} />}
         <Confidence of={item.confidence} />
         {open && item.deadline && (
           <span class="tag warn" title="If nobody has decided by then, the task's policy settles the item.">
@@ -77,7 +80,14 @@ export function Answer({ item, draft, check, open, saving, onFocus }: AnswerProp
           <JsonEditor draft={draft} check={check} />
         ) : (
           <FormContext.Provider
-            value={{ schema: item.schema, original: draft.original, weakest: weakestField(item), onFocus }}
+            value={{
+              schema: item.schema,
+              original: draft.original,
+              doubted: doubts.map(({ path }) => formatPath(path)),
+              weakest: weakestField(item),
+              withheld: item.withheld,
+              onFocus,
+            }}
           >
             <Field
               path={[]}
@@ -89,6 +99,12 @@ export function Answer({ item, draft, check, open, saving, onFocus }: AnswerProp
           </FormContext.Provider>
         )}
       </fieldset>
+      {open && check.rewrites && (
+        <div class="banner rewrites">
+          <b>The schema changes this as it is stored.</b>
+          <Changes changes={check.rewrites} />
+        </div>
+      )}
       {!locked && !asJson && <LabelKeys schema={item.schema} value={draft.value} onChange={draft.setValue} />}
       <SetAside draft={draft} />
     </section>
@@ -122,8 +138,13 @@ function SetAside({ draft: { setAside, edited } }: { draft: Draft }): JSX.Elemen
   );
 }
 
-function Verdict({ draft, check, saving }: Pick<AnswerProps, 'draft' | 'check' | 'saving'>): JSX.Element {
-  const [words, tone] = saving ? ['Saving…', 'accent'] : verdictOf(draft, check);
+interface VerdictProps extends Pick<AnswerProps, 'draft' | 'check' | 'saving'> {
+  /** How many fields or places are still in doubt, which no rule can settle. */
+  doubts: number;
+}
+
+function Verdict(props: VerdictProps): JSX.Element {
+  const [words, tone] = verdictOf(props);
   return (
     <span class={`tag ${tone}`} aria-live="polite">
       {words}
@@ -131,11 +152,13 @@ function Verdict({ draft, check, saving }: Pick<AnswerProps, 'draft' | 'check' |
   );
 }
 
-function verdictOf(draft: Draft, check: Check): [words: string, tone: string] {
+function verdictOf({ draft, check, saving, doubts }: VerdictProps): [words: string, tone: string] {
+  if (saving) return ['Saving…', 'accent'];
   if (draft.syntaxError) return ['Not JSON that can be stored', 'bad'];
   if (!check.current) return [check.error ? 'Not checked' : 'Checking…', ''];
   if (!check.fitsSchema) return ['Does not fit the schema', 'bad'];
   if (check.issues.length > 0) return [count(check.issues.length, 'issue'), 'bad'];
+  if (doubts > 0) return [`${count(doubts, 'doubt')} to settle`, 'warn'];
   return [check.unchecked?.length ? 'Passes so far' : 'Passes every check', 'good'];
 }
 

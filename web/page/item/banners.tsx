@@ -1,27 +1,29 @@
 import type { JSX } from 'preact';
+import { type Certificate, describeReviewsLeft } from '../../../src/core/certify/certificate.js';
 import { isForCertificate } from '../../../src/core/certify/drawn.js';
-import type { Issue } from '../../../src/core/verdict.js';
 import type { ItemDetail } from '../../../src/core/views.js';
 import { reviewer } from '../state/session.js';
 import { takeBack } from '../state/undo.js';
 import { Action } from '../ui/action.js';
 import { relativeTime, STATUS_WORDS } from '../ui/format.js';
 import { Issues } from '../ui/tags.js';
+import { doubtsOf } from './doubts.js';
 
 interface BannersProps {
   item: ItemDetail;
   /** As the reviewer knows it. */
   seen: ItemDetail;
   changed: boolean;
+  certificate: Certificate | null | undefined;
   acknowledge(): void;
 }
 
 /** What a reviewer should know about an item before spending time on it. */
 export function Banners(props: BannersProps): JSX.Element {
-  const { item, changed } = props;
+  const { item, changed, certificate } = props;
   if (item.status !== 'in_review' || changed) return <MovedOn {...props} />;
   const unanswered = item.draft ? [] : item.issues;
-  const reasons = item.draft ? unseenByForm(item) : [];
+  const reasons = doubtsOf(item);
   const cameBack = item.cause?.kind === 'recheck' || (item.cause?.kind === 'round' && item.round > 1);
   return (
     <>
@@ -38,7 +40,8 @@ export function Banners(props: BannersProps): JSX.Element {
       {isForCertificate(item) && (
         <p class="banner">
           <b>For the job's certificate.</b> Check this answer against its source. Approve it if it is right, and
-          otherwise correct or reject it.
+          otherwise correct or reject it.{' '}
+          {certificate?.state === 'open' && <span class="muted">{describeReviewsLeft(certificate)}</span>}
         </p>
       )}
       {item.audit === 'waiting' && (
@@ -61,15 +64,6 @@ export function Banners(props: BannersProps): JSX.Element {
       )}
       <Flags item={item} />
     </>
-  );
-}
-
-/** The issues that no check of the value would find, such as a request for a person or a stretch with no answer. */
-function unseenByForm({ issues, history }: ItemDetail): Issue[] {
-  const verdict = history.at(-1)?.verdict;
-  return issues.filter(
-    ({ rule, places }) =>
-      places || (!['audit', 'certificate'].includes(rule) && (verdict === 'review' || verdict === 'pass')),
   );
 }
 

@@ -6,7 +6,7 @@ import { stopEditing } from '../state/keys.js';
 import { tell, warn } from '../state/notice.js';
 import { openNext } from '../state/queue.js';
 import { go, visit } from '../state/route.js';
-import { forgetSent, rememberSent, type Sent, undo } from '../state/undo.js';
+import { forgetSent, rememberSent, type Sent, undo, whileDeciding } from '../state/undo.js';
 import { DEEDS } from '../ui/format.js';
 import type { Check } from './check.js';
 import type { Draft } from './draft.js';
@@ -46,7 +46,7 @@ export function useDecide(item: ItemDetail, draft: Draft, check: Check, refresh:
   }
 
   async function decide(choice: Choice): Promise<void> {
-    const { sent, outcome } = await send(choice);
+    const { sent, outcome } = await whileDeciding(send(choice));
     if (outcome.refusal) {
       forgetSent(sent);
       const { code, issues } = outcome.refusal;

@@ -37,12 +37,11 @@ export interface Draft extends Edits {
 
 /** The reviewer's version of one revision's answer. Each keystroke is saved in the browser. */
 export function useDraft(item: ItemDetail): Draft {
-  // The first attempt's time tells this item from one of a purged job with the same name.
-  const key = `draft.${JSON.stringify([item.job, item.id, item.history[0]?.at])}`;
+  const key = `draft.${item.key}`;
   const [original] = useState(() => startingValue(item));
-  const basis = { from: original, attempts: item.history.length };
+  const basis = { from: original, attempts: item.attempts };
   const [{ edits, setAside }, setState] = useState<{ edits?: Edits; setAside?: Draft['setAside'] }>(() => {
-    const found = recall<Edits>(key);
+    const found = recall<Edits>(key) ?? adoptOldEdits(item, key);
     const saved = found && { ...basis, ...found };
     if (!saved || !differs(saved, original)) return {};
     return isCurrent(saved, item, original) ? { edits: saved } : { setAside: { ...saved, outdated: true } };
@@ -73,6 +72,15 @@ export function useDraft(item: ItemDetail): Draft {
   };
 }
 
+/** Up to 0.2.0, edits were saved under another key. */
+function adoptOldEdits({ job, id, history }: ItemDetail, key: string): Edits | undefined {
+  const oldKey = `draft.${JSON.stringify([job, id, history[0]?.at])}`;
+  const edits = recall<Edits>(oldKey);
+  remember(key, edits);
+  remember(oldKey, undefined);
+  return edits;
+}
+
 function startingValue({ status, value, draft, schema }: ItemDetail): Json {
   if (status !== 'in_review') return value;
   return value ?? (draft ? draft.value : blankOf(shapeOf(schema, undefined, schema)));
@@ -80,7 +88,7 @@ function startingValue({ status, value, draft, schema }: ItemDetail): Json {
 
 /** Edits must never cover a stored value, or an answer that the reviewer has not seen. */
 function isCurrent(saved: SavedEdits, item: ItemDetail, original: Json): boolean {
-  if (item.status !== 'in_review' || saved.attempts !== item.history.length) return false;
+  if (item.status !== 'in_review' || saved.attempts !== item.attempts) return false;
   return isSame(saved.from, original) || item.decisions.findLast(({ applied }) => applied)?.action === 'undo';
 }
 

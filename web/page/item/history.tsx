@@ -9,7 +9,8 @@ import { Issues, Simulated } from '../ui/tags.js';
 import { Changes } from './changes.js';
 
 /** Every attempt and decision, in the order that they happened. */
-export function History({ item }: { item: ItemDetail }): JSX.Element {
+export function History({ item }: { item: ItemDetail }): JSX.Element | null {
+  if (item.history.length + item.decisions.length === 0) return null;
   const attempts = item.history.map((attempt, at) => {
     const previous = item.history.slice(0, at).findLast(({ answer }) => answer !== undefined)?.answer;
     return { at: attempt.at, entry: <Attempt key={at} attempt={attempt} previous={previous} /> };

@@ -84,7 +84,7 @@ function Workbench({ item, seen, error, group, refresh, acknowledge }: Workbench
       <div class="pane work">
         <Stale error={error} />
         {(item.status === 'pending' || status?.reviewRetries?.state !== 'running') && <Retries status={status} />}
-        <Banners {...{ item, seen, changed, acknowledge }} />
+        <Banners {...{ item, seen, changed, acknowledge }} certificate={status?.certificate} />
         <Answer {...{ item, draft, check, open, saving }} onFocus={setFocus} />
         <History item={item} />
       </div>

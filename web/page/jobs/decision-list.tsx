@@ -18,7 +18,7 @@ const AFTER_RETRY: Partial<Record<Status, string>> = { accepted: 'passed', in_re
 /** Everyone's latest decisions on a job, with what has come of each. Any can be taken back from here. */
 export function DecisionList({ job }: { job: string }): JSX.Element | null {
   const [limit, setLimit] = useState(PAGE_SIZE);
-  const { data = [], refresh } = usePoll(() => api.decisions(job, limit + 1));
+  const { data = [], refresh } = usePoll(() => api.decisions(job, { limit: limit + 1 }));
   if (data.length === 0) return null;
 
   function showMore(): void {

@@ -5,7 +5,7 @@ import { count } from '../../../src/core/text.js';
 import type { ReviewGroup } from '../../../src/core/views.js';
 import { api, newDecisionId } from '../state/api.js';
 import { tell } from '../state/notice.js';
-import { describeOutcome, forgetSent, rememberSent, undo } from '../state/undo.js';
+import { describeOutcome, forgetSent, rememberSent, undo, whileDeciding } from '../state/undo.js';
 import { Action } from '../ui/action.js';
 import { Ask } from '../ui/ask.js';
 import { groupName, TURN_GOES_ON } from '../ui/format.js';
@@ -34,7 +34,7 @@ export function GroupActions({ job, group, session, onDone }: GroupActionsProps)
   async function decide({ seen, ...decision }: Question, words: Pick<GroupDecision, 'hint' | 'reason'>): Promise<void> {
     const sent = { decisionId: decision.decisionId, route: { job, group } };
     if (!session) rememberSent(sent);
-    const outcome = await api.decideGroup(job, seen, { ...decision, ...words });
+    const outcome = await whileDeciding(api.decideGroup(job, seen, { ...decision, ...words }));
     const undoable = outcome.applied > 0 && !session;
     if (!undoable) forgetSent(sent);
     const verb = decision.action === 'retry' ? 'Sent back' : 'Rejected';

@@ -46,6 +46,17 @@ export function matchesOf(input: Row, path: Path, leaf: unknown, found: Span | u
   });
 }
 
+/** For a value that is not in the source: the longest of the others in its list entry or object, as it belongs near them. */
+export function neighbourOf(spans: readonly Span[], path: Path): Span | undefined {
+  const parent = path.slice(0, -1);
+  if (parent.length === 0 || typeof path.at(-1) === 'number') return undefined;
+  return spans.filter((span) => isWithin(span, parent)).sort((a, b) => b.end - b.start - (a.end - a.start))[0];
+}
+
+export function isWithin(span: Span, path: Path): boolean {
+  return path.every((key, at) => key === span.path[at]);
+}
+
 /** The page that a place is on, from 1. Undefined if its text has no page breaks. */
 export function pageOf(input: Row, { column, start }: Span): number | undefined {
   const text = String(input[column]);

@@ -1,7 +1,7 @@
 import { useMemo, useState } from 'preact/hooks';
 import type { Row, Span } from '../../../src/core/item.js';
 import { formatPath, type Json, type Path, valueAt } from '../../../src/core/json.js';
-import { matchesOf } from './highlights.js';
+import { matchesOf, neighbourOf } from './highlights.js';
 
 /** Where in the source the reviewer is: at one of the matches of one field. */
 export interface Place {
@@ -22,7 +22,7 @@ export function usePlace(
 ): Place {
   const field = path ? formatPath(path) : '';
   const isOwn = (span: Span): boolean => path !== undefined && formatPath(span.path) === field;
-  const found = spans.find(isOwn) ?? stretches.find(isOwn);
+  const found = spans.find(isOwn) ?? stretches.find(isOwn) ?? (path && neighbourOf(spans, path));
   const matches = useMemo(() => {
     const own = path ? matchesOf(input, path, valueAt(value, path), spans.find(isOwn)) : [];
     const isNew = ({ column, start }: Span): boolean =>

@@ -1,16 +1,17 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { fileOf, type Row, type Span } from '../../../src/core/item.js';
 import { formatPath, type Json, type Path } from '../../../src/core/json.js';
 import type { Issue } from '../../../src/core/verdict.js';
 import type { ItemDetail } from '../../../src/core/views.js';
 import { enterField } from '../form/focus.js';
+import { doubtsOf } from '../item/doubts.js';
 import type { Draft } from '../item/draft.js';
 import { useKeys } from '../state/keys.js';
 import { Action } from '../ui/action.js';
 import { number } from '../ui/format.js';
 import { FileView } from './file-view.js';
-import { pageOf, segmentsOf, spansOf } from './highlights.js';
+import { isWithin, neighbourOf, pageOf, segmentsOf, spansOf } from './highlights.js';
 import { type Place, usePlace } from './place.js';
 
 interface SourceProps {
@@ -32,7 +33,7 @@ export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element
   const shownRow = useMemo(() => Object.fromEntries(cells), []);
   const spans = useMemo(() => spansOf(shownRow, item.spans, draft.original, draft.value), [draft.value]);
   const [stretches] = useState(() => item.issues.flatMap(({ places = [] }) => places));
-  const [opening] = useState(() => stretches[0]?.path ?? openingField(spans, issues));
+  const [opening] = useState(() => stretches[0]?.path ?? openingField(spans, [...issues, ...doubtsOf(item)]));
   const place = usePlace(shownRow, draft.value, spans, stretches, focus ?? opening);
   const scroll = (key: string): void => pane.current?.scrollBy(0, key === 'arrowup' ? -SCROLL_PX : SCROLL_PX);
   useKeys(['arrowdown', 'arrowup'], scroll, { repeats: true });
@@ -40,7 +41,7 @@ export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element
   // Only this pane scrolls: on a narrow screen, scrolling the page would hide the field being typed in.
   useLayoutEffect(() => {
     const box = pane.current;
-    const mark = box?.querySelector('mark.active');
+    const mark = box?.querySelector('mark.active') ?? box?.querySelector('mark.near');
     if (!box || !mark) return;
     const top = mark.getBoundingClientRect().top - box.getBoundingClientRect().top;
     if (top < 0 || top > box.clientHeight - 40) box.scrollTop += top - box.clientHeight / 2;
@@ -67,10 +68,14 @@ export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element
   );
 }
 
-/** The field that the source opens at: the first at fault that has a place, or else the first that has one. */
+/** The field that the source opens at: the first at fault that has a place or is near one, or else the first with a place. */
 function openingField(spans: readonly Span[], issues: readonly Issue[]): Path | undefined {
-  const isFaulty = (span: Span): boolean => issues.some(({ path }) => path.every((key, at) => key === span.path[at]));
-  return (spans.find(isFaulty) ?? spans[0])?.path;
+  for (const { path } of issues) {
+    const own = path.length > 0 && spans.find((span) => isWithin(span, path));
+    if (own) return own.path;
+    if (neighbourOf(spans, path)) return path;
+  }
+  return spans[0]?.path;
 }
 
 interface Marks {
@@ -80,21 +85,18 @@ interface Marks {
   faulty: Set<string>;
 }
 
-function marked(
-  text: string,
-  column: string,
-  { spans: all, stretches, place, faulty }: Marks,
-): (JSX.Element | string)[] {
+function marked(text: string, column: string, { spans: all, stretches, place, faulty }: Marks): ComponentChildren {
   const within = [...new Set([...all, ...stretches, ...place.matches])].filter((span) => span.column === column);
   return segmentsOf(text, within).map(({ start, text, spans }) => {
     const [first] = spans;
-    if (!first) return text;
+    if (!first) return withPageBreaks(text);
     const fields = spans.map(({ path }) => formatPath(path));
     const active = spans.some((span) => span === place.current);
     const inStretch = spans.some((span) => stretches.includes(span));
     const classes = [
       inStretch ? 'stretch' : fields.some((field) => faulty.has(field)) && 'faulty',
       active && 'active',
+      spans.some((span) => span === place.shown.span) && 'near',
       !active && !inStretch && !spans.some((span) => all.includes(span)) && 'other',
     ];
     return (
@@ -105,10 +107,15 @@ function marked(
         title={fields.join(', ')}
         onClick={() => getSelection()?.isCollapsed && enterField(first.path)}
       >
-        {text}
+        {withPageBreaks(text)}
       </mark>
     );
   });
+}
+
+/** A browser draws nothing for a form feed, so one page's last word would run into the next page's first. */
+function withPageBreaks(text: string): ComponentChildren {
+  return text.split('\f').flatMap((page, at) => (at === 0 ? page : [<span key={at} class="page-break" />, page]));
 }
 
 /** Always there, at one height, so that the text does not move as matches come and go. */

@@ -105,7 +105,8 @@ function noteSettled<Answer extends JobStatus | JobStatus[]>(answer: Answer): An
 export const api = {
   jobs: () => call<JobStatus[]>('jobs').then(noteSettled),
   job: (job: string) => call<JobStatus>(ofJob(job)).then(noteSettled),
-  decisions: (job: string, limit: number) => call<DecisionSummary[]>(ofJob(job, `/decisions?${queryOf({ limit })}`)),
+  decisions: (job: string, filter: { limit: number } | { decisionId: string }) =>
+    call<DecisionSummary[]>(ofJob(job, `/decisions?${queryOf(filter)}`)),
   items: (job: string, query: ItemQuery) => call<ItemPage>(ofJob(job, `/items?${queryOf({ ...query })}`)),
   filters: (job: string) => call<ItemFilters>(ofJob(job, '/filters')),
   groups: (job: string) => call<ReviewGroup[]>(ofJob(job, '/groups')),

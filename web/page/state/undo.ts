@@ -12,6 +12,8 @@ import { HOME, recall, remember } from './storage.js';
 export interface Sent {
   decisionId: string;
   route: Route & { job: string };
+  /** An undo found no trace of it. It is kept all the same, as the server may still be checking it. */
+  missed?: boolean;
 }
 
 const MAX_KEPT = 200;
@@ -19,6 +21,7 @@ const MAX_KEPT = 200;
 const storageKey = (): string => `sent.${HOME}.${reviewer.value}`;
 const sentSoFar = (): Sent[] => recall<Sent[]>(storageKey(), 'tab') ?? [];
 let undoing = false;
+let deciding = 0;
 
 /** Call it before sending: a decision whose answer is lost may have applied all the same. */
 export function rememberSent(sent: Sent): void {
@@ -31,12 +34,25 @@ export function forgetSent({ decisionId }: Sent): void {
   remember(storageKey(), others, 'tab');
 }
 
+/** Marks a step of a decision that is not on record yet. An undo meanwhile would reach the one before. */
+export function whileDeciding<Result>(step: Promise<Result>): Promise<Result> {
+  deciding++;
+  return step.finally(() => deciding--);
+}
+
 /** Takes back this tab's decisions, latest first. */
 export async function undoLast(): Promise<void> {
-  const last = sentSoFar().at(-1);
-  return last
-    ? undo(last)
-    : tell("This tab has no decision to take back. Earlier ones are listed below the job's queue.");
+  if (deciding > 0)
+    return warn('Nothing was taken back: your decision is still on its way. Undo once it is confirmed.');
+  for (const sent of sentSoFar().toReversed()) {
+    if (!sent.missed || (await isOnRecord(sent).catch(() => true))) return undo(sent);
+    forgetSent(sent);
+  }
+  tell("This tab has no decision to take back. Earlier ones are listed below the job's queue.");
+}
+
+async function isOnRecord({ decisionId, route }: Sent): Promise<boolean> {
+  return (await api.decisions(route.job, { decisionId })).length > 0;
 }
 
 /** Takes back one decision by its id, so that asking twice cannot reach the one before. */
@@ -46,6 +62,10 @@ export async function undo(sent: Sent): Promise<void> {
   const { job, id } = sent.route;
   try {
     tell('Taking it back…');
+    if (!(await isOnRecord(sent))) {
+      rememberSent({ ...sent, missed: true });
+      return warn('That decision is not on record, so nothing was taken back.');
+    }
     const outcome = await api.undoDecision(job, sent.decisionId);
     forgetSent(sent);
     if (id !== undefined && outcome.applied === 0)

@@ -1,0 +1,11 @@
+import { isForCertificate } from '../../../src/core/certify/drawn.js';
+import type { Issue } from '../../../src/core/verdict.js';
+import type { ItemDetail } from '../../../src/core/views.js';
+
+/** Why an item waits, where no check of its value would say: a request for a person, or a stretch with no answer. */
+export function doubtsOf(item: ItemDetail): Issue[] {
+  if (item.status !== 'in_review' || !item.draft) return [];
+  const verdict = item.history.at(-1)?.verdict;
+  const passedRules = isForCertificate(item) || verdict === 'review' || verdict === 'pass';
+  return item.issues.filter(({ rule, places }) => places || (passedRules && !['audit', 'certificate'].includes(rule)));
+}
