@@ -6,7 +6,7 @@ import type { Page } from 'playwright-core';
 import { type Client, connect } from '../../src/client/index.js';
 import { Server } from '../../src/engine/server.js';
 import { queueQuery } from '../../src/protocol/workflows.js';
-import { hasBrowser, launchBrowser, NO_BROWSER, signIn } from '../../test/web/browser.js';
+import { hasBrowser, launchBrowser, NO_BROWSER, newProfile, signIn } from '../../test/web/browser.js';
 import { now, secondsBetween } from '../harness/clock.js';
 import { watchMemory } from '../harness/footprint.js';
 import type { Figure, Measure } from '../harness/measure.js';
@@ -46,8 +46,10 @@ export const review: Measure = {
     const timings = await reviewItems(totals, reviews);
     strictEqual((await client.progress(JOB)).counts.in_review, size);
 
+    const lookups = await timeLookups(client, rows);
+
     const retried = Math.floor(rows / 10);
-    const retryMs = await decideGroup(await open('shop'), 't', `Retrying ${digits(retried)} items`);
+    const retryMs = await decideGroup(await open('shop'), 't', `Sent back ${digits(retried)} items`);
     const retrySeconds = secondsBetween(now(), await untilAsked());
     const rejectMs = await decideGroup(totals, 'r', `Rejected ${digits(size - retried)} items`);
     const { approved, accepted, rejected } = (await client.progress(JOB)).counts;
@@ -55,6 +57,7 @@ export const review: Measure = {
 
     return [
       ...figuresOf(timings, `${digits(size)} waiting`),
+      ...lookups,
       { label: "Worker's peak memory", value: workerPeak() / 2 ** 20, unit: 'MB', target: { under: 600 } },
       { label: 'Until all rows wait', value: secondsBetween(command.startedAt, waitingAt), unit: 's' },
       { label: `Retrying ${digits(retried)} is confirmed`, value: retryMs, unit: 'ms' },
@@ -88,8 +91,31 @@ async function startJob(scope: Scope, rows: number): Promise<Running> {
   return {
     command,
     client,
-    open: (field) => signIn(browser, `${link}#${new URLSearchParams({ job: JOB, rule: 'grounded', field })}`, field),
+    open: async (field) =>
+      signIn(await newProfile(browser), `${link}#${new URLSearchParams({ job: JOB, rule: 'grounded', field })}`, field),
   };
+}
+
+/** What the page asks of the server as a lead searches, and as the overview polls. Each is the median of five. */
+async function timeLookups(client: Client, rows: number): Promise<Figure[]> {
+  const { browse } = client.review;
+  const lookups = {
+    'A search for the last row': () => browse(JOB, { text: `Receipt #${rows}` }),
+    'A search that finds nothing': () => browse(JOB, { text: 'nowhere' }),
+    'All items, least confident first': () => browse(JOB, { sort: 'least_confident' }),
+    "The overview's poll": () => client.jobs(),
+  };
+  const figures: Figure[] = [];
+  for (const [label, lookUp] of Object.entries(lookups)) {
+    const times: number[] = [];
+    while (times.length < 5) {
+      const start = now();
+      await lookUp();
+      times.push(1000 * secondsBetween(start, now()));
+    }
+    figures.push({ label, value: times.sort((a, b) => a - b)[2] as number, unit: 'ms', target: { atMost: 300 } });
+  }
+  return figures;
 }
 
 /** Fails unless the queue workflow has heard of every item. */

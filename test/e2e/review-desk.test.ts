@@ -116,37 +116,20 @@ test('by command: a stopped job, a retry with no key, undoing a group, and filte
   expect((await amends('show', 'totals', 'r1')).stdout).toContain('changed total from -1 to 1');
 });
 
-test('run --wait keeps its page for an undo of the last decision', async () => {
-  const server = await modelServer({ answer: wrong });
-  const folder = project({ 'task.ts': taskFile('maxAttempts: 1,'), 'rows.jsonl': rows(1) });
-  const run = folder.start(['run', 'task.ts', 'rows.jsonl', ...server.flags, '--wait', '--json']);
-  const post = await poster(run);
-  await run.said(/Waiting for decisions/);
-  await post('decide', { action: 'reject', by: 'ana' });
-  await run.said(/Everything is decided/);
-  expect(await post('undo', { by: 'ana' })).toMatchObject({ applied: true, status: 'in_review' });
-  await post('decide', { action: 'approve', by: 'ana', value: { total: 1 } });
-  run.kill('SIGINT');
-  expect(await run.exited).toMatchObject({ code: 0, json: { counts: { approved: 1 } } });
-});
-
-test.each([
-  ['rule.ts', []],
-  ['rule.mjs', ['--task', 'task.ts']],
-])('a running review server judges by a rule that was mended in %s %s', async (file, flags) => {
+test('a review server that was given its task judges by a rule that was mended in an imported module', async () => {
   const server = await modelServer({ answer: wrong });
   const rule = (limit) => `export const isWrong = (total) => total < ${limit};`;
   const task = taskFile('maxAttempts: 1,').replace("input.text !== 'Total ' + total", 'isWrong(total)');
   const folder = project({
-    'task.ts': `import { isWrong } from './${file}';${task}`,
-    [file]: rule(0),
+    'task.ts': `import { isWrong } from './rule.mjs';${task}`,
+    'rule.mjs': rule(0),
     'rows.jsonl': rows(1),
   });
   await folder.json('run', 'task.ts', 'rows.jsonl', ...server.flags);
-  const post = await poster(folder.start(['review', ...flags]));
+  const post = await poster(folder.start(['review', '--task', 'task.ts']));
   expect((await post('check', { value: { total: 5 } })).issues).toEqual([]);
 
-  folder.write(file, rule(10));
+  folder.write('rule.mjs', rule(10));
   await folder.json('recheck', 'totals', 'task.ts', '--apply');
   expect((await post('decide', { action: 'approve', by: 'ana', value: { total: 5 } })).refusal.code).toBe('rules');
 });

@@ -49,14 +49,17 @@ export function useDesk({ postgres = false } = {}) {
       return serveReviews({ client: worker.client, checkDraft, pageDir: distPath('page'), ...options });
     },
 
-    /** Runs a new job of the receipts task until only reviews are left, and gives its name. */
-    async run(input, overrides = {}) {
-      const task = receiptsTask({ name: `receipts-${tasks.length + 1}`, ...overrides });
+    /**
+     * Runs a job of the receipts task until only reviews are left, and gives its name. The tasks share a name, and so one
+     * Temporal worker for their reviews.
+     */
+    async run(input, overrides = {}, job = `receipts-${tasks.length + 1}`) {
+      const task = receiptsTask(overrides);
       tasks.push(task);
-      await worker.submit(task, input);
-      await second?.prepare(task.name, { task });
-      await Promise.all([worker.runJob(task.name), second?.runJob(task.name)]);
-      return task.name;
+      await worker.submit(task, input, { job });
+      await second?.prepare(job, { task });
+      await Promise.all([worker.runJob(job), second?.runJob(job)]);
+      return job;
     },
 
     /** Stops the server and the worker, and starts them again on the same port. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineTask, grounded, RetryableFailure } from '../../src/index.js';
+import { defineTask, grounded, NeedsReview, RetryableFailure } from '../../src/index.js';
 import { simulated } from '../../src/testing.js';
 
 /** Every row is this made-up receipt, unless it brings text of its own. */
@@ -49,6 +49,7 @@ const PLANS = {
   total: always({ value: { ...RIGHT, total: 21.5 } }),
   stubborn: Array(6).fill({ value: { ...RIGHT, total: 21.5 } }),
   payment: always({ value: { ...RIGHT, payment: 'visa' } }),
+  bent: [47.6, 39.8].map((total) => ({ value: { ...RIGHT, lines: RIGHT.lines.slice(1), total } })),
   silent: always('no_json'),
   markup: always({ text: `<img src=x onerror=alert(1)> ${JSON.stringify({ ...RIGHT, shop: '<b>Bold</b> & Sons' })}` }),
 };
@@ -80,3 +81,10 @@ export function receiptsTask(overrides = {}) {
     ...overrides,
   });
 }
+
+/** Overrides for a task whose model gives this answer, and whose every item goes to review. */
+export const asking = (schema, value, validators = {}) => ({
+  model: simulated({ answer: () => value }),
+  schema,
+  validators: { ...validators, look: () => new NeedsReview('It needs a look.') },
+});

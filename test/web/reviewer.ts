@@ -1,28 +1,56 @@
 import { afterAll, afterEach, beforeEach, expect } from 'vitest';
-import { hasBrowser, launchBrowser, NO_BROWSER, signIn } from './browser.js';
+import { hasBrowser, launchBrowser, NO_BROWSER, newProfile, signIn, VIEWPORT } from './browser.js';
 
 /** One browser for the calling file. Any uncaught error, or breach of the content security policy, fails the test. */
 export function useBrowser() {
   let browser;
-  let faults = [];
+  const faults = [];
+  // A new profile costs more than most tests do, so pages are wiped and used again.
+  const [idle, used] = [[], []];
   beforeEach(async (context) => {
     context.skip(!hasBrowser, NO_BROWSER);
     browser ??= await launchBrowser();
-    faults = [];
   });
   afterEach(async () => {
-    for (const context of browser?.contexts() ?? []) await context.close();
-    expect(faults).toEqual([]);
+    idle.push(...(await Promise.all(used.splice(0).map(wipe))));
+    expect(faults.splice(0)).toEqual([]);
   });
   afterAll(() => browser?.close());
 
-  /** Opens a link at a route, in a browser profile of its own. Without a name, the link must prove one. */
-  return async (link, route, name) => {
-    const page = await signIn(browser, `${link}#${new URLSearchParams(route)}`, name);
+  async function newPage() {
+    const page = await newProfile(browser);
+    await page.addInitScript(hastenPolls);
     page.on('pageerror', (error) => faults.push(error.message));
     page.on('console', (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()));
     return page;
+  }
+
+  /** Opens a link at a route, in an empty browser profile. Without a name, the link must prove one. */
+  return async (link, route, name) => {
+    const page = idle.pop() ?? (await newPage());
+    used.push(page);
+    return signIn(page, `${link}#${new URLSearchParams(route)}`, name);
   };
+}
+
+async function wipe(page) {
+  for (const other of page.context().pages()) if (other !== page) await other.close();
+  await page.evaluate(() => [localStorage, sessionStorage].map((storage) => storage.clear()));
+  await page.goto('about:blank');
+  await Promise.all([
+    page.unrouteAll({ behavior: 'ignoreErrors' }),
+    page.context().clearCookies(),
+    page.setExtraHTTPHeaders({}),
+    page.setViewportSize(VIEWPORT),
+    page.emulateMedia({ colorScheme: 'light' }),
+  ]);
+  return page;
+}
+
+/** Runs in the page, which polls every 2 or 5 seconds. A test would spend most of its time waiting for that. */
+function hastenPolls() {
+  const wait = setTimeout;
+  window.setTimeout = (callback, ms) => wait(callback, ms === 2000 || ms === 5000 ? ms / 5 : ms);
 }
 
 export const see = (page, words) => page.getByText(words).first().waitFor();
@@ -33,7 +61,7 @@ export const focused = (page) => page.evaluate(() => document.activeElement.aria
 
 export async function atItem(page, id) {
   await page.getByRole('heading', { name: id, exact: true, level: 1 }).waitFor();
-  await page.locator('.answer > header .tag:is(.good, .bad)').waitFor();
+  await page.locator('.answer > header [aria-live]:is(.good, .warn, .bad)').waitFor();
 }
 
 export async function press(page, ...keys) {

@@ -1,16 +1,14 @@
 import { expect, it } from 'vitest';
 import { z } from 'zod';
-import { defineTask, RetryableFailure } from '../../src/index.js';
-import { simulated } from '../../src/testing.js';
-import { modelServer, project } from '../support/cli.js';
-import { useDesk } from './desk.js';
-import { RECEIPT, RIGHT, receiptsTask, row } from './receipts.js';
-import { answerDialog, atItem, button, edit, eventually, field, press, retype, see, useBrowser } from './reviewer.js';
+import { defineTask, RetryableFailure } from '../../../src/index.js';
+import { simulated } from '../../../src/testing.js';
+import { modelServer, project } from '../../support/cli.js';
+import { RECEIPT, RIGHT, receiptsTask, row } from '../receipts.js';
+import { answerDialog, atItem, button, edit, field, press, see } from '../reviewer.js';
+import { desk, open } from './shared.js';
 
 // What the page says when items, jobs and servers change behind it.
 
-const open = useBrowser();
-const desk = useDesk();
 const LINK = /http\S+token=\S+(?=\n)/;
 
 it('stores no answer on another row after the job is purged and run again', async () => {
@@ -25,7 +23,7 @@ it('stores no answer on another row after the job is purged and run again', asyn
   const decided = new Promise((resolve) => (onDecision = resolve));
   await page.route('**/item/claim?*', (route) => decided.then(() => route.continue()));
   await desk.client.purge(job);
-  await desk.run([row('1', 'shop', `${RECEIPT}\nSecond file`)], { name: job });
+  await desk.run([row('1', 'shop', `${RECEIPT}\nSecond file`)], {}, job);
   void page.waitForResponse('**/item/decide?*').then(onDecision);
   await press(page, 'Control+Enter');
   await see(page, 'this is another item with the same id');
@@ -44,7 +42,7 @@ it("shows what a deadline or a recheck stored, and why, beside the reviewer's ed
   const page = await open(desk.server.url, { job, id: 'a' }, 'Reviewer 1');
   await atItem(page, 'a');
   await edit(page, '99');
-  await desk.client.recheck(job, receiptsTask({ name: job, validators: {} }), { apply: true });
+  await desk.client.recheck(job, receiptsTask({ validators: {} }), { apply: true });
   await page.reload();
   await see(page, /This item is accepted.*judged again/);
   expect(await field(page, 'total').inputValue()).toBe('21.5');
@@ -120,43 +118,92 @@ it('says when nothing is being done, and counts no cancelled item as settled', a
   await see(page, '1 passed');
 });
 
-it('shows how sure each answer was, and lists the least sure first', async () => {
+it('shows how sure each answer was, least sure first, and which was perhaps bent to pass', async () => {
   const confidence = (_value, { input }) => Number(input.sure);
-  const rows = [0.9, 0.2, 0.5].map((sure, at) => ({ ...row(`r${at}`, 'right'), sure }));
+  const rows = [0.9, 0.2, 0.5].map((sure, at) => ({ ...row(`r${at}`, at === 1 ? 'bent' : 'right'), sure }));
   const job = await desk.run(rows, { confidence });
   const page = await open(desk.server.url, { job, view: 'items', sort: 'least_confident' }, 'Reviewer 1');
   await see(page, '1 to 3 of 3');
   expect(await page.locator('.found b').allTextContents()).toEqual(['r1', 'r2', 'r0']);
   await page.getByRole('link', { name: /^r1/ }).click();
   await see(page.getByRole('region', { name: 'Answer' }), 'Confidence 0.200');
+  await page.locator('.banner', { hasText: /Perhaps bent.*from 47\.6 to 39\.8/ }).waitFor();
 });
 
 it("takes a certificate's items one at a time, and tells nothing of why each was drawn", async () => {
-  const model = simulated({ answer: () => RIGHT });
-  const doubtful = { model, confidence: () => 0.5, escalate: { below: 0.9, to: model } };
-  const job = await desk.run([row('a', 'right'), row('b', 'right')], doubtful);
+  const saying = (shop, sure) => simulated({ answer: () => ({ shop, sure }) });
+  const job = await desk.run([row('a', 'right'), row('b', 'right')], {
+    model: saying('Guess', 0.123),
+    schema: z.object({ shop: z.string(), sure: z.number() }),
+    validators: {},
+    confidence: { field: 'sure' },
+    escalate: { below: 0.9, to: saying('Harbour Lane', 0.456) },
+  });
   await desk.client.certify(job, { maxError: 0.01 });
   const page = await open(desk.server.url, { job, rule: 'certificate' }, 'Reviewer 1');
+  const toReviewers = async (id) => JSON.stringify(await desk.client.review.item(job, id, { workflowIds: false }));
+  const SIGNS = /escalat|Guess|:0\.(123|456)\b/;
   await see(page, 'Not certified yet');
   expect(await page.getByRole('button', { name: /Retry all|Reject all/ }).count()).toBe(0);
   await press(page, 'n');
   await atItem(page, 'a');
-  await see(page, "For the job's certificate");
-  expect(await page.locator('main').textContent()).not.toMatch(/confidence|random|sample|doubt|unsure/i);
-  expect(JSON.stringify(await desk.client.show(job, 'a'))).toContain('escalation');
-  expect(JSON.stringify(await desk.client.review.item(job, 'a'))).not.toMatch(/escalat|"confidence":0/);
+  await see(page, /For the job's certificate.*2 reviews left/);
+  await see(page, 'Passes every check');
+  expect(await page.locator('main').textContent()).not.toMatch(/confidence|random|sample|doubt|sure/i);
+  expect(JSON.stringify(await desk.client.show(job, 'a'))).toMatch(SIGNS);
+  expect(await toReviewers('a')).not.toMatch(SIGNS);
   await press(page, 'a');
   await atItem(page, 'b');
-  await retype(page, 'shop', 'Harbour Lane');
+  await edit(page, 'Harbour Lane Hardware');
   await press(page, 'Control+Enter');
   await see(page, 'Certified: at most 1%');
   await press(page, 'b');
   await see(page.getByRole('article', { name: job, exact: true }), '2 items checked, 1 corrected');
+  expect((await desk.client.show(job, 'b')).value).toEqual({ shop: 'Harbour Lane Hardware', sure: 0.456 });
+
+  await desk.client.review.undo(job, 'b', { by: 'Lead' });
+  expect(await toReviewers('b')).not.toMatch(SIGNS);
+});
+
+it('sums a job up, goes through its groups by key, and fits a narrow screen', async () => {
+  const plans = ['right', 'right', 'second', 'total', 'total', 'shop'];
+  const job = await desk.run(
+    plans.map((plan, at) => row(`receipt-${at}`, plan)),
+    { budget: 5 },
+  );
+  const page = await open(desk.server.url, {}, 'Reviewer 1');
+  await page.setViewportSize({ width: 380, height: 700 });
+  await page.emulateMedia({ colorScheme: 'dark' });
+  const overflow = () => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+
+  const card = page.getByRole('article', { name: job, exact: true });
+  await card.getByText('linesAddUp').waitFor();
+  expect(await card.locator('.bars li').allTextContents()).toEqual([
+    'Attempt 1266.7%',
+    'Attempt 2133.3%',
+    'linesAddUp total2',
+    'grounded shop1',
+  ]);
+  expect(await card.locator('.figures').textContent()).toMatch(/^Settled50%3 of 6Spend.*\$0\.0\d+of a \$5\.00 budget$/);
+  expect(await overflow()).toBe(0);
+
+  await page.goto(page.url().replace(/#.*|$/, `#job=${job}`));
+  for (const waiting of ['3 items wait', '2 items wait']) {
+    await see(page, waiting);
+    await page.keyboard.press('g');
+  }
+  await see(page, '1 item waits');
+  expect(await overflow()).toBe(0);
+  await page.keyboard.press('n');
+  await atItem(page, 'receipt-5');
+  expect([await overflow(), await page.locator('h1').evaluate((h1) => h1.scrollWidth - h1.clientWidth)]).toEqual([
+    0, 0,
+  ]);
 });
 
 const TASK = `
 import { RetryableFailure } from 'amends';
-import { LIMIT } from './rules.ts';
+import { LIMIT } from '../rules.ts';
 export default {
   name: 'totals', model: 'openai/none', prompt: '{{text}}', maxAttempts: 1, prices: { input: 0, output: 0 },
   schema: { type: 'object', properties: { total: { type: 'number' } }, required: ['total'] },
@@ -196,8 +243,8 @@ it('judges by a mended rule without a restart, and says that a server with no ke
 });
 
 it('can take back the last decision of a run that waits, and claims no outage when that ends', async () => {
-  const { user, run } = await totalsProject();
-  const command = run('--wait');
+  const { run } = await totalsProject();
+  const command = run('--wait', '--json');
   const [link] = await command.said(LINK);
   const page = await open(link, { job: 'totals' }, 'Reviewer 1');
   await see(page, '1 item waits');
@@ -214,5 +261,5 @@ it('can take back the last decision of a run that waits, and claims no outage wh
 
   command.kill('SIGINT');
   await see(page, 'Everything is decided, and the server has stopped');
-  await eventually(() => user.results('totals')).toMatchObject([{ value: { total: 50 } }]);
+  expect(await command.exited).toMatchObject({ code: 0, json: { counts: { approved: 1 } } });
 });

@@ -1,18 +1,16 @@
 import { once } from 'node:events';
+import { createServer, request } from 'node:http';
 import { serve } from '@hono/node-server';
 import express from 'express';
 import { expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
-import { createApp } from '../../examples/review-in-app/app.js';
-import { RetryableFailure } from '../../src/index.js';
-import { simulated } from '../../src/testing.js';
-import { nodeListener, reviewHandler } from '../../web/index.js';
-import { useDesk } from './desk.js';
-import { RIGHT, row } from './receipts.js';
-import { answerDialog, atItem, edit, field, press, see, useBrowser } from './reviewer.js';
-
-const open = useBrowser();
-const desk = useDesk();
+import { createApp } from '../../../examples/review-in-app/app.js';
+import { RetryableFailure } from '../../../src/index.js';
+import { simulated } from '../../../src/testing.js';
+import { nodeListener, reviewHandler } from '../../../web/index.js';
+import { RIGHT, row } from '../receipts.js';
+import { answerDialog, atItem, edit, field, press, see } from '../reviewer.js';
+import { desk, open } from './shared.js';
 
 async function addressOf(server) {
   onTestFinished(() => void server.close());
@@ -37,6 +35,41 @@ it("decides in the name that a person's link proves, until it is revoked", async
   await edit(page, '47.60');
   await see(page, 'This link was revoked');
   await expect(desk.client.review.revoke('Reviewer 7')).rejects.toThrow('has no link to revoke');
+});
+
+it('keeps a working link when a bad one is opened, and says why a link does not work', async () => {
+  const job = await desk.run([row('a', 'total')]);
+  const before = await desk.serve();
+  const page = await open(before.url, { job }, 'Reviewer 1');
+  await see(page, '1 item waits');
+  const bookmark = await page.context().newPage();
+  await bookmark.goto(before.url.replace(/token=.*/, 'token=old'));
+  await see(bookmark, 'link no longer works, so it uses another');
+  await bookmark.close();
+  await page.reload();
+  await see(page, '1 item waits');
+
+  await before.close();
+  const after = await desk.serve({ port: before.port });
+  onTestFinished(after.close);
+  await see(page, 'This link no longer works');
+  await (await page.context().newPage()).goto(after.url);
+  await see(page, '1 item waits');
+
+  // A proxy that the server has not been told of.
+  const proxy = createServer((from, to) => {
+    const headers = { ...from.headers, host: `127.0.0.1:${after.port}` };
+    const options = { host: '127.0.0.1', port: after.port, path: from.url, method: from.method, headers };
+    from.pipe(
+      request(options, (answer) => answer.pipe(to.writeHead(answer.statusCode, answer.headers))).on('error', () =>
+        to.destroy(),
+      ),
+    );
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void proxy.close());
+  await page.goto(after.url.replace(`:${after.port}`, `:${proxy.address().port}`));
+  await see(page, 'amends review --public-url');
 });
 
 it('keeps a hidden column out of the page and every answer of the API', async () => {

@@ -1,0 +1,118 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { z } from 'zod';
+import { simulated } from '../../../src/testing.js';
+import { pdfOf } from '../../support/pdf.js';
+import { scratch } from '../../support/scratch.js';
+import { PIXEL } from '../desk.js';
+import { asking, RECEIPT, row } from '../receipts.js';
+import { answerDialog, atItem, edit, field, focused, press, retype, see } from '../reviewer.js';
+import { desk, open } from './shared.js';
+
+it('steps through the matches in a long source, and stays put while the reviewer types', async () => {
+  const pages = Array.from({ length: 50 }, (_, at) => `Page ${at + 1} of 50\n${'Some terms.\n'.repeat(20)}`);
+  const text = pages.with(43, `${pages[43]}Pay within 30 days, or 12 a day.\n`).join('\f');
+  const schema = z.object({ days: z.int(), fees: z.array(z.object({ per: z.string(), amount: z.int() })) });
+  const fees = [{ per: 'a day', amount: 99 }];
+  const job = await desk.run([row('a', 'right', text)], asking(schema, { days: 30, fees }));
+  const page = await open(desk.server.url, { job, id: 'a' }, 'Reviewer 1');
+  const scrolled = () => page.locator('.source .pane').evaluate((pane) => pane.scrollTop);
+  await atItem(page, 'a');
+  await see(page, 'match 1 of 2, page 30');
+  const first = await scrolled();
+  await press(page, ']');
+  await see(page, 'match 2 of 2, page 44');
+  const second = await scrolled();
+  expect(second).toBeGreaterThan(first);
+
+  await edit(page, '12');
+  await see(page, 'match 2 of 2, page 44');
+  expect(await scrolled()).toBe(second);
+  await press(page, 'F3');
+  await see(page, 'match 1 of 2, page 12');
+  expect([(await scrolled()) < first, await focused(page)]).toEqual([true, 'days']);
+
+  // A value that is not in the text is looked for beside the rest of its entry.
+  await field(page, 'fees[0].amount').click();
+  await see(page, 'is not in the text');
+  expect(await scrolled()).toBe(second);
+  await retype(page, 'fees[0].amount', '12');
+  await see(page, 'match 2 of 2, page 44');
+});
+
+it("opens a PDF at the value's page without losing the keys to it, and an image that zooms, pans and rotates", async () => {
+  const folder = scratch();
+  writeFileSync(join(folder, 'a.pdf'), pdfOf([['Terms'], ['Harbour Lane Hardware']]));
+  writeFileSync(join(folder, 'b.png'), PIXEL);
+  const job = await desk.run(folder, { validators: {}, review: { audit: 1 } });
+  const page = await open(desk.server.url, { job, id: 'a.pdf' }, 'Reviewer 1');
+  await atItem(page, 'a.pdf');
+  await see(page, 'drawn at random');
+  await page.locator('iframe[title="a.pdf"][src^="blob:"][src*="#page=2"]').click();
+  await page.waitForFunction(() => document.hasFocus() && document.activeElement.tagName !== 'IFRAME');
+  await press(page, 'a');
+
+  await atItem(page, 'b.png');
+  const image = page.getByAltText('b.png');
+  expect(await image.evaluate((img) => img.decode().then(() => img.naturalWidth))).toBe(1);
+  await press(page, 'z', 'ArrowRight', 'o');
+  expect(await image.evaluate((img) => img.style.transform)).toBe('translate(-80px, 0px) scale(2) rotate(90deg)');
+  await answerDialog(page, 'r', 'Blank');
+  await see(page, 'Nothing waits for review');
+  await press(page, 'b');
+  await see(page, /1 of 2 wrong; 95% interval 9\.5% to 90\.5%/);
+});
+
+it('opens a long PDF at a part with no answer, and at each place where its parts disagree', async () => {
+  const terms = Array(12).fill('The parties shall act in good faith.');
+  const pdf = (...lines) => pdfOf(lines.map((line) => [line, ...terms]));
+  const folder = scratch();
+  writeFileSync(join(folder, 'a.pdf'), pdf('Spanish law.', 'Notice is 30 days.', 'Garbled.', 'Signed.'));
+  writeFileSync(join(folder, 'b.pdf'), pdf('Spanish law.', 'Notice is 30 days.', 'Annex.', 'Notice is 60 days.'));
+  const model = simulated({
+    plan: ({ prompt }) => Array(prompt.includes('Garbled') ? 3 : 0).fill('no_json'),
+    answer: ({ prompt }) => ({
+      law: /(\w+) law/.exec(prompt)?.[1] ?? null,
+      days: Number(/(\d+) days/.exec(prompt)?.[1]) || null,
+    }),
+  });
+  const schema = z.object({ law: z.string(), days: z.int() });
+  const split = { tokens: 150, overlap: 0 };
+  const job = await desk.run(folder, { model, schema, split, prompt: '{{text}}', attach: 'text', validators: {} });
+  const page = await open(desk.server.url, { job, id: 'a.pdf' }, 'Reviewer 1');
+  const atPage = (number) => page.locator(`iframe[src*="#page=${number}&"]`).waitFor();
+  await see(page, '1 doubt to settle');
+  await see(page, /page 3.*has no answer that passed/);
+  await atPage(3);
+  expect(await page.locator('mark.stretch').first().textContent()).toContain('Garbled');
+  expect(await page.locator('.source pre').last().innerText()).toMatch(/good faith\.\n+Garbled/);
+  expect(await field(page, 'days').inputValue()).toBe('30');
+
+  await press(page, 's');
+  await atItem(page, 'b.pdf');
+  await atPage(2);
+  await press(page, ']');
+  await atPage(4);
+  await edit(page, '60');
+  await press(page, 'Control+Enter');
+  await see(page, 'Approved b.pdf');
+  expect(await desk.client.show(job, 'b.pdf')).toMatchObject({
+    value: { law: 'Spanish', days: 60 },
+    evidence: [{ page: 1 }, { page: 4 }],
+  });
+});
+
+it('shows markup in a source, a reply, an id and a name as text', async () => {
+  const markup = '<script>alert(1)</script><img src=x onerror=alert(1)><b>Bold</b>';
+  const id = '<img src=x>/..#?';
+  const job = await desk.run([row(id, 'markup', `${markup}\n${RECEIPT}`)]);
+  const page = await open(desk.server.url, { job }, '<img src=y>');
+  await page.getByRole('link', { name: id }).click();
+  await atItem(page, id);
+
+  expect(await page.getByRole('region', { name: 'Source' }).textContent()).toContain(`${markup}\n${RECEIPT}`);
+  expect(await page.getByRole('region', { name: 'History' }).textContent()).toContain('<img src=x onerror=alert(1)>');
+  expect(await field(page, 'shop').inputValue()).toBe('<b>Bold</b> & Sons');
+  expect(await page.locator('body script, body img:not([src="icon.svg"]), pre b').count()).toBe(0);
+});
