@@ -127,6 +127,8 @@ export interface Adaptation {
   wrappedIn?: string;
   /** Optional fields were sent as required and nullable, so null there means absent. */
   nullForAbsent?: boolean;
+  /** The provider parses a tool's arguments and writes them again, so their numbers are not spelt as the model did. */
+  reparsed?: boolean;
 }
 
 /** Dollars a million tokens. Cached input costs as much as other input unless it is given. */

@@ -10,6 +10,7 @@ import { Gate } from '../../src/task/calls/gate.js';
 import { checkDraft } from '../../src/task/judge.js';
 import { compileSchema } from '../../src/task/schema.js';
 import { simulated } from '../../src/testing.js';
+import { anthropicBody, ask, stubProvider } from '../models/stub-provider.js';
 
 const ASKED_AGAIN = Symbol('asked again');
 const raw = String.raw;
@@ -77,6 +78,10 @@ describe.each([
       '{"dueDate": "soon", "details": {"total": 5}}',
       '{"total": 5, "city": "Oslo"}',
       '{"lines": [{"price": 1}, {"cost": 2}]}',
+      '{"lines": [{"price": 1}], "lines2": [{"price": 2}]}',
+      '{"lines": [{"price": 1}\n// and 40 more\n]}',
+      '{"lines": [{"price": 1}, /* ... */ {"price": 9}]}',
+      '{"total": 5, // remaining fields as before\n}',
     ].map((json) => [json, ASKED_AGAIN]),
   ])('%s', async (json, value) => expect(await readEveryWay(json, schema)).toEqual(value));
 
@@ -107,6 +112,9 @@ test.each([
   [raw`\\nas\temp`, raw`on \\nas\temp`, raw`\\nas\temp`],
   [raw`$\nu \times \beta$\nNext`, '$\\nu \\times \\beta$\nNext', '$\\nu \\times \\beta$\nNext'],
   [raw`caf\\u00e9`, 'Le café', 'café'],
+  [raw`caf\xe9`, 'Le café', 'café'],
+  [raw`caf\ufffd`, 'Le café', ASKED_AGAIN],
+  [raw`caf\ufffd`, 'Le caf\ufffd.', 'caf\ufffd'],
   [raw`one\\ntwo`, 'one\ntwo', 'one\ntwo'],
   [raw`C:\\temp`, raw`C:\temp`, raw`C:\temp`],
   [raw`caf\u00e9 \ud83d\ude00\r\n\tnew`, raw`A \section`, 'café 😀\r\n\tnew'],
@@ -182,6 +190,10 @@ test.each([
   ['1.250', z.number(), '1.250 EUR', ASKED_AGAIN],
   ['2.000', z.int(), '2.000 Stück', ASKED_AGAIN],
   ['[1,250.00]', z.array(z.number()), 'Paid $1,250.00', ASKED_AGAIN],
+  ['1.250', z.number(), 'Summe 1.250,00', ASKED_AGAIN],
+  ['1.255', z.number(), '1.255 Stück zu 3,50 EUR', ASKED_AGAIN],
+  ['1.250', z.number(), '１.２５０ EUR', ASKED_AGAIN],
+  ['1.255', z.number(), '1.255 kg at $3.50', 1.255],
   ['1.250', z.number(), '1.250 kg', 1.25],
   ['"0.125"', z.number(), '', 0.125],
   ['[1,250]', z.array(z.number()), 'ids 1,250', [1, 250]],
@@ -200,6 +212,20 @@ test.each([
 ])('the number %s (%#)', async (written, field, text, value) => {
   const read = await readEveryWay(`{"a": ${written}}`, z.object({ a: field }), text);
   expect(read.a ?? read).toEqual(value);
+});
+
+test.each([
+  [1.25, '1.250 EUR', undefined],
+  [2, 'Summe 2.000,00 EUR', undefined],
+  [1.25, '1.250 EUR, and 1,25 EUR postage', 1.25],
+  [2, '2 at 2.000 EUR', 2],
+  [1250, '1.250 EUR', 1250],
+])('%d from a provider that parses arguments, where the row has %j', async (a, text, value) => {
+  const content = [{ type: 'tool_use', id: 'c', name: 'save', input: { a } }];
+  const { model } = await stubProvider('anthropic/m', () => ({ body: anthropicBody({ content }) }));
+  const schema = compileSchema(z.object({ a: z.number() }));
+  const reply = await model.generate(ask({ tools: [{ name: 'save', schema: schema.json }], requiredTool: 'save' }));
+  expect((await readAnswer(reply, schema, 'save', { text })).value?.a).toBe(value);
 });
 
 const totals = { name: 't', prompt: '{{text}}', schema: z.object({ total: z.number().nullable() }) };

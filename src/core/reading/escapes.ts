@@ -3,9 +3,9 @@
 
 const ESCAPES = new Map(Object.entries({ '\b': '\\b', '\f': '\\f', '\n': '\\n', '\r': '\\r', '\t': '\\t' }));
 
-/** A control character, half a surrogate pair or a run of backslashes; the word after it; and the next character. */
-const MARK = /([\p{Cc}\p{Cs}]|\\+)([\p{L}\p{N}]*)(?=([\s\S]?))/gu;
-const UNICODE_ESCAPE = /(?:\\u[\da-f]{4})+/gi;
+/** A control character, half a surrogate pair, U+FFFD or a run of backslashes; the word after it; and the next character. */
+const MARK = /([\p{Cc}\p{Cs}\ufffd]|\\+)([\p{L}\p{N}]*)(?=([\s\S]?))/gu;
+const UNICODE_ESCAPE = /(?:\\u[\da-f]{4}|\\x[\da-f]{2})+/gi;
 
 /** Tabs and line breaks are ordinary text, except where they spell a LaTeX command or begin a Windows path. */
 const LATEX =
@@ -30,7 +30,7 @@ export class EscapeReader {
       if (ordinary && !this.#hasBackslash) return whole;
       // A short word proves little by itself.
       const after = word.length < 2 ? next : '';
-      if (this.#has(whole + after)) return whole;
+      if (this.#has(whole + after) || (mark === '\ufffd' && this.source.includes(mark))) return whole;
       const literal = (mark.startsWith('\\') ? mark + mark : ESCAPES.get(mark))?.concat(word);
       if (literal && this.#has(literal + (ESCAPES.has(after) ? '\\' : after))) return literal;
       if (!ordinary) unmeant ??= literal ?? codeOf(mark);
@@ -62,7 +62,7 @@ function isOrdinary(mark: string, word: string, before: string): boolean {
 }
 
 function parseEscapes(escapes: string): string {
-  return JSON.parse(`"${escapes.replaceAll('\\U', '\\u')}"`) as string;
+  return JSON.parse(`"${escapes.replaceAll('\\U', '\\u').replace(/\\x/gi, '\\u00')}"`) as string;
 }
 
 function codeOf(character: string): string {

@@ -91,6 +91,10 @@ function objectionTo(key: string, object: Record<string, unknown>, shape: Shape)
   const absent = fields.filter((field) => object[field] === undefined);
   const meant = absent.find((field) => resembles(key, field));
   if (meant) return useInstead(meant);
+  const continued = fields.find(
+    (field) => Array.isArray(data) && Array.isArray(object[field]) && resembles(key, field),
+  );
+  if (continued) return `This field is not in the schema. If its entries belong in "${continued}", put them there.`;
   const belongsDeeper = empty.some((field) => fieldNamed(key, shape.at(field).keys));
   return onlyData || nested || isError || belongsDeeper ? listing : undefined;
 }

@@ -35,18 +35,29 @@ function significantDigits(text: string): string {
 export class NumeralReader {
   /** Each number as the source prints it, and whether it stands beside a currency. */
   #printed?: Map<string, boolean>;
+  #grouped?: { starts: Set<string>; hasDecimalCommas: boolean };
 
-  constructor(private readonly source: string) {}
+  /** `reparsed` says that the provider has parsed the JSON and written it again, which drops the zeros of `1.250`. */
+  constructor(
+    private readonly source: string,
+    private readonly reparsed = false,
+  ) {}
 
   /**
    * The source's spelling, if the number is a copy of one whose separator JSON may read otherwise. No one who means
    * 1.25 euros writes `1.250`, and `[1,250]` is two numbers.
    */
   copiedSeparator({ text, run }: Numeral, wantsInteger: boolean): string | undefined {
-    const isInDoubt = run !== text || (POINT_OR_THOUSANDS.test(text) && text.endsWith('0'));
-    if (!isInDoubt) return undefined;
-    const isMoney = this.#numbers.get(run.replace('-', ''));
-    return isMoney || (isMoney === false && wantsInteger && run === text) ? run : undefined;
+    if (run !== text) return this.#numbers.get(run.replace('-', '')) ? run : undefined;
+    const mayHaveLostZeros =
+      this.reparsed && !wantsInteger && /^-?\d{1,3}(?:\.\d\d?)?$/.test(text) && !this.#prints(text);
+    const written = mayHaveLostZeros ? Number(text).toFixed(3) : text;
+    if (!POINT_OR_THOUSANDS.test(written)) return undefined;
+    const digits = written.replace('-', '');
+    const isMoney = this.#numbers.get(digits);
+    if (isMoney === undefined) return this.#grouping.starts.has(digits) ? written : undefined;
+    const isInDoubt = written.endsWith('0') && (isMoney || wantsInteger);
+    return isInDoubt || this.#grouping.hasDecimalCommas ? written : undefined;
   }
 
   /** Whether the digits can stand as text. Where a provider parsed the JSON first, `1.50` arrives as `1.5`. */
@@ -57,12 +68,36 @@ export class NumeralReader {
     return fitsDouble(text) && !text.includes('e') && !['0', '00'].some((zeros) => this.#numbers.has(digits + zeros));
   }
 
+  /** Whether the source has this very value, with a point or a comma before any decimals. */
+  #prints(text: string): boolean {
+    const forms = [text, Number(text).toFixed(1), Number(text).toFixed(2)].filter(
+      (form) => Number(form) === Number(text),
+    );
+    return forms
+      .map((form) => form.replace('-', ''))
+      .some((form) => this.#numbers.has(form) || this.#numbers.has(form.replace('.', ',')));
+  }
+
+  /** What shows that the source's points separate thousands: the `1.250` of `1.250,00`, or amounts such as `3,50 €` alone. */
+  get #grouping(): { starts: Set<string>; hasDecimalCommas: boolean } {
+    if (this.#grouped) return this.#grouped;
+    const numbers = [...this.#numbers.keys()];
+    const hasCents = (pattern: RegExp): boolean =>
+      numbers.some((number) => this.#numbers.get(number) && pattern.test(number));
+    this.#grouped = {
+      starts: new Set(numbers.flatMap((number) => /^\d{1,3}\.\d{3}(?=,\d|\.\d{3})/.exec(number) ?? [])),
+      hasDecimalCommas: hasCents(/,\d\d$/) && !hasCents(/\.\d\d$/),
+    };
+    return this.#grouped;
+  }
+
   get #numbers(): Map<string, boolean> {
     if (this.#printed) return this.#printed;
     this.#printed = new Map();
-    for (const { 0: number, index } of this.source.matchAll(PRINTED)) {
+    const source = this.source.normalize('NFKC');
+    for (const { 0: number, index } of source.matchAll(PRINTED)) {
       const end = index + number.length;
-      const [before, after] = [this.source.slice(Math.max(0, index - 6), index), this.source.slice(end, end + 7)];
+      const [before, after] = [source.slice(Math.max(0, index - 6), index), source.slice(end, end + 7)];
       if (!this.#printed.get(number))
         this.#printed.set(number, CURRENCY_BEFORE.test(before) || CURRENCY_AFTER.test(after));
     }

@@ -4,6 +4,9 @@ import { CLOSING_QUOTES, readString } from './strings.js';
 
 const SPACE = /\s*/y;
 const COMMENT = /(?:\/\/|#(?=[ \t]))[^\n]*|\/\*[\s\S]*?(?:\*\/|$)/y;
+/** A comment that stands for what the model did not write out, such as `// … and 40 more`. */
+const ELISION =
+  /^[\s/*#(]{0,20}(?:\.\.\.|…)|\b(?:etc|and so on|omitted|truncated|for brevity|\d+ more)\b|^\W{0,20}(?:(?:add|and|the) )?(?:more|rest|remaining|other|additional|further|continued?s?|repeat)\b/i;
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?(?![\w.])/y;
 const MORE_DIGITS = /(?:,\d{2,3}(?!\d)){0,5}(?:\.\d+)?/y;
 const WORD = /[\p{L}_$][\p{L}\p{N}_$]*/uy;
@@ -131,8 +134,14 @@ export class Parser {
 
   /** Moves past white space and comments, and gives the next character: empty at the end. */
   private peek(): string {
-    for (this.take(SPACE); this.take(COMMENT); this.take(SPACE)) this.repairs.add('removed comments');
-    return this.text.charAt(this.at);
+    for (;;) {
+      this.take(SPACE);
+      const comment = this.take(COMMENT);
+      if (!comment) return this.text.charAt(this.at);
+      if (ELISION.test(comment))
+        throw new Unreadable('a comment stands in for part of the answer', this.at - comment.length);
+      this.repairs.add('removed comments');
+    }
   }
 
   private take(pattern: RegExp): string | undefined {

@@ -31,12 +31,12 @@ export const ASK_FOR_JSON = 'Reply with one JSON value that fits the schema, and
 export async function readText<Value>(
   text: string,
   schema: Checker<Value>,
-  { wrappedIn, nullForAbsent = false }: Adaptation = {},
+  { wrappedIn, nullForAbsent = false, reparsed }: Adaptation = {},
   source = '',
 ): Promise<Reading<Value>> {
   const shape = new Shape(schema.json);
   const { candidates, broken, endsInThinking } = findCandidates(text, shape, wrappedIn);
-  const options = { nullForAbsent, escapes: new EscapeReader(source), numerals: new NumeralReader(source) };
+  const options = { nullForAbsent, escapes: new EscapeReader(source), numerals: new NumeralReader(source, reparsed) };
   const checked: CheckedCandidate<Value>[] = [];
   for (const candidate of candidates)
     checked.push({ candidate, reading: await checkCandidate(candidate, schema, shape, options) });

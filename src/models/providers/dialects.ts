@@ -12,6 +12,8 @@ export interface Dialect {
   generic?: boolean;
   /** The model can still call tools while a native schema is in force. */
   schemaBesideTools?: boolean;
+  /** It hands over a tool's arguments as parsed JSON, and not as the model's text. */
+  parsesArguments?: boolean;
   files: FileRules;
   /** The name under which its package reads `providerOptions`. Default: the provider's own. */
   optionsName?: string;
@@ -67,6 +69,7 @@ export function openaiDialect(api: 'responses' | 'chat', model: string): Dialect
 
 export const ANTHROPIC: Dialect = {
   schemaRules: ANTHROPIC_SCHEMAS,
+  parsesArguments: true,
   schemaBesideTools: true,
   files: { ...NO_HEIC, maxImageBytes: 10 * 2 ** 20, maxImagePixels: 8000 },
   cacheMark: () => ({ anthropic: { cacheControl: EPHEMERAL } }),
@@ -74,6 +77,7 @@ export const ANTHROPIC: Dialect = {
 
 export const GOOGLE: Dialect = {
   schemaRules: GOOGLE_SCHEMAS,
+  parsesArguments: true,
   files: { refusedTypes: ['image/gif'] },
   optionsName: 'google',
   flex: { serviceTier: 'flex' },
@@ -102,6 +106,7 @@ export function genericDialect(model: string): Dialect {
 
 export const OLLAMA: Dialect = {
   ...GENERIC,
+  parsesArguments: true,
   flex: undefined,
   files: { refusedTypes: [...NO_HEIC.refusedTypes, 'image/gif', 'application/pdf'] },
 };

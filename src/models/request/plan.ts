@@ -131,6 +131,7 @@ function toolsFor({ dialect }: Recipient, form: Form, { tools = [], requiredTool
     const strict = dialect.schemaRules?.allRequired ? false : undefined;
     return { type: 'function', name, description, inputSchema: input.schema as JSONSchema7, strict };
   });
+  if (requiredTool && dialect.parsesArguments) tooling.adapted = { ...tooling.adapted, reparsed: true };
   if (requiredTool && !form.without.has('forced_tool'))
     tooling.toolChoice = tools.length === 1 ? { type: 'tool', toolName: requiredTool } : { type: 'required' };
   return tooling;
