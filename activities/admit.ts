@@ -1,4 +1,5 @@
 import { activityInfo } from '@temporalio/activity';
+import { UsageError } from '../src/core/errors.js';
 import { fileOf, type Row } from '../src/core/item.js';
 import { isRecord } from '../src/core/json.js';
 import { checkId, hashOf } from '../src/jobs/intake/rows.js';
@@ -10,6 +11,7 @@ import { findTurn } from '../src/ledger/sessions.js';
 import type { ItemAddress, NewItem } from '../src/protocol/activities.js';
 import { compileTask } from '../src/task/define.js';
 import { isSession } from '../src/task/definition.js';
+import { hasExamples } from '../src/task/examples/example.js';
 import { applySettings, specOf } from '../src/task/settings.js';
 import type { Runtime } from './runtime/runtime.js';
 import { findTask, misuse } from './support/started-alone.js';
@@ -35,6 +37,13 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
     refuse(`The input's "${bytes}" is a Buffer, and a row must be JSON. Pass a document to startItem as "file".`);
   const problem = checkId(id);
   if (problem) refuse(`The item's ${problem}.`);
+
+  // Each item that is started alone is a run of its own, and takes the examples as they are now.
+  const known = hasExamples(task) && (await findJob(runtime.ledger.read, { name: task.name }));
+  if (known && known.taskName === task.name) {
+    const refreshing = (await runtime.gate(known)).examples.refresh(task);
+    await refreshing.catch((error) => (error instanceof UsageError ? refuse(error.message) : Promise.reject(error)));
+  }
 
   return runtime.ledger.write(async (db) => {
     let job = await findJob(db, { name: task.name });

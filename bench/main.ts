@@ -14,6 +14,7 @@ import { browse } from './measures/browse.js';
 import { certify } from './measures/certify.js';
 import { documents } from './measures/documents.js';
 import { evidence } from './measures/evidence.js';
+import { examples } from './measures/examples.js';
 import { load } from './measures/load.js';
 import { rateLimit } from './measures/rate-limit.js';
 import { recovery } from './measures/recovery.js';
@@ -38,11 +39,12 @@ const MEASURES: Record<string, Measure> = {
   browse,
   certify,
   evidence,
+  examples,
   documents,
 };
 /** These print their own reports. */
 const SCRIPTS = ['model', 'confidence', 'files'];
-const ONLY_IF_NAMED = ['scale', 'load', 'review', 'browse', 'certify', 'evidence', 'documents', ...SCRIPTS];
+const ONLY_IF_NAMED = ['scale', 'load', 'review', 'browse', 'certify', 'evidence', 'examples', 'documents', ...SCRIPTS];
 const EXIT = { held: 0, missed: 1, failed: 2, interrupted: 130 };
 
 interface Flags {

@@ -31,6 +31,7 @@ export type {
   Ask,
   DurableStageContext,
   Duration,
+  ExamplesOptions,
   MergeContext,
   ModelTask,
   ReviewOptions,

@@ -95,14 +95,15 @@ async function dryRun(flags: RunFlags, taskPath: string, input: string, options:
 }
 
 function describeSubmission(submission: Submission, pending: number, models: string[]): string {
-  const { job, rows, added, changed, restarted } = submission;
+  const { job, rows, added, changed, restarted, examples } = submission;
   const parts = [
     count(rows, 'row'),
     added > 0 && added < rows && `${added} new`,
     changed > 0 && `${changed} changed`,
-    restarted > 0 && `${restarted} asked afresh with the changed task`,
+    restarted > 0 && `${restarted} asked afresh after the change`,
     added < rows && (pending > 0 ? `${pending} still to do` : 'nothing left to ask'),
     pending > 0 && models.length > 0 && `asking ${models.join(', then ')}`,
+    pending > 0 && examples !== undefined && `with ${count(examples, 'example')} to choose from`,
   ];
   return [`Job "${job}": ${parts.filter(Boolean).join(', ')}`, ...describeSkipped(submission)].join('\n');
 }
@@ -110,7 +111,7 @@ function describeSubmission(submission: Submission, pending: number, models: str
 function describeOutdated(rows: number): string[] {
   if (rows === 0) return [];
   return [
-    `An earlier version of the task asked about ${count(rows, 'row')} of the sample. --accept-changes asks afresh.`,
+    `The task or its examples have changed since ${count(rows, 'row')} of the sample began. --accept-changes asks afresh.`,
   ];
 }
 

@@ -1,3 +1,4 @@
+import type { Example } from './example.js';
 import type { JsonObject, JsonSchema, Path } from './json.js';
 
 export type PromptPart =
@@ -160,6 +161,8 @@ export type Delivery = 'direct' | 'flex' | 'batch';
 export interface SentPrompt {
   instructions: string | null;
   messages: { role: Message['role']; text: string }[];
+  /** The examples in the first message. Only a prompt that is yet to be recorded lists them. */
+  examples?: readonly Example[];
 }
 
 export function sentPrompt({ instructions, messages }: ModelRequest): SentPrompt {

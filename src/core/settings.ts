@@ -48,6 +48,8 @@ export interface Spec {
   promptColumns?: string[];
   /** Long documents are asked about in parts. */
   splits?: boolean;
+  /** Where the task's examples come from: `reviews`, or a file. */
+  examples?: string;
   /** The field of the answer that states its confidence, and so is no part of what is checked. */
   confidenceField?: string;
   /** What an exhausted item becomes when the policy says `default`. */

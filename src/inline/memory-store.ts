@@ -5,6 +5,9 @@ import { ProviderFault } from '../core/fault.js';
 import { NotNow } from '../core/not-now.js';
 import { costOf, type Reply } from '../core/reply.js';
 import type { Call, CallStore } from '../task/calls/store.js';
+import { sourceKeyOf, type TaskWithExamples } from '../task/examples/example.js';
+import type { ExampleSet } from '../task/examples/example-set.js';
+import { examplesInProcess } from './examples.js';
 
 /** The calls of one run in process. The runs of a task share the account of its budget. */
 export class MemoryStore implements CallStore {
@@ -13,6 +16,7 @@ export class MemoryStore implements CallStore {
   readonly cancel: AbortSignal | undefined;
   readonly #item: Account;
   readonly #replies = new Map<string, Reply>();
+  readonly #examples = new Map<string, Promise<ExampleSet>>();
   readonly #claims = new Map<string, { reservedUsd: number; waiting: (() => void)[] }>();
 
   constructor(
@@ -57,6 +61,12 @@ export class MemoryStore implements CallStore {
     const lostUsd = writeOffUsd(error, this.#claims.get(key)?.reservedUsd ?? 0);
     this.job.losses = addLoss(this.job.losses, error, lostUsd, Date.now());
     this.#settle(key, lostUsd);
+  }
+
+  examples(task: TaskWithExamples): Promise<ExampleSet> {
+    const set = this.#examples.get(sourceKeyOf(task)) ?? examplesInProcess(task);
+    this.#examples.set(sourceKeyOf(task), set);
+    return set;
   }
 
   async attachments(): Promise<PromptPart[]> {

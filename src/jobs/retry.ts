@@ -1,15 +1,21 @@
+import { existsSync } from 'node:fs';
 import { UsageError } from '../core/errors.js';
 import { STATUSES, type Status } from '../core/item.js';
 import { canonicalJson } from '../core/json.js';
 import type { Settings } from '../core/settings.js';
+import type { Job } from '../ledger/jobs.js';
 import { saveJob } from '../ledger/jobs.js';
+import type { Ledger } from '../ledger/ledger.js';
 import type { Sweep } from '../ledger/tables.js';
+import { compileTask } from '../task/define.js';
+import { hasExamples } from '../task/examples/example.js';
 import type { TaskRef } from '../task/load.js';
 import { mergeSettings } from '../task/settings.js';
 import type { Backend } from './backend.js';
+import { FrozenExamples } from './examples/frozen.js';
 import { operateOn, refuseForSession } from './operations.js';
 import { wakeWorkflows } from './review/outbox.js';
-import { changeSettings } from './setup.js';
+import { changeSettings, taskOf } from './setup.js';
 import { liftAutomaticPause, sweep } from './sweep.js';
 
 export interface RetryOptions extends Pick<Settings, 'model' | 'baseUrl'> {
@@ -39,10 +45,19 @@ export async function retry(backend: Backend, jobName: string, options: RetryOpt
     const earlier = lock.unfinished?.kind === 'retry' ? lock.unfinished : undefined;
     const isRepeat = earlier && canonicalJson({ ...earlier, after: 0 }) === canonicalJson(asked);
     if (earlier && !isRepeat) await sweep(backend.ledger, lock, job, earlier);
+    if (job.spec.examples && !isRepeat) await refreshExamples(backend.ledger, job, task);
     const retried = await sweep(backend.ledger, lock, job, isRepeat ? earlier : asked);
     await wakeWorkflows(backend, job);
     return retried;
   });
+}
+
+/** A retry is a new run, and learns from the reviews so far. Without the job's own task, it keeps the latest examples. */
+async function refreshExamples(ledger: Ledger, job: Job, given?: TaskRef): Promise<void> {
+  if (!given && !(job.taskPath && existsSync(job.taskPath))) return;
+  const { task } = await taskOf(job, given);
+  if (hasExamples(task) && compileTask(task).version === job.taskVersion)
+    await new FrozenExamples(ledger, job).refresh(task);
 }
 
 function sweepOf({ status, rule, ids, hint, model, baseUrl }: RetryOptions): Sweep {

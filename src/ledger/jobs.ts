@@ -2,6 +2,7 @@ import type { Selectable } from 'kysely';
 import { usdOf } from '../core/cost.js';
 import { UsageError } from '../core/errors.js';
 import type { KeptSettings, Spec } from '../core/settings.js';
+import { withdrawExamples } from './examples.js';
 import { type Db, decode, encode, type Pause, type Tables } from './tables.js';
 
 /** What a job runs, and how. */
@@ -138,6 +139,7 @@ export async function setSample(db: Db, job: string, rank: number | null): Promi
 }
 
 export async function deleteJob(db: Db, job: string): Promise<void> {
+  await withdrawExamples(db, job);
   for (const table of ['claims', 'tool_entries', 'calls', 'decisions', 'inputs', 'files', 'items'] as const)
     await db.deleteFrom(table).where('job', '=', job).execute();
   for (const table of ['turns', 'uploads'] as const)

@@ -16,6 +16,7 @@ import { tokenDetails } from './migrations/012-token-details.js';
 import { fieldConfidence } from './migrations/013-field-confidence.js';
 import { service } from './migrations/014-service.js';
 import { positionsBetween } from './migrations/015-positions-between.js';
+import { examples } from './migrations/016-examples.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -37,6 +38,7 @@ const MIGRATIONS = [
   fieldConfidence,
   service,
   positionsBetween,
+  examples,
 ];
 
 export function newKey(): string {

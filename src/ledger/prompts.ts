@@ -1,8 +1,12 @@
 import { createHash } from 'node:crypto';
 import type { SentPrompt } from '../core/conversation.js';
+import type { Example } from '../core/example.js';
 import type { CallKey } from './claims.js';
+import { blocksOf } from './examples.js';
 import type { ItemKey } from './items.js';
-import { type Db, decode, encode } from './tables.js';
+import { type Db, decode, encode, type StoredMessage } from './tables.js';
+
+const PURGED_EXAMPLE = '<example>\n(from a job that has been purged)\n</example>';
 
 /** Instructions are the same for most calls of a job, so each text is stored once. */
 export async function savePrompts(db: Db, calls: readonly (CallKey & { prompt?: SentPrompt })[]): Promise<void> {
@@ -16,10 +20,10 @@ export async function savePrompts(db: Db, calls: readonly (CallKey & { prompt?: 
     .values(Array.from(hashes, ([text, hash]) => ({ job, hash, content: encode(text) })))
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-  const rows = sent.map(({ instructions, messages, ...call }) => ({
+  const rows = sent.map(({ instructions, messages, examples = [], ...call }) => ({
     ...call,
     instructions: hashes.get(instructions) as string,
-    messages: encode(messages),
+    messages: encode(messages.map((message, at) => (at === 0 ? withoutExamples(message, examples) : message))),
   }));
   await db.insertInto('prompts').values(rows).execute();
 }
@@ -35,5 +39,27 @@ export async function promptsOf(db: Db, { job, seq }: ItemKey): Promise<Map<stri
     .where('prompts.job', '=', job)
     .where('seq', '=', seq)
     .execute();
-  return new Map(rows.map((row) => [row.key, { instructions: decode(row.content), messages: decode(row.messages) }]));
+  const prompts = new Map<string, SentPrompt>();
+  for (const { key, content, messages } of rows) {
+    const restored = await Promise.all(decode(messages).map((message) => withExamples(db, job, message)));
+    prompts.set(key, { instructions: decode(content), messages: restored });
+  }
+  return prompts;
+}
+
+function withoutExamples({ role, text }: StoredMessage, examples: readonly Example[]): StoredMessage {
+  if (examples.length === 0) return { role, text };
+  const cut = examples.reduce((rest, { block, hash }) => rest.replace(block, markerOf(hash)), text);
+  return { role, text: cut, examples: examples.map(({ hash }) => hash) };
+}
+
+async function withExamples(db: Db, job: string, { role, text, examples = [] }: StoredMessage): Promise<StoredMessage> {
+  const blocks = await blocksOf(db, job, examples);
+  const restore = (rest: string, hash: string): string =>
+    rest.replace(markerOf(hash), () => blocks.get(hash) ?? PURGED_EXAMPLE);
+  return { role, text: examples.reduce(restore, text) };
+}
+
+function markerOf(hash: string): string {
+  return `<example ${hash}/>`;
 }

@@ -4,6 +4,7 @@ import type { Finding } from '../core/certify/next.js';
 import type { Plan } from '../core/certify/plan.js';
 import type { SentPrompt } from '../core/conversation.js';
 import type { DecisionRecord } from '../core/decision.js';
+import type { Example } from '../core/example.js';
 import type { Row, Status } from '../core/item.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { Judgement, Purpose, Reply } from '../core/reply.js';
@@ -72,6 +73,9 @@ export interface HeldResult {
   passedAt: number | null;
   decidedBy: string | null;
 }
+
+/** A message's examples are stored as their hashes, so that their text is in one place, from which a purge removes it. */
+export type StoredMessage = SentPrompt['messages'][number] & { examples?: string[] };
 
 type Flag = 0 | 1;
 
@@ -191,7 +195,7 @@ export interface Tables {
   outbox: ItemKey & { recipient: Recipient; revision: number; leased_until: number };
   inputs: ItemKey & { content: Encoded<Row> };
   /** What an attempt was asked with. `instructions` is a hash in the table of that name. */
-  prompts: ItemKey & { key: string; instructions: string; messages: Encoded<SentPrompt['messages']> };
+  prompts: ItemKey & { key: string; instructions: string; messages: Encoded<StoredMessage[]> };
   instructions: { job: string; hash: string; content: Encoded<string | null> };
   files: { job: string; sha256: string; data: Uint8Array };
   /** Files of items that no worker has admitted yet. Their job may not exist, so they go by its name. */
@@ -288,6 +292,21 @@ export interface Tables {
     finding: Optional<Finding>;
     result: Encoded<HeldResult>;
   };
+  /** See `FrozenSet`. */
+  example_sets: { job: string; number: number; source: string; stamp: string; size: number };
+  /** An example belongs to its source's sets from `first_set` to `last_set`, or to the latest if that is null. */
+  examples: {
+    job: string;
+    hash: string;
+    source: string;
+    first_set: number;
+    last_set: Optional<number>;
+    /** The job whose reviewer approved it. */
+    approved_in: string | null;
+    content: Encoded<Example>;
+  };
+  /** Holds a round to the sets up to `number`. */
+  example_pins: ItemKey & { round: number; number: number };
   /** When each rate limit next has room. */
   paces: { name: string; free_at: number };
 }

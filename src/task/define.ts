@@ -47,7 +47,7 @@ export function shortHash(value: unknown): string {
 
 function versionOf(task: Task, schema: Schema | undefined): string {
   const shaping: unknown[] = isModelTask(task)
-    ? [task.instructions, task.prompt, task.tool, ...documentOptions(task)]
+    ? [task.instructions, task.prompt, task.tool, ...documentOptions(task), ...(task.examples ? [task.examples] : [])]
     : [task.request, task.invoke, task.extract, task.applyFeedback];
   const validators = namedValidators<never, never>(task.validators).map(([name, code]) => [name, sourceOf(code)]);
   const rating = confidenceFingerprint(task).map(sourceOf);

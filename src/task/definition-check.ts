@@ -128,6 +128,15 @@ export const modelTask = optionsObject({
   tool: z
     .union([z.string().min(1), optionsObject({ name: z.string().min(1), description: z.string().optional() })])
     .optional(),
+  examples: optionsObject({
+    from: z.string('expected "reviews" or the path of a file').min(1),
+    answer: z
+      .union([z.string().min(1), z.record(z.string(), z.string().min(1))], 'expected a column, or { field: column }')
+      .optional(),
+    nearest: whole.max(100).optional(),
+  })
+    .refine(({ from, answer }) => from !== 'reviews' || !answer, '"answer" is for a file. Reviews have their own')
+    .optional(),
   split: optionsObject({
     tokens: whole.optional(),
     overlap: z.int().nonnegative().optional(),

@@ -123,6 +123,16 @@ export interface SplitOptions {
   merge?: ModelTask['merge'];
 }
 
+/** Labelled rows that go into the prompt as worked examples. */
+export interface ExamplesOptions {
+  /** `'reviews'` for what people have approved in this task's jobs, or the path of a file, from the task's file. */
+  from: string;
+  /** The file's column of answers, or a column for each field. Default: the columns that are named after fields. */
+  answer?: string | Record<string, string>;
+  /** How many each row is given. Default 5. */
+  nearest?: number;
+}
+
 export interface MergeContext<Input = AnyRow> extends Helpers {
   input: Input;
   /** Where each part stands in the document. */
@@ -147,6 +157,8 @@ export interface ModelTask<Value = unknown, Input = AnyRow> extends TaskBase<Val
   /** Makes the answer a call of this tool, with `schema` as its arguments. */
   tool?: string | { name: string; description?: string };
   validators?: Validators<NoInfer<Value>, ValidatorContext<Input>>;
+  /** Shows the model the labelled rows that are most like the one that it is asked about. */
+  examples?: ExamplesOptions;
   /** What a re-ask asks for: the whole answer, which is the default, or only the fields and list entries at fault. */
   repair?: 'whole' | 'fields';
   /** Where each answer's confidence comes from. `samples` counts the first answer. */

@@ -13,6 +13,11 @@ export function templateColumns(task: Task): string[] {
   return [...new Set(Array.from(task.prompt.matchAll(PLACEHOLDER), ([, column = '']) => column))];
 }
 
+/** A template's text up to its first column. Nothing is known of a prompt function. */
+export function fixedStartOf({ prompt }: ModelTask): string {
+  return typeof prompt === 'string' ? prompt.slice(0, Math.max(0, prompt.search(PLACEHOLDER))) : '';
+}
+
 /** A column by its name, or a nested field by a dotted path. */
 export function lookUp(row: Row, name: string): Json | undefined {
   const cell = cellOf(row, name);

@@ -142,6 +142,7 @@ export function specOf(task: Task): Spec {
     schema: isSession(task) ? null : (compileTask(task).schema?.json ?? null),
     ...(templateColumns(task).length > 0 && { promptColumns: templateColumns(task) }),
     ...('split' in task && { splits: task.split !== undefined }),
+    ...(isModelTask(task) && task.examples && { examples: task.examples.from }),
     confidenceField: confidenceFieldOf(task),
     defaultValue: typeof onExhausted === 'object' ? jsonDefault(task, onExhausted.default) : null,
     concurrency: task.concurrency ?? DEFAULT_CONCURRENCY,

@@ -51,7 +51,7 @@ export function bypassOldCopies(sources: Sources): void {
   register(`data:text/javascript,${encodeURIComponent(hook)}`);
 }
 
-async function stampOf(file: string): Promise<string> {
+export async function stampOf(file: string): Promise<string> {
   const stats = await stat(file).catch(() => undefined);
   return `${stats?.mtimeMs} ${stats?.size}`;
 }

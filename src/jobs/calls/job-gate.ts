@@ -10,6 +10,7 @@ import { Gate } from '../../task/calls/gate.js';
 import { compileTask } from '../../task/define.js';
 import type { Task } from '../../task/definition.js';
 import { applySettings, mergeSettings } from '../../task/settings.js';
+import { FrozenExamples } from '../examples/frozen.js';
 import { CallWriter } from './call-writer.js';
 import type { CallListener } from './events.js';
 import { Lease } from './lease.js';
@@ -21,6 +22,7 @@ export class JobGate {
   readonly task: Task;
   readonly version: string;
   readonly writer: CallWriter;
+  readonly examples: FrozenExamples;
   /** How many replies it has paid for. */
   repliesRecorded = 0;
   readonly #gate: Gate;
@@ -41,6 +43,7 @@ export class JobGate {
     this.task = applySettings(source, job.settings);
     this.version = compileTask(source).version;
     this.writer = new CallWriter((work) => lease.writeWithRetry(job.key, work));
+    this.examples = new FrozenExamples(lease.ledger, job);
     this.#gate = new Gate(this.task, {
       book: (name, costMs) => lease.writeWithRetry(job.key, (db) => bookPace(db, name, costMs), 'paces'),
       onWarning: (message) => lease.emit({ type: 'warning', message }),

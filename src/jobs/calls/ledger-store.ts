@@ -1,4 +1,5 @@
 import type { ModelReply, PromptPart } from '../../core/conversation.js';
+import { UsageError } from '../../core/errors.js';
 import { ProviderFault } from '../../core/fault.js';
 import { fileOf, type Row } from '../../core/item.js';
 import { NotNow } from '../../core/not-now.js';
@@ -17,6 +18,8 @@ import { findItem, type Item, readFile, transition } from '../../ledger/items.js
 import type { Job } from '../../ledger/jobs.js';
 import { sleep } from '../../resilience/wait.js';
 import type { Call, CallStore, Sending } from '../../task/calls/store.js';
+import type { TaskWithExamples } from '../../task/examples/example.js';
+import type { ExampleSet } from '../../task/examples/example-set.js';
 import { taskError } from '../../task/judge.js';
 import type { JobGate } from './job-gate.js';
 
@@ -149,6 +152,13 @@ export class LedgerStore implements CallStore {
       })
       // The job has been purged, or the worker is stopping without its ledger.
       .catch(() => {});
+  }
+
+  examples(task: TaskWithExamples): Promise<ExampleSet> {
+    const { job, item, round } = this.scope;
+    return this.gate.examples.of(task, { job: job.key, seq: item.seq, round }).catch((error) => {
+      throw new NotNow(error instanceof UsageError ? 'blocked' : 'interrupted', error);
+    });
   }
 
   async attachments(row: Row): Promise<PromptPart[]> {

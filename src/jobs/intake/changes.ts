@@ -1,6 +1,7 @@
 import { fileOf, type Row } from '../../core/item.js';
 import { canonicalJson } from '../../core/json.js';
 import { attemptsByItem, idempotencyKeyOf, type StoredAttempt } from '../../ledger/attempts.js';
+import { pinnedItems } from '../../ledger/examples.js';
 import { findItemsById, type Item, pagesOfItems, readInputs, transition } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
@@ -66,17 +67,16 @@ async function verdictsOn(
   return verdicts;
 }
 
-/** The items of a pilot's sample that another version of the task asked about, and that no person has decided. */
+/** The items of a pilot's sample that had another version of the task or other examples, and that no person has decided. */
 export async function askedByOtherVersion(db: Db, job: Job, sampleRank: number | null): Promise<Item[]> {
   const found: Item[] = [];
   for await (const page of pagesOfItems(db, job.key)) {
     const sampled = page.filter(({ rank, decidedBy }) => rank <= (sampleRank ?? rank) && decidedBy === null);
-    const histories = await attemptsByItem(
-      db,
-      job.key,
-      sampled.map(({ seq }) => seq),
-    );
+    const seqs = sampled.map(({ seq }) => seq);
+    const histories = await attemptsByItem(db, job.key, seqs);
+    const hadOtherExamples = await pinnedItems(db, job.key, seqs);
     const isOutdated = ({ seq, firstRound }: Item): boolean | undefined =>
+      hadOtherExamples.has(seq) ||
       histories.get(seq)?.some(({ round, askedBy }) => round >= firstRound && askedBy !== job.taskVersion);
     found.push(...sampled.filter(isOutdated));
   }

@@ -1,5 +1,6 @@
 import { NO_USAGE, type PromptPart, type ToolSpec, textOf } from '../../core/conversation.js';
 import { roundUsd } from '../../core/cost.js';
+import type { Example } from '../../core/example.js';
 import { type FileRef, fileOf, type Row } from '../../core/item.js';
 import type { Json, JsonSchema } from '../../core/json.js';
 import { nextStep } from '../../core/policy.js';
@@ -9,12 +10,16 @@ import { estimateInputTokens, type Model } from '../../models/model.js';
 import { sampleOf } from '../../models/simulated/sample.js';
 import { sendsFile } from '../../task/attach.js';
 import { isModelTask, type ModelTask, type StageTask } from '../../task/definition.js';
+import { hasExamples } from '../../task/examples/example.js';
+import { ExampleSet } from '../../task/examples/example-set.js';
+import { withExamples } from '../../task/examples/layout.js';
 import { loadTask, type TaskRef } from '../../task/load.js';
 import { buildRequest, resolveRoutes, withAttachments } from '../../task/model-task.js';
 import { partTask } from '../../task/parts/part-task.js';
 import { partsOf, rowOfPart } from '../../task/parts/plan.js';
 import { forgivingRow } from '../../task/prompt.js';
 import { applySettings, policyOf } from '../../task/settings.js';
+import { readExamples } from '../examples/read.js';
 import type { Range } from '../report/forecast.js';
 import { type BrokenRow, type InputItem, type InputRef, openRows } from './rows.js';
 import { planSubmission, type Submission, type SubmitOptions, submissionOf } from './submit.js';
@@ -58,6 +63,8 @@ interface Estimate {
 }
 
 const USUAL_WINDOW = 128_000;
+/** Later rows are estimated with these rows' examples, as a search for each of a million takes minutes. */
+const ROWS_SEARCHED = 1000;
 
 /** Makes each row's request as a run would, and keeps count. */
 interface Rehearsal {
@@ -74,7 +81,9 @@ export async function dryRun(
   const loaded = await loadTask(taskRef);
   const { name, before, setup, reading } = await planSubmission(ledger, loaded, options);
   const task = applySettings(loaded.task, setup.settings);
-  const rehearsal = isModelTask(task) ? await rehearseModel(task, setup.spec.schema ?? {}) : rehearseStage(task);
+  const examples = hasExamples(task) ? await readExamples(ledger.read, task, setup) : undefined;
+  const set = examples && new ExampleSet(examples, { job: before?.key, idColumn: setup.settings.idColumn });
+  const rehearsal = isModelTask(task) ? await rehearseModel(task, setup.spec.schema ?? {}, set) : rehearseStage(task);
 
   let first: DryRun['first'] = null;
   const unaskable: DryRun['unaskable'] = { count: 0, first: null };
@@ -91,7 +100,14 @@ export async function dryRun(
         }
       }
     });
-    return { dryRun: true, ...submissionOf(name, survey), first, estimate: rehearsal.estimate(), unaskable };
+    return {
+      dryRun: true,
+      ...submissionOf(name, survey),
+      ...(examples && { examples: examples.length }),
+      first,
+      estimate: rehearsal.estimate(),
+      unaskable,
+    };
   } finally {
     await input.close();
   }
@@ -106,7 +122,7 @@ function rehearseStage({ request }: StageTask): Rehearsal {
   };
 }
 
-async function rehearseModel(task: ModelTask, schema: JsonSchema): Promise<Rehearsal> {
+async function rehearseModel(task: ModelTask, schema: JsonSchema, set?: ExampleSet): Promise<Rehearsal> {
   const model = (await resolveRoutes(task, { keyless: true })).flat()[0] as Model;
   const step = nextStep([], policyOf(task));
   const bareAnswer = estimateInputTokens({
@@ -121,12 +137,25 @@ async function rehearseModel(task: ModelTask, schema: JsonSchema): Promise<Rehea
   const tooLong: Estimate['tooLong'] = { count: 0, window: (await model.contextWindow()) ?? null, longest: null };
   const previews = new Map<ModelTask, ReturnType<Model['preview']>>();
 
-  async function rehearseCall(asked: ModelTask, row: Row, { readFile }: InputItem): Promise<[Prompt, tokens: number]> {
+  const chosen: Example[][] = [];
+  async function examplesFor(asked: ModelTask, row: Row, id: string): Promise<Example[]> {
+    if (!set || !hasExamples(asked)) return [];
+    if (chosen.length === ROWS_SEARCHED) return chosen[calls.parts % ROWS_SEARCHED] as Example[];
+    chosen.push(await set.nearest(asked, row, id));
+    return chosen.at(-1) as Example[];
+  }
+
+  async function rehearseCall(
+    asked: ModelTask,
+    row: Row,
+    { id, readFile }: InputItem,
+  ): Promise<[Prompt, tokens: number]> {
     const file = (sendsFile(asked, row) && fileOf(row)) || null;
     const data = file && (await readFile?.());
     const attachments: PromptPart[] =
       file && data ? [{ type: 'file', mediaType: file.mediaType, name: file.name, data }] : [];
-    const request = withAttachments(await buildRequest(asked, row, { step }), attachments);
+    const plain = await buildRequest(asked, row, { step });
+    const request = withAttachments(withExamples(asked, plain, await examplesFor(asked, row, id)), attachments);
     const { system, nativeSchema } = previews.get(asked) ?? model.preview(request);
     previews.set(asked, { system, nativeSchema });
     const tokens = estimateInputTokens({ ...request, instructions: system, schema: nativeSchema });

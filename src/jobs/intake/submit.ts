@@ -3,6 +3,7 @@ import { UsageError } from '../../core/errors.js';
 import { fileOf } from '../../core/item.js';
 import type { Settings } from '../../core/settings.js';
 import type { Input, InputOptions } from '../../files/input.js';
+import { freezeSet, latestSet } from '../../ledger/examples.js';
 import { addFile, addItems, inputRevisionOf, replaceInput } from '../../ledger/intake.js';
 import { requireItem } from '../../ledger/items.js';
 import { findJob, type Job, type JobSetup, rankOfSample, saveJob, setSample, unpauseJob } from '../../ledger/jobs.js';
@@ -12,10 +13,12 @@ import { moveItems, movesFor } from '../../ledger/order.js';
 import type { Operation } from '../../ledger/tables.js';
 import { reviewTaskQueue } from '../../protocol/ids.js';
 import { aName } from '../../task/definition-check.js';
+import { hasExamples, sourceKeyOf } from '../../task/examples/example.js';
 import type { LoadedTask } from '../../task/load.js';
 import { checkOptions } from '../../task/options.js';
 import { applySettings, refusedTypesOf } from '../../task/settings.js';
 import type { Backend } from '../backend.js';
+import { readChangedExamples } from '../examples/read.js';
 import type { JobLock } from '../lock.js';
 import { describeUnfinished, operate, refuseForSession } from '../operations.js';
 import { abandonPass } from '../passes.js';
@@ -51,6 +54,8 @@ export interface Submission {
   restarted: number;
   /** How many keep the answers that an earlier version got, as `acceptChanges` was not given. */
   outdated: number;
+  /** How many examples there are to choose from, if the task has `examples`. */
+  examples?: number;
   /** For `results` and `export`, to make sure that they still answer these rows. A dry run has none. */
   inputRevision?: number;
   skipped: BrokenRow[];
@@ -67,14 +72,18 @@ export async function submit(
 ): Promise<Submission> {
   const { ledger } = backend;
   const { sample, checkKeys, acceptChanges } = options;
+  const { task } = loaded;
   return operate(backend, jobNameOf(loaded, options), 'load', async (lock) => {
     const { name, before, setup, reading } = await planSubmission(ledger, loaded, options);
-    if (checkKeys) await checkReadyToCall(loaded.task, setup.settings);
+    if (checkKeys) await checkReadyToCall(task, setup.settings);
 
-    const input = await openRows(inputRef, loaded.task, reading);
+    const input = await openRows(inputRef, task, reading);
     try {
       const survey = await surveyInput(ledger, before, input, reading);
       if (lock.unfinished?.kind === 'load' && !acceptChanges) checkSameRows(name, lock.unfinished, survey);
+      const isResume = before?.sampleRank === null && !sample && !acceptChanges && survey.added === 0;
+      const examples =
+        hasExamples(task) && !isResume && (await readChangedExamples(ledger.read, task, { ...before, ...setup }));
       if (before && before.taskVersion !== setup.taskVersion) await abandonPass(backend, before);
 
       const load: Load = { kind: 'load', input: input.name, rows: survey.ids.size, ids: hashOfIds(survey.ids) };
@@ -86,6 +95,8 @@ export async function submit(
       };
       const job = await lock.write(async (db) => {
         const saved = await saveJob(db, { ...names, ...setup });
+        // A pilot marks its finished items too, so that it can tell which had other examples.
+        if (examples) await freezeSet(db, saved, examples, sample ? 'all' : 'pending');
         // A worker may be watching already, and must not run past a pilot's sample before that is drawn.
         if (sample !== undefined) await setSample(db, saved.key, -1);
         return saved;
@@ -108,6 +119,7 @@ export async function submit(
         ...submissionOf(name, survey),
         restarted: restarting.length,
         outdated: outdated.length - restarting.length,
+        ...(hasExamples(task) && { examples: (await latestSet(ledger.read, job.key, sourceKeyOf(task)))?.size }),
         inputRevision: await inputRevisionOf(ledger.read, job.key),
       };
     } finally {

@@ -1,4 +1,5 @@
-import type { ModelRequest } from '../../core/conversation.js';
+import { type ModelRequest, sentPrompt } from '../../core/conversation.js';
+import type { Example } from '../../core/example.js';
 import { Failure, Unanswered } from '../../core/failures.js';
 import { ProviderFault } from '../../core/fault.js';
 import type { Row } from '../../core/item.js';
@@ -10,6 +11,8 @@ import { estimateInputTokens, type Model } from '../../models/model.js';
 import { sendsFile } from '../attach.js';
 import type { Ask, Helpers, ModelTask, StageTask, Task } from '../definition.js';
 import { toMs } from '../definition-check.js';
+import { hasExamples } from '../examples/example.js';
+import { withExamples } from '../examples/layout.js';
 import type { TaskResult } from '../loop/task.js';
 import { type ModelVerdict, withAttachments } from '../model-task.js';
 import { matchesRetryOn } from '../stages.js';
@@ -53,8 +56,13 @@ export class Caller {
     return askFull(this, task, row, options);
   }
 
-  async callModel(task: ModelTask, label: CallLabel, { request, model, row, attempt }: ModelCall): Promise<Reply> {
+  async callModel(task: ModelTask, label: CallLabel, call: ModelCall): Promise<Reply> {
     const { gate, store } = this;
+    const { model, row, attempt } = call;
+    // Examples join a request only here, so a call's key does not depend on them, and a recorded reply needs none.
+    const examples = await this.#examplesFor(task, row);
+    const request = withExamples(task, call.request, examples);
+    const prompt = label.prompt && { ...sentPrompt(request), examples };
     const models = await gate.modelsOf(task);
     const origin = store.itemId === undefined ? {} : { origin: { id: store.itemId, attempt } };
     const whole = async (): Promise<ModelRequest> =>
@@ -78,7 +86,13 @@ export class Caller {
     }));
     const tokens =
       gate.settingsOf(task).tokensPerMinute && estimateInputTokens(await whole()) + request.maxOutputTokens;
-    return gate.call(store, { ...label, pool: 'models', task, routes, tokens });
+    return gate.call(store, { ...label, prompt, pool: 'models', task, routes, tokens });
+  }
+
+  async #examplesFor(task: ModelTask, row: Row): Promise<Example[]> {
+    if (!hasExamples(task)) return [];
+    const set = await this.store.examples(task);
+    return this.run(task, 'prompt', () => set.nearest(task, row, this.store.itemId));
   }
 
   /** The call of a task's own `invoke`, which `send` runs. */

@@ -1,6 +1,8 @@
 import type { PromptPart, SentPrompt } from '../../core/conversation.js';
 import type { Row } from '../../core/item.js';
 import type { Purpose, Reply } from '../../core/reply.js';
+import type { TaskWithExamples } from '../examples/example.js';
+import type { ExampleSet } from '../examples/example-set.js';
 
 /** Names one call of an item. */
 export interface CallLabel {
@@ -54,6 +56,8 @@ export interface CallStore {
   release(call: Call, error: unknown, sending: Sending): Promise<void>;
   /** In a job, takes a stray error that one of the task's functions caused after it had returned. */
   failLate?(thrower: string, error: unknown): void;
+  /** The examples to choose from, which stay the same throughout the round. */
+  examples(task: TaskWithExamples): Promise<ExampleSet>;
   /** The image or PDF that a row refers to. */
   attachments(row: Row): Promise<PromptPart[]>;
 }
