@@ -15,8 +15,8 @@ const entries = Object.keys(manifest.exports)
   .filter((path) => !path.endsWith('.json'))
   .map((path) => path.replace('.', 'amends'));
 
-// Node 20.3 cannot require() an ES module, so later versions must not either.
-const AS_OLDEST_NODE = process.features.require_module ? ['--no-experimental-require-module'] : [];
+// Node 21 and the first releases of 22 cannot require() an ES module, so the package must not need that.
+const NO_REQUIRE_ESM = process.features.require_module ? ['--no-experimental-require-module'] : [];
 
 const node = (args, cwd = project) => execFileSync(process.execPath, args, { cwd, stdio: 'inherit' });
 const npm = (args, cwd = project) => node([process.env.npm_execpath, ...args], cwd);
@@ -50,7 +50,7 @@ function loadEveryModule() {
     .map((file) => file.replaceAll('\\', '/'))
     .filter((file) => file.endsWith('.js') && !/^(page\/|workflow-bundle\.js|cli\/main\.js)/.test(file));
   const source = files.map((file) => `require('./node_modules/amends/dist/${file}');`).join('\n');
-  node([...AS_OLDEST_NODE, write('every-module.cjs', source)]);
+  node([...NO_REQUIRE_ESM, write('every-module.cjs', source)]);
 }
 
 function importAndRequireAlike() {
@@ -63,7 +63,7 @@ function importAndRequireAlike() {
       assert.ok(required.length > 0, entry);
       for (const [name, value] of required) assert.equal(imported[name], value, entry + ': ' + name);
     }`;
-  node([...AS_OLDEST_NODE, write('entries.mjs', source)]);
+  node([...NO_REQUIRE_ESM, write('entries.mjs', source)]);
 }
 
 function bundleWithOwnWorkflows() {

@@ -26,7 +26,7 @@ export interface Finding {
 
 type Outcome = string | { note: string };
 
-const OLDEST_NODE = '20.3';
+const OLDEST_NODE = '20.19';
 const CONNECT_TIMEOUT = '5s';
 
 /** Checks what a run needs. It calls no model, installs nothing, and makes no data directory. */

@@ -1,4 +1,3 @@
-import { ownEngine } from '../support/engine.js';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
@@ -8,6 +7,7 @@ import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { workflowBundle } from '../../worker/bundle.js';
 import { start } from '../../worker/index.js';
 import { modelServer, project } from '../support/cli.js';
+import { ownEngine } from '../support/engine.js';
 import { scratch } from '../support/scratch.js';
 import { callsByRow, right, rows } from '../support/totals.js';
 import { publicSurface } from './surface.js';
@@ -48,7 +48,7 @@ describe.each(releases)('release %s', (release) => {
   });
 
   test('its data directory opens whole: results stand, pending items finish, and waiting ones are decided', async () => {
-  ownEngine();
+    ownEngine();
     const startedAt = Date.now();
     const server = await modelServer({ answer: right });
     const { dataDir, json, results } = project({
