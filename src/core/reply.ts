@@ -43,6 +43,11 @@ export function isPipeline(reply: Reply): boolean {
   return reply.kind !== 'model' && reply.pipeline === true;
 }
 
+/** Whether an identical request may be given this reply. An overflow tells of a window that may have been raised since. */
+export function isReusable(reply: Reply): boolean {
+  return reply.kind === 'model' && reply.cause !== 'context_overflow';
+}
+
 export function isReused(reply: Reply): boolean {
   return reply.kind === 'model' && reply.reused === true;
 }

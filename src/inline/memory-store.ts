@@ -8,6 +8,7 @@ import type { Call, CallStore } from '../task/calls/store.js';
 import { sourceKeyOf, type TaskWithExamples } from '../task/examples/example.js';
 import type { ExampleSet } from '../task/examples/example-set.js';
 import { examplesInProcess } from './examples.js';
+import type { MemoryCache } from './memory-cache.js';
 
 /** The calls of one run in process. The runs of a task share the account of its budget. */
 export class MemoryStore implements CallStore {
@@ -17,10 +18,11 @@ export class MemoryStore implements CallStore {
   readonly #item: Account;
   readonly #replies = new Map<string, Reply>();
   readonly #examples = new Map<string, Promise<ExampleSet>>();
-  readonly #claims = new Map<string, { reservedUsd: number; waiting: (() => void)[] }>();
+  readonly #claims = new Map<string, { reservedUsd: number; waiting: ((reply?: Reply) => void)[] }>();
 
   constructor(
     private readonly job: JobAccount,
+    private readonly cache: MemoryCache,
     itemBudgetUsd: number | null,
     readonly signal: AbortSignal | undefined,
   ) {
@@ -35,18 +37,23 @@ export class MemoryStore implements CallStore {
 
   async awaitReply(key: string): Promise<Reply | undefined> {
     const claim = this.#claims.get(key);
-    if (claim) await new Promise<void>((wake) => claim.waiting.push(wake));
+    if (claim) await new Promise((wake) => claim.waiting.push(wake));
     return this.#replies.get(key);
   }
 
-  async claim({ key }: Call, worstCaseUsd: () => number): Promise<'go' | 'wait'> {
-    if (this.#replies.has(key) || this.#claims.has(key)) throw new NotNow('taken');
+  async awaitCached(cacheKey: string): Promise<Reply | undefined> {
+    return this.cache.get(cacheKey);
+  }
+
+  async claim({ key, cacheKey }: Call, worstCaseUsd: () => number): Promise<'go' | 'wait'> {
+    if (this.#replies.has(key) || this.#claims.has(key) || (cacheKey && this.cache.get(cacheKey)))
+      throw new NotNow('taken');
     const reservedUsd = (this.job.limitUsd ?? this.#item.limitUsd) === null ? 0 : worstCaseUsd();
     const admission = checkBudget(this.job, this.#item, reservedUsd, Date.now());
     if (admission instanceof ProviderFault)
       throw admission.scope === 'item' ? admission : new NotNow('blocked', admission);
     if (admission !== 'go') return 'wait';
-    this.#claims.set(key, { reservedUsd, waiting: [] });
+    this.#claims.set(key, { reservedUsd, waiting: cacheKey ? [this.cache.begin(cacheKey)] : [] });
     for (const account of [this.job, this.#item]) account.reservedUsd += reservedUsd;
     return admission;
   }
@@ -81,6 +88,6 @@ export class MemoryStore implements CallStore {
       account.reservedUsd -= reservedUsd;
       account.spentUsd += costUsd ?? reservedUsd;
     }
-    for (const wake of waiting) wake();
+    for (const wake of waiting) wake(this.#replies.get(key));
   }
 }

@@ -8,19 +8,21 @@ import { compileTask } from '../task/define.js';
 import type { Task } from '../task/definition.js';
 import type { RunControls } from '../task/loop/history.js';
 import { runTaskLoop, type TaskResult } from '../task/loop/task.js';
+import { MemoryCache } from './memory-cache.js';
 import { MemoryStore } from './memory-store.js';
 
-/** All runs of a task in this process share its limits, its breaker and its budget. */
-const shared = new WeakMap<Task, { gate: Gate; account: JobAccount }>();
+/** All runs of a task in this process share its limits, its breaker, its budget and its cache. */
+const shared = new WeakMap<Task, { gate: Gate; account: JobAccount; cache: MemoryCache }>();
 
 export async function runTask(task: Task, row: Row, controls: RunControls): Promise<TaskResult<unknown>> {
   compileTask(task);
-  const { gate, account } = shared.get(task) ?? {
+  const { gate, account, cache } = shared.get(task) ?? {
     gate: new Gate(task),
     account: { limitUsd: task.budget ?? null, spentUsd: 0, reservedUsd: 0, losses: { usd: 0, at: 0 } },
+    cache: new MemoryCache(),
   };
-  shared.set(task, { gate, account });
-  const caller = new Caller(gate, new MemoryStore(account, task.itemBudget ?? null, controls.signal));
+  shared.set(task, { gate, account, cache });
+  const caller = new Caller(gate, new MemoryStore(account, cache, task.itemBudget ?? null, controls.signal));
   try {
     const options = { ...controls, keyOf: (_request: unknown, attempt: number) => String(attempt) };
     return await unlessAborted(() => runTaskLoop(caller, task, row, options), controls.signal);

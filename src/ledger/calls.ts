@@ -1,7 +1,7 @@
 import { type Insertable, type Selectable, sql } from 'kysely';
 import type { SentPrompt } from '../core/conversation.js';
 import { NO_COST, withReply } from '../core/cost.js';
-import { costOf, finishOf, type Purpose, type Reply } from '../core/reply.js';
+import { costOf, finishOf, isReusable, type Purpose, type Reply } from '../core/reply.js';
 import { type CallKey, claimsAmong, nameOf, recordedAmong } from './claims.js';
 import { savePrompts } from './prompts.js';
 import { type Db, decode, encode, type Tables } from './tables.js';
@@ -24,6 +24,7 @@ export interface Recording extends Omit<StoredCall, 'costUsd' | 'recordedAt'> {
   ticket: string | undefined;
   simulated: boolean;
   prompt?: SentPrompt;
+  cacheKey?: string;
 }
 
 export async function findCall(db: Db, { job, seq, key }: CallKey): Promise<StoredCall | undefined> {
@@ -133,6 +134,7 @@ function rowOf(recording: Recording): Insertable<Tables['calls']> {
     cached_tokens: usage?.cachedInputTokens ?? 0,
     reasoning_tokens: usage?.reasoningTokens ?? 0,
     cost_usd: costOf(reply),
+    cache_key: (isReusable(reply) && recording.cacheKey) || null,
     duration_ms: recording.durationMs,
     recorded_at: Date.now(),
   };

@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import { addLoss, checkBudget, type Room, writeOffUsd } from '../core/budget.js';
 import { ProviderFault } from '../core/fault.js';
 import { runStartOf } from '../core/settings.js';
+import { cacheKeysIn } from './cache.js';
 import type { ItemKey } from './items.js';
 import { stopsEveryCall } from './jobs.js';
 import { type Db, decode, type Pause, type Tables } from './tables.js';
@@ -31,7 +32,7 @@ export interface Claim extends Omit<Tables['claims'], 'reserved_usd'> {
  * - `go`: the call is this claim's, and its cost is reserved.
  * - `wait`: calls in flight hold the room or the money that it needs.
  * - `throttled`: the same, because the job's budget is small.
- * - `taken`: someone else is making it, or its reply is recorded.
+ * - `taken`: someone else is making it, or its reply is recorded. With a cache key, the same goes for an identical call.
  * - `stopped`: the job is paused or gone, or the item has moved on.
  * - `interrupted`: the job has been given a budget, so the claim must say what it can cost.
  * - A fault: it does not fit a budget.
@@ -74,6 +75,11 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
   const revisions = new Map((await items.execute()).map(({ seq, revision }) => [seq, revision]));
   const recorded = await recordedAmong(db, job, seqs);
   const held = await claimsAmong(db, job, seqs);
+  const cacheKeys = claims.flatMap(({ cache_key }) => cache_key ?? []);
+  const bought = new Set([
+    ...(await cacheKeysIn(db, 'calls', cacheKeys)),
+    ...(await cacheKeysIn(db, 'claims', cacheKeys)),
+  ]);
   const pause = decode(now.pause);
   const spec = decode(now.spec);
   const { budgetUsd, concurrency } = spec;
@@ -95,6 +101,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     if (revisions.get(claim.seq) !== revision) return 'stopped';
     if (holder) return 'taken';
     if (holds(pause, work)) return 'stopped';
+    if (claim.cache_key && bought.has(claim.cache_key)) return 'taken';
     if (budgetUsd !== null && worstCaseUsd === null) return 'interrupted';
 
     const reservedUsd = worstCaseUsd ?? 0;
@@ -116,6 +123,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     const row = { ...claim, reserved_usd: reservedUsd };
     granted.push(row);
     held.set(nameOf(claim), row);
+    if (claim.cache_key) bought.add(claim.cache_key);
     inFlight.set(claim.pool, calls + 1);
     account.reservedUsd += reservedUsd;
     return 'go';

@@ -17,6 +17,7 @@ import { fieldConfidence } from './migrations/013-field-confidence.js';
 import { service } from './migrations/014-service.js';
 import { positionsBetween } from './migrations/015-positions-between.js';
 import { examples } from './migrations/016-examples.js';
+import { cacheKeys } from './migrations/017-cache-keys.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -39,6 +40,7 @@ const MIGRATIONS = [
   service,
   positionsBetween,
   examples,
+  cacheKeys,
 ];
 
 export function newKey(): string {

@@ -220,6 +220,8 @@ export interface Tables {
     cost_usd: number | null;
     duration_ms: number;
     recorded_at: number;
+    /** With `cache: true`: identical requests of any job may have this reply. */
+    cache_key: Optional<string>;
     /** Only an attempt has these: the verdict on it, and the version of the task that gave it. */
     judgement: Optional<Encoded<Judgement>>;
     task_version: Optional<string>;
@@ -232,6 +234,8 @@ export interface Tables {
     /** Unique to the claim, so that writing it twice is harmless. */
     ticket: string;
     reserved_usd: number;
+    /** Identical requests wait for this call. */
+    cache_key?: string | null;
   };
   workers: { id: string; host: string; pid: number; seen_at: number };
   /** What each worker does about a job's passes. `refusal` says why it leaves one to others, or is null if it takes it. */

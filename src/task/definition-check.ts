@@ -152,6 +152,7 @@ export const modelTask = optionsObject({
   prices: z
     .union([prices, z.record(z.string(), prices)], 'expected { input, output } in dollars a million tokens')
     .optional(),
+  cache: z.boolean().optional(),
   repair: z.enum(['whole', 'fields']).optional(),
   structuredOutput: z.boolean().optional(),
   temperature: z.number().optional(),

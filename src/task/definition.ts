@@ -150,6 +150,8 @@ export interface ModelTask<Value = unknown, Input = AnyRow> extends TaskBase<Val
   baseUrl?: string;
   /** `flex` calls are slower and cost about half. Fallbacks are always called directly. Default: `direct`. */
   delivery?: 'direct' | 'flex';
+  /** Identical requests are paid for once, across rows and jobs. Default: that of the task that asks this one, or false. */
+  cache?: boolean;
   instructions?: string;
   /** A function of the row, or a template such as `'Receipt: {{text}}'`. */
   prompt: string | { render(row: Input): string | Promise<string> }['render'];

@@ -74,6 +74,7 @@ export function inheritSettings<T extends Task>(task: T, owner: Task): T {
     const ids = modelsOf(owner).map(modelId);
     const pricesFit =
       typeof owner.prices?.input !== 'number' || modelsOf(task).every((model) => ids.includes(modelId(model)));
+    inherited.cache = owner.cache;
     if (pricesFit) inherited.prices = owner.prices;
     if (providerOf(task.model) === providerOf(owner.model)) inherited.baseUrl = owner.baseUrl;
   }

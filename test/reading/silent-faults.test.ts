@@ -16,7 +16,7 @@ const ASKED_AGAIN = Symbol('asked again');
 const raw = String.raw;
 
 const checkAsReviewer = (task, value, row) =>
-  checkDraft(new Caller(new Gate(task), new MemoryStore({ limitUsd: null }, null)), task, value, row);
+  checkDraft(new Caller(new Gate(task), new MemoryStore({ limitUsd: null }, undefined, null)), task, value, row);
 
 /** The value that a reply gives, which must be the same as text, in a fence, as a tool call and in a provider's wrapper. */
 async function readEveryWay(json, spec, text = '') {

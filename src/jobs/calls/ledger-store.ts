@@ -5,6 +5,7 @@ import { fileOf, type Row } from '../../core/item.js';
 import { NotNow } from '../../core/not-now.js';
 import { finishOf, isPipeline, type Purpose, type Reply } from '../../core/reply.js';
 import { dollars } from '../../core/text.js';
+import { cacheKeysIn, findCached } from '../../ledger/cache.js';
 import { findCall } from '../../ledger/calls.js';
 import {
   type CallKey,
@@ -16,6 +17,7 @@ import {
 } from '../../ledger/claims.js';
 import { findItem, type Item, readFile, transition } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
+import { SIMULATED } from '../../models/providers/connection.js';
 import { sleep } from '../../resilience/wait.js';
 import type { Call, CallStore, Sending } from '../../task/calls/store.js';
 import type { TaskWithExamples } from '../../task/examples/example.js';
@@ -72,6 +74,18 @@ export class LedgerStore implements CallStore {
     return (await this.find(key))?.reply;
   }
 
+  async awaitCached(cacheKey: string): Promise<Reply | undefined> {
+    const { lease } = this.gate;
+    const { read } = lease.ledger;
+    this.signal.throwIfAborted();
+    while ((await cacheKeysIn(read, 'claims', [cacheKey]).catch(interrupted)).size > 0) {
+      // The heartbeat frees the claims of a worker that has died.
+      await lease.start().catch(interrupted);
+      await sleep(POLL_MS, this.signal);
+    }
+    return findCached(read, cacheKey).catch(interrupted);
+  }
+
   async claim(call: Call, worstCaseUsd: () => number): Promise<'go' | 'wait'> {
     const { lease, writer, task } = this.gate;
     const { job, item, round, work } = this.scope;
@@ -84,6 +98,7 @@ export class LedgerStore implements CallStore {
       itemBudgetUsd,
       revision: item.revision,
       pool: call.pool,
+      cache_key: call.cacheKey ?? null,
       worker: lease.id,
       worstCaseUsd: (job.spec.budgetUsd ?? itemBudgetUsd) === null ? null : this.#reservationUsd(worstCaseUsd()),
       ticket: lease.issueTicket(),
@@ -106,7 +121,7 @@ export class LedgerStore implements CallStore {
   }
 
   async record(call: Call, reply: Reply, sending?: Sending): Promise<Reply> {
-    const { key, purpose, taskName, prompt } = call;
+    const { key, purpose, taskName, prompt, cacheKey } = call;
     const { round, number } = this.scope;
     const durationMs = sending ? Date.now() - sending.startedAt : 0;
     const spend = reply.kind === 'model' ? { usage: reply.usage, costUsd: reply.costUsd } : {};
@@ -122,9 +137,20 @@ export class LedgerStore implements CallStore {
       );
     const pausing = reply.kind === 'model' && this.#pauseIfOverReservation(call, reply).catch(interrupted);
 
-    const about = { ...this.#keyOf(key), round, number, purpose, taskName, prompt, askedBy: this.gate.version };
+    const about = {
+      ...this.#keyOf(key),
+      round,
+      number,
+      purpose,
+      taskName,
+      prompt,
+      cacheKey,
+      askedBy: this.gate.version,
+    };
+    const simulated =
+      sending?.simulated ?? (reply.kind === 'model' && reply.reused === true && reply.model === SIMULATED);
     const recording = this.#endClaim(call, (ticket) =>
-      this.gate.writer.record({ ...about, ticket, reply, durationMs, simulated: sending?.simulated === true }),
+      this.gate.writer.record({ ...about, ticket, reply, durationMs, simulated }),
     );
     const [first] = await Promise.all([recording, pausing]);
     return first ? reply : ((await this.find(key))?.reply ?? reply);

@@ -17,6 +17,7 @@ import type { TaskResult } from '../loop/task.js';
 import { type ModelVerdict, withAttachments } from '../model-task.js';
 import { matchesRetryOn } from '../stages.js';
 import { AskExhausted, type AskOptions, ask, askForVerdicts, askFull, type VerdictOptions } from './ask.js';
+import { cacheKeyOf } from './cache.js';
 import type { Gate } from './gate.js';
 import type { CallLabel, CallStore } from './store.js';
 import { runUserCode } from './user-code.js';
@@ -86,7 +87,9 @@ export class Caller {
     }));
     const tokens =
       gate.settingsOf(task).tokensPerMinute && estimateInputTokens(await whole()) + request.maxOutputTokens;
-    return gate.call(store, { ...label, prompt, pool: 'models', task, routes, tokens });
+    const settled = gate.settingsOf(task);
+    const cacheKey = settled.cache ? cacheKeyOf(settled, label.key, routes, { request, row }) : undefined;
+    return gate.call(store, { ...label, prompt, pool: 'models', task, routes, tokens, cacheKey });
   }
 
   async #examplesFor(task: ModelTask, row: Row): Promise<Example[]> {

@@ -6,6 +6,7 @@ import type { Model, ModelOptions } from '../../models/model.js';
 import type { ModelTask, Task } from '../definition.js';
 import { protectionOf, resolveRoutes, unsentVerdict } from '../model-task.js';
 import { inheritSettings } from '../settings.js';
+import { reusedReply } from './cache.js';
 import type { Call, CallStore } from './store.js';
 import { WaitingLine } from './waiting-line.js';
 
@@ -63,6 +64,8 @@ export class Gate {
 
   /** Makes a call once among all workers, waits out transient faults, and returns the recorded reply. */
   async call(store: CallStore, call: RoutedCall): Promise<Reply> {
+    const reused = call.cacheKey && (await reuse(store, call));
+    if (reused) return reused;
     const dispatcher = this.#dispatcher(call.pool, protectionOf(this.settingsOf(call.task)));
     const send = (route: Route, isHeld: () => boolean) => this.#send(store, call, route, isHeld);
     for (;;) {
@@ -76,7 +79,7 @@ export class Gate {
         }
         if (!(error instanceof NotNow && error.reason === 'taken')) throw error;
       }
-      const reply = await store.awaitReply(call.key);
+      const reply = (await store.awaitReply(call.key)) ?? (await reuse(store, call));
       if (reply) return reply;
     }
   }
@@ -139,4 +142,10 @@ export class Gate {
     this.#dispatchers.set(key, dispatcher);
     return dispatcher;
   }
+}
+
+/** Records the reply to an identical request as this call's own, if there is one or one is on its way. */
+async function reuse(store: CallStore, call: Call): Promise<Reply | undefined> {
+  const cached = call.cacheKey === undefined ? undefined : await store.awaitCached(call.cacheKey);
+  return cached && store.record(call, reusedReply(cached));
 }

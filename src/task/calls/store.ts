@@ -18,6 +18,8 @@ export interface CallLabel {
 export interface Call extends CallLabel {
   /** The calls of a pool share the limit on concurrency. An `invoke` has a pool apart from the models that it asks. */
   pool: string;
+  /** With `cache: true`. Calls with the same cache key are paid for once, whichever items and jobs they are of. */
+  cacheKey?: string;
 }
 
 /** Who was sent a call, and when. */
@@ -45,6 +47,8 @@ export interface CallStore {
   find(key: string): Promise<{ reply: Reply; round: number } | undefined>;
   /** Waits while someone else holds the call, and gives the reply if they got one. */
   awaitReply(key: string): Promise<Reply | undefined>;
+  /** Waits while a call with this cache key is in flight, and gives the reply that one has had. */
+  awaitCached(cacheKey: string): Promise<Reply | undefined>;
   /**
    * Takes the call and reserves its worst case, unless calls in flight hold the room or the money that it needs.
    * Rejects with `NotNow`, or with the `ProviderFault` of a budget.
