@@ -8,7 +8,7 @@ const LIMITS: Record<Forecast['limitedBy'], string> = {
   requestsPerMinute: 'held back by --requests-per-minute',
   tokensPerMinute: 'held back by --tokens-per-minute',
 };
-const NO_PRICE = 'unknown: add prices: { input, output } to the task';
+const NO_PRICE = 'unknown: add prices: { input, output } to the task, in dollars a million tokens';
 const SMALL_PILOT = 30;
 
 export function describeForecast(forecast: Forecast, fullRun: string): string[] {
