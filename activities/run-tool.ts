@@ -6,7 +6,7 @@ import { stopsEveryCall } from '../src/ledger/jobs.js';
 import { appendEntry, journalOf, saveState } from '../src/ledger/sessions.js';
 import type { Answer, AttemptRef, Scope, ToolsLeft } from '../src/protocol/activities.js';
 import { isSession, TOOLING } from '../src/task/definition.js';
-import { decideCall, openCall, runStage } from '../src/task/session-call.js';
+import { type Contain, decideCall, openCall, runStage } from '../src/task/session-call.js';
 import type { Runtime } from './runtime/runtime.js';
 import { runBatch } from './support/batch.js';
 import { turnOf } from './support/session-steps.js';
@@ -22,7 +22,8 @@ export function runTool(runtime: Runtime, scope: Scope, steps: AttemptRef[]): Pr
     if (!due) return 'none';
 
     const { call, place, entry } = due;
-    let progress: Progress = entry ?? (await openCall(tooling, call));
+    const contain: Contain = (name, code) => work.caller.contain(gate.task, name, code);
+    let progress: Progress = entry ?? (await openCall(tooling, call, contain));
     if (entry?.status === 'held') {
       const decisions = await decisionsOf(runtime.ledger.read, item);
       const decision = decisions.find(({ applied, revision }) => applied && revision > entry.revision);
@@ -30,14 +31,14 @@ export function runTool(runtime: Runtime, scope: Scope, steps: AttemptRef[]): Pr
       progress = decideCall(entry, decision);
     }
 
-    // Each stage is recorded with the state that it left, so a crash repeats only the stage that it struck.
+    // Each stage is recorded with the state that it left, so a crash repeats only the stage that was running.
     do {
       const turn = await turnOf(work);
       let state: JsonObject | undefined;
       if (progress.status === 'open') {
         const idempotencyKey = `${work.idempotencyKey}-${place + 1}`;
         const context = { state: turn.state as JsonObject, sessionId: turn.sessionId, idempotencyKey };
-        ({ progress, state } = await runStage(tooling, call.name, progress, context));
+        ({ progress, state } = await runStage(tooling, call.name, progress, context, contain));
       }
       const next = { ...progress, step: recorded.number, place, revision: item.revision };
       const stillOurs = await gate.writer.write(async (db) => {

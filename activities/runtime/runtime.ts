@@ -1,3 +1,4 @@
+import { failBlockers } from '../../src/jobs/calls/blockers.js';
 import { JobGate } from '../../src/jobs/calls/job-gate.js';
 import { Lease } from '../../src/jobs/calls/lease.js';
 import { findJob, type Job } from '../../src/ledger/jobs.js';
@@ -26,6 +27,7 @@ export class Runtime {
   static async start(ledger: Ledger, tasks: Tasks, emit: Listener): Promise<Runtime> {
     const runtime = new Runtime(ledger, tasks, emit);
     await runtime.#lease.start();
+    await failBlockers(ledger, emit);
     return runtime;
   }
 

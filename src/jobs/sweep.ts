@@ -69,5 +69,8 @@ function retried(item: Item, { hint, overrides }: Retry): Change {
   // A cancelled item takes its round up again, so that the replies which it had are not bought twice.
   if (item.status === 'cancelled' && !hint && !overrides) return { status: 'pending' };
   const audit = item.audit === 'waiting' ? null : undefined;
-  return { status: 'pending', round: item.round + 1, hint, overrides, audit };
+  const round = item.round + 1;
+  // Nothing was wrong with an answer that passed, so without a hint the next one is a first attempt, not a correction.
+  const firstRound = item.passedAt !== null && !hint ? round : undefined;
+  return { status: 'pending', round, firstRound, hint, overrides, audit };
 }

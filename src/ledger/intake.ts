@@ -67,10 +67,15 @@ export async function addItems(db: Db, job: string, items: readonly IncomingItem
   return known;
 }
 
-/** A number that grows whenever one of the job's items starts over, as for a changed row. */
+/** A number that grows whenever one of the job's items starts over for a changed row or prompt. */
 export async function inputRevisionOf(db: Db, job: string): Promise<number> {
-  const restarted = db.selectFrom('items').where('job', '=', job).where('first_round', '>', 1);
-  return Number((await restarted.select((eb) => eb.fn.sum('first_round').as('sum')).executeTakeFirstOrThrow()).sum);
+  const query = db.selectFrom('jobs').select('input_revision').where('key', '=', job);
+  return (await query.executeTakeFirst())?.input_revision ?? 0;
+}
+
+export async function raiseInputRevision(db: Db, job: string): Promise<void> {
+  const raised = db.updateTable('jobs').set((eb) => ({ input_revision: eb('input_revision', '+', 1) }));
+  await raised.where('key', '=', job).execute();
 }
 
 export async function replaceInput(db: Db, { job, seq }: ItemKey, { row, hash }: IncomingItem): Promise<void> {

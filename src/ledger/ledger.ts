@@ -22,6 +22,7 @@ export interface Ledger {
   /** Random, and part of every workflow id, so that two ledgers on one cluster never meet. */
   readonly key: string;
   readonly kind: LedgerKind;
+  readonly dataDir: string;
   readonly read: Db;
   /**
    * Runs `work` atomically, with no other writer in any process, and resolves once it is on disk. `work` may
@@ -49,7 +50,7 @@ export async function openLedger(options: LedgerOptions): Promise<Ledger> {
     if (!key && kind === 'sqlite') await useWriteAheadLog(db);
     key ??= await write((trx) => migrate(trx, kind));
     const read = db;
-    return { key, kind, read, write, close: () => read.destroy() };
+    return { key, kind, dataDir: options.dataDir, read, write, close: () => read.destroy() };
   } catch (error) {
     await db?.destroy();
     if (error instanceof UsageError) throw error;

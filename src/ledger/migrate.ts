@@ -18,6 +18,7 @@ import { service } from './migrations/014-service.js';
 import { positionsBetween } from './migrations/015-positions-between.js';
 import { examples } from './migrations/016-examples.js';
 import { cacheKeys } from './migrations/017-cache-keys.js';
+import { inputRevision } from './migrations/018-input-revision.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -41,6 +42,7 @@ const MIGRATIONS = [
   positionsBetween,
   examples,
   cacheKeys,
+  inputRevision,
 ];
 
 export function newKey(): string {

@@ -127,6 +127,8 @@ export interface Tables {
     /** How many replies did not say what they used. */
     unmetered: Generated<number>;
     simulated: Generated<Flag>;
+    /** Grows whenever an item starts over because its row, or its pilot's prompt, has changed. */
+    input_revision: Generated<number>;
     /** A letter for each of the latest endings. */
     recent: Generated<string>;
     created_at: number;
@@ -145,7 +147,7 @@ export interface Tables {
     /** What made this revision. */
     operation: Optional<string>;
     round: Generated<number>;
-    /** Earlier rounds answered another input, or a pilot's earlier prompt. */
+    /** Earlier rounds answered another input or a pilot's earlier prompt, or passed and were asked afresh. */
     first_round: Generated<number>;
     /** Its own workflow, or else the lane that settled it. */
     workflow_id: Optional<string>;

@@ -1,24 +1,21 @@
 import type { ModelReply } from '../core/conversation.js';
-import type { DraftCheck } from '../core/decision.js';
-import { NeedsReview, RetryableFailure, Unanswered } from '../core/failures.js';
+import { RetryableFailure, Unanswered } from '../core/failures.js';
 import { ProviderFault } from '../core/fault.js';
 import type { Row } from '../core/item.js';
 import { assertJson, canonicalJson, type Json, type JsonObject } from '../core/json.js';
 import { NotNow } from '../core/not-now.js';
 import { isPipeline, type Judgement, type Reply } from '../core/reply.js';
-import { type Issue, runValidators, type Verdict, verdictOf } from '../core/verdict.js';
+import { type Verdict, verdictOf } from '../core/verdict.js';
 import { scrub } from '../models/faults/secrets.js';
 import { unseenPages } from './attach.js';
 import type { Caller } from './calls/caller.js';
-import { type BareContext, guardedStages, guardedValidators } from './calls/guarded.js';
+import { type BareContext, guardedSchema, guardedStages } from './calls/guarded.js';
 import { assess } from './confidence/assess.js';
 import { rate } from './confidence/rate.js';
-import { compileTask } from './define.js';
 import { isModelTask, type ModelTask, type StageTask, type Task } from './definition.js';
 import { flagsOf } from './flags.js';
-import { rowForValidators } from './grounded.js';
 import { firstRequest, runInvoke } from './invoke.js';
-import { judgeReply } from './model-task.js';
+import { judgeReply } from './judge-reply.js';
 import { judgeParts } from './parts/judge-parts.js';
 import { partsIn } from './parts/plan.js';
 import { forgivingRow } from './prompt.js';
@@ -116,8 +113,8 @@ async function judgeInvoked(
   invoked: Invoked<unknown>,
   circumstances: Circumstances,
 ): Promise<Judgement> {
-  const { schema } = compileTask(task);
   const { caller } = circumstances;
+  const schema = guardedSchema(caller, task);
   const stages = guardedStages(caller, task);
   let answer: Json | undefined;
   const extract = async (reply: unknown, context: BareContext): Promise<unknown> => {
@@ -148,39 +145,8 @@ async function judgeInvoked(
   }
 }
 
-/**
- * Checks a reviewer's value by the task's schema and validators. `value` is the result that it would make, and
- * `unchecked` has an issue for each rule that could not run now.
- */
-export async function checkDraft(
-  caller: Caller,
-  task: Task,
-  draft: Json,
-  input: Row,
-): Promise<Omit<DraftCheck, 'unchecked'> & { value: Json; unchecked: Issue[] }> {
-  const unchecked: Issue[] = [];
-  try {
-    const checked = (await compileTask(task).schema?.check(draft)) ?? { value: draft };
-    if ('issues' in checked) return { fitsSchema: false, issues: checked.issues, value: draft, unchecked };
-    const value = toJson(checked.value, 'value');
-    const context = {
-      ...contextOf({ caller, input, earlier: [], idempotencyKey: 'review' }),
-      input: await rowForValidators(task, input),
-    };
-    const thrown = await runValidators(guardedValidators(caller, task), checked.value, context);
-    for (const { rule, error } of thrown)
-      if (error instanceof NotNow)
-        unchecked.push({ rule, path: [], message: `It could not be checked. ${error.message}` });
-    // `NeedsReview` asks for a person, and here is one.
-    const objections = thrown.filter(({ error }) => !(error instanceof NeedsReview || error instanceof NotNow));
-    return { fitsSchema: true, issues: redactSecrets(verdictOf(objections)).issues, value, unchecked };
-  } catch (error) {
-    return { fitsSchema: false, issues: taskError('The schema', error).issues, value: draft, unchecked };
-  }
-}
-
 /** What users' functions are told about the attempt. */
-function contextOf({ input, earlier, idempotencyKey }: Circumstances): BareContext {
+export function contextOf({ input, earlier, idempotencyKey }: Circumstances): BareContext {
   const last = earlier.at(-1);
   const [issue] = last?.issues ?? [];
   const options = { feedback: last?.feedback, path: issue?.path, metadata: last?.metadata as JsonObject | undefined };
@@ -219,7 +185,7 @@ async function judgeEitherKind(task: Task, reply: Reply, circumstances: Circumst
   const { caller, earlier, hint } = circumstances;
   const judged = parts
     ? await judgeParts(caller, task, parts, context)
-    : await judgeReply(task, reply as ModelReply, context, guardedValidators(caller, task), earlier);
+    : await judgeReply(caller, task, reply as ModelReply, context, earlier);
   const {
     value,
     errors: _errors,

@@ -1,4 +1,3 @@
-import type { Escalation, Rating } from '../core/confidence.js';
 import {
   type Delivery,
   type Message,
@@ -11,21 +10,18 @@ import {
 } from '../core/conversation.js';
 import { UsageError } from '../core/errors.js';
 import type { Row } from '../core/item.js';
-import { canonicalJson, type Json } from '../core/json.js';
+import type { Json } from '../core/json.js';
 import type { Step } from '../core/policy.js';
-import type { Checker, Reading } from '../core/reading/read.js';
-import { type Reply, replyText } from '../core/reply.js';
-import { type Issue, retryVerdict, runValidators, type Validators, type Verdict, verdictOf } from '../core/verdict.js';
+import type { Reply } from '../core/reply.js';
+import { retryVerdict, type Verdict } from '../core/verdict.js';
 import type { Protection } from '../models/dispatch/dispatcher.js';
 import { type Model, type ModelOptions, type ModelSpec, modelId, resolveModel } from '../models/model.js';
-import { readAnswer } from './answer.js';
 import { promptFor } from './attach.js';
 import { usesLogprobs } from './confidence/options.js';
-import { compileTask, shortHash } from './define.js';
+import { compileTask } from './define.js';
 import type { ModelTask, Task } from './definition.js';
 import { toMs } from './definition-check.js';
-import { askingForPatch, type Patched, patchSchema, readPatched } from './field-repair.js';
-import { rowForValidators } from './grounded.js';
+import { patchSchema } from './field-repair.js';
 import type { Schema } from './schema.js';
 import { modelsOf, outputLimitOf, providerOf, specOf } from './settings.js';
 
@@ -145,81 +141,6 @@ export function withAttachments(request: ModelRequest, attachments: readonly Pro
   return { ...request, messages: [{ ...prompt, parts: [...prompt.parts, ...attachments] }, ...rest] };
 }
 
-export interface ModelVerdict<Value> extends Verdict {
-  answer?: Json;
-  /** Set once the answer fits the schema, even if a validator then refuses it. */
-  value?: Value;
-  repairs?: string[];
-  fingerprint?: string;
-  rating?: Rating;
-  escalation?: Escalation;
-  flags?: readonly Issue[];
-  /** What the validators threw. */
-  errors: readonly unknown[];
-}
-
-/**
- * Reads the answer out of a reply, then checks it by the schema and the validators. It never throws. `earlier` are the
- * verdicts on the round's earlier attempts.
- */
-export async function judgeReply<Value, Context extends { input: Row }>(
-  task: ModelTask<Value>,
-  reply: ModelReply,
-  context: Context,
-  validators: Validators<Value, Context>,
-  earlier: readonly { answer?: Json }[],
-): Promise<ModelVerdict<Value>> {
-  if (reply.cause === 'context_overflow')
-    return { ...unsentVerdict({ code: reply.cause, message: reply.detail ?? '' }), errors: [] };
-  if (reply.finish === 'declined') {
-    const message = `${reply.model} declined to answer${reply.detail ? `: ${reply.detail}` : '.'}`;
-    return { ...retryVerdict([{ rule: 'refusal', path: [], message }]), errors: [] };
-  }
-  const before = earlier.findLast(({ answer }) => answer !== undefined)?.answer;
-  const patched = reply.patchOf && { fields: reply.patchOf, before };
-  const verdict = await judgeAnswer(task, reply, context, validators, patched);
-  // Log probabilities are read off one reply, which must hold the whole answer.
-  return task.repair === 'fields' && !usesLogprobs(task)
-    ? askingForPatch(verdict, schemaOf(task).json, patched)
-    : verdict;
-}
-
-async function judgeAnswer<Value, Context extends { input: Row }>(
-  task: ModelTask<Value>,
-  reply: ModelReply,
-  context: Context,
-  validators: Validators<Value, Context>,
-  patched: Patched | undefined,
-): Promise<ModelVerdict<Value>> {
-  try {
-    const readBy = <T>(checker: Checker<T>): Promise<Reading<T>> =>
-      readAnswer(reply, checker, toolOf(task)?.name, context.input);
-    const reading = await (patched ? readPatched(readBy, patched, schemaOf(task)) : readBy(schemaOf(task)));
-    const { answer, repairs } = reading;
-    const read = {
-      answer,
-      ...(repairs.length > 0 && { repairs }),
-      fingerprint: shortHash(answer === undefined ? replyText({ kind: 'model', ...reply }) : canonicalJson(answer)),
-    };
-    if ('issues' in reading) return { ...retryVerdict(reading.issues, answer), ...read, errors: [] };
-
-    // Validators get a value of their own to keep the answer, as it was read, safe from them.
-    read.answer = structuredClone(answer);
-    const value = reading.value as Value;
-    const input = await rowForValidators(task, context.input);
-    const thrown = await runValidators(validators, value, { ...context, input });
-    return { ...verdictOf(thrown, answer), ...read, value, errors: thrown.map(({ error }) => error) };
-  } catch (error) {
-    return { ...verdictOf([{ rule: 'schema', error }]), errors: [error] };
-  }
-}
-
-/** The verdict on a request that a model could not take, such as one too long for its window. */
-export function unsentVerdict({ code, message }: { code: string; message: string }): Verdict {
-  const issue: Issue = { rule: code, path: [], message };
-  return { kind: 'retry', issues: [issue] };
-}
-
 /** A tool call must be answered, so there the feedback is the call's result. */
 function turnsOf({ reply, feedback }: Correction): Message[] {
   const results = toolCallsOf(reply.parts).map(({ id, name }) => ({ id, name, text: feedback, isError: true }));
@@ -233,7 +154,7 @@ function schemaOf(task: Task): Schema {
   return compileTask(task).schema as Schema;
 }
 
-function toolOf({ tool }: Pick<ModelTask, 'tool'>): { name: string; description?: string } | undefined {
+export function toolOf({ tool }: Pick<ModelTask, 'tool'>): { name: string; description?: string } | undefined {
   return typeof tool === 'string' ? { name: tool } : tool;
 }
 

@@ -10,18 +10,23 @@ import type { ToolContext, Tooling } from './session.js';
 
 type At<Status> = Extract<Progress, { status: Status }>;
 
+/** Runs a tool's code under the session's time limit. */
+export type Contain = <T>(name: string, code: (helpers: { signal: AbortSignal }) => T | Promise<T>) => Promise<T>;
+
 /** Characters of one result that the model is shown. */
 const MAX_RESULT = 100_000;
 
 /** Reads a call's arguments. A call that cannot be made is done at once, with the reason as its result. */
-export async function openCall({ tools }: Tooling, call: ToolCall): Promise<Progress> {
+export async function openCall({ tools }: Tooling, call: ToolCall, contain: Contain): Promise<Progress> {
   const known = tools.get(call.name);
   if (!known) {
     const message = `There is no tool "${clip(call.name, 100)}". The tools are: ${[...tools.keys()].join(', ')}.`;
     return refused({}, { rule: 'wrong_tool', path: [], message });
   }
   try {
-    const reading = await readText(call.arguments.trim() || '{}', known.schema);
+    const reading = await contain(`${call.name}.parameters`, () =>
+      readText(call.arguments.trim() || '{}', known.schema),
+    );
     if (!('issues' in reading)) return { status: 'open', stage: 'before', arguments: reading.answer };
     const { feedback = '', ...verdict } = retryVerdict(reading.issues, reading.answer);
     return { status: 'done', text: feedback, verdict };
@@ -35,15 +40,18 @@ export async function runStage(
   { tools }: Tooling,
   name: string,
   { status: _open, stage, ...call }: At<'open'>,
-  given: ToolContext,
+  given: Omit<ToolContext, 'signal'>,
+  contain: Contain,
 ): Promise<{ progress: Progress; state?: JsonObject }> {
   const context = { ...given, approval: call.approval, result: structuredClone(call.output) };
   let progress: Progress;
   try {
-    const known = tools.get(name);
-    const checked = await known?.schema.check(structuredClone(call.arguments ?? {}));
-    if (!known || !checked || 'issues' in checked) throw new Error('the tool has changed since it was called.');
-    const returned = await known.tool[stage]?.(checked.value as AnyRow, context);
+    const returned = await contain(name, async ({ signal }) => {
+      const known = tools.get(name);
+      const checked = await known?.schema.check(structuredClone(call.arguments ?? {}));
+      if (!known || !checked || 'issues' in checked) throw new Error('the tool has changed since it was called.');
+      return known.tool[stage]?.(checked.value as AnyRow, Object.assign(context, { signal }));
+    });
 
     if (stage === 'before') progress = { ...call, status: 'open', stage: 'execute' };
     else if (stage === 'after') progress = succeeded(call);

@@ -16,6 +16,8 @@ export interface ToolContext<State = AnyRow> {
   sessionId: string;
   /** The same for every repeat of this call, for an API that can take it once only. */
   idempotencyKey: string;
+  /** Aborts at the session's `timeout`. */
+  signal: AbortSignal;
   /** Set once a reviewer has approved this call. */
   approval?: Approval;
 }

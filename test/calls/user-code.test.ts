@@ -37,6 +37,27 @@ test("a row on which the task's code hangs or would end the process fails alone"
   ]);
 });
 
+test('a row on which code fills the heap or never yields ends one run, and the next finishes the rest', async () => {
+  const folder = project({
+    'rows.jsonl': ['fills', 'loops', 'fine'].map((id) => ({ id })),
+    'task.mjs': `
+      const faults = {
+        fills() { for (const kept = []; ; ) kept.push({ at: kept.length }); },
+        async loops() { await new Promise((wake) => setTimeout(wake, 1000)); /^(a+)+$/.test('a'.repeat(99) + '!'); },
+        fine() {},
+      };
+      export default { name: 'faults', timeout: '5s', invoke: ({ id }) => id, validators: { rule: (id) => faults[id]() } };`,
+  });
+  const env = { NODE_OPTIONS: '--max-old-space-size=400' };
+  const run = () => folder.start(['run', 'task.mjs', 'rows.jsonl', '--json'], { env }).exited;
+  expect(await run()).toMatchObject({ code: null, stderr: expect.stringContaining('out of memory') });
+  expect(await run()).toMatchObject({
+    code: null,
+    stderr: expect.stringMatching(/"fills" has failed.*"loops", rule/s),
+  });
+  expect(await run()).toMatchObject({ code: 1, json: { counts: { accepted: 1, failed: 2 } } });
+});
+
 test('a task file that exits as it loads does not look like success', async () => {
   const folder = project({ 'rows.jsonl': [{ id: 'a' }], 'task.ts': 'process.exit(0);' });
   expect(await folder.amends('run', 'task.ts', 'rows.jsonl')).toMatchObject({

@@ -113,6 +113,21 @@ test('an audit, waiting or confirmed, stays among the passes, and a changed row 
   expect(status).toMatchObject({ costUsd: 0.04, unmetered: 1 });
 });
 
+test('an accepted item that is asked again is corrected only if it is given a hint', async () => {
+  const { client, worker, task } = await desk({}, { respond });
+  const { inputRevision } = await worker.submit(task(small, { prompt: '{{text}}' }), [{ text: '1' }, { text: '1' }]);
+  await worker.runJob('totals');
+  await client.retry('totals', { ids: ['1'] });
+  await client.retry('totals', { ids: ['2'], hint: 'After tax.' });
+  await worker.runJob('totals');
+  expect(await client.report('totals')).toMatchObject({
+    passedAtAttempt: [1, 1],
+    superseded: { replies: 1 },
+    retries: { gained: 1 },
+  });
+  expect(await client.export('totals', join(scratch(), 'out.jsonl'), { inputRevision })).toBe(2);
+});
+
 test('a reply that lands after its retry was taken back is no answer', async () => {
   const gate = new EventEmitter();
   const inFlight = once(gate, 'arrived');

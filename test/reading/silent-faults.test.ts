@@ -7,7 +7,7 @@ import { MemoryStore } from '../../src/inline/memory-store.js';
 import { readAnswer } from '../../src/task/answer.js';
 import { Caller } from '../../src/task/calls/caller.js';
 import { Gate } from '../../src/task/calls/gate.js';
-import { checkDraft } from '../../src/task/judge.js';
+import { checkDraft } from '../../src/task/check-draft.js';
 import { compileSchema } from '../../src/task/schema.js';
 import { simulated } from '../../src/testing.js';
 import { anthropicBody, ask, stubProvider } from '../models/stub-provider.js';

@@ -40,6 +40,9 @@ const tools = {
       if (amount === 7) throw new NeedsReview(`Check this: ${result}`);
     },
   }),
+  hang: defineTool({
+    execute: (_args, { signal }) => new Promise(() => signal.addEventListener('abort', () => ran.push('aborted'))),
+  }),
   hoard: defineTool({
     execute(_args, { state }) {
       state.hoard = BIG;
@@ -58,6 +61,7 @@ const shared = sharedWorker({ respond: (call) => (overflows(call) ? TOO_LONG : b
     onEvent: () => {},
     tasks: [
       defineSession({ ...base, name: 'shop', instructions, maxSteps: 4, memory: { turns: 2 } }),
+      defineSession({ ...base, name: 'hasty', timeout: '2s' }),
       defineSession({ ...base, name: 'thrifty', budget: 0, prices: { input: 1, output: 1 } }),
     ],
   };
@@ -300,4 +304,11 @@ test('what is for batches is refused, and wrong options are named', async () => 
     'tools.a: "parameters"',
   );
   expect(() => defineTool({ run: execute })).toThrow('execute: expected a function');
+});
+
+test('a tool that never returns fails its turn at the timeout', async () => {
+  plans.wait = [calls(['hang'])];
+  const turn = await shared.client.session('hasty', 'h').send('wait');
+  expect(turn).toMatchObject({ status: 'failed', issues: [{ message: expect.stringContaining('timeout of 2 s') }] });
+  expect(ran.pop()).toBe('aborted');
 });

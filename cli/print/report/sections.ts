@@ -61,7 +61,7 @@ export function sectionsOf(report: Report): Section[] {
       notes:
         superseded.replies > 0
           ? [
-              `Left out: ${count(superseded.replies, 'reply', 'replies')} to an earlier input or prompt, which cost ${dollars(superseded.costUsd)}.`,
+              `Left out: ${count(superseded.replies, 'reply', 'replies')} from before an item was asked afresh, which cost ${dollars(superseded.costUsd)}.`,
             ]
           : [],
     },

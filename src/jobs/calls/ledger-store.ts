@@ -23,6 +23,7 @@ import type { Call, CallStore, Sending } from '../../task/calls/store.js';
 import type { TaskWithExamples } from '../../task/examples/example.js';
 import type { ExampleSet } from '../../task/examples/example-set.js';
 import { taskError } from '../../task/judge.js';
+import { noteBlocker } from './blockers.js';
 import type { JobGate } from './job-gate.js';
 
 /** Whose calls these are. */
@@ -185,6 +186,10 @@ export class LedgerStore implements CallStore {
     return this.gate.examples.of(task, { job: job.key, seq: item.seq, round }).catch((error) => {
       throw new NotNow(error instanceof UsageError ? 'blocked' : 'interrupted', error);
     });
+  }
+
+  noteBlocking(functionName: string, outOfTime: boolean): () => void {
+    return noteBlocker(this.gate.lease.ledger, this.scope.item, functionName, outOfTime);
   }
 
   async attachments(row: Row): Promise<PromptPart[]> {

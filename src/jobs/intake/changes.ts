@@ -2,6 +2,7 @@ import { fileOf, type Row } from '../../core/item.js';
 import { canonicalJson } from '../../core/json.js';
 import { attemptsByItem, idempotencyKeyOf, type StoredAttempt } from '../../ledger/attempts.js';
 import { pinnedItems } from '../../ledger/examples.js';
+import { raiseInputRevision } from '../../ledger/intake.js';
 import { findItemsById, type Item, pagesOfItems, readInputs, transition } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
@@ -84,7 +85,8 @@ export async function askedByOtherVersion(db: Db, job: Job, sampleRank: number |
 }
 
 /** The item's earlier rounds answered another question, so they stay on record and count for nothing else. */
-export function startOver(db: Db, item: Item, cause: string): Promise<boolean> {
+export async function startOver(db: Db, item: Item, cause: string): Promise<boolean> {
+  await raiseInputRevision(db, item.job);
   const round = item.round + 1;
   return transition(db, item, `input/${cause}`, {
     status: 'pending',

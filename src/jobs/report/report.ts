@@ -24,7 +24,7 @@ export type ReportOptions = GoldOptions;
 export interface Report extends JobStatus {
   /** An item's attempts are numbered over all its rounds, since it last started over. */
   byAttempt: (Replies & { attempt: number })[];
-  /** Replies to an input that has changed since, or to a pilot's earlier prompt. They are not in `byAttempt`. */
+  /** Replies to an earlier input or prompt, and those of an item that passed and was asked afresh. Not in `byAttempt`. */
   superseded: Replies;
   /** `model` is null for a task that makes its own calls. */
   byModel: (Replies & { model: string | null; medianMs: number })[];

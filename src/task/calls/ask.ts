@@ -6,9 +6,9 @@ import { isPerRound, type Purpose } from '../../core/reply.js';
 import { modelId } from '../../models/model.js';
 import { compileTask, shortHash, sourceOf } from '../define.js';
 import { isModelTask, type ModelTask, type Task } from '../definition.js';
+import type { ModelVerdict } from '../judge-reply.js';
 import { ExhaustedError, type RunAttempt } from '../loop/history.js';
 import { type LoopOptions, modelLoop, runTaskLoop, type TaskResult } from '../loop/task.js';
-import type { ModelVerdict } from '../model-task.js';
 import { modelsOf } from '../settings.js';
 import type { Caller } from './caller.js';
 
@@ -80,7 +80,7 @@ export async function askForVerdicts(
   task: ModelTask,
   row: Row,
   { purpose, variant, ...options }: VerdictOptions,
-): Promise<ModelVerdict<unknown>[]> {
+): Promise<ModelVerdict[]> {
   let question: string | undefined;
   const keyOf = (request: unknown, attempt: number): string => {
     question ??= shortHash([whatIsAsked(task, row, request), purpose, variant]);

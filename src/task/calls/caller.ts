@@ -9,12 +9,13 @@ import { messageOf } from '../../core/text.js';
 import { classify } from '../../models/faults/classify.js';
 import { estimateInputTokens, type Model } from '../../models/model.js';
 import { sendsFile } from '../attach.js';
-import type { Ask, Helpers, ModelTask, StageTask, Task } from '../definition.js';
+import type { Helpers, ModelTask, StageTask, Task } from '../definition.js';
 import { toMs } from '../definition-check.js';
 import { hasExamples } from '../examples/example.js';
 import { withExamples } from '../examples/layout.js';
+import type { ModelVerdict } from '../judge-reply.js';
 import type { TaskResult } from '../loop/task.js';
-import { type ModelVerdict, withAttachments } from '../model-task.js';
+import { withAttachments } from '../model-task.js';
 import { matchesRetryOn } from '../stages.js';
 import { AskExhausted, type AskOptions, ask, askForVerdicts, askFull, type VerdictOptions } from './ask.js';
 import { cacheKeyOf } from './cache.js';
@@ -105,7 +106,7 @@ export class Caller {
   }
 
   /** Puts the item's own question to a variant of its task, once a round. Resolves to the verdict on each attempt. */
-  askForVerdicts(task: ModelTask, row: Row, options: VerdictOptions): Promise<ModelVerdict<unknown>[]> {
+  askForVerdicts(task: ModelTask, row: Row, options: VerdictOptions): Promise<ModelVerdict[]> {
     return askForVerdicts(this, task, row, options);
   }
 
@@ -122,18 +123,29 @@ export class Caller {
 
   /** Like `run`, but rejects with the `ProviderFault`. */
   async runOnce<T>(task: Task, name: string, code: Code<T>): Promise<T> {
-    const purpose = this.purpose ?? (name === 'invoke' ? 'step' : 'check');
-    const askFor: Ask = (asked, row, options) => ask(this, asked, row, { variant: options?.variant, purpose });
-    const { store } = this;
-    const timeoutMs = toMs(task.timeout ?? DEFAULT_TIMEOUT);
-    const onLateError =
-      store.failLate && ((error: unknown) => store.failLate?.(name, faultIn(error, task, name) ?? error));
     try {
-      return await runUserCode(code, { ask: askFor, cancel: store.cancel, timeoutMs, onLateError });
+      return await this.contain(task, name, code);
     } catch (error) {
       if (error instanceof AskExhausted) throw new Unanswered(error.rule, error.message, error);
       throw faultIn(error, task, name) ?? error;
     }
+  }
+
+  /** Runs a function under the task's time limit, and rejects with whatever it throws. */
+  contain<T>(task: Task, name: string, code: Code<T>): Promise<T> {
+    const { store } = this;
+    const purpose = this.purpose ?? (name === 'invoke' ? 'step' : 'check');
+    const { failLate, noteBlocking } = store;
+    return runUserCode(code, {
+      ask: (asked, row, options) => ask(this, asked, row, { variant: options?.variant, purpose }),
+      cancel: store.cancel,
+      timeoutMs: toMs(task.timeout ?? DEFAULT_TIMEOUT),
+      containment: failLate &&
+        noteBlocking && {
+          onLateError: (error) => failLate.call(store, name, faultIn(error, task, name) ?? error),
+          noteBlocking: (outOfTime) => noteBlocking.call(store, name, outOfTime),
+        },
+    });
   }
 }
 

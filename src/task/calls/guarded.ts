@@ -2,6 +2,7 @@ import { namedValidators, type Validators } from '../../core/verdict.js';
 import { confidenceFieldOf, statedConfidence } from '../confidence/stated.js';
 import { compileTask } from '../define.js';
 import type { DurableStageContext, Helpers, StageTask, Task } from '../definition.js';
+import type { Schema } from '../schema.js';
 import type { Stages } from '../stages.js';
 import type { Caller } from './caller.js';
 
@@ -22,6 +23,12 @@ export function guardedValidators<Context extends object>(caller: Caller, task: 
       );
     return Object.defineProperty(guarded, 'name', { value: name });
   });
+}
+
+/** A schema's refinements and transforms are the task's code too. */
+export function guardedSchema(caller: Caller, task: Task): Schema | undefined {
+  const { schema } = compileTask(task);
+  return schema && { ...schema, check: (answer) => caller.run(task, 'schema', () => schema.check(answer)) };
 }
 
 /** A stage's context, before `ask` and `signal` are added. */

@@ -62,6 +62,8 @@ export interface CallStore {
   failLate?(thrower: string, error: unknown): void;
   /** The examples to choose from, which stay the same throughout the round. */
   examples(task: TaskWithExamples): Promise<ExampleSet>;
+  /** In a job, notes that one of the task's functions is blocking the process. The result removes the note. */
+  noteBlocking?(functionName: string, outOfTime: boolean): () => void;
   /** The image or PDF that a row refers to. */
   attachments(row: Row): Promise<PromptPart[]>;
 }

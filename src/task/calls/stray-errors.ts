@@ -1,19 +1,29 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate } from 'node:timers/promises';
+import { Watchdog, type Watched } from './watchdog.js';
 
 // A stray error is one that a function causes without throwing it: a rejection that it never awaits, an exception in
 // one of its callbacks, or a call of `process.exit`. Each would end the process, at the same row in every run.
 
-type Handler = (error: unknown) => void;
+/** One run of a task's function. */
+export interface Handler extends Watched {
+  onStrayError(error: unknown): void;
+}
 
 const handlers = new AsyncLocalStorage<Handler | undefined>();
-let installed = false;
+let watchdog: Watchdog | undefined;
 let nextTurn: Promise<void> | undefined;
 
 /** Gives `handler` the stray errors of `code`, and of all that it starts. Those of other code end the process as ever. */
 export function withStrayErrors<T>(handler: Handler | undefined, code: () => T): T {
-  if (handler && !installed) install();
   return handlers.run(handler, code);
+}
+
+/** Begins to watch a function for stray errors, and for blocking. Call the result when the function is over. */
+export function beginWatch(): () => void {
+  if (!watchdog) catchStrayErrors();
+  watchdog ??= new Watchdog(() => handlers.getStore());
+  return watchdog.watch();
 }
 
 /** Node reports an unhandled rejection before the event loop's next turn. */
@@ -24,11 +34,10 @@ export function afterPendingRejections(): Promise<void> {
   return nextTurn;
 }
 
-function install(): void {
-  installed = true;
+function catchStrayErrors(): void {
   process.on('uncaughtException', function onUncaught(error) {
     const handler = handlers.getStore();
-    if (handler) return withStrayErrors(undefined, () => handler(error));
+    if (handler) return withStrayErrors(undefined, () => handler.onStrayError(error));
     if (process.listenerCount('uncaughtException') > 1) return;
     process.off('uncaughtException', onUncaught);
     process.nextTick(() => {
@@ -41,7 +50,7 @@ function install(): void {
     const handler = handlers.getStore();
     if (!handler) return exit(...args);
     const error = new Error(`It called process.exit(${args.join()}).`);
-    withStrayErrors(undefined, () => handler(error));
+    withStrayErrors(undefined, () => handler.onStrayError(error));
     throw error;
   };
 }

@@ -1,7 +1,8 @@
 import { NotNow } from '../../core/not-now.js';
 import { MAX_TIMER_MS, onAbort, unlessAborted } from '../../resilience/wait.js';
 import type { Ask, Helpers } from '../definition.js';
-import { afterPendingRejections, withStrayErrors } from './stray-errors.js';
+import { afterPendingRejections, beginWatch, withStrayErrors } from './stray-errors.js';
+import type { Watched } from './watchdog.js';
 
 /** A timer that is later than this shows that the process was frozen. */
 const FROZEN_MS = 1000;
@@ -11,17 +12,20 @@ interface UserCodeOptions {
   cancel: AbortSignal | undefined;
   /** How long it may run at a stretch. Waiting for an `ask` does not count. */
   timeoutMs: number;
-  /** Hears of a stray error that comes after the function's result. Without it, stray errors are left to Node. */
-  onLateError?(error: unknown): void;
+  /** Set in a job. Without it, stray errors and code that blocks are left to Node. */
+  containment?: Pick<Watched, 'noteBlocking'> & {
+    /** Hears of a stray error that comes after the function's result. */
+    onLateError(error: unknown): void;
+  };
 }
 
 /**
  * Runs one of a task's functions, and then waits for all that it has asked. When an `ask` cannot go on now, neither
- * does the function, even if it catches the error: a judge that was never heard must not pass a value.
+ * does the function, even if it catches the error: a value must not pass because its judge could not be asked.
  */
 export async function runUserCode<T>(
   code: (helpers: Helpers) => T | Promise<T>,
-  { ask, cancel, timeoutMs, onLateError }: UserCodeOptions,
+  { ask, cancel, timeoutMs, containment }: UserCodeOptions,
 ): Promise<T> {
   cancel?.throwIfAborted();
   const controller = new AbortController();
@@ -54,15 +58,18 @@ export async function runUserCode<T>(
   function onStrayError(error: unknown): void {
     if (signal.aborted) return;
     controller.abort(error);
-    if (over) onLateError?.(error);
+    if (over) containment?.onLateError(error);
   }
 
   const start = (): T | Promise<T> => code({ ask: trackedAsk, signal });
-  const result = unlessAborted(() => withStrayErrors(onLateError && onStrayError, start), signal);
+  const handler = containment && { onStrayError, timeoutMs, noteBlocking: containment.noteBlocking };
+  const endWatch = containment && beginWatch();
+  const result = unlessAborted(() => withStrayErrors(handler, start), signal);
   await Promise.allSettled([result]);
   limit.clear();
+  endWatch?.();
   while (asking.size > 0) await Promise.allSettled(asking);
-  if (onLateError) await afterPendingRejections();
+  if (containment) await afterPendingRejections();
   over = true;
   stopListening();
   signal.throwIfAborted();

@@ -6,14 +6,12 @@ import { type ModelSpec, modelId } from '../../models/model.js';
 import type { Caller } from '../calls/caller.js';
 import type { ModelTask } from '../definition.js';
 import { flagsOf } from '../flags.js';
+import type { ModelVerdict } from '../judge-reply.js';
 import { describeIssues } from '../loop/history.js';
-import type { ModelVerdict } from '../model-task.js';
 import { derivedTasksOf } from './derived.js';
 import { type RatingContext, rate } from './rate.js';
 
-type Judged = ModelVerdict<unknown>;
-
-export interface Assessed {
+export interface AttemptContext {
   reply: ModelReply;
   context: RatingContext;
   /** A reviewer's hint, which every model that is asked gets too. */
@@ -21,22 +19,27 @@ export interface Assessed {
 }
 
 /** Gives a passing answer its confidence, and replaces a doubtful one with the larger model's. It throws only `NotNow`. */
-export async function assess(caller: Caller, task: ModelTask, judged: Judged, assessed: Assessed): Promise<Judged> {
+export async function assess(
+  caller: Caller,
+  task: ModelTask,
+  judged: ModelVerdict,
+  attempt: AttemptContext,
+): Promise<ModelVerdict> {
   if (judged.kind !== 'pass' || !task.confidence) return judged;
-  const { reply, context, hint } = assessed;
+  const { reply, context, hint } = attempt;
   const { opinions } = derivedTasksOf(task);
   try {
     const asked = opinions.map((opinion, variant) =>
       caller.askForVerdicts(opinion, context.input, { purpose: 'confidence', variant, hint }),
     );
-    const verdicts = (await allOrFirstError(asked)).map((each) => each.at(-1) as Judged);
+    const verdicts = (await allOrFirstError(asked)).map((each) => each.at(-1) as ModelVerdict);
     const bug = verdicts.find(({ kind }) => kind === 'task_error');
     if (bug) return { ...judged, kind: bug.kind, issues: bug.issues, errors: bug.errors };
 
     const others = verdicts.map(({ kind, answer }) => (kind === 'pass' ? answer : undefined));
     const rating = await rate(caller, task, { ...judged, tokens: reply.tokens, others }, context);
     const isDoubtful = (rating?.confidence ?? 0) < (task.escalate?.below ?? 0);
-    return isDoubtful ? await escalate(caller, task, { ...judged, rating }, others, assessed) : { ...judged, rating };
+    return isDoubtful ? await escalate(caller, task, { ...judged, rating }, others, attempt) : { ...judged, rating };
   } catch (error) {
     return { ...judged, ...verdictOf([{ rule: 'confidence', error }], judged.answer), errors: [error] };
   }
@@ -45,15 +48,15 @@ export async function assess(caller: Caller, task: ModelTask, judged: Judged, as
 async function escalate(
   caller: Caller,
   task: ModelTask,
-  doubtful: Judged,
+  doubtful: ModelVerdict,
   others: (Json | undefined)[],
-  { context, hint }: Assessed,
-): Promise<Judged> {
+  { context, hint }: AttemptContext,
+): Promise<ModelVerdict> {
   const larger = derivedTasksOf(task).larger as ModelTask;
   const model = modelId(larger.model as ModelSpec);
   const options = { purpose: 'escalation', hint, logprobs: 'optional' } as const;
   const verdicts = await caller.askForVerdicts(larger, context.input, options);
-  const last = verdicts.pop() as Judged;
+  const last = verdicts.pop() as ModelVerdict;
   if (last.kind === 'retry') {
     const message = `The answer is doubtful, and ${model} gave none that passed. Last: ${describeIssues(last.issues)}`;
     const error = new Unanswered('escalation', message, last.errors[0]);

@@ -10,14 +10,14 @@ import { type Finish, mayRetry, nextStep } from '../../core/policy.js';
 import { finishOf, isPipeline, type Reply } from '../../core/reply.js';
 import type { Issue } from '../../core/verdict.js';
 import type { Caller } from '../calls/caller.js';
-import { type BareContext, guardedStages, guardedValidators } from '../calls/guarded.js';
+import { type BareContext, guardedSchema, guardedStages } from '../calls/guarded.js';
 import type { CallLabel } from '../calls/store.js';
 import { assess } from '../confidence/assess.js';
 import { rate } from '../confidence/rate.js';
-import { compileTask } from '../define.js';
 import { isModelTask, isSession, type ModelTask, type StageTask, type Task } from '../definition.js';
 import { firstRequest, runInvoke } from '../invoke.js';
-import { buildRequest, correctionOf, judgeReply, type ModelVerdict, type RequestParts } from '../model-task.js';
+import { judgeReply, type ModelVerdict } from '../judge-reply.js';
+import { buildRequest, correctionOf, type RequestParts } from '../model-task.js';
 import { askInParts } from '../parts/ask-parts.js';
 import { judgeParts } from '../parts/judge-parts.js';
 import { partsIn } from '../parts/plan.js';
@@ -65,17 +65,17 @@ export async function runTaskLoop<Value>(
     : { ...result, defaulted: false };
 }
 
-type Answered = Reply & { finish: Finish };
-type Attempts = readonly Attempt<Answered, ModelVerdict<unknown>>[];
+type FinishedReply = Reply & { finish: Finish };
+type Attempts = readonly Attempt<FinishedReply, ModelVerdict>[];
 
 interface ModelRun {
   /** One for each attempt. */
-  verdicts: ModelVerdict<unknown>[];
+  verdicts: ModelVerdict[];
   history: History<ModelRequest, ModelReply, unknown>;
 }
 
 function resultOf({ verdicts, history }: ModelRun): RunResult<unknown> {
-  const last = verdicts.at(-1) as ModelVerdict<unknown>;
+  const last = verdicts.at(-1) as ModelVerdict;
   const { kind, rating, escalation } = last;
   return { ...history.conclude(last), ...(kind === 'pass' && rating), ...(escalation && { escalation }) };
 }
@@ -94,7 +94,7 @@ export async function modelLoop(caller: Caller, task: ModelTask, row: Row, optio
   };
 
   const state = { request: await requestAfter([]), history: [] as Attempts };
-  await runLoop<ModelRequest, Answered, ModelVerdict<unknown>>(state, {
+  await runLoop<ModelRequest, FinishedReply, ModelVerdict>(state, {
     async invoke(request, attempts) {
       const attempt = attempts.length + 1;
       const label = labelOf(caller, task, options.keyOf(request, attempt));
@@ -102,7 +102,7 @@ export async function modelLoop(caller: Caller, task: ModelTask, row: Row, optio
         (await caller.store.find(label.key))?.reply ??
         (await askInParts(caller, task, label, row, { earlier: attempts, hint })) ??
         (await caller.callModel(task, label, { request, model: nextStep(attempts, policy).model, row, attempt }));
-      return { ...reply, finish: finishOf(reply) } as Answered;
+      return { ...reply, finish: finishOf(reply) } as FinishedReply;
     },
     async validate(reply, attempts) {
       if (reply.kind === 'none') return { kind: 'retry', issues: reply.judgement.issues, errors: [refusalIn(reply)] };
@@ -111,7 +111,7 @@ export async function modelLoop(caller: Caller, task: ModelTask, row: Row, optio
       const earlier = attempts.map(({ verdict }) => verdict);
       const judged = parts
         ? await judgeParts(caller, task, parts, context)
-        : await judgeReply(task, reply as ModelReply, context, guardedValidators(caller, task), earlier);
+        : await judgeReply(caller, task, reply as ModelReply, context, earlier);
       return assess(caller, task, judged, { reply: reply as ModelReply, context, hint });
     },
     applyFeedback: (_request, attempts) => requestAfter(attempts),
@@ -160,7 +160,7 @@ async function stageLoop(caller: Caller, task: StageTask, row: Row, options: Loo
       ...options,
       ...guardedStages(caller, task),
       invoke,
-      schema: compileTask(task).schema,
+      schema: guardedSchema(caller, task),
       maxAttempts: task.maxAttempts,
     },
   );

@@ -4,11 +4,11 @@ import { Shape } from '../../core/json-schema.js';
 import type { Judgement } from '../../core/reply.js';
 import { type Issue, retryVerdict, runValidators, type Thrown, verdictOf } from '../../core/verdict.js';
 import type { Caller } from '../calls/caller.js';
-import { guardedValidators } from '../calls/guarded.js';
+import { guardedSchema, guardedValidators } from '../calls/guarded.js';
 import { compileTask, shortHash } from '../define.js';
 import type { AnyRow, ModelTask } from '../definition.js';
 import { rowForValidators } from '../grounded.js';
-import type { ModelVerdict } from '../model-task.js';
+import type { ModelVerdict } from '../judge-reply.js';
 import { withPathsIn } from '../moved-entries.js';
 import { forgivingRow } from '../prompt.js';
 import type { Schema } from '../schema.js';
@@ -23,8 +23,8 @@ export async function judgeParts(
   task: ModelTask,
   { column, parts }: Parts,
   context: { input: Row },
-): Promise<ModelVerdict<unknown> & Pick<Judgement, 'origins' | 'nextRequest'>> {
-  const schema = compileTask(task).schema as Schema;
+): Promise<ModelVerdict & Pick<Judgement, 'origins' | 'nextRequest'>> {
+  const schema = guardedSchema(caller, task) as Schema;
   const text = textIn(context.input, column);
   let merged: Merged;
   try {

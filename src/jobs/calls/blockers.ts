@@ -1,0 +1,55 @@
+// A task's function that loops for ever or fills the heap takes its process down, and would do so again in every run.
+// While one blocks, the ledger cannot be written, so a file in the data directory names its item for the next worker.
+import { mkdirSync, rmSync, writeFileSync, writeSync } from 'node:fs';
+import { readdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { parseJson } from '../../core/json.js';
+import type { Issue } from '../../core/verdict.js';
+import { findItem, type Item, transition } from '../../ledger/items.js';
+import type { Ledger } from '../../ledger/ledger.js';
+import { isRunning } from '../../ledger/workers.js';
+import type { CallListener } from './events.js';
+
+type Blocker = { pid: number; job: string; seq: number; revision: number; functionName: string };
+
+const FOLDER = 'blockers';
+
+/** Returns a function that removes the note. */
+export function noteBlocker(ledger: Ledger, item: Item, functionName: string, outOfTime: boolean): () => void {
+  const { job, seq, revision, id } = item;
+  const blocker: Blocker = { pid: process.pid, job, seq, revision, functionName };
+  const path = join(ledger.dataDir, FOLDER, `${job}-${seq}.json`);
+  if (outOfTime)
+    writeSync(
+      process.stderr.fd,
+      `\namends: on item ${JSON.stringify(id)}, ${functionName} has blocked the process past its timeout, so the process ends. Run the command again to finish the other items.\n`,
+    );
+  try {
+    mkdirSync(join(ledger.dataDir, FOLDER), { recursive: true });
+    writeFileSync(path, JSON.stringify(blocker));
+  } catch {
+    // A worker with a PostgreSQL ledger may have no folder that it can write. Its time limit holds all the same.
+    return () => {};
+  }
+  return () => rmSync(path, { force: true });
+}
+
+/** Fails each pending item whose code was blocking a process when that died. */
+export async function failBlockers(ledger: Ledger, emit: CallListener): Promise<void> {
+  const folder = join(ledger.dataDir, FOLDER);
+  for (const name of await readdir(folder).catch(() => [])) {
+    const path = join(folder, name);
+    const blocker = parseJson(await readFile(path, 'utf8').catch(() => '')) as Blocker | undefined;
+    if (!blocker || (blocker.pid !== process.pid && isRunning(blocker.pid))) continue;
+    const message = `${blocker.functionName} was blocking the process when that ended. It may loop for ever, or run out of memory.`;
+    const issues: Issue[] = [{ rule: 'task_error', path: [], message }];
+    const failed = await ledger.write(async (db) => {
+      const item = await findItem(db, blocker.job, { seq: blocker.seq });
+      if (item?.status !== 'pending' || item.revision !== blocker.revision) return undefined;
+      await transition(db, item, `settle/${item.revision}`, { status: 'failed', issues });
+      return item;
+    });
+    if (failed) emit({ type: 'warning', message: `Item "${failed.id}" has failed: ${message}` });
+    await rm(path, { force: true });
+  }
+}
