@@ -14,12 +14,12 @@ import { isSession } from '../src/task/definition.js';
 import { hasExamples } from '../src/task/examples/example.js';
 import { applySettings, specOf } from '../src/task/settings.js';
 import type { Runtime } from './runtime/runtime.js';
-import { findTask, misuse } from './support/started-alone.js';
+import { findTask, usageFailure } from './support/started-alone.js';
 
 /** Enters an item that a user started into the ledger, under the job that is named after its task. */
 export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAddress> {
   const refuse = (message: string): never => {
-    throw misuse(message);
+    throw usageFailure(message);
   };
   if (!isRecord(request) || typeof request.task !== 'string' || !isRecord(request.input))
     refuse('The item workflow takes { task: "<name>", input: { …the row }, id? }.');
@@ -75,7 +75,8 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
 /** The row of a turn's item. It comes from the ledger, so that no text is too long for Temporal. */
 async function rowOfTurn({ ledger }: Runtime, name: string, itemId: string): Promise<Row> {
   const turn = await findTurn(ledger.read, name, itemId);
-  if (!turn?.state) throw misuse(`"${name}" is a session. Send it turns with client.session(name, id).send(text).`);
+  if (!turn?.state)
+    throw usageFailure(`"${name}" is a session. Send it turns with client.session(name, id).send(text).`);
   return { session: turn.sessionId, text: turn.text };
 }
 

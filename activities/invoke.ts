@@ -43,7 +43,7 @@ async function call(work: Work, step: InvokeRequest): Promise<Reply> {
   const isNew = !attempts.some(({ round, askedBy }) => round === work.key.round && askedBy === gate.version);
   const prompt = isNew && !isSession(task) ? sentPrompt(modelCall.request) : undefined;
   return caller.callModel(task, { ...label, prompt }, modelCall).catch((error) => {
-    throw item.overrides ? withWayOut(error, work) : error;
+    throw item.overrides ? withModelAdvice(error, work) : error;
   });
 }
 
@@ -71,8 +71,8 @@ function modelRequest(work: Work, task: ModelTask, step: InvokeRequest): Promise
 }
 
 /** A retry may have named a model that no worker can call, and resuming the job does not change that model. */
-function withWayOut(error: unknown, { job: { name } }: Work): unknown {
+function withModelAdvice(error: unknown, { job: { name } }: Work): unknown {
   if (!(error instanceof NotNow && error.cause instanceof UsageError)) return error;
-  const wayOut = `To name another model, run "amends cancel ${name}", then "amends retry ${name} --status cancelled --model …".`;
-  return new NotNow('blocked', new UsageError(`${error.message} ${wayOut}`));
+  const advice = `To name another model, run "amends cancel ${name}", then "amends retry ${name} --status cancelled --model …".`;
+  return new NotNow('blocked', new UsageError(`${error.message} ${advice}`));
 }

@@ -5,19 +5,22 @@ import { currentTurn, saveState, turnAt } from '../src/ledger/sessions.js';
 import type { DueTurn, SessionAddress } from '../src/protocol/activities.js';
 import { isSession, TOOLING } from '../src/task/definition.js';
 import type { Runtime } from './runtime/runtime.js';
-import { findTask, misuse } from './support/started-alone.js';
+import { findTask, usageFailure } from './support/started-alone.js';
 
 /** The turn that is open, or else the next in line, which begins with the state that the last one left. */
 export async function nextTurn(runtime: Runtime, address: SessionAddress): Promise<DueTurn | null> {
   if (!isRecord(address) || typeof address.name !== 'string' || typeof address.sessionId !== 'string')
-    throw misuse('The session workflow takes { name, sessionId }. client.session(name, id).send(text) starts it.');
+    throw usageFailure(
+      'The session workflow takes { name, sessionId }. client.session(name, id).send(text) starts it.',
+    );
   const { name } = address;
   const session = (await findTask(runtime, name))?.task;
-  if (!session || !isSession(session)) throw misuse(`This worker has no session "${name}". Add it to "tasks".`);
+  if (!session || !isSession(session)) throw usageFailure(`This worker has no session "${name}". Add it to "tasks".`);
 
   return runtime.ledger.write(async (db) => {
     const job = await findJob(db, { name });
-    if (job && !job.spec.policy.session) throw misuse(`A batch job is named "${name}". Give the session another name.`);
+    if (job && !job.spec.policy.session)
+      throw usageFailure(`A batch job is named "${name}". Give the session another name.`);
     const current = await currentTurn(db, address);
     if (current) {
       const item = job && (await findItem(db, job.key, { id: current.itemId }));

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../src/core/json.js';
-import { dueCall, type Progress } from '../src/core/session.js';
+import { dueCall, type ToolProgress } from '../src/core/session.js';
 import { decisionsOf } from '../src/ledger/decisions.js';
 import { findItem } from '../src/ledger/items.js';
 import { stopsEveryCall } from '../src/ledger/jobs.js';
@@ -23,7 +23,7 @@ export function runTool(runtime: Runtime, scope: Scope, steps: AttemptRef[]): Pr
 
     const { call, place, entry } = due;
     const contain: Contain = (name, code) => work.caller.contain(gate.task, name, code);
-    let progress: Progress = entry ?? (await openCall(tooling, call, contain));
+    let progress: ToolProgress = entry ?? (await openCall(tooling, call, contain));
     if (entry?.status === 'held') {
       const decisions = await decisionsOf(runtime.ledger.read, item);
       const decision = decisions.find(({ applied, revision }) => applied && revision > entry.revision);

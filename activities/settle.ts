@@ -9,7 +9,7 @@ import type { Job } from '../src/ledger/jobs.js';
 import type { Scope, Settlement } from '../src/protocol/activities.js';
 import { repeatLimiter } from './runtime/events.js';
 import type { Runtime } from './runtime/runtime.js';
-import { watchEndings } from './support/guard.js';
+import { checkFailureRates } from './support/guard.js';
 import { servicesOf } from './support/services.js';
 
 /** The least time between two signals from a job's lanes to its review queue. The worker sends what they leave. */
@@ -43,7 +43,7 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
     const ended = settled.flatMap(({ last: { seq, round, judgement } }) =>
       judgement ? { seq, round, verdict: judgement } : [],
     );
-    return { settled, alarm: isBulk ? await watchEndings(db, job.key, ended) : undefined };
+    return { settled, alarm: isBulk ? await checkFailureRates(db, job.key, ended) : undefined };
   }, job.key);
 
   for (const { from, change } of settled)

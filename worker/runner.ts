@@ -106,7 +106,7 @@ export class JobRunner {
       try {
         job = await requireJob(read, name);
         await this.#adoptTaskOf(job);
-        if ((await this.#supervisor.tend(job)) || (await this.#isAsking(job))) continue;
+        if ((await this.#supervisor.supervise(job)) || (await this.#isAsking(job))) continue;
         if ((await operationState(read, name)).locked) continue;
         await certifyAsTaskSays(this.#backend.ledger, job);
         await deliver(this.#backend, job);

@@ -19,7 +19,7 @@ import type { Pollers } from './pollers.js';
 export type Duty = 'all' | 'able' | 'reviews' | 'none';
 
 const TICK_MS = 250;
-/** The rest between two deliveries of a job's outbox, in which more changes gather for one signal. */
+/** The pause between two deliveries of a job's outbox, in which more changes gather for one signal. */
 const GATHER_MS = 500;
 /** How often to restart the workflows that a job needs, in case they were terminated or lost with their cluster. */
 const SWEEP_MS = 60_000;
@@ -29,7 +29,7 @@ export class Supervisor {
   /** The passes and outbox deliveries under way, by job key and kind. */
   readonly #underWay = new Map<string, Promise<void>>();
   readonly #sweptAt = new Map<string, number>();
-  readonly #complaints = new Map<string, string>();
+  readonly #lastWarnings = new Map<string, string>();
   /** What the ledger has been told of each pass: null if this worker takes it, or else why not. */
   readonly #assignments = new Map<string, string | null>();
   readonly #stopping = new AbortController();
@@ -49,7 +49,7 @@ export class Supervisor {
   }
 
   /** Brings this worker in step with one job, and returns whether a pass of it is under way here. */
-  async tend(job: Job): Promise<boolean> {
+  async supervise(job: Job): Promise<boolean> {
     const { read } = this.backend.ledger;
     const duty = this.options.dutyFor(job);
     if (duty === 'none') return false;
@@ -58,7 +58,7 @@ export class Supervisor {
 
     const retries = await this.#keepPass(job, undefined, duty);
     const unsent = await hasUnsent(read, job.key);
-    if (unsent) this.#begin(`${job.key} outbox`, () => this.#emptyOutbox(job));
+    if (unsent) this.#startOnce(`${job.key} outbox`, () => this.#emptyOutbox(job));
     if (unsent || (await hasWaiting(read, job.key)) || (await hasItemWorkflows(read, job.key))) {
       // Said beforehand, so that the job's status is true from the moment of a reviewer's retry.
       if (!this.#assignments.has(passKey(job, undefined))) await this.#assign(job, undefined, duty);
@@ -95,25 +95,25 @@ export class Supervisor {
     const { signal } = this.#stopping;
     while (!signal.aborted) {
       const startedAt = Date.now();
-      await this.#survive('watch', async () => {
+      await this.#warnOnError('watch', async () => {
         for (const job of await listJobs(this.backend.ledger.read))
-          await this.#survive(`tend ${job.key}`, () => this.tend(job));
+          await this.#warnOnError(`supervise ${job.key}`, () => this.supervise(job));
       });
       await sleep(Math.min(TICK_MS + (Date.now() - startedAt) * 10, 2000), undefined, { signal }).catch(() => {});
     }
   }
 
   /** Trouble with one job must not keep the jobs after it waiting. */
-  async #survive(about: string, step: () => Promise<unknown>): Promise<void> {
+  async #warnOnError(about: string, step: () => Promise<unknown>): Promise<void> {
     try {
       await step();
-      this.#complaints.delete(about);
+      this.#lastWarnings.delete(about);
     } catch (error) {
-      this.#complain(about, `${messageOf(error).replace(/\.?$/, '.')} Trying again.`);
+      this.#warnOnce(about, `${messageOf(error).replace(/\.?$/, '.')} Trying again.`);
     }
   }
 
-  #begin(key: string, work: () => Promise<void>): void {
+  #startOnce(key: string, work: () => Promise<void>): void {
     if (this.#underWay.has(key) || this.#stopping.signal.aborted) return;
     const running = work().finally(() => this.#underWay.delete(key));
     this.#underWay.set(key, running);
@@ -121,7 +121,7 @@ export class Supervisor {
 
   async #emptyOutbox(job: Job): Promise<void> {
     const { signal } = this.#stopping;
-    await this.#survive(`outbox ${job.key}`, async () => {
+    await this.#warnOnError(`outbox ${job.key}`, async () => {
       while (!signal.aborted && (await deliver(this.backend, job)));
     });
     await sleep(GATHER_MS, undefined, { signal }).catch(() => {});
@@ -132,8 +132,8 @@ export class Supervisor {
     const key = passKey(job, version);
     if (!this.#underWay.has(key) && (await passIsDue(this.backend.ledger.read, job, version))) {
       const refusal = await this.#assign(job, version, duty);
-      if (refusal) this.#complain(key, refusal);
-      else this.#begin(key, () => this.#runPass(job, version));
+      if (refusal) this.#warnOnce(key, refusal);
+      else this.#startOnce(key, () => this.#runPass(job, version));
     }
     return this.#underWay.has(key);
   }
@@ -154,7 +154,7 @@ export class Supervisor {
       await this.pollers.stop(taskQueue);
     } catch (error) {
       if (signal.aborted) return;
-      this.#complain(
+      this.#warnOnce(
         job.key,
         `The pass over job "${job.name}" broke off, and will be joined again: ${messageOf(error)}`,
       );
@@ -194,15 +194,15 @@ export class Supervisor {
       return true;
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      this.#complain(job.key, `Session "${job.name}" is left to a worker that can run it. ${error.message}`);
+      this.#warnOnce(job.key, `Session "${job.name}" is left to a worker that can run it. ${error.message}`);
       return false;
     }
   }
 
-  /** Says each thing once, until something else goes wrong in the same place. */
-  #complain(about: string, message: string): void {
-    if (this.#complaints.get(about) !== message) this.runtime.emit({ type: 'warning', message });
-    this.#complaints.set(about, message);
+  /** Warns, unless the last warning about the same thing was the same. */
+  #warnOnce(about: string, message: string): void {
+    if (this.#lastWarnings.get(about) !== message) this.runtime.emit({ type: 'warning', message });
+    this.#lastWarnings.set(about, message);
   }
 }
 

@@ -14,8 +14,8 @@ import { workflowBundle } from './bundle.js';
 const CONNECT_MS = 10_000;
 
 /**
- * The SDK cuts workflow code off after 5 s by the clock, which a frozen process passes in its sleep, and Node can
- * abort over the cut. No user's code runs in this sandbox. The SDK reads the option, but leaves it out of its type.
+ * The SDK cuts workflow code off after 5 s by the clock, which also runs while the process is frozen, and
+ * Node can abort when that happens. No user's code runs in this sandbox. The SDK reads the option, but leaves it out of its type.
  */
 const NO_SANDBOX_TIMEOUT = { isolateExecutionTimeout: 2 ** 32 - 1 };
 

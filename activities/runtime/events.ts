@@ -28,11 +28,11 @@ export function broadcast(listeners: readonly Listener[]): Listener {
 
 /** Limits how often something repeats. The function that it returns says yes at most once in `afterMs` for each key. */
 export function repeatLimiter(): (key: string, afterMs: number) => boolean {
-  const saidAt = new Map<string, number>();
+  const lastAt = new Map<string, number>();
   return (key, afterMs) => {
-    if (Date.now() - (saidAt.get(key) ?? 0) < afterMs) return false;
-    if (saidAt.size > 1000) saidAt.clear();
-    saidAt.set(key, Date.now());
+    if (Date.now() - (lastAt.get(key) ?? 0) < afterMs) return false;
+    if (lastAt.size > 1000) lastAt.clear();
+    lastAt.set(key, Date.now());
     return true;
   };
 }

@@ -49,7 +49,11 @@ const MARKS = { task_error: 'e', retry: 'x', pass: '.', review: '.', fail: '.' }
  * Notes how a job's rounds ended. When most end badly, the fault is the task's and not the rows', so it returns a
  * reason to pause before the money is spent and the review queue is flooded.
  */
-export async function watchEndings(db: Db, jobKey: string, ended: readonly EndedRound[]): Promise<Pause | undefined> {
+export async function checkFailureRates(
+  db: Db,
+  jobKey: string,
+  ended: readonly EndedRound[],
+): Promise<Pause | undefined> {
   const job = await findJob(db, { key: jobKey });
   if (!job || ended.length === 0) return undefined;
   const recent = (job.recent + ended.map(({ verdict }) => MARKS[verdict.kind]).join('')).slice(-LONGEST_WINDOW);

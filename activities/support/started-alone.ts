@@ -11,6 +11,6 @@ export async function findTask({ tasks, ledger }: Runtime, name: string): Promis
 }
 
 /** Fails the workflow that a user started with wrong arguments. */
-export function misuse(message: string): ApplicationFailure {
+export function usageFailure(message: string): ApplicationFailure {
   return ApplicationFailure.nonRetryable(message, 'UsageError');
 }

@@ -16,7 +16,7 @@ import { loadTask, type TaskRef } from '../task/load.js';
 import { resolveRoutes } from '../task/model-task.js';
 import { applySettings, specOf } from '../task/settings.js';
 
-export interface Finding {
+export interface CheckResult {
   check: 'node' | 'engine' | 'ledger' | 'task' | 'keys' | 'model';
   /** A `note` stops no run. */
   status: 'ok' | 'note' | 'problem';
@@ -30,12 +30,16 @@ const OLDEST_NODE = '20.19';
 const CONNECT_TIMEOUT = '5s';
 
 /** Checks what a run needs. It calls no model, installs nothing, and makes no data directory. */
-export async function checkUp(options: { dataDir: string; task?: TaskRef; settings?: Settings }): Promise<Finding[]> {
+export async function checkUp(options: {
+  dataDir: string;
+  task?: TaskRef;
+  settings?: Settings;
+}): Promise<CheckResult[]> {
   const { dataDir, task: taskRef, settings = {} } = options;
   const findings = [
-    await find('node', checkNode),
-    await find('engine', () => checkEngine(resolve(dataDir))),
-    await find('ledger', () => checkLedger(dataDir)),
+    await runCheck('node', checkNode),
+    await runCheck('engine', () => checkEngine(resolve(dataDir))),
+    await runCheck('ledger', () => checkLedger(dataDir)),
   ];
   let checkKeys = listKeys;
   const resolved: Model[] = [];
@@ -47,7 +51,7 @@ export async function checkUp(options: { dataDir: string; task?: TaskRef; settin
     };
   if (taskRef !== undefined)
     findings.push(
-      await find('task', async () => {
+      await runCheck('task', async () => {
         const { task } = await loadTask(taskRef);
         const applied = applySettings(task, settings);
         const { models } = specOf(applied);
@@ -60,19 +64,19 @@ export async function checkUp(options: { dataDir: string; task?: TaskRef; settin
         return `"${task.name}" loads.`;
       }),
     );
-  findings.push(await find('keys', checkKeys));
+  findings.push(await runCheck('keys', checkKeys));
   return [...findings, ...(await checkModels(resolved))];
 }
 
 /** A note for each model that is gone or going, and for each hosted one that has no price. */
-async function checkModels(models: readonly Model[]): Promise<Finding[]> {
+async function checkModels(models: readonly Model[]): Promise<CheckResult[]> {
   const notes = await Promise.all(
     [...new Set(models)].map(async (model) => [await model.shutdownNotice(), model.priceNotice]),
   );
   return notes.flat().flatMap((message) => (message ? { check: 'model', status: 'note', message } : []));
 }
 
-async function find(check: Finding['check'], look: () => Promise<Outcome>): Promise<Finding> {
+async function runCheck(check: CheckResult['check'], look: () => Promise<Outcome>): Promise<CheckResult> {
   try {
     const found = await look();
     return typeof found === 'string'

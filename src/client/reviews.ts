@@ -21,7 +21,7 @@ import { type ApprovalCheck, commitOne } from '../jobs/review/decide.js';
 import { decideGroup, summarizeDecisions, undoGroup } from '../jobs/review/groups.js';
 import { keyOf } from '../jobs/review/history.js';
 import { type Invitations, invitationsOf } from '../jobs/review/invitations.js';
-import { announced, checkDecision, decide } from '../jobs/review/send.js';
+import { checkDecision, decide, thenSignal } from '../jobs/review/send.js';
 import type { DecisionFilter } from '../ledger/decisions.js';
 import { type Item, readFile, readInput, requireItem } from '../ledger/items.js';
 import { type Job, requireJob } from '../ledger/jobs.js';
@@ -139,21 +139,21 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
 
     async decideGroup(name, group, decision) {
       const job = await requireJob(read, name);
-      return announced(backend, job, decideGroup(ledger, job, group, checkDecision(decision)));
+      return thenSignal(backend, job, decideGroup(ledger, job, group, checkDecision(decision)));
     },
 
     async undo(name, id, options) {
       const job = await requireJob(read, name);
       const undo = checkUndo(job, options);
       const { seq, revision } = await requireItem(read, job, id);
-      return announced(backend, job, commitOne(ledger, job, { revision, ...undo, action: 'undo', seq }));
+      return thenSignal(backend, job, commitOne(ledger, job, { revision, ...undo, action: 'undo', seq }));
     },
 
     decisions: async (name, filter = {}) => summarizeDecisions(read, await requireJob(read, name), filter),
 
     async undoGroup(name, { of, ...options }) {
       const job = await requireJob(read, name);
-      return announced(backend, job, undoGroup(ledger, job, { ...checkUndo(job, options), of }));
+      return thenSignal(backend, job, undoGroup(ledger, job, { ...checkUndo(job, options), of }));
     },
 
     async file(name, id) {

@@ -1,3 +1,4 @@
+import { UsageError } from './errors.js';
 import { isRecord, type Json, type JsonObject, type Path } from './json.js';
 import type { Issue } from './verdict.js';
 
@@ -12,6 +13,11 @@ export const STATUSES = [
   'pending',
 ] as const;
 export type Status = (typeof STATUSES)[number];
+
+export function checkStatuses(statuses: readonly Status[]): void {
+  const unknown = statuses.find((each) => !STATUSES.includes(each));
+  if (unknown !== undefined) throw new UsageError(`"${unknown}" is not a status. They are: ${STATUSES.join(', ')}.`);
+}
 
 /** Whether an item with this status delivers a value. */
 export function hasValue(status: Status): boolean {

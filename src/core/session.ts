@@ -10,7 +10,7 @@ import type { Issue, Verdict } from './verdict.js';
 export type ToolCall = Extract<ReplyPart, { type: 'tool_call' }>;
 
 /** A call passes through these in order. */
-export type Stage = 'before' | 'execute' | 'after';
+export type ToolStage = 'before' | 'execute' | 'after';
 
 /** The reviewer who let a held call go on. */
 export interface Approval {
@@ -19,20 +19,20 @@ export interface Approval {
 }
 
 /** How far one tool call has come. */
-export type Progress = {
+export type ToolProgress = {
   /** As they were read, or as a reviewer corrected them. */
   arguments?: Json;
   /** What `execute` returned. */
   output?: Json;
   approval?: Approval;
 } & (
-  | { status: 'open'; stage: Stage }
-  | { status: 'held'; stage: Stage; verdict: Verdict }
+  | { status: 'open'; stage: ToolStage }
+  | { status: 'held'; stage: ToolStage; verdict: Verdict }
   | { status: 'done'; text: string; verdict: Verdict }
 );
 
 /** An entry in a turn's journal. The latest about a call stands. */
-export type ToolEntry = Progress & {
+export type ToolEntry = ToolProgress & {
   /** The attempt whose reply made the call, from 1, and the call's place in that reply, from 0. */
   step: number;
   place: number;
@@ -40,7 +40,7 @@ export type ToolEntry = Progress & {
   revision: number;
 };
 
-export interface Step {
+export interface SessionStep {
   number: number;
   reply: Reply;
 }
@@ -56,7 +56,7 @@ export interface CallInStep {
 const MAX_CALLS = 64;
 
 /** The first call of a step that has no result yet, unless the turn has ended before it. */
-export function dueCall(step: Step, journal: readonly ToolEntry[]): CallInStep | undefined {
+export function dueCall(step: SessionStep, journal: readonly ToolEntry[]): CallInStep | undefined {
   if (step.reply.kind !== 'model' || step.reply.finish !== 'done') return undefined;
   const calls = callsOf(step, journal).slice(0, MAX_CALLS);
   return calls.some(endsTurn) ? undefined : calls.find(({ entry }) => entry?.status !== 'done');
@@ -64,16 +64,16 @@ export function dueCall(step: Step, journal: readonly ToolEntry[]): CallInStep |
 
 /** The call of a turn that waits for a person. */
 export function heldCall(
-  steps: readonly Step[],
+  steps: readonly SessionStep[],
   journal: readonly ToolEntry[],
-): { name: string; arguments?: Json; stage: Stage } | undefined {
+): { name: string; arguments?: Json; stage: ToolStage } | undefined {
   const last = steps.at(-1);
   const due = last && dueCall(last, journal);
   return due?.entry?.status === 'held' ? { ...due.entry, name: due.call.name } : undefined;
 }
 
 /** The verdict on a step whose calls have gone as far as they can. */
-export function judgeStep(step: Step, journal: readonly ToolEntry[], maxSteps: number): Judgement {
+export function judgeStep(step: SessionStep, journal: readonly ToolEntry[], maxSteps: number): Judgement {
   const { reply } = step;
   if (reply.kind === 'none') return reply.judgement;
   if (reply.kind !== 'model') throw new TypeError('This reply did not come from a session.');
@@ -94,7 +94,7 @@ export function judgeStep(step: Step, journal: readonly ToolEntry[], maxSteps: n
 }
 
 /** A turn as the model sees it: what the user said, then each reply and the results of its calls. */
-export function messagesOf(text: string, steps: readonly Step[], journal: readonly ToolEntry[]): Message[] {
+export function messagesOf(text: string, steps: readonly SessionStep[], journal: readonly ToolEntry[]): Message[] {
   const said = (words: string): Message => ({ role: 'user', parts: [{ type: 'text', text: words }] });
   const messages = [said(text)];
   for (const step of steps) {
@@ -108,8 +108,8 @@ export function messagesOf(text: string, steps: readonly Step[], journal: readon
   return messages;
 }
 
-/** Providers insist on a result for every call, so those that never ran get one too. */
-function resultsOf(step: Step, journal: readonly ToolEntry[]): ToolResult[] {
+/** Providers require a result for every call, so those that never ran get one too. */
+function resultsOf(step: SessionStep, journal: readonly ToolEntry[]): ToolResult[] {
   return callsOf(step, journal).map(({ call: { id, name }, place, entry }) => {
     if (entry?.status === 'done') return { id, name, text: entry.text, isError: entry.verdict.kind !== 'pass' };
     const why = flawOf(step.reply)?.message ?? (place >= MAX_CALLS ? `Make at most ${MAX_CALLS} calls at once.` : '');
@@ -118,7 +118,7 @@ function resultsOf(step: Step, journal: readonly ToolEntry[]): ToolResult[] {
   });
 }
 
-function callsOf({ number, reply }: Step, journal: readonly ToolEntry[]): CallInStep[] {
+function callsOf({ number, reply }: SessionStep, journal: readonly ToolEntry[]): CallInStep[] {
   return toolCallsOf(reply.kind === 'model' ? reply.parts : []).map((call, place) => ({
     call,
     place,

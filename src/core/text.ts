@@ -26,3 +26,8 @@ export function hasWords(page: string): boolean {
     page.replace(/(?:^|\f)[ \t-]*(?:page \d|scanned (?:by|with) |docusign envelope id)[^\n\f]*/gim, ''),
   );
 }
+
+/** Text as a regular expression that matches it literally. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}

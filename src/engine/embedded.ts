@@ -1,6 +1,6 @@
 import { UsageError } from '../core/errors.js';
 import { messageOf } from '../core/text.js';
-import { Lease, type LeaseOptions } from './lease.js';
+import { type LeaseOptions, ServerLease } from './lease.js';
 import { LOOPBACK } from './loopback.js';
 import { ensureTemporal } from './program.js';
 import { Server } from './server.js';
@@ -16,7 +16,7 @@ export async function embeddedEngine(options: EngineOptions): Promise<Engine> {
   const program = await ensureTemporal(options);
   for (let tries = 1; ; tries++) {
     try {
-      return await lease(new Server(dataDir), { program, env, log });
+      return await takeLease(new Server(dataDir), { program, env, log });
     } catch (cause) {
       if (tries < START_TRIES) continue;
       throw new UsageError(
@@ -28,12 +28,12 @@ export async function embeddedEngine(options: EngineOptions): Promise<Engine> {
   }
 }
 
-async function lease(server: Server, options: LeaseOptions): Promise<Engine> {
-  const claim = new Lease(server, options);
+async function takeLease(server: Server, options: LeaseOptions): Promise<Engine> {
+  const lease = new ServerLease(server, options);
   let released: Promise<void> | undefined;
-  const release = (): Promise<void> => (released ??= claim.release());
+  const release = (): Promise<void> => (released ??= lease.release());
   try {
-    const { port, uiPort } = await claim.take();
+    const { port, uiPort } = await lease.take();
     return {
       kind: 'embedded',
       namespace: 'default',

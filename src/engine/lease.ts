@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../core/text.js';
 import { tryLock, type Unlock, withLock } from './lock.js';
-import { answers, freePorts, hangUp, type Ports } from './loopback.js';
+import { answers, freePorts, type Ports, untilDisconnected } from './loopback.js';
 import type { Server, ServerRecord } from './server.js';
 
 const POLL_MS = 15;
@@ -11,7 +11,7 @@ const RESTART_PAUSE_MS = 1000;
 const EXIT_WAIT_MS = 500;
 
 /** The leases of this process, for its exit handler. */
-const held = new Set<Lease>();
+const held = new Set<ServerLease>();
 
 function abandonAll(): void {
   for (const lease of held) lease.abandon();
@@ -27,7 +27,7 @@ export interface LeaseOptions {
  * One user's claim on a server: a shared lock on its lease file. Whoever can lock that file exclusively is alone.
  * Joining, restarting and leaving each happen under the control lock, which is never held while waiting for the server.
  */
-export class Lease {
+export class ServerLease {
   readonly #server: Server;
   readonly #options: LeaseOptions;
   readonly #ended = new AbortController();
@@ -129,7 +129,7 @@ export class Lease {
       clearTimeout(slow);
     }
     await withLock(this.#server.controlLock, () => {
-      if (!this.#server.isAlive(record)) throw new Error(this.#server.lastWords());
+      if (!this.#server.isAlive(record)) throw new Error(this.#server.lastError());
       this.#server.keepDatabase();
     });
   }
@@ -138,10 +138,10 @@ export class Lease {
     const { signal } = this.#ended;
     let lastTrouble: string | undefined;
     for (;;) {
-      await hangUp(ports.port, signal);
+      await untilDisconnected(ports.port, signal);
       if (signal.aborted) return;
       try {
-        await this.#untilReady(await withLock(this.#server.controlLock, () => this.#revive(ports, !lastTrouble)));
+        await this.#untilReady(await withLock(this.#server.controlLock, () => this.#restart(ports, !lastTrouble)));
         lastTrouble = undefined;
       } catch (error) {
         if (signal.aborted) return;
@@ -153,7 +153,7 @@ export class Lease {
     }
   }
 
-  async #revive(ports: Ports, announce: boolean): Promise<ServerRecord> {
+  async #restart(ports: Ports, announce: boolean): Promise<ServerRecord> {
     const recorded = this.#server.recorded();
     if (recorded?.port === ports.port && this.#server.isAlive(recorded)) return recorded;
     if (announce) this.#options.log?.('Temporal stopped unexpectedly. Starting it again.');

@@ -60,7 +60,7 @@ export function answers(port: number): Promise<boolean> {
  * Holds an idle connection and resolves when it ends: at once if the server dies, never while it is frozen,
  * and now and then because the server hangs up. It does not keep this process alive.
  */
-export function hangUp(port: number, signal: AbortSignal): Promise<void> {
+export function untilDisconnected(port: number, signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     if (signal.aborted) return resolve();
     const socket = connect(port, LOOPBACK).unref().resume();

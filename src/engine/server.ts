@@ -115,7 +115,7 @@ export class Server {
   }
 
   /** The end of the log, which says why a server died. */
-  lastWords(): string {
+  lastError(): string {
     const lines = fs.readFileSync(this.logFile, 'utf8').trim().split('\n');
     const cause = lines.findLast((line) => /^(Error|panic):/.test(line)) ?? lines.at(-1);
     // Go wraps an error in its callers' words, so the root cause comes last.

@@ -25,7 +25,11 @@ export function resilient<Args extends unknown[], Result>(
 ): (...args: Args) => Promise<Awaited<Result>> {
   if (typeof fn !== 'function') throw new UsageError('resilient takes a function first, then its options.');
   checkOptions(resilientOptions, options, 'resilient');
-  const guard = new Guard(options.name ?? (fn.name || 'tool'), fn as Callable<Args, Awaited<Result>>, options);
+  const guard = new ResilientFunction(
+    options.name ?? (fn.name || 'tool'),
+    fn as Callable<Args, Awaited<Result>>,
+    options,
+  );
   function guarded(this: unknown, ...args: Args): Promise<Awaited<Result>> {
     return guard.call({ self: this, args, attempts: 0 });
   }
@@ -34,14 +38,14 @@ export function resilient<Args extends unknown[], Result>(
 
 type Callable<Args extends unknown[], Result> = (...args: Args) => Result | Promise<Result>;
 
-interface Call<Args> {
+interface Invocation<Args> {
   self: unknown;
   args: Args;
   attempts: number;
 }
 
 /** What all calls of one resilient function share. */
-class Guard<Args extends unknown[], Result> {
+class ResilientFunction<Args extends unknown[], Result> {
   readonly #name: string;
   readonly #fn: Callable<Args, Result>;
   readonly #options: ResilientOptions<Args, Result>;
@@ -59,7 +63,7 @@ class Guard<Args extends unknown[], Result> {
     this.#breaker = new CircuitBreaker(circuitBreaker);
   }
 
-  async call(call: Call<Args>): Promise<Result> {
+  async call(call: Invocation<Args>): Promise<Result> {
     const { fallbacks = [] } = this.#options;
     const errors: unknown[] = [];
     for (const [at, source] of [this.#fn, ...fallbacks].entries()) {
@@ -79,10 +83,10 @@ class Guard<Args extends unknown[], Result> {
     });
   }
 
-  #withRetries(call: Call<Args>): Promise<Result> {
+  #withRetries(call: Invocation<Args>): Promise<Result> {
     const { maxAttempts = 3, retryOn = (): boolean => true, ...backoff } = this.#options.retry ?? { maxAttempts: 1 };
     const worthRetrying = (error: unknown): boolean =>
-      !this.#obstacle() && !isFinal(error) && (error instanceof RetryableFailure || matchesRetryOn(error, retryOn));
+      !this.#whyBlocked() && !isFinal(error) && (error instanceof RetryableFailure || matchesRetryOn(error, retryOn));
     return retry(handleWhen(worthRetrying), {
       // cockatiel counts the calls after the first.
       maxAttempts: maxAttempts - 1,
@@ -90,12 +94,12 @@ class Guard<Args extends unknown[], Result> {
     }).execute(() => this.#attempt(call));
   }
 
-  async #attempt(call: Call<Args>): Promise<Result> {
-    const permit = this.#obstacle() ? undefined : await this.#limiter.acquire({ resend: call.attempts > 0 });
+  async #attempt(call: Invocation<Args>): Promise<Result> {
+    const permit = this.#whyBlocked() ? undefined : await this.#limiter.acquire({ resend: call.attempts > 0 });
     const report = permit && this.#breaker.enter();
     if (!permit || !report) {
       permit?.release();
-      const error = this.#obstacle() ?? this.#circuitOpen();
+      const error = this.#whyBlocked() ?? this.#circuitOpen();
       this.#trace({
         attempt: ++call.attempts,
         status: 'skipped',
@@ -111,7 +115,7 @@ class Guard<Args extends unknown[], Result> {
       permit.succeeded();
       return result;
     } catch (error) {
-      const { refused, retryAfterMs } = pushbackIn(error);
+      const { refused, retryAfterMs } = rateLimitIn(error);
       const waitMs = this.#options.rateLimit?.respectRetryAfter === false ? 0 : retryAfterMs;
       report(refused || isFinal(error) ? 'unknown' : 'down');
       this.#limiter.hold(waitMs);
@@ -122,7 +126,7 @@ class Guard<Args extends unknown[], Result> {
   }
 
   /** Why the function must not be called now, if it must not. */
-  #obstacle(): Error | undefined {
+  #whyBlocked(): Error | undefined {
     if (this.#breaker.waitMs > 0) return this.#circuitOpen();
     const { heldMs } = this.#limiter;
     if (heldMs <= (this.#options.rateLimit?.maxRetryAfterMs ?? 60_000)) return undefined;
@@ -134,13 +138,13 @@ class Guard<Args extends unknown[], Result> {
     return new CircuitOpenError(`${this.#name} was not called: its circuit is open after repeated failures.`);
   }
 
-  async #checked(fn: Callable<Args, Result>, { self, args }: Call<Args>): Promise<Result> {
+  async #checked(fn: Callable<Args, Result>, { self, args }: Invocation<Args>): Promise<Result> {
     const result = await withTimeout(() => fn.apply(self, args), this.#options.timeout, this.#name);
     await this.#check(result);
     return result;
   }
 
-  async #traced(call: Call<Args>, fallback: number, work: () => Result | Promise<Result>): Promise<Result> {
+  async #traced(call: Invocation<Args>, fallback: number, work: () => Result | Promise<Result>): Promise<Result> {
     const entry = { attempt: ++call.attempts, ...(fallback > 0 && { fallback }), startedAt: Date.now() };
     const start = performance.now();
     try {
@@ -192,7 +196,7 @@ async function withTimeout<Result>(
 }
 
 /** Whether an error is a refusal for rate, and the wait that it asks for in its headers or as a field of its own. */
-function pushbackIn(error: unknown): { refused: boolean; retryAfterMs: number } {
+function rateLimitIn(error: unknown): { refused: boolean; retryAfterMs: number } {
   const fault = classify(error);
   const { retryAfterMs, retryAfter } = isRecord(error) ? error : ({} as Record<string, unknown>);
   const waitMs = [fault?.retryAfterMs, Number(retryAfterMs), Number(retryAfter) * 1000].find(Number.isFinite);

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { UsageError } from '../core/errors.js';
-import { STATUSES, type Status } from '../core/item.js';
+import { checkStatuses, STATUSES, type Status } from '../core/item.js';
 import { canonicalJson } from '../core/json.js';
 import type { Settings } from '../core/settings.js';
 import type { Job } from '../ledger/jobs.js';
@@ -63,8 +63,7 @@ async function refreshExamples(ledger: Ledger, job: Job, given?: TaskRef): Promi
 function sweepOf({ status, rule, ids, hint, model, baseUrl }: RetryOptions): Sweep {
   const statuses: readonly Status[] =
     status ?? (ids ? STATUSES : rule ? ['failed', 'in_review', 'defaulted'] : ['failed', 'in_review']);
-  const unknown = statuses.find((each) => !STATUSES.includes(each));
-  if (unknown !== undefined) throw new UsageError(`"${unknown}" is not a status. They are: ${STATUSES.join(', ')}.`);
+  checkStatuses(statuses);
   return {
     kind: 'retry',
     after: 0,

@@ -82,7 +82,7 @@ export interface Standing {
 }
 
 /** Where the items of an applied decision stand now, with the record and the id of one of them. */
-export async function aftermathOf(
+export async function outcomesOfDecision(
   db: Db,
   jobKey: string,
   decisionId: string,

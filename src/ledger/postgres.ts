@@ -23,7 +23,7 @@ export function postgresDialect(url: string): Dialect {
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
   });
-  // A broken connection fails the query that uses it, and the pool replaces it. Unheard, it would end the process.
+  // A broken connection fails the query that uses it, and the pool replaces it. With no listener, it would end the process.
   const ignore = (): void => {};
   pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
 

@@ -46,7 +46,7 @@ export class CircuitBreaker {
     period.inFlight++;
     return (health) => {
       period.inFlight--;
-      // A call that began before the circuit last opened or closed is old news.
+      // A call that began before the circuit last opened or closed says nothing about its present state.
       if (period !== this.#period || health === 'unknown') return;
       if (period.openings === 0) {
         period.streak = health === 'down' ? period.streak + 1 : 0;

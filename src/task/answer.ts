@@ -13,11 +13,11 @@ import {
 import { clip } from '../core/text.js';
 import { misplacedAnswer } from './misplaced-answer.js';
 
-type Reply = Pick<ModelReply, 'parts' | 'finish' | 'cause' | 'detail' | 'adapted'>;
+type ReadableReply = Pick<ModelReply, 'parts' | 'finish' | 'cause' | 'detail' | 'adapted'>;
 
 /** The answer in a reply's text or, given a `tool`, in the arguments of its one call. `row` is what it is about. */
 export async function readAnswer<Value>(
-  reply: Reply,
+  reply: ReadableReply,
   schema: Checker<Value>,
   taskTool?: string,
   row: Row = {},

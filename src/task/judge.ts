@@ -36,7 +36,7 @@ export interface Circumstances {
 export async function judgeRecorded(task: Task, reply: Reply, circumstances: Circumstances): Promise<Judgement> {
   if (reply.kind === 'none') return reply.judgement;
   try {
-    const judgement = redactSecrets(await judgeEitherKind(task, reply, circumstances));
+    const judgement = redactSecrets(await judgeByKind(task, reply, circumstances));
     const unseen = isModelTask(task) ? unseenPages(task, circumstances.input, { inParts: reply.kind === 'stage' }) : [];
     if (judgement.kind !== 'pass' || judgement.answer === undefined) return judgement;
     if (unseen.length > 0 && (task as ModelTask).attach !== 'text')
@@ -175,7 +175,7 @@ export function redactSecrets<V extends Verdict>(verdict: V): V {
   return verdict.issues.length === 0 ? verdict : { ...masked(verdict), issues: verdict.issues.map(masked) };
 }
 
-async function judgeEitherKind(task: Task, reply: Reply, circumstances: Circumstances): Promise<Judgement> {
+async function judgeByKind(task: Task, reply: Reply, circumstances: Circumstances): Promise<Judgement> {
   const parts = partsIn(reply);
   if (reply.kind === 'stage' && !parts && !isModelTask(task))
     return judgeInvoked(task, reply.request, { reply: reply.reply }, circumstances);

@@ -1,14 +1,14 @@
 import type { DecisionRecord } from '../core/decision.js';
 import { assertJson, isRecord, type Json, type JsonObject } from '../core/json.js';
 import { readText } from '../core/reading/read.js';
-import type { Progress, ToolCall } from '../core/session.js';
+import type { ToolCall, ToolProgress } from '../core/session.js';
 import { clip } from '../core/text.js';
 import { type Issue, retryVerdict, type Verdict, verdictOf } from '../core/verdict.js';
 import type { AnyRow } from './definition.js';
 import { redactSecrets, taskError, toJson } from './judge.js';
 import type { ToolContext, Tooling } from './session.js';
 
-type At<Status> = Extract<Progress, { status: Status }>;
+type At<Status> = Extract<ToolProgress, { status: Status }>;
 
 /** Runs a tool's code under the session's time limit. */
 export type Contain = <T>(name: string, code: (helpers: { signal: AbortSignal }) => T | Promise<T>) => Promise<T>;
@@ -17,7 +17,7 @@ export type Contain = <T>(name: string, code: (helpers: { signal: AbortSignal })
 const MAX_RESULT = 100_000;
 
 /** Reads a call's arguments. A call that cannot be made is done at once, with the reason as its result. */
-export async function openCall({ tools }: Tooling, call: ToolCall, contain: Contain): Promise<Progress> {
+export async function openCall({ tools }: Tooling, call: ToolCall, contain: Contain): Promise<ToolProgress> {
   const known = tools.get(call.name);
   if (!known) {
     const message = `There is no tool "${clip(call.name, 100)}". The tools are: ${[...tools.keys()].join(', ')}.`;
@@ -42,9 +42,9 @@ export async function runStage(
   { status: _open, stage, ...call }: At<'open'>,
   given: Omit<ToolContext, 'signal'>,
   contain: Contain,
-): Promise<{ progress: Progress; state?: JsonObject }> {
+): Promise<{ progress: ToolProgress; state?: JsonObject }> {
   const context = { ...given, approval: call.approval, result: structuredClone(call.output) };
-  let progress: Progress;
+  let progress: ToolProgress;
   try {
     const returned = await contain(name, async ({ signal }) => {
       const known = tools.get(name);
@@ -63,7 +63,7 @@ export async function runStage(
     progress =
       verdict.kind === 'review'
         ? { ...call, status: 'held', stage, verdict }
-        : { ...call, status: 'done', text: clip(ran(stage) + words, MAX_RESULT), verdict };
+        : { ...call, status: 'done', text: clip(ranNotice(stage) + words, MAX_RESULT), verdict };
     // Once it is approved, `execute` runs again from its start.
     if (progress.status === 'held' && stage === 'execute') return { progress };
   }
@@ -81,7 +81,7 @@ export async function runStage(
 export function decideCall(
   { status: _held, stage, verdict: _why, ...call }: At<'held'>,
   decision: DecisionRecord,
-): Progress {
+): ToolProgress {
   const { action, by, reason, hint, value = call.arguments } = decision;
   if (action === 'approve') {
     if (stage === 'after') return succeeded(call);
@@ -89,26 +89,26 @@ export function decideCall(
   }
   const said =
     action === 'reject' ? ['A reviewer refused this call.', reason] : ['A reviewer sent this call back.', hint];
-  return refused(call, { rule: 'reviewer', path: [], message: ran(stage) + said.filter(Boolean).join(' ') });
+  return refused(call, { rule: 'reviewer', path: [], message: ranNotice(stage) + said.filter(Boolean).join(' ') });
 }
 
-type Facts = Pick<Progress, 'arguments' | 'output' | 'approval'>;
+type CallRecord = Pick<ToolProgress, 'arguments' | 'output' | 'approval'>;
 
-function succeeded({ output = null, ...call }: Facts & { output?: Json }): Progress {
+function succeeded({ output = null, ...call }: CallRecord & { output?: Json }): ToolProgress {
   const text = typeof output === 'string' ? output : output === null ? 'Done.' : JSON.stringify(output);
   return { ...call, status: 'done', text: clip(text, MAX_RESULT), verdict: { kind: 'pass', issues: [] } };
 }
 
-function refused(call: Facts, issue: Issue): Progress {
+function refused(call: CallRecord, issue: Issue): ToolProgress {
   return { ...call, status: 'done', text: issue.message, verdict: { kind: 'retry', issues: [issue] } };
 }
 
 /** A bug's own words are for the developer. A later turn shows the model only that the call failed. */
-function broken(call: Facts, verdict: Verdict): Progress {
+function broken(call: CallRecord, verdict: Verdict): ToolProgress {
   return { ...call, status: 'done', text: 'The tool failed.', verdict };
 }
 
 /** A model that takes an objection for a failed call would make the call again. */
-function ran(stage: At<'open'>['stage']): string {
+function ranNotice(stage: At<'open'>['stage']): string {
   return stage === 'after' ? 'The tool ran. ' : '';
 }

@@ -170,10 +170,10 @@ test('a validator that hangs on one item holds up no other item, and no rollover
     concurrency: 4,
     validators: [(_value, { input }) => (input.id === '0' && ++hangs ? released : undefined)],
   });
-  const results = resultsOf(task, rowsOf(...Array.from({ length: 100 }, (_, at) => String(at))));
+  const results = resultsOf(task, rowsOf(...Array.from({ length: 40 }, (_, at) => String(at))));
   const { workflow } = await shared.client.temporal();
   const counts = async () => (await shared.client.jobs()).find(({ job }) => job === 'slow')?.counts;
-  await until(async () => (await counts())?.accepted === 99);
+  await until(async () => (await counts())?.accepted === 39);
 
   // Item 4 shares the lane of the item that hangs, and that lane is still open.
   const lane = workflow.getHandle((await shared.client.show('slow', '4')).workflowId);

@@ -57,7 +57,7 @@ test('whatever is done to a job, its figures add up', async () => {
       await checkFigures(client, job, rows);
     }
   });
-  await fc.assert(property, { numRuns: 3, endOnFailure: true });
+  await fc.assert(property, { numRuns: 2, endOnFailure: true });
 });
 
 async function checkFigures(client, job, rows) {

@@ -64,17 +64,17 @@ export async function serveReviews(options: ServeOptions): Promise<ReviewServer>
   };
 }
 
-export type Whereabouts = Pick<ServeOptions, 'host' | 'port' | 'publicUrl'>;
+export type ServerAddress = Pick<ServeOptions, 'host' | 'port' | 'publicUrl'>;
 
 /** The link that opens the page of a server with these options. */
-export function reviewLink(options: Whereabouts, token: string): string {
+export function reviewLink(options: ServerAddress, token: string): string {
   const { hostname, publicUrl } = addressesOf(options);
   const url = publicUrl ?? new URL(`http://${hostname}:${options.port}/`);
   url.searchParams.set('token', token);
   return url.href;
 }
 
-function addressesOf({ host = LOOPBACK, publicUrl }: Whereabouts): Addresses {
+function addressesOf({ host = LOOPBACK, publicUrl }: ServerAddress): Addresses {
   const everywhere = host === '0.0.0.0' || host === '::';
   const hostname = everywhere ? LOOPBACK : isIPv6(host) ? `[${host}]` : host.toLowerCase();
   return { hostname, everywhere, publicUrl: publicUrl === undefined ? undefined : parsePublicUrl(publicUrl) };

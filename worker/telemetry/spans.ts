@@ -1,7 +1,7 @@
 import { type Attributes, SpanKind, SpanStatusCode, type Tracer, trace } from '@opentelemetry/api';
 import type { Listener, WorkerEvent } from '../../activities/runtime/events.js';
 
-type Call = Extract<WorkerEvent, { type: 'call' }>;
+type CallEvent = Extract<WorkerEvent, { type: 'call' }>;
 type VerdictEvent = Extract<WorkerEvent, { type: 'verdict' }>;
 
 /** Where the GenAI conventions have another name for a provider or a finish than ours. */
@@ -26,7 +26,7 @@ export function spanRecorder(): Listener {
   };
 }
 
-function recordCall(tracer: Tracer, call: Call): void {
+function recordCall(tracer: Tracer, call: CallEvent): void {
   const { outcome, failed, usage, startedAt } = call;
   const [provider = '', ...rest] = call.model.split('/');
   const model = rest.join('/') || provider;
@@ -68,7 +68,7 @@ function recordVerdict(tracer: Tracer, verdict: VerdictEvent): void {
     .end();
 }
 
-function attemptOf({ job, id, round, attempt }: Call | VerdictEvent): Attributes {
+function attemptOf({ job, id, round, attempt }: CallEvent | VerdictEvent): Attributes {
   return {
     'gen_ai.conversation.id': `${job}/${id}`,
     'amends.job': job,

@@ -15,9 +15,9 @@ export class ActivityTracker {
     return result;
   }
 
-  /** Resolves when no activity is under way, or after `patienceMs`. */
-  async halt(patienceMs: number): Promise<void> {
+  /** Resolves when no activity is under way, or after `timeoutMs`. */
+  async halt(timeoutMs: number): Promise<void> {
     this.#halted = true;
-    await condition(() => this.#underWay === 0, patienceMs);
+    await condition(() => this.#underWay === 0, timeoutMs);
   }
 }

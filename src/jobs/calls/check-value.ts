@@ -8,7 +8,7 @@ import type { Task } from '../../task/definition.js';
 import { withGate } from './job-gate.js';
 
 /** How long a reviewer is kept waiting by a provider's trouble. */
-const PATIENCE_MS = { typing: 3000, deciding: 60_000 };
+const MAX_WAIT_MS = { typing: 3000, deciding: 60_000 };
 
 /**
  * Checks a reviewer's value by the task's schema and validators. `value` is the result that it would make.
@@ -29,7 +29,7 @@ export async function checkValue(
     const caller = gate.caller(buy ? scope : { ...scope, onMissing() {} });
     const giveUp = setTimeout(
       () => gate.close('The provider is not answering.'),
-      PATIENCE_MS[buy ? 'deciding' : 'typing'],
+      MAX_WAIT_MS[buy ? 'deciding' : 'typing'],
     );
     const { unchecked, ...check } = await checkDraft(caller, task, draft, input).finally(() => clearTimeout(giveUp));
     if (unchecked.length === 0) return check;

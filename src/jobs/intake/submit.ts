@@ -26,7 +26,7 @@ import { wakeWorkflows } from '../review/outbox.js';
 import { checkReadyToCall, setupOf, taskChanged, withoutRunBudget } from '../setup.js';
 import { askedByOtherVersion, startOver } from './changes.js';
 import { type BrokenRow, chunksOf, hasChanged, hashOf, type InputRef, openRows } from './rows.js';
-import { type Reading, type Survey, surveyInput } from './survey.js';
+import { type IntakeOptions, type Survey, surveyInput } from './survey.js';
 
 export interface SubmitOptions extends Settings, Omit<InputOptions, 'expectedColumns'> {
   /** Default: the task's name. */
@@ -133,7 +133,7 @@ export async function planSubmission(
   ledger: Ledger,
   loaded: LoadedTask,
   options: SubmitOptions,
-): Promise<{ name: string; before: Job | undefined; setup: JobSetup; reading: Reading }> {
+): Promise<{ name: string; before: Job | undefined; setup: JobSetup; reading: IntakeOptions }> {
   const { job: _job, sample, acceptChanges, skipBroken, checkKeys: _notASetting, ...rest } = options;
   const { format, delimiter, encoding, sheet, headerRow, ...changes } = rest;
   if (sample !== undefined && !(Number.isInteger(sample) && sample > 0))
@@ -172,7 +172,7 @@ function hashOfIds(ids: Iterable<string>): string {
 }
 
 /** Reads the input a second time, into the ledger. It must still be what the survey saw. */
-async function storeAll(lock: JobLock, job: Job, input: Input, reading: Reading, survey: Survey): Promise<void> {
+async function storeAll(lock: JobLock, job: Job, input: Input, reading: IntakeOptions, survey: Survey): Promise<void> {
   const expected = survey.ids.values();
   const changedMeanwhile = (): UsageError =>
     new UsageError(

@@ -13,7 +13,7 @@ import { unaffectedRows } from './changes.js';
 import { type BrokenRow, chunksOf, hasChanged, type InputItem } from './rows.js';
 
 /** How to read an input, and what to let through. */
-export interface Reading extends InputOptions {
+export interface IntakeOptions extends InputOptions {
   task: Task;
   idColumn?: string;
   /** The types of file that none of the job's models takes. A row with such a file is broken. */
@@ -37,7 +37,7 @@ export async function surveyInput(
   ledger: Ledger,
   job: Job | undefined,
   input: Input,
-  options: Reading,
+  options: IntakeOptions,
   onChunk?: (chunk: InputItem[]) => Promise<void>,
 ): Promise<Survey> {
   const survey: Survey = { ids: new Set(), changed: new Set(), updated: new Set(), added: 0, skipped: [] };

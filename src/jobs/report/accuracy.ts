@@ -4,7 +4,7 @@ import { acceptedValue } from '../../core/reply.js';
 import { repliesOf } from '../../ledger/endings.js';
 import type { Gold } from './gold.js';
 import { MAX_FIELDS } from './gold-reader.js';
-import { finalAnswer, type History, isFinished } from './histories.js';
+import { finalAnswer, type ItemHistory, isFinished } from './histories.js';
 
 /** Counts of items. Reviewers' values are in none of them. */
 export interface FieldAccuracy {
@@ -41,7 +41,7 @@ export class AccuracyTally {
 
   constructor(private readonly gold: Gold) {}
 
-  add(history: History): void {
+  add(history: ItemHistory): void {
     const { item, attempts, input = {} } = history;
     const known = this.gold.of(item, input);
     if (!isFinished(item)) return;

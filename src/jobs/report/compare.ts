@@ -9,7 +9,14 @@ import type { Db } from '../../ledger/tables.js';
 import type { Backend } from '../backend.js';
 import { type Disagreement, reviewDisagreements } from '../review/disagreements.js';
 import { type Gold, type GoldOptions, openGold } from './gold.js';
-import { currentCalls, finalAnswer, type History, historiesFor, isFinished, pagesOfHistories } from './histories.js';
+import {
+  currentCalls,
+  finalAnswer,
+  historiesFor,
+  type ItemHistory,
+  isFinished,
+  pagesOfHistories,
+} from './histories.js';
 import { type Latency, LatencyTally } from './latency.js';
 import { type Difference, type PairFigures, PairTally, type Test } from './pair-tally.js';
 
@@ -116,7 +123,7 @@ export async function compare(backend: Backend, jobs: [Job, Job], options: Compa
   };
 }
 
-async function* pairsOf(db: Db, [a, b]: [Job, Job]): AsyncGenerator<[History, History]> {
+async function* pairsOf(db: Db, [a, b]: [Job, Job]): AsyncGenerator<[ItemHistory, ItemHistory]> {
   for await (const page of pagesOfHistories(db, a, { withInput: true })) {
     const items = await findItemsById(
       db,
@@ -138,7 +145,7 @@ class JobTally {
 
   constructor(private readonly job: Job) {}
 
-  add(history: History): void {
+  add(history: ItemHistory): void {
     const calls = currentCalls(history);
     for (const { reply } of calls) this.#cost = withReply(this.#cost, reply);
     this.#latency.add(calls.reduce((ms, { purpose, durationMs }) => ms + (purpose === 'attempt' ? durationMs : 0), 0));
@@ -163,7 +170,7 @@ class JobTally {
 }
 
 /** A passing answer that is in review, and not for audit, was sent there by a comparison. */
-function wentToReview({ item, attempts }: History): boolean {
+function wentToReview({ item, attempts }: ItemHistory): boolean {
   if (item.audit !== null) return true;
   const wasSeen = item.status === 'in_review' || item.decidedBy !== null;
   return wasSeen && !attempts.some(({ round, judgement }) => round >= item.firstRound && judgement?.kind === 'pass');

@@ -53,7 +53,7 @@ function withPlacesOf(issues: readonly Issue[], spans: Evidence[]): Evidence[] {
   return [...places, ...spans.filter(({ path }) => !paths.has(formatPath(path)))];
 }
 
-export async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail> {
+async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail> {
   const input = await readInput(db, item);
   const attempts = await attemptsOf(db, item);
   const decisions = await decisionsOf(db, item);

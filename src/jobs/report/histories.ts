@@ -8,7 +8,7 @@ import { type Item, pagesOfItems, readInputs } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
 
-export interface History {
+export interface ItemHistory {
   item: Item;
   /** Over all rounds, oldest first. */
   attempts: StoredAttempt[];
@@ -25,15 +25,20 @@ interface Wanted {
 const PAGE_ITEMS = 100;
 
 /** Every item of a job with its attempts, streamed. */
-export async function* historiesOf(db: Db, job: Job, wanted?: Wanted): AsyncGenerator<History> {
+export async function* historiesOf(db: Db, job: Job, wanted?: Wanted): AsyncGenerator<ItemHistory> {
   for await (const page of pagesOfHistories(db, job, wanted)) yield* page;
 }
 
-export async function* pagesOfHistories(db: Db, job: Job, wanted?: Wanted): AsyncGenerator<History[]> {
+export async function* pagesOfHistories(db: Db, job: Job, wanted?: Wanted): AsyncGenerator<ItemHistory[]> {
   for await (const items of pagesOfItems(db, job.key, PAGE_ITEMS)) yield historiesFor(db, job, items, wanted);
 }
 
-export async function historiesFor(db: Db, job: Job, items: Item[], { withInput }: Wanted = {}): Promise<History[]> {
+export async function historiesFor(
+  db: Db,
+  job: Job,
+  items: Item[],
+  { withInput }: Wanted = {},
+): Promise<ItemHistory[]> {
   const seqs = items.map(({ seq }) => seq);
   const attempts = await attemptsByItem(db, job.key, seqs);
   const asked = await askedByItem(db, job.key, seqs);
@@ -51,12 +56,12 @@ export function isFinished({ status }: Item): boolean {
 }
 
 /** All the calls that were made for the item since it last started over. */
-export function currentCalls({ item, attempts, asked }: History): StoredCall[] {
+export function currentCalls({ item, attempts, asked }: ItemHistory): StoredCall[] {
   return [...attempts, ...asked].filter(({ round }) => round >= item.firstRound);
 }
 
 /** The model's answer, never a reviewer's: the one that passed, or else the last that was judged. Null if none. */
-export function finalAnswer({ item, attempts }: History): Json {
+export function finalAnswer({ item, attempts }: ItemHistory): Json {
   if (item.status === 'accepted') return item.value;
   // A reply that lands after its round was taken back is never judged.
   const replies = repliesOf(item, attempts);

@@ -13,7 +13,7 @@ import { type Accuracy, AccuracyTally } from './accuracy.js';
 import { CallTally, type CallTotals } from './call-tally.js';
 import { type ErrorCurve, errorCurveOf } from './error-curve.js';
 import { type GoldOptions, openGold } from './gold.js';
-import { type History, historiesOf } from './histories.js';
+import { historiesOf, type ItemHistory } from './histories.js';
 import { type Latency, LatencyTally } from './latency.js';
 import { type Savings, SavingsTally } from './savings.js';
 import { statusOf } from './status.js';
@@ -155,7 +155,7 @@ function tallyOf<Key>(tallies: Map<Key, ReplyTally>, key: Key): ReplyTally {
   return tally;
 }
 
-function tallyRules(rules: Map<string, FailingRule>, { item, attempts }: History): void {
+function tallyRules(rules: Map<string, FailingRule>, { item, attempts }: ItemHistory): void {
   const onItem = new Set<FailingRule>();
   for (const { judgement } of attempts.filter(({ round }) => round >= item.firstRound)) {
     const broken = (judgement?.issues ?? []).map((issue) => {

@@ -1,7 +1,14 @@
 import { NO_USAGE } from '../../core/conversation.js';
 import { roundUsd } from '../../core/cost.js';
 import { UsageError } from '../../core/errors.js';
-import { type Evidence, type ResultRow, STATUSES, type Status, showsConfidence } from '../../core/item.js';
+import {
+  checkStatuses,
+  type Evidence,
+  type ResultRow,
+  STATUSES,
+  type Status,
+  showsConfidence,
+} from '../../core/item.js';
 import type { Json } from '../../core/json.js';
 import { finishOf, replyText } from '../../core/reply.js';
 import type { AttemptView, CallView } from '../../core/views.js';
@@ -79,8 +86,7 @@ export async function readResult(db: Db, job: Job, item: Item): Promise<ResultRo
 
 function chooser({ status = STATUSES, since }: ResultOptions): (item: Item) => boolean {
   const statuses = [status].flat();
-  const unknown = statuses.find((each) => !STATUSES.includes(each));
-  if (unknown !== undefined) throw new UsageError(`"${unknown}" is no status. They are: ${STATUSES.join(', ')}.`);
+  checkStatuses(statuses);
   const from = since === undefined ? 0 : timeOf(since);
   return (item) => statuses.includes(item.status) && item.updatedAt >= from;
 }

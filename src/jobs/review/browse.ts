@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type FoundItem, ITEM_ORDERS, type ItemPage, type ItemQuery } from '../../core/browsing.js';
 import { fileOf, type Row, STATUSES, showsConfidence } from '../../core/item.js';
 import { type Json, leaves } from '../../core/json.js';
-import { clip } from '../../core/text.js';
+import { clip, escapeRegExp } from '../../core/text.js';
 import { findItems, type Item, readInput, readInputs } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
@@ -67,7 +67,7 @@ function excerptOf({ id, value }: Item, row: Row, text: string | undefined): str
   const cells = textsOf(fileOf(row) ? { ...row, file: null } : row);
   const [longest = ''] = cells.filter((cell) => cell !== id).sort((a, b) => b.length - a.length);
   if (!text) return around(longest, 0);
-  const pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'iu');
+  const pattern = new RegExp(escapeRegExp(text), 'iu');
   const match = [...cells, ...textsOf(value)].find((each) => each !== id && pattern.test(each));
   if (match !== undefined) return around(match, match.search(pattern));
   return pattern.test(id) ? around(longest, 0) : undefined;

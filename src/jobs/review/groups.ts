@@ -8,9 +8,9 @@ import type {
 import { UsageError } from '../../core/errors.js';
 import { STATUSES } from '../../core/item.js';
 import {
-  aftermathOf,
   type DecisionFilter,
   latestDecisionIds,
+  outcomesOfDecision,
   recordsUnder,
   type Standing,
 } from '../../ledger/decisions.js';
@@ -68,7 +68,7 @@ export async function undoGroup(
 export async function summarizeDecisions(db: Db, job: Job, filter: DecisionFilter): Promise<DecisionSummary[]> {
   const summaries: DecisionSummary[] = [];
   for (const decisionId of await latestDecisionIds(db, job.key, filter)) {
-    const { record, id, standings } = await aftermathOf(db, job.key, decisionId);
+    const { record, id, standings } = await outcomesOfDecision(db, job.key, decisionId);
     const sum = (fits: (standing: Standing) => boolean): number =>
       standings.filter(fits).reduce((total, { items }) => total + items, 0);
     const items = sum(() => true);

@@ -1,5 +1,6 @@
 import { foldColumn, type Row } from '../../core/item.js';
-import { isRecord, type Json, leaves } from '../../core/json.js';
+import { isRecord, type Json, leaves, parseJson } from '../../core/json.js';
+import { escapeRegExp } from '../../core/text.js';
 import type { Job } from '../../ledger/jobs.js';
 
 const MASK = '[hidden]';
@@ -11,7 +12,7 @@ const QUOTING = ['message', 'reply'];
  * Rules and refusals whose messages are written without the row. They may list every label, or other answers, and a gap
  * there would mark the hidden one.
  */
-const ROWLESS: unknown[] = [
+const NEVER_QUOTING: unknown[] = [
   'schema',
   'stale',
   'audit',
@@ -47,7 +48,7 @@ export function withoutHiddenValues<View>(job: Job, row: Row, view: View, answer
 
   const visit = (part: unknown): unknown => {
     if (Array.isArray(part)) return part.map(visit);
-    if (!isRecord(part) || ROWLESS.includes(part.rule ?? part.code)) return part;
+    if (!isRecord(part) || NEVER_QUOTING.includes(part.rule ?? part.code)) return part;
     const entries = Object.entries(part).map(([key, value]) => {
       if (Object.hasOwn(WITHHELD, key)) return [key, key === 'feedback' && 'rule' in part ? undefined : WITHHELD[key]];
       if (QUOTING.includes(key) && typeof value === 'string')
@@ -65,17 +66,9 @@ function spellingsOf(values: Json[]): string[] {
     if (leaf === null) return [];
     if (typeof leaf === 'number') return [String(leaf), leaf.toFixed(2)];
     const text = String(leaf).trim().toLowerCase();
-    const inner = typeof leaf === 'string' ? parsed(leaf) : undefined;
+    const inner = typeof leaf === 'string' ? parseJson(leaf) : undefined;
     return [text, JSON.stringify(text).slice(1, -1), ...(inner === undefined ? [] : spellingsOf([inner]))];
   });
-}
-
-function parsed(text: string): Json | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Matches any of the spellings as a whole word or number, the longest first. */
@@ -84,7 +77,7 @@ function quotePattern(spellings: string[]): RegExp | undefined {
     .filter(Boolean)
     .sort((a, b) => b.length - a.length)
     .map((text) => {
-      const literal = text.slice(0, MAX_QUOTE_LENGTH).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+      const literal = escapeRegExp(text.slice(0, MAX_QUOTE_LENGTH));
       return text.length > MAX_QUOTE_LENGTH ? `${literal}[^]*` : `${literal}(?![a-z\\d]|\\.\\d)`;
     });
   return patterns.length > 0 ? new RegExp(`(?<![a-z\\d]|\\d\\.)(?:${patterns.join('|')})`, 'gi') : undefined;

@@ -38,16 +38,16 @@ export async function decide(
 
   const { action } = decision;
   const { seq } = item;
-  if (action !== 'approve') return announced(backend, job, commitOne(ledger, job, { ...decision, action, seq }));
+  if (action !== 'approve') return thenSignal(backend, job, commitOne(ledger, job, { ...decision, action, seq }));
   const checked = await check?.(job, item, decision);
   if (checked && !('refusal' in checked && checked.refusal.code === 'no_task'))
-    return announced(backend, job, commitOne(ledger, job, { ...decision, action, seq, checked }));
+    return thenSignal(backend, job, commitOne(ledger, job, { ...decision, action, seq, checked }));
   const outcome = await askWorker(backend, job, item, decision);
   return sent.decisionId ? outcome : { ...outcome, repeated: undefined };
 }
 
 /** Tells Temporal of a change once it is made. The change stands if that fails, and the next worker tells it. */
-export async function announced<T>(backend: Backend, job: Job, change: Promise<T>): Promise<T> {
+export async function thenSignal<T>(backend: Backend, job: Job, change: Promise<T>): Promise<T> {
   const outcome = await change;
   await backend
     .temporal()

@@ -105,8 +105,8 @@ export class Dispatcher {
     this.#requests.add(request);
     try {
       for (;;) {
-        const admission = await this.#admit(request);
-        const sent = admission && (await this.#send(request, admission, send));
+        const permits = await this.#admit(request);
+        const sent = permits && (await this.#send(request, permits, send));
         if (sent) return sent.reply;
       }
     } catch (error) {
@@ -120,7 +120,7 @@ export class Dispatcher {
   }
 
   /** Waits until the request may be sent. Returns undefined when the choice of route must be made again. */
-  async #admit<R extends Route>(request: Request<R>): Promise<Admission<R> | undefined> {
+  async #admit<R extends Route>(request: Request<R>): Promise<Permits<R> | undefined> {
     request.stop.signal.throwIfAborted();
     const timeLeftMs = this.#timeLeftMs(request);
     const route = request.routes.find((each) => this.#healthOf(each).outForMs === 0);
@@ -151,7 +151,7 @@ export class Dispatcher {
   /** Makes one call. Returns undefined when the request is to be sent again. */
   async #send<R extends Route, T>(
     request: Request<R>,
-    { route, health, probe, permit, slot }: Admission<R>,
+    { route, health, probe, permit, slot }: Permits<R>,
     send: Send<R, T>,
   ): Promise<{ reply: T } | undefined> {
     const report = probe ?? health.breaker.enter();
@@ -269,7 +269,7 @@ export class Dispatcher {
   }
 }
 
-interface Admission<R> {
+interface Permits<R> {
   route: R;
   health: ModelHealth;
   /** Set if the call is to test a model whose circuit is half open. */

@@ -13,7 +13,7 @@ import { ratedFieldsOf, usesLogprobs } from './options.js';
 import { statedConfidence } from './stated.js';
 
 /** An answer that has passed its checks, with all that a signal may need. */
-export interface Rated {
+export interface PassedAnswer {
   value?: unknown;
   /** As it was read, before the schema's defaults and transforms. */
   answer?: Json;
@@ -28,7 +28,7 @@ export type RatingContext = Omit<ValidatorContext, keyof Helpers>;
 export async function rate(
   caller: Caller,
   task: Task,
-  rated: Rated,
+  rated: PassedAnswer,
   context: RatingContext,
 ): Promise<Rating | undefined> {
   const { confidence: signal } = task;

@@ -1,5 +1,6 @@
 import type { Row, Span } from '../../../src/core/item.js';
 import { formatPath, type Json, leaves, type Path, valueAt } from '../../../src/core/json.js';
+import { escapeRegExp } from '../../../src/core/text.js';
 
 const MAX_MATCHES = 1000;
 
@@ -96,7 +97,7 @@ function patternFor(leaf: unknown): RegExp | undefined {
   if (typeof leaf !== 'number' && typeof leaf !== 'string') return undefined;
   const words = String(leaf).trim();
   if (words === '' || words.length > 1000) return undefined;
-  const literal = words.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/\s+/g, '\\s+');
+  const literal = escapeRegExp(words).replace(/\s+/g, '\\s+');
   if (typeof leaf === 'string') return new RegExp(literal, 'i');
   const zeros = Number.isInteger(leaf) ? '(\\.0+)?' : '0*';
   return new RegExp(`(?<!\\d[.,]?)${literal}${zeros}(?![.,]?\\d)`);
