@@ -15,7 +15,8 @@ const CONNECT_MS = 10_000;
 
 /**
  * The SDK cuts workflow code off after 5 s by the clock, which also runs while the process is frozen, and
- * Node can abort when that happens. No user's code runs in this sandbox. The SDK reads the option, but leaves it out of its type.
+ * Node can abort when that happens. No user's code runs in this sandbox. The SDK reads the option, but leaves it
+ * out of its type.
  */
 const NO_SANDBOX_TIMEOUT = { isolateExecutionTimeout: 2 ** 32 - 1 };
 
