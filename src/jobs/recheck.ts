@@ -89,17 +89,23 @@ export async function recheck(
 
   return withGate({ ledger: backend.ledger, job, task: loaded.task, emit }, async (gate) => {
     if (!lock) return judgeAll(gate, { buy: false });
+    const operation = { kind: 'recheck', taskPath: job.taskPath } as const;
     // The calls are made first, so that a budget or an outage which stops them leaves every item as it was.
     const newCalls = mentionsAsk(loaded.task) ? (await judgeAll(gate, { buy: false })).newCalls : 0;
     if (newCalls > 0) {
       emit?.({ type: 'info', message: `The recheck needs at least ${count(newCalls, 'new call')}.` });
       const settings = budget === undefined ? before.settings : { ...before.settings, budget };
-      await lock.write((db) =>
-        saveJob(db, { ...before, settings, spec: { ...before.spec, budgetUsd: job.spec.budgetUsd } }),
+      await lock.write(
+        (db) => saveJob(db, { ...before, settings, spec: { ...before.spec, budgetUsd: job.spec.budgetUsd } }),
+        operation,
       );
-      await judgeAll(gate, { buy: true });
+      await judgeAll(gate, { buy: true }).catch(async (error) => {
+        // The user is told of this stop, unlike a kill, and no item has changed.
+        if (error instanceof NotNow) await lock.write(async () => {}, lock.unfinished);
+        throw error;
+      });
     }
-    await lock.begin({ kind: 'recheck', taskPath: job.taskPath });
+    await lock.begin(operation);
     if (job.taskVersion !== before.taskVersion) await abandonPass(backend, before);
     await lock.write((db) => saveJob(db, job));
     const outcome = await judgeAll(gate, { buy: true, lock });

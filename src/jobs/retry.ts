@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { UsageError } from '../core/errors.js';
 import { checkStatuses, STATUSES, type Status } from '../core/item.js';
 import { canonicalJson } from '../core/json.js';
 import type { Settings } from '../core/settings.js';

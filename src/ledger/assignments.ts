@@ -1,4 +1,5 @@
 import { type Db, decode, encode, type Tables } from './tables.js';
+import { isKnownDead } from './workers.js';
 
 // Which workers take a job's passes, so that its status can say whether pending items are being worked on.
 
@@ -29,20 +30,19 @@ export async function dropAssignments(db: Db, worker: string): Promise<void> {
 
 /** For each live worker that has seen the pass: null if it takes it, or else why not. */
 export async function refusalsOf(db: Db, jobKey: string, pass: PassKind): Promise<(string | null)[]> {
-  const query = db
-    .selectFrom('assignments')
-    .select('refusal')
-    .where((eb) => eb.and({ job: jobKey, pass }));
-  return (await query.where('worker', 'in', liveWorkers(db)).execute()).map(({ refusal }) => decode(refusal));
+  const live = await liveWorkers(db);
+  const query = db.selectFrom('assignments').selectAll().where('job', '=', jobKey).where('pass', '=', pass);
+  return (await query.execute()).filter(({ worker }) => live.includes(worker)).map(({ refusal }) => decode(refusal));
 }
 
 export async function hasLiveWorker(db: Db): Promise<boolean> {
-  return (await liveWorkers(db).limit(1).execute()).length > 0;
+  return (await liveWorkers(db)).length > 0;
 }
 
-function liveWorkers(db: Db) {
-  return db
+async function liveWorkers(db: Db): Promise<string[]> {
+  const seenLately = db
     .selectFrom('workers')
-    .select('id')
+    .selectAll()
     .where('seen_at', '>', Date.now() - SILENT_MS);
+  return (await seenLately.execute()).flatMap((worker) => (isKnownDead(worker) ? [] : worker.id));
 }

@@ -1,5 +1,5 @@
 import { type Db, decode, encode, type Operation } from './tables.js';
-import { isRunning, thisHost } from './workers.js';
+import { isKnownDead, thisHost } from './workers.js';
 
 /** How long a holder may be silent before it counts as dead. One on this machine is known dead at once. */
 export const LEASE_MS = 30_000;
@@ -14,7 +14,7 @@ export interface OperationState {
 export async function operationState(db: Db, jobName: string): Promise<OperationState> {
   const row = await db.selectFrom('operations').selectAll().where('name', '=', jobName).executeTakeFirst();
   if (!row) return { locked: false, operation: null };
-  const dead = row.seen_at < Date.now() - LEASE_MS || (row.host === thisHost() && !isRunning(row.pid));
+  const dead = row.seen_at < Date.now() - LEASE_MS || isKnownDead(row);
   return { locked: row.holder !== null && !dead, operation: decode(row.operation) };
 }
 

@@ -24,8 +24,7 @@ export async function removeDeadWorkers(db: Db, { listeningSince }: { listeningS
   await listUnknownHolders(db);
   const silentSince = Date.now() - LEASE_MS;
   const dead = (await db.selectFrom('workers').selectAll().execute()).filter(
-    ({ host, pid, seen_at }) =>
-      (host === thisHost() && !isRunning(pid)) || Math.max(seen_at, listeningSince) < silentSince,
+    (worker) => isKnownDead(worker) || Math.max(worker.seen_at, listeningSince) < silentSince,
   );
   for (const { id } of dead) await removeWorker(db, id);
   return dead.length;
@@ -43,6 +42,11 @@ async function listUnknownHolders(db: Db): Promise<void> {
   const holders = await db.selectFrom('claims').select('worker').distinct().where('worker', 'not in', listed).execute();
   for (const { worker } of holders)
     await db.insertInto('workers').values({ id: worker, host: '', pid: 0, seen_at: Date.now() }).execute();
+}
+
+/** Only a process on this machine can be. */
+export function isKnownDead({ host, pid }: { host: string; pid: number }): boolean {
+  return host === thisHost() && !isRunning(pid);
 }
 
 /** Where a pid means what it does here. Containers may share a host name and still not see each other's processes. */

@@ -3,17 +3,21 @@ import type { ModelReply } from '../core/conversation.js';
 import type { Row } from '../core/item.js';
 import { canonicalJson, type Json } from '../core/json.js';
 import type { Checker, Reading } from '../core/reading/read.js';
-import { replyText } from '../core/reply.js';
+import { type Reply, replyText } from '../core/reply.js';
 import { type Issue, retryVerdict, runValidators, type Verdict, verdictOf } from '../core/verdict.js';
 import { readAnswer } from './answer.js';
 import type { Caller } from './calls/caller.js';
 import { guardedSchema, guardedValidators } from './calls/guarded.js';
+import { assess } from './confidence/assess.js';
 import { usesLogprobs } from './confidence/options.js';
+import type { RatingContext } from './confidence/rate.js';
 import { compileTask, shortHash } from './define.js';
 import type { ModelTask } from './definition.js';
 import { askingForPatch, type Patched, readPatched } from './field-repair.js';
 import { rowForValidators } from './grounded.js';
 import { toolOf } from './model-task.js';
+import { judgeParts } from './parts/judge-parts.js';
+import { partsIn } from './parts/plan.js';
 import type { Schema } from './schema.js';
 
 export interface ModelVerdict extends Verdict {
@@ -30,10 +34,24 @@ export interface ModelVerdict extends Verdict {
 }
 
 /**
- * Reads the answer out of a reply, then checks it by the schema and the validators. It never throws. `earlier` are the
- * verdicts on the round's earlier attempts.
+ * Judges an attempt of a model task, made whole or in parts, and rates an answer that passes. It throws only `NotNow`.
+ * `earlier` are the verdicts on the round's earlier attempts.
  */
-export async function judgeReply(
+export async function judgeAttempt(
+  task: ModelTask,
+  recorded: Reply,
+  context: RatingContext,
+  { caller, earlier, hint }: { caller: Caller; earlier: readonly { answer?: Json }[]; hint?: string | null },
+): Promise<ModelVerdict> {
+  const [parts, reply] = [partsIn(recorded), recorded as ModelReply];
+  const judged = await (parts
+    ? judgeParts(caller, task, parts, context)
+    : judgeReply(caller, task, reply, context, earlier));
+  return assess(caller, task, judged, { reply, context, hint });
+}
+
+/** Reads the answer out of a reply, then checks it by the schema and the validators. */
+async function judgeReply(
   caller: Caller,
   task: ModelTask,
   reply: ModelReply,

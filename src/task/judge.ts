@@ -1,4 +1,3 @@
-import type { ModelReply } from '../core/conversation.js';
 import { RetryableFailure, Unanswered } from '../core/failures.js';
 import { ProviderFault } from '../core/fault.js';
 import type { Row } from '../core/item.js';
@@ -10,13 +9,11 @@ import { scrub } from '../models/faults/secrets.js';
 import { unseenPages } from './attach.js';
 import type { Caller } from './calls/caller.js';
 import { type BareContext, guardedSchema, guardedStages } from './calls/guarded.js';
-import { assess } from './confidence/assess.js';
 import { rate } from './confidence/rate.js';
 import { isModelTask, type ModelTask, type StageTask, type Task } from './definition.js';
 import { flagsOf } from './flags.js';
 import { firstRequest, runInvoke } from './invoke.js';
-import { judgeReply } from './judge-reply.js';
-import { judgeParts } from './parts/judge-parts.js';
+import { judgeAttempt } from './judge-reply.js';
 import { partsIn } from './parts/plan.js';
 import { forgivingRow } from './prompt.js';
 import { type Invoked, judgeStage, nextRequest } from './stages.js';
@@ -182,15 +179,7 @@ async function judgeByKind(task: Task, reply: Reply, circumstances: Circumstance
   if ((reply.kind !== 'model' && !parts) || !isModelTask(task))
     throw new TypeError('this reply came from another kind of task. Ask again with "amends retry".');
   const context = { ...contextOf(circumstances), input: circumstances.input };
-  const { caller, earlier, hint } = circumstances;
-  const judged = parts
-    ? await judgeParts(caller, task, parts, context)
-    : await judgeReply(caller, task, reply as ModelReply, context, earlier);
-  const {
-    value,
-    errors: _errors,
-    ...judgement
-  } = await assess(caller, task, judged, { reply: reply as ModelReply, context, hint });
+  const { value, errors: _errors, ...judgement } = await judgeAttempt(task, reply, context, circumstances);
   return judgement.kind === 'pass' ? withValue(judgement, value) : judgement;
 }
 

@@ -98,6 +98,16 @@ describe('a recheck', () => {
     expect([(await shared.client.show(job, 'r1')).value, server.calls.length]).toEqual([{ ok: false }, 6]);
   });
 
+  test('is on record from its first call, so that a kill cannot pass unseen', async () => {
+    const states = [];
+    const server = await judgingServer(async (call) => {
+      if (isJudge(call)) states.push((await shared.client.progress(job)).state);
+    });
+    const { job } = await shared.run(totalsTask(server, PRICED), rows(1));
+    await shared.client.recheck(job, judgedTask(server), { apply: true });
+    expect([...states, (await shared.client.progress(job)).state]).toEqual(['open', 'done']);
+  });
+
   test('counts its new calls first, changes nothing if they cannot be made, and waits out a 429', async () => {
     const faults = [];
     const server = await judgingServer(() => faults.shift());
@@ -108,7 +118,11 @@ describe('a recheck', () => {
 
     const before = await shared.client.status(job);
     await expect(shared.client.recheck(job, task, { apply: true })).rejects.toThrow(/budget of \$0.065/);
-    expect(await shared.client.status(job)).toMatchObject({ task: before.task, counts: { accepted: 4 } });
+    expect(await shared.client.status(job)).toMatchObject({
+      state: 'done',
+      task: before.task,
+      counts: { accepted: 4 },
+    });
 
     faults.push('rate_limit', 'server_error');
     const outcome = await shared.client.recheck(job, task, { apply: true, budget: 1 });
@@ -150,6 +164,7 @@ test('a pipeline takes a budget, with one call in flight, and its cost is that o
     [1, 2, 3].map((total) => [{ total, ok: true }, 0.02]),
   );
   expect(server.calls).toHaveLength(6);
+  expect((await shared.client.report(job)).byModel).toMatchObject([{ model: null, costUsd: 0.06 }]);
 });
 
 test('after a kill, only the call that was in flight is made again', async () => {

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { statusOf } from '../../src/jobs/report/status.js';
 import { saveAssignment } from '../../src/ledger/assignments.js';
@@ -26,4 +27,14 @@ test("the time left goes by the last minute's pace, and is unknown when nothing 
   expect(await secondsLeft()).toBeNull();
   for (const seq of [2, 3, 4]) await settle(seq, 10);
   expect(await secondsLeft()).toBe(60);
+});
+
+test('a job whose worker was killed on this machine is at once not being worked on', async () => {
+  const { read, run, job } = await withJob({ dataDir: scratch() });
+  await run(reportAlive, 'worker');
+  await run(saveAssignment, JOB, 'bulk', 'worker', null);
+  expect((await statusOf(read, await job())).working).toBe(true);
+  const { pid } = spawnSync(process.execPath, ['--version']);
+  await run((db) => db.updateTable('workers').set({ pid }).execute());
+  expect((await statusOf(read, await job())).working).toBe(false);
 });

@@ -91,7 +91,7 @@ test('a retryable failure, a wrong tool and bad arguments are feedback, and chan
   expect(toolResults(lastCall())).toEqual([
     'A stone is no food. Add food too.',
     'An amount must be positive.',
-    'There is no tool "fly". The tools are: add, pay, hoard.',
+    'There is no tool "fly". The tools are: add, pay, hang, hoard.',
     expect.stringContaining('item (you gave [1,2])'),
     expect.stringContaining('JSON'),
   ]);

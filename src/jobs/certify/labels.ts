@@ -5,7 +5,7 @@ import { repliesOf } from '../../ledger/endings.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
 import type { Gold } from '../report/gold.js';
-import { finalAnswer, type History, isFinished } from '../report/histories.js';
+import { finalAnswer, type ItemHistory, isFinished } from '../report/histories.js';
 
 /** Answers that passed their checks and whose truth is known. They stand for the whole job. */
 export interface Labels {
@@ -19,7 +19,7 @@ export function isFairSample(gold: Gold | undefined): gold is Gold {
 }
 
 /** None unless the item has gold, and an answer that passed. */
-export function labelByGold(history: History, gold: Gold): Labelled[] {
+export function labelByGold(history: ItemHistory, gold: Gold): Labelled[] {
   const { item, attempts, input = {} } = history;
   const passed = isFinished(item) && repliesOf(item, attempts).some(({ judgement }) => judgement?.kind === 'pass');
   const truth = passed ? gold.of(item, input) : undefined;

@@ -85,7 +85,10 @@ export async function reportOf(db: Db, job: Job, options: ReportOptions = {}): P
       const model = attempt.reply.kind === 'model' ? attempt.reply.model : null;
       const number = replies.indexOf(attempt) + 1;
       const asked = history.asked.filter((call) => call.round === attempt.round && call.number === attempt.number);
-      for (const tally of [all, tallyOf(byModel, model)]) tally.add(attempt);
+      all.add(attempt);
+      // A pipeline's reply costs nothing itself: its steps do.
+      const steps = asked.filter(({ purpose }) => purpose === 'step' || purpose === 'part');
+      tallyOf(byModel, model).add(attempt, steps);
       (number === 0 ? superseded : tallyOf(byAttempt, number)).add(attempt, asked);
       if (number > 1) retries.add(attempt, asked);
     }

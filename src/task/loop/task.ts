@@ -12,15 +12,12 @@ import type { Issue } from '../../core/verdict.js';
 import type { Caller } from '../calls/caller.js';
 import { type BareContext, guardedSchema, guardedStages } from '../calls/guarded.js';
 import type { CallLabel } from '../calls/store.js';
-import { assess } from '../confidence/assess.js';
 import { rate } from '../confidence/rate.js';
 import { isModelTask, isSession, type ModelTask, type StageTask, type Task } from '../definition.js';
 import { firstRequest, runInvoke } from '../invoke.js';
-import { judgeReply, type ModelVerdict } from '../judge-reply.js';
+import { judgeAttempt, type ModelVerdict } from '../judge-reply.js';
 import { buildRequest, correctionOf, type RequestParts } from '../model-task.js';
 import { askInParts } from '../parts/ask-parts.js';
-import { judgeParts } from '../parts/judge-parts.js';
-import { partsIn } from '../parts/plan.js';
 import { forgivingRow } from '../prompt.js';
 import { policyOf } from '../settings.js';
 import { History, type RunAttempt, type RunControls, type RunResult } from './history.js';
@@ -107,12 +104,8 @@ export async function modelLoop(caller: Caller, task: ModelTask, row: Row, optio
     async validate(reply, attempts) {
       if (reply.kind === 'none') return { kind: 'retry', issues: reply.judgement.issues, errors: [refusalIn(reply)] };
       const context = { input: row, attempt: attempts.length + 1, history: history.entries };
-      const parts = partsIn(reply);
       const earlier = attempts.map(({ verdict }) => verdict);
-      const judged = parts
-        ? await judgeParts(caller, task, parts, context)
-        : await judgeReply(caller, task, reply as ModelReply, context, earlier);
-      return assess(caller, task, judged, { reply: reply as ModelReply, context, hint });
+      return judgeAttempt(task, reply, context, { caller, earlier, hint });
     },
     applyFeedback: (_request, attempts) => requestAfter(attempts),
     mayRetry: (attempts) => mayRetry(attempts, policy),
