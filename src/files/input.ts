@@ -30,6 +30,8 @@ export {
 export interface Input {
   /** The path as it was given, or `standard input`. */
   name: string;
+  /** Set for a stream, such as a query for new rows, where having none is no mistake. */
+  mayBeEmpty?: true;
   /** Streams from the start; may be called more than once. */
   records(): AsyncIterable<InputRecord>;
   /** Removes any temporary files. */

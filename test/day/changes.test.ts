@@ -70,3 +70,15 @@ test('a budget for one run counts from what the job has spent, and ends with the
   expect(capped).toMatchObject({ costUsd: 6, pause: { message: expect.stringContaining('The budget of $6.50') } });
   expect(await run(dollarEach, { budget: 20 }, rowsOf(9))).toMatchObject({ state: 'done', costUsd: 9, run: null });
 });
+
+test('a night on which the cursor has no rows is no error, and goes on with what is left', async () => {
+  const { task, run, standing } = await desk({ a: [1] });
+  const priced = task({}, { prices: { input: 100, output: 100 } });
+  async function* cursor(...ids) {
+    for (const id of ids) yield { id, at: new Date(0) };
+  }
+  expect(await run(priced, {}, cursor())).toMatchObject({ state: 'done' });
+  expect(await run(priced, { runBudget: 0 }, cursor('a'))).toMatchObject({ state: 'paused' });
+  expect(await run(priced, { runBudget: 100 }, cursor())).toMatchObject({ state: 'done' });
+  expect(await standing()).toEqual({ a: 'accepted 1' });
+});

@@ -79,7 +79,7 @@ async function openStream(rows: AsyncIterable<object>): Promise<Input> {
     for await (const row of rows) yield recordOf(row, `row ${++number}`);
   }
   const spool = await (await import('../../files/spool.js')).Spool.of(records());
-  return { name: 'the input', records: () => spool.values(), close: () => spool.close() };
+  return { name: 'the input', mayBeEmpty: true, records: () => spool.values(), close: () => spool.close() };
 }
 
 /** The input's rows with their ids, in chunks that suit one query. Broken rows go to `onBroken`. */

@@ -81,7 +81,7 @@ export async function surveyInput(
   if (job && survey.changed.size > 0 && !options.acceptChanges)
     throw rowsChanged(job.name, survey.changed, readerChanges);
   const [first] = survey.skipped;
-  if (survey.ids.size > 0) return survey;
+  if (survey.ids.size > 0 || (input.mayBeEmpty && !first)) return survey;
   throw new UsageError(
     first
       ? `Every row is broken. ${describe(input, first)}`
