@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { Stream } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as TemporalClient, WorkflowHandle } from '@temporalio/client';
 import { UsageError } from '../core/errors.js';
@@ -41,7 +42,7 @@ export async function startItem(backend: Backend, request: ItemRequest, placemen
   const id = request.id ?? randomUUID();
   if (typeof task !== 'string' || (!isRecord(request.input) && !file))
     throw new UsageError('startItem takes { task, input: { …the row }, file?, id? }, with a task or its name.');
-  refuseBytes(request.input);
+  refuseWhatJsonLoses(request.input);
   const temporal = await backend.temporal();
   const input = file ? await withDocument(backend, task, file, request.input) : (request.input as Row);
 
@@ -67,15 +68,26 @@ export async function startItem(backend: Backend, request: ItemRequest, placemen
   return { id, workflowId: handle.workflowId, result };
 }
 
-/** JSON would turn bytes into a list of numbers, which no model is sent as a file. */
-function refuseBytes(input: unknown): void {
+/** JSON would turn bytes into a list of numbers, which no model is sent as a file, and the others into `null` or `{}`. */
+function refuseWhatJsonLoses(input: unknown): void {
   JSON.stringify(input, function (this: Record<string, unknown>, key, value) {
     const part = this[key];
-    if (!ArrayBuffer.isView(part) && !(part instanceof ArrayBuffer) && !(part instanceof Blob)) return value;
-    throw new UsageError(
-      `The input's "${key}" holds bytes, and a row must be JSON. Pass a document beside the input, as file: { name, data } or as its path.`,
-    );
+    if (ArrayBuffer.isView(part) || part instanceof ArrayBuffer || part instanceof Blob)
+      throw new UsageError(
+        `The input's "${key}" holds bytes, and a row must be JSON. Pass a document beside the input, as file: { name, data } or as its path.`,
+      );
+    const lost = describeLost(part instanceof Date ? part : value);
+    if (lost) throw new UsageError(`The input's "${key}" is ${lost}, and a row must be JSON.`);
+    return value;
   });
+}
+
+function describeLost(part: unknown): string | undefined {
+  if (part instanceof Date) return Number.isNaN(part.getTime()) ? 'an invalid date' : undefined;
+  if (typeof part === 'number') return Number.isFinite(part) ? undefined : String(part);
+  if (typeof part === 'bigint') return 'a bigint';
+  const kind = [Map, Set, Promise, Stream, ReadableStream].find((each) => part instanceof each);
+  return kind && `a ${kind.name}`;
 }
 
 /** The bytes wait in the ledger, so that their size is not bound by Temporal's limits. */

@@ -97,6 +97,8 @@ test('startItem takes a task and a file, and says what is wrong with a request',
   const reused = (await client.startItem({ ...item, input: { shop: 'Other' } })).result();
   await expect(reused).rejects.toThrow('has an item "scan" with another input');
   await expect(client.startItem({ task, input: { pdf: PNG } })).rejects.toThrow('"pdf" holds bytes');
+  for (const lost of [new Map(), Number.NaN, 1n, new Date('never'), Promise.resolve()])
+    await expect(client.startItem({ task, input: { shop: { lost } } })).rejects.toThrow(/"lost" is .*must be JSON/);
   await expect(client.startItem({ task, file: 'absent.pdf' })).rejects.toThrow(/^absent\.pdf: /);
   expect(await unknown).toBeInstanceOf(UsageError);
   expect((await unknown).message).toMatch(/No worker serves a task named "totlas".*known tasks: totals/);
