@@ -21,7 +21,7 @@ export function addCompare(program: Command): void {
     'compare old-prompt new-prompt --review',
   );
   addReportFileFlags(addGoldFlags(command))
-    .option('--review', "send the first job's accepted items on which the two disagree to review")
+    .option('--review', 'send the rows on which the two disagree to review')
     .action(action(compare));
 }
 
@@ -33,7 +33,7 @@ async function compare(flags: CompareFlags, a: string, b: string): Promise<void>
   print(flags, { ...found, out }, () => [
     ...comparisonSections(found, DIFFERENCES_SHOWN).flatMap(describeSection).slice(1),
     flags.review &&
-      `\nSent ${count(found.sentToReview, 'item')} of "${a}" to review. Decide them with: ${suggest(flags, 'review')}\nThen: ${suggest(flags, 'compare', a, b, '--gold', 'reviews')}`,
+      `\nSent ${count(found.sentToReview, 'item')} to review. Decide them with: ${suggest(flags, 'review')}\nThen: ${suggest(flags, 'compare', a, b, '--gold', 'reviews')}`,
     !flags.review &&
       !found.gold &&
       disagree &&

@@ -1,4 +1,5 @@
 import { type Selectable, sql, type Updateable } from 'kysely';
+import { MODEL_REVIEWER } from '../core/certify/certificate.js';
 import { UsageError } from '../core/errors.js';
 import { hasValue, type Row, STATUSES, type Status } from '../core/item.js';
 import { formatPath, type Json } from '../core/json.js';
@@ -83,11 +84,15 @@ export async function findItemsById(db: Db, job: string, ids: readonly string[])
 
 type Approval = Pick<Item, 'job' | 'inputHash' | 'value'>;
 
-/** The values that reviewers approved in these jobs, by id, the latest first. */
+/** The values that people approved in these jobs, by id, the latest first. */
 export async function approvedValues(db: Db, jobs: readonly string[]): Promise<Map<string, Approval[]>> {
   const approved = db.selectFrom('items').where('job', 'in', jobs).where('status', '=', 'approved');
   const byId = new Map<string, Approval[]>();
-  for (const row of await approved.select(['job', 'id', 'input_hash', 'value']).orderBy('updated_at').execute()) {
+  for (const row of await approved
+    .select(['job', 'id', 'input_hash', 'value', 'decided_by'])
+    .orderBy('updated_at')
+    .execute()) {
+    if (decode(row.decided_by)?.startsWith(MODEL_REVIEWER)) continue;
     const approval = { job: row.job, inputHash: row.input_hash, value: decode(row.value) };
     byId.set(decode(row.id), [approval, ...(byId.get(decode(row.id)) ?? [])]);
   }

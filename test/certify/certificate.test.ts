@@ -148,6 +148,7 @@ describe('a stronger model', () => {
     expect(certificate.statement).toMatch(/holds relative to openai-compatible\/large/);
     const { results, status } = await shared.finish(job);
     expect([wrongIn(results), large.calls.length, status.costUsd]).toEqual([[], 60, 1.2]);
+    expect((await client.report(job, { gold: 'reviews' })).accuracy.whole.compared).toBe(0);
     expect(await client.certify(job, { maxError: 0.01 })).toMatchObject({ state: 'open', waiting: 60, byModel: null });
   });
 

@@ -101,6 +101,17 @@ test('without gold it shows agreement, and reviews settle the disagreements', as
   expect((await client.report('new', { gold: 'reviews' })).accuracy.whole).toMatchObject({ compared: 2, after: 1 });
 });
 
+test("the first job's failures are settled in the second, and the verdict says what it lacks", async () => {
+  const { client } = await twoJobs({ a: [50, 1], b: [2, 3], c: [4, 4] }, { onExhausted: 'fail' });
+  expect(await client.compare('old', 'new', { review: true })).toMatchObject({ sentToReview: 2 });
+  const approve = (job, id) => client.review.decide(job, id, { action: 'approve', by: 'ann' });
+  await approve('old', 'b');
+  expect(await client.compare('old', 'new', { gold: 'reviews' })).toMatchObject({ onlyA: 1, onlyB: 0, unsettled: 1 });
+  expect((await client.show('new', 'a')).issues[0].message).toContain('job "old" answered 50');
+  await approve('new', 'a');
+  expect(await client.compare('old', 'new', { gold: 'reviews' })).toMatchObject({ onlyA: 1, onlyB: 1, unsettled: 0 });
+});
+
 test('rows that share only a number are not compared', async () => {
   const { client, task, run } = await desk({ x: [1], y: [2], z: [3] });
   const byText = task(small, { prompt: '{{text}}' });

@@ -34,7 +34,7 @@ function describeAgreement({ agreement, gold }: Comparison): string {
   return `They agree on ${count(agreement.count, 'row')}: ${withInterval(agreement)}.${caveat}`;
 }
 
-function caveatsOf({ a, b, gold, leftOut, changedInput }: Comparison): string[] {
+function caveatsOf({ a, b, gold, leftOut, changedInput, unsettled }: Comparison): string[] {
   const reasons = [
     [leftOut.inOneJob, 'that only one job has'],
     [leftOut.unfinished, 'that a job has not finished'],
@@ -44,6 +44,8 @@ function caveatsOf({ a, b, gold, leftOut, changedInput }: Comparison): string[] 
   const left = reasons.filter(([rows]) => rows > 0).map(([rows, reason]) => `${count(rows, 'row')} ${reason}`);
   return [
     left.length > 0 && `Left out: ${left.join('; ')}.`,
+    unsettled > 0 &&
+      `The jobs differ on ${count(unsettled, 'more row')} with no approved value. Settling those could change the verdict.`,
     changedInput > 0 && `The input of ${count(changedInput, 'row')} differs between the jobs. They are joined by id.`,
     gold?.kind === 'reviews' && 'Reviewed rows are seldom a random sample, so their accuracy is not that of the job.',
     ...[a, b].map(({ job, simulated }) => simulated && `The replies of ${job} came from the simulated model.`),

@@ -1,6 +1,7 @@
+import { sameAnswer } from '../../core/agreement.js';
 import { NO_COST, roundUsd, usdOf, withReply } from '../../core/cost.js';
 import { UsageError } from '../../core/errors.js';
-import { cellOf, type Row } from '../../core/item.js';
+import { cellOf, type Row, type Status } from '../../core/item.js';
 import { canonicalJson, type Json } from '../../core/json.js';
 import { wilsonInterval } from '../../core/statistics.js';
 import { countByStatus, findItemsById } from '../../ledger/items.js';
@@ -21,7 +22,7 @@ import { type Latency, LatencyTally } from './latency.js';
 import { type Difference, type PairFigures, PairTally, type Test } from './pair-tally.js';
 
 export interface CompareOptions extends GoldOptions {
-  /** Sends the first job's accepted items on which the two disagree to review. Default false. */
+  /** Sends the rows on which the two disagree to review: in the first job, or in the second if only that has a value. */
   review?: boolean;
 }
 
@@ -60,12 +61,16 @@ export interface Comparison extends Test {
   leftOut: { inOneJob: number; unfinished: number; withoutGold: number; otherInput: number };
   /** Rows that were compared because their ids match, though a column that both jobs have differs. */
   changedInput: number;
+  /** With reviews as gold, the rows on which the jobs differ and that nobody has settled. The test lacks them. */
+  unsettled: number;
   /** The first of the rows on which the jobs differ. */
   differences: Difference[];
   sentToReview: number;
 }
 
 const MAX_LISTED = 1000;
+/** Any other item has no answer to approve. Leaving its row out would hide each failure of the first job from the test. */
+const REVIEWABLE: readonly Status[] = ['accepted', 'in_review', 'approved'];
 
 /** Compares two jobs row by row, joined by id. */
 export async function compare(backend: Backend, jobs: [Job, Job], options: CompareOptions = {}): Promise<Comparison> {
@@ -82,8 +87,8 @@ export async function compare(backend: Backend, jobs: [Job, Job], options: Compa
     otherInput: 0,
   };
   const differences: Difference[] = [];
-  const toReview: Disagreement[] = [];
-  let [shared, changedInput] = [0, 0];
+  const toReview: Record<'a' | 'b', Disagreement[]> = { a: [], b: [] };
+  let [shared, changedInput, unsettled] = [0, 0, 0];
 
   for await (const [a, b] of pairsOf(db, jobs)) {
     shared++;
@@ -93,14 +98,20 @@ export async function compare(backend: Backend, jobs: [Job, Job], options: Compa
     // A row's number is no proof that it is the same row.
     if (isChanged && !(hasOwnId(jobA, inputA) && hasOwnId(jobB, inputB))) leftOut.otherInput++;
     else if (!isFinished(a.item) || !isFinished(b.item)) leftOut.unfinished++;
-    else if (gold && wanted === undefined) leftOut.withoutGold++;
-    else {
+    else if (gold && wanted === undefined) {
+      leftOut.withoutGold++;
+      if (gold.kind === 'reviews' && !sameAnswer(finalAnswer(a), finalAnswer(b))) unsettled++;
+    } else {
       if (isChanged) changedInput++;
       sideA.add(a);
       sideB.add(b);
       const difference = tally.add(a.item.id, finalAnswer(a), finalAnswer(b), wanted);
       if (difference && differences.length < MAX_LISTED) differences.push(difference);
-      if (difference && options.review) toReview.push([a.item, difference]);
+      if (difference && options.review) {
+        const side = REVIEWABLE.includes(a.item.status) ? 'a' : 'b';
+        const others = difference.fields.map((field) => ({ path: field.path, value: field[side === 'a' ? 'b' : 'a'] }));
+        toReview[side].push({ item: { a, b }[side].item, others });
+      }
     }
   }
   if (shared === 0)
@@ -118,8 +129,11 @@ export async function compare(backend: Backend, jobs: [Job, Job], options: Compa
     fields: Array.from(tally.fields, ([field, counts]) => ({ field, ...tally.figuresOf(counts) })),
     leftOut: { ...leftOut, inOneJob: leftOut.inOneJob - 2 * shared },
     changedInput,
+    unsettled,
     differences,
-    sentToReview: toReview.length > 0 ? await reviewDisagreements(backend, jobA, jobB, toReview) : 0,
+    sentToReview:
+      (await reviewDisagreements(backend, jobA, jobB, toReview.a)) +
+      (await reviewDisagreements(backend, jobB, jobA, toReview.b)),
   };
 }
 

@@ -1,12 +1,16 @@
+import type { Json, Path } from '../../core/json.js';
 import { clip } from '../../core/text.js';
 import { type Item, transition } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Backend } from '../backend.js';
 import { operateOn } from '../operations.js';
-import type { Difference } from '../report/pair-tally.js';
 import { wakeWorkflows } from './outbox.js';
 
-export type Disagreement = [Item, Difference];
+export interface Disagreement {
+  item: Item;
+  /** What the other job answered, where that differs. */
+  others: { path: Path; value: Json }[];
+}
 
 const ITEMS_A_WRITE = 500;
 
@@ -14,18 +18,24 @@ const ITEMS_A_WRITE = 500;
  * Has a person settle the job's accepted items to which another job gave another answer. Returns how many it sent.
  * If it is cut short, repeating it sends the rest.
  */
-export function reviewDisagreements(backend: Backend, job: Job, other: Job, all: Disagreement[]): Promise<number> {
-  const accepted = all.filter(([{ status }]) => status === 'accepted');
+export async function reviewDisagreements(
+  backend: Backend,
+  job: Job,
+  other: Job,
+  all: Disagreement[],
+): Promise<number> {
+  const accepted = all.filter(({ item }) => item.status === 'accepted');
+  if (accepted.length === 0) return 0;
   return operateOn(backend, job.name, 'compare', async (_job, lock) => {
     let sent = 0;
     for (let at = 0; at < accepted.length; at += ITEMS_A_WRITE)
       sent += await lock.write(async (db) => {
         let changed = 0;
-        for (const [item, { fields }] of accepted.slice(at, at + ITEMS_A_WRITE)) {
-          const issues = fields.map(({ path, b }) => ({
+        for (const { item, others } of accepted.slice(at, at + ITEMS_A_WRITE)) {
+          const issues = others.map(({ path, value }) => ({
             rule: 'disagreement',
             path,
-            message: `This answer passed its checks, but job "${other.name}" answered ${clip(JSON.stringify(b), 500)}.`,
+            message: `This answer passed its checks, but job "${other.name}" answered ${clip(JSON.stringify(value), 500)}.`,
           }));
           if (await transition(db, item, 'compare', { status: 'in_review', issues, passedAt: item.passedAt }))
             changed++;
