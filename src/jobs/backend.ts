@@ -7,6 +7,8 @@ import type { Engine } from '../engine/engine.js';
 import { type Ledger, openLedger } from '../ledger/ledger.js';
 import { dataConverterOf } from './codecs.js';
 
+const PROBE_MS = 2000;
+
 export interface StorageOptions {
   /** Holds the SQLite ledger and the embedded engine's files. Default `.amends`. */
   dataDir?: string;
@@ -90,8 +92,16 @@ export async function openBackend(options: ConnectOptions): Promise<Backend> {
       backend.engine(),
       import('@temporalio/client'),
     ]);
-    const connection = await Connection.connect(where).catch((error) => {
-      throw unreachable(where.address, error);
+    const connection = await Connection.connect(where).catch(async (error) => {
+      // Its error is only "Failed to connect". One call with no retries names the cause, such as a key or a certificate.
+      const probe = Connection.lazy({ ...where, interceptors: [] });
+      const called = probe.withDeadline(Date.now() + PROBE_MS, () => probe.workflowService.getSystemInfo({}));
+      const cause = await called.then(
+        () => error,
+        (refusal) => refusal,
+      );
+      await probe.close();
+      throw unreachable(where.address, cause);
     });
     return new Client({ connection, namespace, dataConverter });
   }

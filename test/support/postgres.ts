@@ -1,6 +1,6 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -40,8 +40,8 @@ export async function createDatabase() {
   return new URL(name, serverUrl).href;
 }
 
-/** A real, throwaway PostgreSQL server on a free loopback port. The caller stops it. */
-export async function startPostgres() {
+/** A real, throwaway PostgreSQL server on a free loopback port. The caller stops it. With `tls` it takes nothing else. */
+export async function startPostgres({ tls }: { tls?: { cert: Buffer; key: Buffer } } = {}) {
   if (!programs) throw new Error(NO_POSTGRES);
   const user = unprivilegedUser();
   const home = mkdtempSync(join(tmpdir(), 'amends-postgres-'));
@@ -60,7 +60,15 @@ export async function startPostgres() {
     '--no-locale',
     '--no-sync',
   );
-  await control('start', '-o', `-h ${LOOPBACK} -p ${port} -c unix_socket_directories= -c max_connections=200`);
+  const files = tls
+    ? { 'server.crt': tls.cert, 'server.key': tls.key, 'pg_hba.conf': 'hostssl all all all trust' }
+    : {};
+  for (const [name, content] of Object.entries(files)) {
+    writeFileSync(join(home, 'data', name), content, { mode: 0o600 });
+    if (user) chownSync(join(home, 'data', name), user.uid, user.gid);
+  }
+  const settings = `-c unix_socket_directories= -c max_connections=200 -c ssl=${tls ? 'on' : 'off'}`;
+  await control('start', '-o', `-h ${LOOPBACK} -p ${port} ${settings}`);
 
   const url = `postgres://amends@${LOOPBACK}:${port}/postgres`;
   return {
