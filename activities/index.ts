@@ -2,6 +2,7 @@ import { ApplicationFailure, heartbeat } from '@temporalio/activity';
 import { messageOf } from '../src/core/text.js';
 import type { Activities } from '../src/protocol/activities.js';
 import { admit } from './admit.js';
+import { advanceBatches } from './advance-batches.js';
 import { close } from './close.js';
 import { decide } from './decide.js';
 import { expire } from './expire.js';
@@ -42,6 +43,7 @@ export function activitiesOf(getRuntime: () => Runtime | Promise<Runtime>): Acti
     'amends.invoke': bind(invoke),
     'amends.validate': bind(validate),
     'amends.settle': bind(settle),
+    'amends.advanceBatches': bind(advanceBatches),
     'amends.admit': bind(admit),
     'amends.syncItem': bind(syncItem),
     'amends.decide': bind(decide),

@@ -2,9 +2,10 @@ import { activityInfo } from '@temporalio/activity';
 import { type Ending, endingOf } from '../src/core/policy.js';
 import { deliver } from '../src/jobs/review/outbox.js';
 import { attemptsByItem } from '../src/ledger/attempts.js';
+import { stopBatching } from '../src/ledger/batches.js';
 import { AUDIT_ISSUE, endOfRound, heldForCheck } from '../src/ledger/endings.js';
 import { rankOf } from '../src/ledger/intake.js';
-import { type Change, findItems, type Item, transitionAll } from '../src/ledger/items.js';
+import { type Change, findItems, hasDue, type Item, transitionAll } from '../src/ledger/items.js';
 import type { Job } from '../src/ledger/jobs.js';
 import type { Scope, Settlement } from '../src/protocol/activities.js';
 import { repeatLimiter } from './runtime/events.js';
@@ -40,6 +41,7 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
       return { from: item, operation: `settle/${revision}`, change: { ...change, settledBy }, last };
     });
     const settled = await transitionAll(db, endings);
+    if (job.batchingSince !== null && !(await hasDue(db, job, 'lane'))) await stopBatching(db, job.key);
     const ended = settled.flatMap(({ last: { seq, round, judgement } }) =>
       judgement ? { seq, round, verdict: judgement } : [],
     );

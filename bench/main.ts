@@ -10,6 +10,7 @@ import { JITI, launch, ROOT } from './harness/programs.js';
 import { describeMachine, digits, holds, type Summary, summarize, tables } from './harness/report.js';
 import { type Scope, scoped } from './harness/scope.js';
 import { actions } from './measures/actions.js';
+import { batches } from './measures/batches.js';
 import { browse } from './measures/browse.js';
 import { certify } from './measures/certify.js';
 import { documents } from './measures/documents.js';
@@ -41,10 +42,22 @@ const MEASURES: Record<string, Measure> = {
   evidence,
   examples,
   documents,
+  batches,
 };
 /** These print their own reports. */
 const SCRIPTS = ['model', 'confidence', 'files'];
-const ONLY_IF_NAMED = ['scale', 'load', 'review', 'browse', 'certify', 'evidence', 'examples', 'documents', ...SCRIPTS];
+const ONLY_IF_NAMED = [
+  'scale',
+  'load',
+  'review',
+  'browse',
+  'certify',
+  'evidence',
+  'examples',
+  'documents',
+  'batches',
+  ...SCRIPTS,
+];
 const EXIT = { held: 0, missed: 1, failed: 2, interrupted: 130 };
 
 interface Flags {

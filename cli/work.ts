@@ -13,7 +13,7 @@ import { type PageFlags, servePage } from './page.js';
 import { eventPrinter } from './print/events.js';
 import { nearby, note, print, stderrColors, suggest } from './print/output.js';
 import { ProgressLine } from './print/progress.js';
-import { describeJob, nextSteps } from './print/summary.js';
+import { describeJob, nextSteps, noteOpenBatches } from './print/summary.js';
 
 /** How long the page stays after the last decision, so that it can be taken back. */
 const UNDO_MS = 20_000;
@@ -76,6 +76,7 @@ export async function workOn(
       ...(status.state === 'open' ? [] : nextSteps(flags, status)),
     ]);
 
+    noteOpenBatches(flags, status);
     if (status.state === 'open') {
       note(`Stopped, with nothing lost. To resume, run the same command again, or: ${suggest(flags, 'resume', job)}`);
       return EXIT.interrupted;

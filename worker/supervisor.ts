@@ -4,7 +4,7 @@ import type { Runtime } from '../activities/runtime/runtime.js';
 import { UsageError } from '../src/core/errors.js';
 import { messageOf } from '../src/core/text.js';
 import type { Backend } from '../src/jobs/backend.js';
-import { joinPass, passIsDue } from '../src/jobs/passes.js';
+import { joinPass, passIsDue, wakePass } from '../src/jobs/passes.js';
 import { deliver, syncQueue, wakeWorkflows } from '../src/jobs/review/outbox.js';
 import { checkReadyToCall } from '../src/jobs/setup.js';
 import { dropAssignments, type PassKind, saveAssignment } from '../src/ledger/assignments.js';
@@ -28,6 +28,8 @@ const SWEEP_MS = 60_000;
 export class Supervisor {
   /** The passes and outbox deliveries under way, by job key and kind. */
   readonly #underWay = new Map<string, Promise<void>>();
+  /** The passes that have been told of their job's present pause. */
+  readonly #woken = new Set<string>();
   readonly #sweptAt = new Map<string, number>();
   readonly #lastWarnings = new Map<string, string>();
   /** What the ledger has been told of each pass: null if this worker takes it, or else why not. */
@@ -130,12 +132,21 @@ export class Supervisor {
   /** Joins the pass if it is due and this worker can do it. Returns whether it is under way here. */
   async #keepPass(job: Job, version: string | undefined, duty: Duty): Promise<boolean> {
     const key = passKey(job, version);
+    if (!job.pause) this.#woken.delete(key);
     if (!this.#underWay.has(key) && (await passIsDue(this.backend.ledger.read, job, version))) {
       const refusal = await this.#assign(job, version, duty);
       if (refusal) this.#warnOnce(key, refusal);
       else this.#startOnce(key, () => this.#runPass(job, version));
     }
+    if (this.#underWay.has(key) && version !== undefined && job.pause && !this.#woken.has(key)) await this.#wake(job);
     return this.#underWay.has(key);
+  }
+
+  /** A pass that waits for provider batches would not hear of a pause until its next poll. */
+  async #wake(job: Job): Promise<void> {
+    if (await passIsDue(this.backend.ledger.read, job, job.taskVersion)) return;
+    await wakePass(await this.backend.temporal(), job);
+    this.#woken.add(passKey(job, job.taskVersion));
   }
 
   async #runPass(job: Job, version: string | undefined): Promise<void> {

@@ -13,6 +13,8 @@ export class Runtime {
   readonly invocations = new RunningSteps();
   readonly tools = new RunningSteps();
   readonly judgements = new RunningSteps();
+  readonly batchSteps = new RunningSteps();
+  readonly #stop = new AbortController();
   readonly #lease: Lease;
   readonly #gates = new Map<string, JobGate>();
 
@@ -45,6 +47,10 @@ export class Runtime {
     return this.#lease.stopping;
   }
 
+  get stopSignal(): AbortSignal {
+    return this.#stop.signal;
+  }
+
   /** Undefined when the job is gone, or has moved on to another version of its task. */
   async job({ job: key, version }: Scope): Promise<Job | undefined> {
     const job = await findJob(this.ledger.read, { key });
@@ -66,7 +72,8 @@ export class Runtime {
   /** Begins no more calls, and resolves when those in flight are recorded. */
   async drain(): Promise<void> {
     for (const gate of this.#gates.values()) gate.close();
-    await Promise.all([this.#lease.drain(), this.invocations.drain(), this.tools.drain()]);
+    this.#stop.abort();
+    await Promise.all([this.#lease.drain(), this.invocations.drain(), this.tools.drain(), this.batchSteps.drain()]);
   }
 
   async close(): Promise<void> {

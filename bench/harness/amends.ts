@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { Server } from '../../src/engine/server.js';
-import { launch, type Program, ROOT } from './programs.js';
+import { cleanEnv, launch, type Program, ROOT } from './programs.js';
 import type { Trial } from './trial.js';
 
 export function dataDirOf({ folder }: Trial): string {
@@ -13,13 +13,16 @@ export function engineOf(trial: Trial): Server {
 }
 
 /** `amends run`, as built. A second call resumes the job. */
-export async function amends(trial: Trial): Promise<Program> {
+export async function amends(
+  trial: Trial,
+  { flags = [], env }: { flags?: string[]; env?: NodeJS.ProcessEnv } = {},
+): Promise<Program> {
   const { folder, input, output, model, concurrency } = trial;
   const args = [
     ...[join(ROOT, 'dist/cli/main.js'), 'run', join(ROOT, 'bench/task.ts'), input, '--out', output],
-    ...['--base-url', model.url],
+    ...['--base-url', model.url, ...flags],
     ...(concurrency ? ['--concurrency', String(concurrency)] : []),
   ];
   trial.defer(() => engineOf(trial).halt());
-  return launch(trial, process.execPath, args, { cwd: folder });
+  return launch(trial, process.execPath, args, { cwd: folder, env: { ...cleanEnv(), ...env } });
 }

@@ -12,6 +12,8 @@ export interface Load extends ModelOptions {
   rowBytes?: number;
   /** Calls in flight. Only Amends has a default. */
   concurrency?: number;
+  /** Stands in for the usual server. */
+  model?: Model;
 }
 
 /** One load, with a fresh folder and a model server of its own. */
@@ -36,7 +38,7 @@ export function withTrial<T>(parent: Scope, load: Load, work: (trial: Trial) => 
     const folder = await tempFolder(scope);
     const [input, output] = [join(folder, 'rows.jsonl'), join(folder, 'results.jsonl')];
     await writeRows(input, numbersUpTo(load.rows), load.rowBytes);
-    return work({ ...load, ...scope, folder, input, output, model: await startModel(scope, load) });
+    return work({ ...load, ...scope, folder, input, output, model: load.model ?? (await startModel(scope, load)) });
   });
 }
 

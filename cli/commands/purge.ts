@@ -15,10 +15,11 @@ export function addPurge(program: Command): void {
     'purge receipts --yes',
   )
     .option('-y, --yes', 'do not ask first')
+    .option('--abandon', 'give up a provider batch that cannot be cancelled; it may still be billed')
     .action(action(purge));
 }
 
-function purge(flags: Globals & { yes?: boolean }, job: string): Promise<void> {
+function purge(flags: Globals & { yes?: boolean; abandon?: boolean }, job: string): Promise<void> {
   return withClient(flags, async (client) => {
     const { total } = await client.progress(job);
     const question = `Remove job "${job}" for good, with the inputs, replies, results and decisions of its ${count(total, 'item')}?`;
@@ -26,7 +27,7 @@ function purge(flags: Globals & { yes?: boolean }, job: string): Promise<void> {
       throw new UsageError('Nothing was removed. Answer "yes", or pass --yes.');
     // First, because once the job is gone no second purge could remove it.
     await rm(defaultResultsPath(flags, job), { force: true });
-    await client.purge(job);
+    await client.purge(job, { abandon: flags.abandon });
     print(
       flags,
       { job, purged: total },

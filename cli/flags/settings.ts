@@ -18,7 +18,12 @@ export function addModelFlags(command: Command): Command {
 /** The job remembers each of these, so a later command need only name what changes. */
 export function addLimitFlags(command: Command): Command {
   return command
-    .option('--delivery <route>', 'direct, or flex for slower calls at about half the price (default: direct)')
+    .option(
+      '--delivery <route>',
+      'direct (the default); or, at about half the price, flex (slower) or batch (within a day)',
+    )
+    .option('--batch-poll <duration>', 'how often to ask about a provider batch (default: from 2s, up to 1m)')
+    .option('--batch-deadline <duration>', 'this long after the first provider batch, finish by direct calls')
     .option('--concurrency <calls>', 'calls in flight (default: 32)', positive)
     .option('--max-attempts <replies>', 'replies an item may take in a round (default: 3)', positive)
     .option('--budget <dollars>', 'pause before the job would cost more', amount)
@@ -44,7 +49,7 @@ export function limitsOf(flags: SettingFlags): Settings {
   const pauseWhen = withoutUndefined({ exhausted: flags.maxExhausted, taskErrors: flags.maxTaskErrors });
   return withoutUndefined({
     ...{ concurrency, maxAttempts, budget, itemBudget, requestsPerMinute, tokensPerMinute, maxOutage },
-    delivery: flags.delivery,
+    ...{ delivery: flags.delivery, batchPoll: flags.batchPoll, batchDeadline: flags.batchDeadline },
     runBudget: flags.runBudget,
     pauseWhen: Object.keys(pauseWhen).length > 0 ? pauseWhen : undefined,
   });

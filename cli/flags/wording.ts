@@ -4,7 +4,7 @@ const FLAGS = new Map([
   ['pauseWhen.taskErrors', '--max-task-errors'],
   ...[
     ...['job', 'task', 'sample', 'acceptChanges', 'skipBroken', 'idColumn', 'baseUrl', 'runBudget', 'dataDir'],
-    ...['format', 'delimiter', 'encoding', 'sheet', 'headerRow', 'goldMap', 'goldId'],
+    ...['format', 'delimiter', 'encoding', 'sheet', 'headerRow', 'goldMap', 'goldId', 'abandon'],
     ...['singleMachine', 'metricsPort', 'metricsHost', 'port', 'host', 'publicUrl'],
   ].map((option): [string, string] => [option, flagOf(option)]),
 ]);

@@ -1,6 +1,7 @@
 import type { Client } from '../../src/client/client.js';
 import { dollars } from '../../src/core/text.js';
 import type { JobProgress } from '../../src/core/views.js';
+import { describeWait } from './batches.js';
 import { duration, figure, note, showProgress } from './output.js';
 
 /** Where standard error is a file or a pipe, a new line this often. */
@@ -36,7 +37,7 @@ export class ProgressLine {
 
   #show(): void {
     if (!this.#latest) return;
-    const { total, counts, costUsd } = this.#latest;
+    const { total, counts, costUsd, batches } = this.#latest;
     const parts = [
       `${figure(total - counts.pending)}/${figure(total)}`,
       this.#trouble,
@@ -44,7 +45,7 @@ export class ProgressLine {
       counts.in_review > 0 && `${figure(counts.in_review)} for review`,
       counts.failed > 0 && `${figure(counts.failed)} failed`,
       costUsd && dollars(costUsd),
-      !this.#trouble && this.#timeLeft(),
+      batches.length > 0 ? describeWait(batches) : !this.#trouble && this.#timeLeft(),
     ];
     this.#write(parts.filter(Boolean).join(' · '));
   }

@@ -3,7 +3,8 @@ import { count, dollars } from '../../src/core/text.js';
 import type { JobStatus } from '../../src/core/views.js';
 import type { Globals } from '../command.js';
 import { withFlags } from '../flags/wording.js';
-import { colors, duration, figure, percent, suggest, table } from './output.js';
+import { describeBatches, describeStillOpen } from './batches.js';
+import { colors, duration, figure, note, percent, suggest, table } from './output.js';
 
 const STATES: Record<JobStatus['state'], string> = {
   open: 'in progress',
@@ -42,6 +43,7 @@ export function describeJob(status: JobStatus): string[] {
     status.unmetered > 0 &&
       `The cost leaves out ${count(status.unmetered, 'reply', 'replies')} that came without usage.`,
     status.run && `This run: ${dollars(status.run.spentUsd)} of its budget of ${dollars(status.run.budgetUsd)}`,
+    ...describeBatches(status.batches),
     flagged > 0 &&
       `Flagged: ${count(flagged, 'accepted value')} changed on a retry to something that is not in the source, or came from a PDF with unread scans. See "flags" in the results.`,
     audit?.interval &&
@@ -59,6 +61,12 @@ function describePasses({ passedAtAttempt: [atFirst = 0, ...later], counts }: Jo
   const withReviewers = atFirst + corrected - counts.accepted;
   const counting = withReviewers > 0 ? `, counting ${figure(withReviewers)} that passed and went to a reviewer` : '';
   return `${figure(atFirst)} at the first attempt, ${figure(corrected)} corrected by feedback${counting}`;
+}
+
+/** Says which provider batches go on when the command ends, if any do. */
+export function noteOpenBatches(globals: Globals, { job, batches }: JobStatus): void {
+  const said = describeStillOpen(batches, suggest(globals, 'resume', job), suggest(globals, 'cancel', job));
+  if (said) note(said);
 }
 
 /** The commands that take the job further. */

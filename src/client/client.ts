@@ -7,6 +7,7 @@ import type { ViewOptions } from '../core/review-api.js';
 import type { ItemDetail, JobProgress, JobStatus } from '../core/views.js';
 import type { ExportRow } from '../files/export.js';
 import { type Backend, type ConnectOptions, openBackend } from '../jobs/backend.js';
+import type { StopOptions } from '../jobs/batches/stop.js';
 import { type CertifyOptions, certify } from '../jobs/certify/certify.js';
 import type { CertifyForecast, CertifyForecastOptions } from '../jobs/certify/forecast.js';
 import { withdrawCertificate } from '../jobs/certify/open.js';
@@ -202,14 +203,14 @@ export class Client {
     await resume(this.#backend, job, options);
   }
 
-  /** Cancels the pending items, and returns how many. Results and waiting reviews stay. */
-  async cancel(job: string): Promise<number> {
-    return cancel(this.#backend, job);
+  /** Cancels the pending items and their provider batches, and returns how many items. Results and waiting reviews stay. */
+  async cancel(job: string, options?: StopOptions): Promise<number> {
+    return cancel(this.#backend, job, options);
   }
 
   /** Removes the job's inputs, replies, results and decisions from the ledger and from Temporal, for good. */
-  async purge(job: string): Promise<void> {
-    await purge(this.#backend, job);
+  async purge(job: string, options?: StopOptions): Promise<void> {
+    await purge(this.#backend, job, options);
   }
 
   /** Temporal's own client, for queries and histories. */

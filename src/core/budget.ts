@@ -18,14 +18,17 @@ export interface Losses {
 
 export interface JobAccount extends Account {
   losses: Losses;
+  /** The worst cases of the lines in provider batches. No crash loses those replies, so they are not at risk. */
+  batchedUsd?: number;
 }
 
 /**
  * - `go`: the call may be sent.
  * - `wait`: it must wait for calls in flight, or for an outage to pass.
  * - `throttled`: it must wait only because the job's budget is small beside the calls' worst cases.
+ * - `batched`: it must wait for a provider batch to end.
  */
-export type Room = 'go' | 'wait' | 'throttled';
+export type Room = 'go' | 'wait' | 'throttled' | 'batched';
 
 /** The share of a budget that one crash or outage can write off. */
 const SHARE_AT_RISK = 0.1;
@@ -33,6 +36,8 @@ const SHARE_AT_RISK = 0.1;
 const OUTAGE_GAP_MS = 5000;
 /** Less than this is the residue of adding and subtracting floats. */
 const NOTHING_USD = 1e-10;
+/** After a call has cost more than it reserved, later ones reserve this many times its cost. */
+const OVERRUN_MARGIN = 2;
 
 /**
  * The one budget check. A call reserves its worst case, so calls in flight cannot pass a limit together. A fault
@@ -55,11 +60,24 @@ export function checkBudget(job: JobAccount, item: Account, worstCaseUsd: number
   if (!fits(item, item.reservedUsd)) return 'wait';
   if (job.limitUsd === null || worstCaseUsd === 0) return 'go';
 
+  const { batchedUsd = 0 } = job;
+  if (!fits(job, batchedUsd)) return 'batched';
   const lostUsd = recentLossUsd(job.losses, now);
   const atRiskUsd = job.reservedUsd + lostUsd;
   if (atRiskUsd > NOTHING_USD && atRiskUsd + worstCaseUsd > job.limitUsd * SHARE_AT_RISK + NOTHING_USD)
     return lostUsd > 0 ? 'wait' : 'throttled';
-  return fits(job, job.reservedUsd) ? 'go' : 'wait';
+  return fits(job, job.reservedUsd + batchedUsd) ? 'go' : 'wait';
+}
+
+/** A budget holds only while no call costs more than it reserved. If this one did: why to pause, and what to reserve next. */
+export function overReservation(
+  { model, costUsd }: { model: string; costUsd: number | null },
+  reservedUsd: number | null | undefined,
+): { pause: { code: string; message: string }; nextUsd: number } | undefined {
+  if (!reservedUsd || costUsd === null || costUsd <= reservedUsd * (1 + 1e-9)) return undefined;
+  const nextUsd = costUsd * OVERRUN_MARGIN;
+  const message = `${model} billed ${dollars(costUsd)} for a call that should have cost ${dollars(reservedUsd)} at most, so the budget may not hold. Its server may ignore the output limit. If you resume, each call reserves at least ${dollars(nextUsd)}.`;
+  return { pause: { code: 'over_reservation', message }, nextUsd };
 }
 
 /** What a call that ended in `error` counts for: its cost if that is known, or else its worst case if it may be billed. */

@@ -157,6 +157,13 @@ export interface Prices extends Rates {
 /** How calls reach the provider: as ordinary calls, as slower and cheaper `flex` calls, or in a provider batch. */
 export type Delivery = 'direct' | 'flex' | 'batch';
 
+/** Where a provider batch goes, and how its replies are priced. It holds no key. */
+export interface BatchRoute {
+  model: string;
+  baseUrl?: string;
+  prices?: Prices;
+}
+
 /** The text of a request, as it is kept on record. */
 export interface SentPrompt {
   instructions: string | null;

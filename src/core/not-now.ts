@@ -9,6 +9,8 @@ const REASONS = {
   interrupted: 'The call was interrupted before it began.',
   /** Someone else is making the call, or has made it. The gate waits for that reply. */
   taken: 'The call is being made elsewhere.',
+  /** The item leaves its lane, and comes back when the reply is recorded. */
+  queued: 'The call waits for a provider batch.',
   /** Only recorded calls may be used, as in a preview. */
   unrecorded: 'It needs a new call.',
 };
@@ -23,3 +25,8 @@ export class NotNow extends Error {
   }
 }
 recognizeAcrossCopies(NotNow, 'NotNow');
+
+/** For trouble with the ledger, which is never the item's fault. */
+export function interrupted(error: unknown): never {
+  throw new NotNow('interrupted', error);
+}

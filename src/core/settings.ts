@@ -1,3 +1,4 @@
+import type { Delivery } from './conversation.js';
 import type { Json, JsonSchema } from './json.js';
 import type { Policy } from './policy.js';
 
@@ -6,7 +7,11 @@ export interface Settings {
   /** `'provider/name'`, or a list of them for later attempts. */
   model?: string | string[];
   baseUrl?: string;
-  delivery?: 'direct' | 'flex';
+  delivery?: Delivery;
+  /** The time between two polls of a provider batch. */
+  batchPoll?: number | string;
+  /** How long after the first provider batch whatever is left goes by direct calls. */
+  batchDeadline?: number | string;
   /** The column that holds the rows' ids. Default `id`, or else the row's number. */
   idColumn?: string;
   maxAttempts?: number;
@@ -58,6 +63,8 @@ export interface Spec {
   requestsPerMinute: number | null;
   tokensPerMinute: number | null;
   budgetUsd: number | null;
+  batchPollMs?: number;
+  batchDeadlineMs?: number;
   pauseWhen: { taskErrors: number; exhausted: number };
   /** Its address and secret stay in the task. */
   webhook?: { events: readonly WebhookEvent[] };

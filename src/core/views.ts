@@ -1,3 +1,4 @@
+import type { BatchView } from './batches.js';
 import type { Certificate } from './certify/certificate.js';
 import type { Escalation } from './confidence.js';
 import type { SentPrompt, Usage } from './conversation.js';
@@ -36,6 +37,8 @@ export interface JobProgress {
   run: { budgetUsd: number; spentUsd: number } | null;
   /** Whether any of its replies came from the simulated model. */
   simulated: boolean;
+  /** Its provider batches, oldest first. */
+  batches: BatchView[];
 }
 
 export interface JobStatus extends JobProgress, WorkState {

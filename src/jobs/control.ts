@@ -2,6 +2,7 @@ import type { Settings } from '../core/settings.js';
 import { type Job, pauseJob, saveJob, unpauseJob } from '../ledger/jobs.js';
 import type { TaskRef } from '../task/load.js';
 import type { Backend } from './backend.js';
+import type { StopOptions } from './batches/stop.js';
 import { operateOn } from './operations.js';
 import { wakeWorkflows } from './review/outbox.js';
 import { sweep } from './sweep.js';
@@ -28,11 +29,12 @@ export function resume(backend: Backend, jobName: string, options: ResumeOptions
   });
 }
 
-/** Cancels the pending items. Results and waiting reviews stay. Returns how many it cancelled. */
-export function cancel(backend: Backend, jobName: string): Promise<number> {
+/** Cancels the pending items and their provider batches. Results and waiting reviews stay. Returns how many it cancelled. */
+export function cancel(backend: Backend, jobName: string, options: StopOptions = {}): Promise<number> {
   return operateOn(backend, jobName, 'cancel', async (job, lock) => {
     const cancelled = await sweep(backend.ledger, lock, job, { kind: 'cancel', after: 0 });
     await wakeWorkflows(backend, job);
+    await (await import('./batches/stop.js')).cancelBatches(backend, job, options);
     return cancelled;
   });
 }

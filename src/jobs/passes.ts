@@ -1,4 +1,5 @@
 import type { Client as TemporalClient, WorkflowHandle } from '@temporalio/client';
+import { openBatchesOf } from '../ledger/batches.js';
 import { hasDue } from '../ledger/items.js';
 import { type Job, stopsEveryCall } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
@@ -14,8 +15,14 @@ export function isPaused({ pause }: Job, version: string | undefined): boolean {
   return pause !== null && (version !== undefined || stopsEveryCall(pause));
 }
 
+/** A cancelled job's provider batches are still collected, since what they finished is billed. */
+export function mayPoll({ pause }: Job): boolean {
+  return pause === null || pause.code === 'cancelled';
+}
+
 export async function passIsDue(db: Db, job: Job, version: string | undefined): Promise<boolean> {
-  return !isPaused(job, version) && hasDue(db, job, version === undefined ? 'retries' : 'lane');
+  if (!isPaused(job, version) && (await hasDue(db, job, version === undefined ? 'retries' : 'lane'))) return true;
+  return version !== undefined && mayPoll(job) && (await openBatchesOf(db, job.key)).length > 0;
 }
 
 /** Starts a pass, or joins the one that is open. */
@@ -36,7 +43,7 @@ export async function joinPass(temporal: TemporalClient, job: Job, input: JobInp
   await Promise.allSettled(
     [workflowId, ...lanes].map(async (id) => {
       await temporal.workflowService.resetStickyTaskQueue({ namespace, execution: { workflowId: id } });
-      if (id !== workflowId) await temporal.workflow.getHandle(id).signal(rolloverSignal);
+      await temporal.workflow.getHandle(id).signal(rolloverSignal);
     }),
   );
   return pass;
@@ -46,7 +53,14 @@ export async function joinPass(temporal: TemporalClient, job: Job, input: JobInp
 export async function abandonPass({ ledger, temporal }: Services, job: Job): Promise<void> {
   if (!(await hasDue(ledger.read, job, 'lane'))) return;
   const pass = (await temporal()).workflow.getHandle(passWorkflowId(job, job.taskVersion));
-  await pass.terminate('The job has adopted another version of its task.').catch((error) => {
-    if (!isNamed(error, 'WorkflowNotFoundError')) throw error;
-  });
+  await pass.terminate('The job has adopted another version of its task.').catch(unlessEnded);
+}
+
+/** Has the bulk pass look at its provider batches now, if it is waiting for them. */
+export function wakePass(temporal: TemporalClient, job: Job): Promise<void> {
+  return temporal.workflow.getHandle(passWorkflowId(job, job.taskVersion)).signal(rolloverSignal).catch(unlessEnded);
+}
+
+function unlessEnded(error: unknown): void {
+  if (!isNamed(error, 'WorkflowNotFoundError')) throw error;
 }

@@ -37,7 +37,7 @@ export interface Claim extends Omit<Tables['claims'], 'reserved_usd'> {
  * - `interrupted`: the job has been given a budget, so the claim must say what it can cost.
  * - A fault: it does not fit a budget.
  */
-export type Admission = Room | 'taken' | 'stopped' | 'interrupted' | ProviderFault;
+export type Admission = Exclude<Room, 'batched'> | 'taken' | 'stopped' | 'interrupted' | ProviderFault;
 
 export function holds(pause: Pause | null, work: WorkKind): boolean {
   return pause !== null && (work === 'bulk' || (work === 'individual' && stopsEveryCall(pause)));
@@ -65,6 +65,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
       fn.count<number>('pool').as('calls'),
     ])
     .select(sql<number>`coalesce(sum(reserved_usd), 0)`.as('reserved'))
+    .select(sql<number>`(select coalesce(sum(reserved_usd), 0) from batches where job = ${job})`.as('batched'))
     .where('jobs.key', '=', job)
     .groupBy(['jobs.key', 'pool'])
     .execute();
@@ -89,6 +90,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     limitUsd: budgetUsd === null ? null : budgetUsd - earlierUsd,
     spentUsd: now.spent_usd - earlierUsd,
     reservedUsd: sum(pools, ({ reserved }) => reserved),
+    batchedUsd: now.batched,
     losses: { usd: now.outage_usd, at: now.outage_at },
   };
   const granted: Tables['claims'][] = [];
@@ -117,6 +119,8 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     const admission = checkBudget(account, item, reservedUsd, Date.now());
     const calls = inFlight.get(claim.pool) ?? 0;
     if (admission instanceof ProviderFault) return admission;
+    // Batches are collected between the lanes' turns, so a lane must not wait for one.
+    if (admission === 'batched') return work === 'bulk' ? 'stopped' : 'wait';
     if (calls >= concurrency) return 'wait';
     if (admission !== 'go') return admission;
 

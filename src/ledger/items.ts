@@ -299,7 +299,7 @@ function confidenceColumns({ confidence, fieldConfidence }: Rated): Updateable<T
   return { confidence, field_confidence: fieldConfidence && encode(fieldConfidence) };
 }
 
-/** One lane's share of the bulk work, or of reviewers' retries, in order. */
+/** One lane's share of the bulk work, or of reviewers' retries, in order. Items that wait for a provider batch are left out. */
 export function itemsForLane(
   db: Db,
   job: Job,
@@ -311,7 +311,9 @@ export function itemsForLane(
     retries,
   }: { lane: number; lanes: number; after: number; limit: number; retries?: boolean },
 ): Promise<Pick<Item, 'seq' | 'revision' | 'round'>[]> {
-  return due(db, job, retries ? 'retries' : 'lane')
+  const waitsForNoBatch = sql<boolean>`not exists (select 1 from batch_lines
+    where job = items.job and seq = items.seq and state in ('due', 'sent'))`;
+  return (retries ? due(db, job, 'retries') : due(db, job, 'lane').where(waitsForNoBatch))
     .select(['seq', 'revision', 'round'])
     .where('seq', '>', after)
     .where(sql`seq % ${lanes}`, '=', lane)

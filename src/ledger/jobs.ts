@@ -37,6 +37,7 @@ export interface Job extends JobSetup {
   createdAt: number;
   /** When it was last given its task and settings, as by a run or a recheck. */
   savedAt: number;
+  batchingSince: number | null;
 }
 
 /** What the job's recorded replies cost. */
@@ -178,5 +179,6 @@ function toJob(row: Selectable<Tables['jobs']>): Job {
     recent: row.recent,
     createdAt: row.created_at,
     savedAt: row.saved_at,
+    batchingSince: row.batching_since,
   };
 }

@@ -19,6 +19,7 @@ import { positionsBetween } from './migrations/015-positions-between.js';
 import { examples } from './migrations/016-examples.js';
 import { cacheKeys } from './migrations/017-cache-keys.js';
 import { inputRevision } from './migrations/018-input-revision.js';
+import { providerBatches } from './migrations/019-provider-batches.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -43,6 +44,7 @@ const MIGRATIONS = [
   examples,
   cacheKeys,
   inputRevision,
+  providerBatches,
 ];
 
 export function newKey(): string {

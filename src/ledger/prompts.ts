@@ -25,7 +25,17 @@ export async function savePrompts(db: Db, calls: readonly (CallKey & { prompt?: 
     instructions: hashes.get(instructions) as string,
     messages: encode(messages.map((message, at) => (at === 0 ? withoutExamples(message, examples) : message))),
   }));
-  await db.insertInto('prompts').values(rows).execute();
+  // A line of a provider batch leaves its prompt before it has a reply, and may be written again.
+  await db
+    .insertInto('prompts')
+    .values(rows)
+    .onConflict((conflict) =>
+      conflict.columns(['job', 'seq', 'key']).doUpdateSet((eb) => ({
+        instructions: eb.ref('excluded.instructions'),
+        messages: eb.ref('excluded.messages'),
+      })),
+    )
+    .execute();
 }
 
 /** By the key of the call. */

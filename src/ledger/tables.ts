@@ -11,6 +11,7 @@ import type { Judgement, Purpose, Reply } from '../core/reply.js';
 import type { ToolEntry } from '../core/session.js';
 import type { Settings, Spec } from '../core/settings.js';
 import type { Issue } from '../core/verdict.js';
+import type { BatchTables } from './batch-tables.js';
 
 declare const holds: unique symbol;
 
@@ -77,13 +78,13 @@ export interface HeldResult {
 /** A message's examples are stored as their hashes, so that their text is in one place, from which a purge removes it. */
 export type StoredMessage = SentPrompt['messages'][number] & { examples?: string[] };
 
-type Flag = 0 | 1;
+export type Flag = 0 | 1;
 
 export function flag(isSet: boolean | undefined): Flag {
   return isSet ? 1 : 0;
 }
 
-type Optional<T> = Generated<T | null>;
+export type Optional<T> = Generated<T | null>;
 
 interface ItemKey {
   job: string;
@@ -97,7 +98,7 @@ interface CallKey extends ItemKey {
 }
 
 /** Times are milliseconds since 1970. `job` is always a job's key. */
-export interface Tables {
+export interface Tables extends BatchTables {
   meta: { name: string; value: string };
   jobs: {
     key: string;
@@ -134,6 +135,8 @@ export interface Tables {
     created_at: number;
     /** When it was last given its task and settings. */
     saved_at: Generated<number>;
+    /** When the first provider batch was sent for the items that are pending now. */
+    batching_since: Optional<number>;
   };
   items: ItemKey & {
     id: Encoded<string>;

@@ -30,6 +30,12 @@ export async function removeDeadWorkers(db: Db, { listeningSince }: { listeningS
   return dead.length;
 }
 
+/** Whether a worker has reported lately, and is not known to have died since. */
+export async function isAlive(db: Db, id: string): Promise<boolean> {
+  const worker = await db.selectFrom('workers').selectAll().where('id', '=', id).executeTakeFirst();
+  return !!worker && worker.seen_at > Date.now() - LEASE_MS && (worker.host !== thisHost() || isRunning(worker.pid));
+}
+
 export async function removeWorker(db: Db, id: string): Promise<void> {
   for (const claim of await db.selectFrom('claims').selectAll().where('worker', '=', id).execute())
     await releaseClaim(db, claim);

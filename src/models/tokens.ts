@@ -77,6 +77,11 @@ export function mostTokens(
   return { input, output: outputLimit + budget };
 }
 
+/** The part of `mostTokens` that is the same for every row, or a little less. */
+export function mostPrefixTokens({ instructions = '' }: ModelRequest): number {
+  return HIDDEN_PREAMBLE + Buffer.byteLength(instructions);
+}
+
 function jsonBytes(value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value) ?? '');
 }

@@ -122,6 +122,8 @@ export interface Activities {
   'amends.validate'(scope: Scope, attempts: AttemptRef[]): Promise<Answer<VerdictSummary>[]>;
   /** Records how rounds ended, and signals the review queue. */
   'amends.settle'(scope: Scope, settlements: Settlement[]): Promise<void>;
+  /** Polls, collects and sends provider batches. Returns the ms to wait before the next step, or null when it is the lanes' turn. */
+  'amends.advanceBatches'(scope: Scope, afterLanes: boolean): Promise<number | null>;
 
   'amends.admit'(item: NewItem): Promise<ItemAddress>;
   /** Reads the item, and sends the signals that its changes call for. Null if its job is purged. */

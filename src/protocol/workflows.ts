@@ -56,7 +56,7 @@ export const decideUpdate = { type: 'update', name: 'decide' } as UpdateDefiniti
 
 /** Tells an `item`, `session` or `reviewQueue` workflow to read the ledger again. */
 export const syncSignal = { type: 'signal', name: 'sync' } as SignalDefinition;
-/** Tells a `lane` to continue as new now, and so to ask again for what a dead worker never answered. */
+/** Tells a `lane` to continue as new now, and so to ask again for what a dead worker never answered. A `job` polls its batches now. */
 export const rolloverSignal = { type: 'signal', name: 'rollover' } as SignalDefinition;
 
 /** An item's arrival in review, or its departure. */

@@ -57,10 +57,12 @@ export const limits = {
   budget: dollars.optional(),
   itemBudget: dollars.optional(),
   maxOutage: duration.optional(),
+  batchPoll: duration.optional(),
+  batchDeadline: duration.optional(),
   pauseWhen: optionsObject({ taskErrors: share.optional(), exhausted: share.optional() }).optional(),
 };
 export const modelLimits = {
-  delivery: z.enum(['direct', 'flex'], 'expected "direct" or "flex"').optional(),
+  delivery: z.enum(['direct', 'flex', 'batch'], 'expected "direct", "flex" or "batch"').optional(),
   // A job stores its address, so no key may be part of it.
   baseUrl: z
     .url({ protocol: /^https?$/, error: 'expected an address that begins with http:// or https://' })
@@ -163,6 +165,7 @@ const stageTask = optionsObject({
   request: z.unknown().optional(),
   ...stageOptions,
   schema: anObject.optional(),
+  delivery: z.enum(['direct', 'batch'], 'expected "direct" or "batch"').optional(),
   confidence: z
     .union(ownSignals, 'expected { field: "name" } or a function, as the task makes its own calls')
     .optional(),

@@ -104,6 +104,10 @@ interface TaskBase<Value> extends Partial<Omit<Protection, 'maxOutageMs'>> {
   timeout?: Duration;
   /** How long the provider may be out before the job pauses. Default 10 minutes. */
   maxOutage?: Duration;
+  /** The time between two polls of a provider batch. By default it grows with the batch's age, from 2 s to a minute. */
+  batchPoll?: Duration;
+  /** How long after the job's first provider batch whatever is left goes by direct calls. By default, never. */
+  batchDeadline?: Duration;
   /** The job pauses when more than this share of its latest items end so. 1 never pauses. */
   pauseWhen?: {
     /** Of the latest 20. Default 0.5. */
@@ -148,8 +152,11 @@ export interface ModelTask<Value = unknown, Input = AnyRow> extends TaskBase<Val
   /** Models that stand in during an outage. */
   fallbacks?: readonly ModelSpec[];
   baseUrl?: string;
-  /** `flex` calls are slower and cost about half. Fallbacks are always called directly. Default: `direct`. */
-  delivery?: 'direct' | 'flex';
+  /**
+   * `flex` calls are slower, and `batch` calls are answered within a day. Both cost about half. Fallbacks are always
+   * called directly. Default: `direct`.
+   */
+  delivery?: 'direct' | 'flex' | 'batch';
   /** Identical requests are paid for once, across rows and jobs. Default: that of the task that asks this one, or false. */
   cache?: boolean;
   instructions?: string;
@@ -193,6 +200,8 @@ export interface StageTask<Value = unknown, Input = AnyRow, Request = unknown, R
     Stages<Request, Reply, Value, DurableStageContext<Input>> {
   /** The first request: a function of the row, or a value. By default the row itself. */
   request?: { build(row: Input): Request | Promise<Request> }['build'] | Request;
+  /** `batch` applies to the tasks that it asks, unless they have their own. Default: `direct`. */
+  delivery?: 'direct' | 'batch';
   /** Checks the extracted value before the validators, and gives reviewers a form. */
   schema?: SchemaSpec<unknown>;
   /** Where each answer's confidence comes from. */

@@ -1,4 +1,5 @@
 import {
+  type BatchRoute,
   type Delivery,
   type Message,
   type ModelReply,
@@ -52,11 +53,7 @@ export async function resolveRoutes(
   const providers = [...modelsOf(task), ...(task.fallbacks ?? [])].flatMap((spec) => providerOf(spec) ?? []);
   const resolve = async (spec: ModelSpec, delivery?: Delivery): Promise<Model> => {
     const model = await resolveModel(spec, {
-      // The URL belongs to the first model's provider. Another provider's key must not be sent there.
-      baseUrl:
-        providerOf(spec) === providerOf(task.model) || providerOf(spec) === 'openai-compatible'
-          ? task.baseUrl
-          : undefined,
+      baseUrl: baseUrlOf(task, spec),
       prices: pricesOf(task, modelId(spec)),
       delivery,
       providerOptions: task.providerOptions,
@@ -74,6 +71,16 @@ export async function resolveRoutes(
   const models = await Promise.all(modelsOf(task).map((spec) => resolve(spec, task.delivery)));
   const fallbacks = await Promise.all((task.fallbacks ?? []).map((spec) => resolve(spec)));
   return models.map((model) => [model, ...fallbacks.filter(({ id }) => id !== model.id)]);
+}
+
+/** How to reach one of a task's models without the task. */
+export function batchRouteOf(task: ModelTask, model: string): BatchRoute {
+  return { model, baseUrl: baseUrlOf(task, model), prices: pricesOf(task, model) };
+}
+
+/** The URL belongs to the first model's provider. Another provider's key must not be sent there. */
+function baseUrlOf(task: ModelTask, spec: ModelSpec): string | undefined {
+  return [providerOf(task.model), 'openai-compatible'].includes(providerOf(spec)) ? task.baseUrl : undefined;
 }
 
 export function protectionOf(task: Task): Protection {

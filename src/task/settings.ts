@@ -43,8 +43,10 @@ export function applySettings(task: Task, settings: KeptSettings): Task {
   if (runBudget !== undefined)
     rest.budget = Math.min(rest.budget ?? task.budget ?? Number.POSITIVE_INFINITY, spentBeforeRun + runBudget);
   if (!isModelTask(task)) {
-    const misplaced = Object.keys(withoutUndefined({ budget: task.budget, itemBudget: task.itemBudget, ...rest })).find(
-      (key) => key === 'model' || key in modelLimits || (/budget/i.test(key) && !mayAsk(task)),
+    const { budget, itemBudget, delivery } = task;
+    const isForAsks = (key: string): boolean => /budget/i.test(key) || (key === 'delivery' && rest.delivery !== 'flex');
+    const misplaced = Object.keys(withoutUndefined({ budget, itemBudget, delivery, ...rest })).find((key) =>
+      isForAsks(key) ? !mayAsk(task) : key === 'model' || key in modelLimits,
     );
     if (misplaced)
       throw new UsageError(
@@ -62,7 +64,7 @@ export function applySettings(task: Task, settings: KeptSettings): Task {
 
 /**
  * A task as it runs when `owner` asks it. The owner's budgets replace its own, and the lower of two rate limits holds.
- * It also takes the owner's address and prices where it has none and they fit its model.
+ * It also takes the owner's address and prices where it has none and they fit its model, and goes by batch if the owner does.
  */
 export function inheritSettings<T extends Task>(task: T, owner: Task): T {
   if (task === owner) return task;
@@ -70,6 +72,7 @@ export function inheritSettings<T extends Task>(task: T, owner: Task): T {
     task[key] && owner[key] ? Math.min(task[key], owner[key]) : (task[key] ?? owner[key]);
   const { concurrency, circuitBreaker, maxOutage, budget, itemBudget } = owner;
   const inherited: Partial<ModelTask> = { concurrency, circuitBreaker, maxOutage };
+  if (owner.delivery === 'batch') inherited.delivery = 'batch';
   if (isModelTask(task) && isModelTask(owner)) {
     const ids = modelsOf(owner).map(modelId);
     const pricesFit =
@@ -150,6 +153,7 @@ export function specOf(task: Task): Spec {
     requestsPerMinute: task.requestsPerMinute ?? null,
     tokensPerMinute: task.tokensPerMinute ?? null,
     budgetUsd: task.budget ?? null,
+    ...withoutUndefined({ batchPollMs: toMs(task.batchPoll), batchDeadlineMs: toMs(task.batchDeadline) }),
     pauseWhen: { taskErrors: pauseWhen?.taskErrors ?? 0.5, exhausted: pauseWhen?.exhausted ?? 0.9 },
     ...(task.webhook && { webhook: { events: task.webhook.events ?? WEBHOOK_EVENTS } }),
     review: {

@@ -10,6 +10,7 @@ import { Gate } from '../../task/calls/gate.js';
 import { compileTask } from '../../task/define.js';
 import type { Task } from '../../task/definition.js';
 import { applySettings, mergeSettings } from '../../task/settings.js';
+import { LineQueue } from '../batches/queue.js';
 import { FrozenExamples } from '../examples/frozen.js';
 import { CallWriter } from './call-writer.js';
 import type { CallListener } from './events.js';
@@ -23,6 +24,7 @@ export class JobGate {
   readonly version: string;
   readonly writer: CallWriter;
   readonly examples: FrozenExamples;
+  readonly lines = new LineQueue(this);
   /** How many replies it has paid for. */
   repliesRecorded = 0;
   readonly #gate: Gate;

@@ -1,8 +1,9 @@
+import { overReservation } from '../../core/budget.js';
 import type { ModelReply, PromptPart } from '../../core/conversation.js';
 import { UsageError } from '../../core/errors.js';
 import { ProviderFault } from '../../core/fault.js';
 import { fileOf, type Row } from '../../core/item.js';
-import { NotNow } from '../../core/not-now.js';
+import { interrupted, NotNow } from '../../core/not-now.js';
 import { finishOf, isPipeline, type Purpose, type Reply } from '../../core/reply.js';
 import { dollars } from '../../core/text.js';
 import { cacheKeysIn, findCached } from '../../ledger/cache.js';
@@ -19,7 +20,7 @@ import { findItem, type Item, readFile, transition } from '../../ledger/items.js
 import type { Job } from '../../ledger/jobs.js';
 import { SIMULATED } from '../../models/providers/connection.js';
 import { sleep } from '../../resilience/wait.js';
-import type { Call, CallStore, Sending } from '../../task/calls/store.js';
+import type { BatchableCall, Call, CallStore, Sending } from '../../task/calls/store.js';
 import type { TaskWithExamples } from '../../task/examples/example.js';
 import type { ExampleSet } from '../../task/examples/example-set.js';
 import { taskError } from '../../task/judge.js';
@@ -42,8 +43,6 @@ export interface CallScope {
 }
 
 const POLL_MS = 200;
-/** After a call has cost more than it reserved, later ones reserve this many times its cost. */
-const OVERRUN_MARGIN = 2;
 
 /** One item's calls in the ledger. Trouble with the ledger is never the item's fault, so it is thrown as `NotNow`. */
 export class LedgerStore implements CallStore {
@@ -119,6 +118,11 @@ export class LedgerStore implements CallStore {
     } finally {
       if (!this.#claims.has(call)) lease.returnTicket(claim.ticket);
     }
+  }
+
+  /** Only bulk work goes by batch. A person or a program is waiting for any other. */
+  viaBatch(call: BatchableCall, direct: () => Promise<Reply>): Promise<Reply> {
+    return this.scope.work === 'bulk' ? this.gate.lines.enter(this.scope, call, direct, this.signal) : direct();
   }
 
   async record(call: Call, reply: Reply, sending?: Sending): Promise<Reply> {
@@ -203,15 +207,10 @@ export class LedgerStore implements CallStore {
     return worstCaseUsd > 0 ? Math.max(worstCaseUsd, this.scope.job.minReservationUsd) : 0;
   }
 
-  /** A budget holds only while no call costs more than it reserved. */
-  async #pauseIfOverReservation(call: Call, { model, costUsd }: ModelReply): Promise<void> {
-    const reservedUsd = this.#claims.get(call)?.worstCaseUsd;
-    if (!reservedUsd || costUsd === null || costUsd <= reservedUsd * (1 + 1e-9)) return;
-    const nextUsd = costUsd * OVERRUN_MARGIN;
-    const message = `${model} billed ${dollars(costUsd)} for a call that should have cost ${dollars(reservedUsd)} at most, so the budget may not hold. Its server may ignore the output limit. If you resume, each call reserves at least ${dollars(nextUsd)}.`;
-    await this.gate.pause({ code: 'over_reservation', message }, (db) =>
-      raiseReservations(db, this.scope.job.key, nextUsd),
-    );
+  async #pauseIfOverReservation(call: Call, reply: ModelReply): Promise<void> {
+    const overrun = overReservation(reply, this.#claims.get(call)?.worstCaseUsd);
+    if (overrun)
+      await this.gate.pause(overrun.pause, (db) => raiseReservations(db, this.scope.job.key, overrun.nextUsd));
   }
 
   async #endClaim<T>(call: Call, write: (ticket: string | undefined) => Promise<T>): Promise<T> {
@@ -234,8 +233,4 @@ export class LedgerStore implements CallStore {
   #keyOf(key: string): CallKey {
     return { job: this.scope.job.key, seq: this.scope.item.seq, key };
   }
-}
-
-function interrupted(error: unknown): never {
-  throw new NotNow('interrupted', error);
 }

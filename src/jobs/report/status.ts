@@ -9,6 +9,7 @@ import { countByStatus, hasDue } from '../../ledger/items.js';
 import { costOfJob, type Job, requireJob } from '../../ledger/jobs.js';
 import { operationState } from '../../ledger/operations.js';
 import type { Db } from '../../ledger/tables.js';
+import { batchViewsOf } from '../batches/view.js';
 import { certificateOf } from '../certify/view.js';
 import { describeUnfinished } from '../operations.js';
 import { workStateOf } from '../work-state.js';
@@ -40,6 +41,7 @@ export async function progressOf(db: Db, job: Job): Promise<JobProgress> {
     budgetUsd: job.spec.budgetUsd,
     run: runOf(job),
     simulated: job.simulated,
+    batches: await batchViewsOf(db, job),
   };
 }
 
@@ -47,7 +49,7 @@ export async function statusOf(db: Db, job: Job): Promise<JobStatus> {
   const progress = await progressOf(db, job);
   const { passedAtAttempt, flagged, audit } = await figuresOf(db, job.key);
   const work = await workStateOf(db, job);
-  const moving = work.working && progress.state === 'open' && job.sampleRank === null;
+  const moving = work.working && progress.state === 'open' && job.sampleRank === null && job.batchingSince === null;
   const rate = moving && (await settlingRate(db, job.key, Date.now() - PACE_WINDOW_MS));
   return {
     ...progress,

@@ -15,7 +15,7 @@ import { hasExamples } from '../examples/example.js';
 import { withExamples } from '../examples/layout.js';
 import type { ModelVerdict } from '../judge-reply.js';
 import type { TaskResult } from '../loop/task.js';
-import { withAttachments } from '../model-task.js';
+import { batchRouteOf, withAttachments } from '../model-task.js';
 import { matchesRetryOn } from '../stages.js';
 import { AskExhausted, type AskOptions, ask, askForVerdicts, askFull, type VerdictOptions } from './ask.js';
 import { cacheKeyOf } from './cache.js';
@@ -69,7 +69,13 @@ export class Caller {
     const origin = store.itemId === undefined ? {} : { origin: { id: store.itemId, attempt } };
     const whole = async (): Promise<ModelRequest> =>
       withAttachments({ ...request, ...origin }, sendsFile(task, row) ? await store.attachments(row) : []);
-    const routes = (models[Math.min(model, models.length - 1)] as Model[]).map((each) => ({
+    const choices = models[Math.min(model, models.length - 1)] as [Model, ...Model[]];
+    const settled = gate.settingsOf(task);
+    const batch =
+      settled.delivery === 'batch'
+        ? { model: choices[0], route: batchRouteOf(settled, choices[0].id), request: whole }
+        : undefined;
+    const routes = choices.map((each) => ({
       id: each.id,
       address: each.address,
       simulated: each.simulated,
@@ -77,7 +83,7 @@ export class Caller {
       async prepare() {
         const ready = await whole();
         return {
-          worstCaseUsd: () => each.worstCaseUsd(ready) ?? Number.POSITIVE_INFINITY,
+          worstCaseUsd: () => each.worstCaseUsd(ready, batch && 'direct') ?? Number.POSITIVE_INFINITY,
           send: async (): Promise<Reply> => ({
             kind: 'model',
             ...(await each.generate(ready, store.cancel)),
@@ -86,11 +92,9 @@ export class Caller {
         };
       },
     }));
-    const tokens =
-      gate.settingsOf(task).tokensPerMinute && estimateInputTokens(await whole()) + request.maxOutputTokens;
-    const settled = gate.settingsOf(task);
+    const tokens = settled.tokensPerMinute && estimateInputTokens(await whole()) + request.maxOutputTokens;
     const cacheKey = settled.cache ? cacheKeyOf(settled, label.key, routes, { request, row }) : undefined;
-    return gate.call(store, { ...label, prompt, pool: 'models', task, routes, tokens, cacheKey });
+    return gate.call(store, { ...label, prompt, pool: 'models', task, routes, tokens, cacheKey, batch });
   }
 
   async #examplesFor(task: ModelTask, row: Row): Promise<Example[]> {

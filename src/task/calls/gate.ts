@@ -8,7 +8,7 @@ import { unsentVerdict } from '../judge-reply.js';
 import { protectionOf, resolveRoutes } from '../model-task.js';
 import { inheritSettings } from '../settings.js';
 import { reusedReply } from './cache.js';
-import type { Call, CallStore } from './store.js';
+import type { BatchableCall, Call, CallStore } from './store.js';
 import { WaitingLine } from './waiting-line.js';
 
 /** One way to get a call's reply. */
@@ -21,7 +21,7 @@ export interface Route {
   prepare(): Promise<{ worstCaseUsd(): number; send(): Promise<Reply> }>;
 }
 
-export interface RoutedCall extends Call {
+export interface RoutedCall extends Call, Partial<Pick<BatchableCall, 'batch'>> {
   /** The task whose limits apply. */
   task: Task;
   /** The model to ask, then its stand-ins. */
@@ -67,6 +67,12 @@ export class Gate {
   async call(store: CallStore, call: RoutedCall): Promise<Reply> {
     const reused = call.cacheKey && (await reuse(store, call));
     if (reused) return reused;
+    const { batch } = call;
+    const direct = (): Promise<Reply> => this.#callDirectly(store, call);
+    return batch && store.viaBatch ? store.viaBatch({ ...call, batch }, direct) : direct();
+  }
+
+  async #callDirectly(store: CallStore, call: RoutedCall): Promise<Reply> {
     const dispatcher = this.#dispatcher(call.pool, protectionOf(this.settingsOf(call.task)));
     const send = (route: Route, isHeld: () => boolean) => this.#send(store, call, route, isHeld);
     for (;;) {

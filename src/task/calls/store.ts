@@ -1,6 +1,7 @@
-import type { PromptPart, SentPrompt } from '../../core/conversation.js';
+import type { BatchRoute, ModelRequest, PromptPart, SentPrompt } from '../../core/conversation.js';
 import type { Row } from '../../core/item.js';
 import type { Purpose, Reply } from '../../core/reply.js';
+import type { Model } from '../../models/model.js';
 import type { TaskWithExamples } from '../examples/example.js';
 import type { ExampleSet } from '../examples/example-set.js';
 
@@ -20,6 +21,11 @@ export interface Call extends CallLabel {
   pool: string;
   /** With `cache: true`. Calls with the same cache key are paid for once, whichever items and jobs they are of. */
   cacheKey?: string;
+}
+
+/** A call of a task whose delivery is `batch`. */
+export interface BatchableCall extends Call {
+  batch: { model: Model; route: BatchRoute; request(): Promise<ModelRequest> };
 }
 
 /** Who was sent a call, and when. */
@@ -58,6 +64,8 @@ export interface CallStore {
   record(call: Call, reply: Reply, sending?: Sending): Promise<Reply>;
   /** Ends a call that gave no reply. If it may have been billed, its reservation counts as spent. */
   release(call: Call, error: unknown, sending: Sending): Promise<void>;
+  /** In a job, queues the call for a provider batch and rejects with `NotNow`, unless it must be made by `direct`. */
+  viaBatch?(call: BatchableCall, direct: () => Promise<Reply>): Promise<Reply>;
   /** In a job, takes a stray error that one of the task's functions caused after it had returned. */
   failLate?(thrower: string, error: unknown): void;
   /** The examples to choose from, which stay the same throughout the round. */

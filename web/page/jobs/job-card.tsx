@@ -8,6 +8,7 @@ import { linkTo } from '../state/route.js';
 import { Action } from '../ui/action.js';
 import { Simulated } from '../ui/tags.js';
 import { AttemptsChart } from './attempts-chart.js';
+import { Batches } from './batches.js';
 import { CertificateBanner } from './certificate.js';
 import { Figures } from './figures.js';
 import { GroupList } from './group-list.js';
@@ -59,6 +60,7 @@ export function JobCard({ status, hasKey }: { status: JobStatus; hasKey: boolean
       <CertificateBanner certificate={status.certificate} />
       <Progress status={status} />
       <Figures status={status} />
+      <Batches batches={status.batches} />
       <div class="halves">
         <section>
           <h3>Passed at attempt</h3>

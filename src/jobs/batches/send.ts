@@ -1,0 +1,166 @@
+import { randomBytes } from 'node:crypto';
+import { roomInQueue } from '../../core/batches.js';
+import { ProviderFault } from '../../core/fault.js';
+import { count, dollars } from '../../core/text.js';
+import {
+  bodiesOf,
+  changeLines,
+  type DueLines,
+  dueLinesOf,
+  returnDueLines,
+  returnToFit,
+  takeDueLines,
+} from '../../ledger/batch-lines.js';
+import {
+  addBatch,
+  type Batch,
+  batchesOf,
+  dropIntent,
+  endBatch,
+  findBatch,
+  reservedUsdOf,
+  updateBatch,
+} from '../../ledger/batches.js';
+import { findJob, type Job } from '../../ledger/jobs.js';
+import { type Db, decode, encode, flag } from '../../ledger/tables.js';
+import type { BatchApi, NamedLine } from '../../models/batches/api.js';
+import { apiOf, type BatchContext, lineIdOf, pauseFor, pollMsOf } from './context.js';
+
+/** A lowered output limit leaves room for this many times the mean reply so far, and never for fewer tokens than this. */
+const LEAST_OUTPUT = { timesMean: 4, tokens: 128 };
+/** After this many batches that the budget cut short, one with less than this share of the due lines is not worth a day. */
+const SLIVERS = { after: 5, share: 0.1 };
+
+/** Sends the due lines in as few batches as the limits allow. Returns whether it handed any back to the loop instead. */
+export async function sendDueLines(context: BatchContext, worker: string): Promise<boolean> {
+  const { ledger, job, signal } = context;
+  if ((await dueLinesOf(ledger.read, job.key)).length === 0) return false;
+  if ((await ledger.write((db) => returnDueLines(db, job, 'outdated'))) > 0) return true;
+  const due = await dueLinesOf(ledger.read, job.key);
+  const budget = await fitBudget(context, due);
+  if (budget === 'returned' || budget === 'none') return budget === 'returned';
+
+  for (const { route } of due) {
+    const api = await apiOf(route);
+    for (let more = true; more && !signal?.aborted; ) {
+      const intent = await ledger.write((db) => recordIntent(db, job, { route, api, worker, cut: budget === 'some' }));
+      more = intent !== undefined && (await create(context, api, intent.batch)) && !intent.isProbing;
+    }
+  }
+  return false;
+}
+
+/** Puts a batch's lines back among the due ones, since the provider would not take it. */
+export async function recordRefusal(db: Db, batch: Batch, { code }: ProviderFault): Promise<void> {
+  const state = code === 'queue_full' ? code : 'too_large';
+  if (!(await endBatch(db, batch, { state }))) return;
+  const isHopeless = state === 'too_large' && batch.lines === 1;
+  await changeLines(db, batch, 'sent', {
+    batch: null,
+    ...(isHopeless ? { state: 'returned', direct: 1 } : { state: 'due' }),
+  });
+}
+
+export function isRefusal(fault: unknown): fault is ProviderFault {
+  return fault instanceof ProviderFault && (fault.code === 'queue_full' || fault.code === 'batch_too_large');
+}
+
+/** Puts the lines of a create that made no batch back among the due ones. */
+export async function withdrawIntent(db: Db, batch: Batch): Promise<void> {
+  if (await dropIntent(db, batch)) await changeLines(db, batch, 'sent', { state: 'due', batch: null });
+}
+
+/** How many of the due lines the budget has room for now. It pauses the job when it will never have enough. */
+async function fitBudget(context: BatchContext, due: DueLines[]): Promise<'all' | 'some' | 'none' | 'returned'> {
+  const { ledger, job } = context;
+  const { budgetUsd } = job.spec;
+  if (budgetUsd === null) return 'all';
+  const [lines, wantedUsd] = due.reduce(([n, usd], each) => [n + each.lines, usd + each.usd], [0, 0]);
+  const leftUsd = Math.max(0, budgetUsd - job.spentUsd);
+  const reservedUsd = await reservedUsdOf(ledger.read, job.key);
+  if (wantedUsd <= leftUsd - reservedUsd) return 'all';
+  // Most of what is reserved comes back.
+  if (reservedUsd > 0) return 'none';
+
+  const share = leftUsd / wantedUsd;
+  const leastOutput = (mean: number): number => Math.max(Math.ceil(mean * LEAST_OUTPUT.timesMean), LEAST_OUTPUT.tokens);
+  if ((await ledger.write((db) => returnToFit(db, job.key, share, leastOutput))) > 0) return 'returned';
+  const history = await batchesOf(ledger.read, job.key);
+  const cut = history.filter(
+    ({ cutByBudget, finished, createdAt }) => cutByBudget && finished && createdAt > job.savedAt,
+  );
+  const isSliver = cut.length >= SLIVERS.after && share < SLIVERS.share;
+  if (!isSliver && due.some(({ firstUsd }) => firstUsd <= leftUsd)) return 'some';
+
+  const message = `The budget of ${dollars(budgetUsd)} is reached: ${dollars(leftUsd)} is left, and a batch of the ${count(lines, 'call')} now due could cost up to ${dollars(wantedUsd)}. Raise the budget to go on.`;
+  await pauseFor(context, { code: 'budget', message });
+  return 'none';
+}
+
+/** Chooses the next batch's lines and reserves their worst case, if a batch should go now. */
+async function recordIntent(
+  db: Db,
+  { key: jobKey, savedAt }: Job,
+  { route, api, worker, cut }: Pick<Batch, 'route'> & { api: BatchApi; worker: string; cut: boolean },
+): Promise<{ batch: Batch; isProbing: boolean } | undefined> {
+  const job = await findJob(db, { key: jobKey });
+  const due = (await dueLinesOf(db, jobKey)).find((each) => each.route === route);
+  if (!job || job.pause || job.savedAt !== savedAt || !due) return undefined;
+  const history = (await batchesOf(db, jobKey)).filter((each) => each.route === route);
+  const room = roomInQueue(history, pollMsOf(job), Date.now());
+  const most = { lines: Math.min(room, api.limits.lines), bytes: api.limits.bytes };
+  // Re-asks wait for those that the open batches will bring, and go with them.
+  const isFull = due.lines >= most.lines || due.bytes >= most.bytes;
+  if (room === 0 || (due.firsts === 0 && !isFull && history.some(({ endedAt }) => endedAt === null))) return undefined;
+
+  const usd = (job.spec.budgetUsd ?? Number.POSITIVE_INFINITY) - job.spentUsd - (await reservedUsdOf(db, jobKey));
+  const names = { job: jobKey, key: `amends-${randomBytes(8).toString('hex')}`, route };
+  const taken = await takeDueLines(db, names, { ...most, usd });
+  if (taken.lines === 0) return undefined;
+  const columns = {
+    account: api.account,
+    worker,
+    lines: taken.lines,
+    reserved_usd: taken.usd,
+    cut_by_budget: flag(cut),
+  };
+  // While the queue's size is being felt out, each batch waits a poll for the verdict on the one before.
+  return { batch: await addBatch(db, { ...names, ...columns }), isProbing: room < api.limits.lines };
+}
+
+/** Sends a batch's one create, and returns whether another may follow at once. */
+async function create({ ledger, job, emit }: BatchContext, api: BatchApi, batch: Batch): Promise<boolean> {
+  async function* lines(): AsyncGenerator<NamedLine> {
+    for await (const line of bodiesOf(ledger.read, batch))
+      yield { id: lineIdOf(line), body: line.body, note: decode(line.about).note };
+    // This process may have been frozen for so long that another has given the batch up.
+    if (!(await findBatch(ledger.read, batch))) throw new Error('The batch was given up before it was sent.');
+  }
+
+  let id: string;
+  try {
+    ({ id } = await api.create(batch.key, lines()));
+  } catch (error) {
+    const isLost = !(error instanceof ProviderFault) || error.maybeBilled;
+    await ledger.write<unknown>((db) => {
+      if (isLost) return updateBatch(db, batch, { worker: null });
+      return isRefusal(error) ? recordRefusal(db, batch, error) : withdrawIntent(db, batch);
+    });
+    if (!isLost) await api.remove({ key: batch.key }).catch(() => {});
+    if (isRefusal(error)) return error.code === 'batch_too_large';
+    throw error;
+  }
+
+  const answered = { state: 'running', provider_id: encode(id), worker: null } as const;
+  if (await ledger.write((db) => updateBatch(db, batch, answered))) {
+    const { model } = decode(batch.route);
+    emit({
+      type: 'info',
+      message: `Job "${job.name}": sent ${count(batch.lines, 'call')} to ${model} as batch ${id}.`,
+    });
+    return true;
+  }
+  // The job was purged, or the batch given up, while the create was on its way.
+  await api.cancel({ key: batch.key, id });
+  return false;
+}

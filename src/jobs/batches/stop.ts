@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { wasRefused } from '../../core/batches.js';
+import { UsageError } from '../../core/errors.js';
+import { ProviderFault } from '../../core/fault.js';
+import { changeLines, dropAnswered } from '../../ledger/batch-lines.js';
+import {
+  type Batch,
+  batchesOf,
+  endBatch,
+  openBatchesOf,
+  stopBatching,
+  wantCancelled,
+  writeOff,
+} from '../../ledger/batches.js';
+import { type Job, pauseJob } from '../../ledger/jobs.js';
+import type { Db } from '../../ledger/tables.js';
+import type { Backend } from '../backend.js';
+import { apiOf, type BatchContext, nameOfBatch } from './context.js';
+import { look, pollBatch } from './poll.js';
+
+export interface StopOptions {
+  /** Gives up a provider batch that cannot be cancelled, as when its key is lost. It may still be billed. */
+  abandon?: boolean;
+}
+
+/** How long a command waits for cancelled batches to end. A provider may take ten minutes. */
+const PATIENCE_MS = 3000;
+const POLL_MS = 500;
+
+/** Cancels a job's batches at the provider, and records the replies of those that end at once. A later run collects the rest. */
+export async function cancelBatches(backend: Backend, job: Job, options: StopOptions): Promise<void> {
+  await backend.ledger.write((db) => stopBatching(db, job.key));
+  await stopAll(backend, job, options, pollBatch, ({ endedAt }) => endedAt !== null);
+}
+
+/** Cancels a job's batches, and deletes what the provider keeps of those that have ended. */
+export async function purgeBatches(backend: Backend, job: Job, options: StopOptions): Promise<void> {
+  const pause = { code: 'requested', message: 'It is being purged.' };
+  // Or else a worker would send the cancelled lines again.
+  if (job.batchingSince !== null) await backend.ledger.write((db) => pauseJob(db, job.key, pause));
+  const cancel = async (context: BatchContext, batch: Batch) => look(context, await apiOf(batch.route), batch);
+  await stopAll(backend, job, options, cancel, ({ id }) => id !== null);
+  for (const batch of await batchesOf(backend.ledger.read, job.key)) {
+    if (wasRefused(batch)) continue;
+    try {
+      await (await apiOf(batch.route)).remove({ key: batch.key, id: batch.id ?? undefined });
+    } catch (error) {
+      if (!isProvidersTrouble(error)) throw error;
+      backend.log?.(`${nameOfBatch(batch)} stays with the provider until it deletes it. ${error.message}`);
+    }
+  }
+}
+
+/** Repeats `step` for a moment on each open batch that is not `isDone`, and throws if one could not be reached. */
+async function stopAll(
+  { ledger, log }: Backend,
+  job: Job,
+  { abandon }: StopOptions,
+  step: (context: BatchContext, batch: Batch) => Promise<unknown>,
+  isDone: (batch: Batch) => boolean,
+): Promise<void> {
+  await ledger.write((db) => wantCancelled(db, job.key));
+  const context: BatchContext = { ledger, job, emit: (event) => event.type === 'warning' && log?.(event.message) };
+  const failures = new Map<string, string>();
+  let open = await openBatchesOf(ledger.read, job.key);
+  for (const end = Date.now() + PATIENCE_MS; open.length > 0; await sleep(POLL_MS)) {
+    failures.clear();
+    for (const batch of open)
+      await step(context, batch).catch((error) => {
+        if (!isProvidersTrouble(error)) throw error;
+        failures.set(batch.key, error.message);
+      });
+    open = (await openBatchesOf(ledger.read, job.key)).filter((batch) => failures.has(batch.key) || !isDone(batch));
+    if (open.length === 0 || Date.now() > end) break;
+  }
+
+  const unreached = open.filter(({ key, id }) => failures.has(key) || id === null);
+  const reasons = unreached.map((batch) => {
+    const why = failures.get(batch.key) ?? 'It is not yet known whether the provider took it.';
+    return `${nameOfBatch(batch)} could not be cancelled, and may be billed. ${why}`;
+  });
+  if (reasons.length > 0 && !abandon)
+    throw new UsageError(
+      [...reasons, 'Repeat the command when that is put right, or give it up with the "abandon" option.'].join('\n'),
+    );
+  for (const batch of unreached) await ledger.write((db) => giveUp(db, batch));
+  for (const batch of unreached) log?.(`${nameOfBatch(batch)} is given up. If it still runs, it is billed.`);
+}
+
+async function giveUp(db: Db, batch: Batch): Promise<void> {
+  if (!(await endBatch(db, batch, { state: 'abandoned' }))) return;
+  const { usd } = await changeLines(db, batch, 'sent', { state: 'returned', batch: null });
+  await writeOff(db, batch.job, usd);
+  await dropAnswered(db, batch);
+}
+
+function isProvidersTrouble(error: unknown): error is Error {
+  return error instanceof ProviderFault || error instanceof UsageError;
+}
