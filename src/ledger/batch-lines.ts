@@ -11,7 +11,16 @@ import { type Db, type Encoded, flag, type Tables } from './tables.js';
 export type Line = Selectable<Tables['batch_lines']>;
 export type LineChange = UpdateObject<Tables, 'batch_lines'>;
 
-const WRITTEN = ['revision', 'saved_at', 'route', 'bytes', 'worst_case_usd', 'task_name', 'about'] as const;
+const WRITTEN = [
+  'revision',
+  'saved_at',
+  'route',
+  'bytes',
+  'worst_case_usd',
+  'task_name',
+  'about',
+  'cache_key',
+] as const;
 
 export interface NewLine extends CallKey, Pick<Line, (typeof WRITTEN)[number]> {
   round: number;
@@ -94,11 +103,15 @@ export function dueLinesOf(db: Db, job: string): Promise<DueLines[]> {
     .execute();
 }
 
-/** Hands due lines back to the loop: all of them, or those that are out of date. Returns how many. */
+/** Hands due lines back to the loop: all of them, or those that are out of date or need not be bought. Returns how many. */
 export async function returnDueLines(db: Db, job: Job, which: 'all' | 'outdated'): Promise<number> {
+  const twin = sql`select 1 from batch_lines as twin where job = batch_lines.job and cache_key = batch_lines.cache_key`;
+  const isBought = sql`exists (select 1 from calls where cache_key = batch_lines.cache_key)
+    or exists (${twin} and state = 'sent') or exists (${twin} and state = 'due' and seq < batch_lines.seq)`;
   const outdated = sql<boolean>`(saved_at != ${job.savedAt}
     or revision != (select revision from items where job = batch_lines.job and seq = batch_lines.seq)
-    or exists (select 1 from calls where job = batch_lines.job and seq = batch_lines.seq and key = batch_lines.key))`;
+    or exists (select 1 from calls where job = batch_lines.job and seq = batch_lines.seq and key = batch_lines.key)
+    or (cache_key is not null and (${isBought})))`;
   const update = due(db, job.key).set({ state: 'returned', allowance_usd: null });
   return changed(which === 'all' ? update : update.where(outdated));
 }

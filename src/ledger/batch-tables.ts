@@ -66,6 +66,8 @@ export interface BatchTables {
     worst_case_usd: number;
     task_name: string;
     about: Encoded<AboutLine>;
+    /** Of a job's lines with the same key, one is sent. The others are returned, and their items wait for that one. */
+    cache_key: string | null;
     /** How many batches gave an error, or nothing, for it. */
     failures: Generated<number>;
     /** Its call is to be made directly. */

@@ -312,7 +312,9 @@ export function itemsForLane(
   }: { lane: number; lanes: number; after: number; limit: number; retries?: boolean },
 ): Promise<Pick<Item, 'seq' | 'revision' | 'round'>[]> {
   const waitsForNoBatch = sql<boolean>`not exists (select 1 from batch_lines
-    where job = items.job and seq = items.seq and state in ('due', 'sent'))`;
+    where job = items.job and seq = items.seq and (state in ('due', 'sent') or exists (
+      select 1 from batch_lines as twin
+      where job = batch_lines.job and cache_key = batch_lines.cache_key and state in ('due', 'sent'))))`;
   return (retries ? due(db, job, 'retries') : due(db, job, 'lane').where(waitsForNoBatch))
     .select(['seq', 'revision', 'round'])
     .where('seq', '>', after)

@@ -20,6 +20,7 @@ import { examples } from './migrations/016-examples.js';
 import { cacheKeys } from './migrations/017-cache-keys.js';
 import { inputRevision } from './migrations/018-input-revision.js';
 import { providerBatches } from './migrations/019-provider-batches.js';
+import { cachedLines } from './migrations/020-cached-lines.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -45,6 +46,7 @@ const MIGRATIONS = [
   cacheKeys,
   inputRevision,
   providerBatches,
+  cachedLines,
 ];
 
 export function newKey(): string {

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { run } from '../../src/index.js';
 import { cacheKeyOf } from '../../src/task/calls/cache.js';
 import { buildRequest } from '../../src/task/model-task.js';
+import { batchServer, batchTask, boughtTwice, sizesOf } from '../batches/support.js';
 import { rows, sharedWorker, totalsTask, wrong } from '../support/totals.js';
 import { isJudge, judgedTask, judgingServer, PRICED, usage } from './support.js';
 
@@ -30,6 +31,17 @@ describe('with cache: true', () => {
     await shared.client.purge(second.job);
     await shared.run(task, rows(1));
     expect(server.calls).toHaveLength(16);
+  });
+
+  test('by batch, one line goes for all its twins, and another if that one fails', async () => {
+    const server = await batchServer({ run: (batch) => (batch === server.batches[0] ? 'expired' : undefined) });
+    const prices = { input: 0, output: 1000, batch: { input: 0, output: 500 } };
+    const { job, results } = await shared.run(batchTask(server, { cache: true, prices }), repeating(15, 5));
+    expect(results.map(({ value }) => value.total)).toEqual(repeating(15, 5).map((_, at) => 1 + (at % 5)));
+    // One of the five requests is the direct trial, and one needs feedback.
+    expect([boughtTwice(server), server.calls.length, sizesOf(server)[0] <= 5]).toEqual([[], 6, true]);
+    const { saved } = await shared.client.report(job);
+    expect([saved.reusedReplies, saved.deliveryUsd > 0]).toEqual([12, true]);
   });
 
   test('a retry, and a task without it, get new replies', async () => {

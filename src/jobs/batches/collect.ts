@@ -140,12 +140,13 @@ export class Collection {
       await forgetTrials(db, job.key);
   }
 
-  #recordingOf({ job, seq, key, task_name: taskName, about }: Line, reply: ModelReply) {
+  #recordingOf({ job, seq, key, task_name: taskName, cache_key: cacheKey, about }: Line, reply: ModelReply) {
     const { round, number, purpose, askedBy } = decode(about);
     return {
       ...{ job, seq, key, round, number, purpose, taskName, askedBy },
       reply: { kind: 'model' as const, ...reply },
       durationMs: Date.now() - this.batch.createdAt,
+      cacheKey: cacheKey ?? undefined,
       ticket: undefined,
       simulated: false,
     };

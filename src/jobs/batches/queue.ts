@@ -69,6 +69,7 @@ export class LineQueue {
         route: encode(route),
         worst_case_usd: reservedUsd,
         task_name: taskName,
+        cache_key: call.cacheKey ?? null,
         about: encode({ ...about, ...(sent !== request && { lowered: true as const }) }),
       }).catch(interrupted);
     }
