@@ -19,13 +19,20 @@ export const documents: Measure = {
   async run(scope, quick) {
     const [pages, rows] = quick ? [100, 20] : [1000, 500];
     const [small, large] = [await readPdf(scope, pages), await readPdf(scope, pages * 10)];
+    const [smallTree, largeTree] = [await readPdf(scope, pages, 100), await readPdf(scope, pages * 10, 100)];
     const label = `Reading, splitting, merging and locating ${digits(pages)} values in ${digits(pages)} pages`;
     return [
       { label, value: small.seconds, unit: 's', target: { under: 30 } },
       { label: `${label}, peak memory`, value: small.peakMb, unit: 'MB', target: { under: 600 } },
       {
-        label: 'Time for ten times the pages',
+        label: 'Time for ten times the pages, which the PDF keeps in one list',
         value: large.seconds / small.seconds,
+        unit: '×',
+        target: { atMost: 12 },
+      },
+      {
+        label: 'Time for ten times the pages, which the PDF keeps in a tree',
+        value: largeTree.seconds / smallTree.seconds,
         unit: '×',
         target: { atMost: 12 },
       },
@@ -40,7 +47,7 @@ export const documents: Measure = {
 };
 
 /** In a process of its own, so that the memory is its own too. */
-async function readPdf(scope: Scope, pages: number): Promise<{ seconds: number; peakMb: number }> {
+async function readPdf(scope: Scope, pages: number, groupsOf = 0): Promise<{ seconds: number; peakMb: number }> {
   const path = join(await tempFolder(scope), 'long.pdf');
   const linesOf = (page: number): string[] =>
     Array.from({ length: LINES_A_PAGE }, (_, line) =>
@@ -48,7 +55,13 @@ async function readPdf(scope: Scope, pages: number): Promise<{ seconds: number; 
         ? `The fee for lot L${page + 1} is ${10_000 + page * 7} euros.`
         : `The supplier shall deliver batch ${(page + line) % 97} to the site by the agreed day.`,
     );
-  await writeFile(path, pdfOf(Array.from({ length: pages }, (_, page) => linesOf(page))));
+  await writeFile(
+    path,
+    pdfOf(
+      Array.from({ length: pages }, (_, page) => linesOf(page)),
+      { groupsOf },
+    ),
+  );
   const program = launch(scope, process.execPath, [JITI, join(ROOT, 'bench/harness/long-pdf.ts'), path, String(pages)]);
   await program.ended;
   return JSON.parse((await program.said(/\{.*\}/))[0]);

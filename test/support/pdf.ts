@@ -10,25 +10,33 @@ export const SCAN = [PICTURE];
 
 /**
  * A PDF with these lines on each page. The first line is at x 50, y 800. A line beyond ASCII is set in a Japanese font
- * that is not embedded. `annotations` go on the first page.
+ * that is not embedded. `annotations` go on the first page. With `groupsOf`, the pages are listed in groups of that many.
  */
-export function pdfOf(pages: string[][], { annotations = '', trailer = '' } = {}): string {
+export function pdfOf(pages: string[][], { annotations = '', trailer = '', groupsOf = 0 } = {}): string {
+  const pageIds = pages.map((_, at) => 4 + 2 * at);
+  const firstGroup = 4 + 2 * pages.length;
+  const groups = Array.from({ length: groupsOf && Math.ceil(pages.length / groupsOf) }, (_, at) =>
+    pageIds.slice(at * groupsOf, (at + 1) * groupsOf),
+  );
+  const node = (kids: number[], count: number, parent = ''): string =>
+    `<</Type/Pages${parent}/Count ${count}/Kids[${kids.map((id) => `${id} 0 R`).join(' ')}]>>`;
   const show = (line: string): string =>
     /^[ -~]*$/.test(line)
       ? `/Latin 9 Tf (${line.replace(/[()\\]/g, '\\$&')}) Tj T*`
       : `/Japanese 9 Tf <${Buffer.from(line, 'utf16le').swap16().toString('hex')}> Tj T*`;
   const objects = [
     '<</Type/Catalog/Pages 2 0 R>>',
-    `<</Type/Pages/Count ${pages.length}/Kids[${pages.map((_, at) => `${4 + 2 * at} 0 R`).join(' ')}]>>`,
+    node(groupsOf ? groups.map((_, at) => firstGroup + at) : pageIds, pages.length),
     `<</Font<<${FONTS}>>>>`,
     ...pages.flatMap((lines, at) => {
       const text = lines.filter((line) => line !== PICTURE).map(show);
       const content = `BT 14 TL 50 800 Td ${text.join('\n')} ET${lines.includes(PICTURE) ? `\n${PICTURE}` : ''}`;
       return [
-        `<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Resources 3 0 R/Contents ${5 + 2 * at} 0 R/Annots[${at === 0 ? annotations : ''}]>>`,
+        `<</Type/Page/Parent ${groupsOf ? firstGroup + Math.floor(at / groupsOf) : 2} 0 R/MediaBox[0 0 595 842]/Resources 3 0 R/Contents ${5 + 2 * at} 0 R/Annots[${at === 0 ? annotations : ''}]>>`,
         `<</Length ${content.length}>> stream\n${content}\nendstream`,
       ];
     }),
+    ...groups.map((kids) => node(kids, kids.length, '/Parent 2 0 R')),
   ];
   let pdf = '%PDF-1.4\n';
   let table = `xref\n0 ${objects.length + 1}\n0000000000 65535 f \n`;
