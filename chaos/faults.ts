@@ -3,8 +3,8 @@ import { Dice } from './dice.js';
 
 export type Target = 'worker' | 'engine' | 'both';
 
-/** A fault strikes once the model has had so many more calls, or, to catch a start, after so long. */
-export type Cue = { calls: number } | { ms: number };
+/** A fault strikes once the work has made so many more steps, such as calls, or, to catch a start, after so long. */
+export type Cue = { steps: number } | { ms: number };
 
 export type Fault = { cue: Cue } & (
   | { kind: 'kill'; target: Target }
@@ -22,7 +22,7 @@ const FREEZES_MS = [300, 1000, 2500, 5000, 11_000];
  */
 export function planFaults(seed: number, kills: number, ledger: LedgerKind): Fault[] {
   const dice = new Dice(seed, 'faults');
-  const midJob = (): Cue => ({ calls: dice.between(1, 24) });
+  const midJob = (): Cue => ({ steps: dice.between(1, 24) });
   const kill = (target: Target, cue = midJob()): Fault => ({ kind: 'kill', target, cue });
 
   const plan: Fault[] = [];

@@ -1,47 +1,47 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { distPath, packageRoot } from '../src/engine/package-root.js';
+import { distPath } from '../src/engine/package-root.js';
 import { Server } from '../src/engine/server.js';
-import type { Life } from './evidence.js';
-import { KEY_PREFIX, type Provider } from './provider.js';
+import { openLedgerOf } from '../src/jobs/backend.js';
+import type { Db } from '../src/ledger/tables.js';
+import { KEY_PREFIX, marksIn } from './model.js';
 
-export const REVIEW_TOKEN = 'a-token-for-the-chaos-reviewers';
-const EXIT_PAUSED = 3;
+/** One process of Amends, from its start to its end. */
+export interface Life {
+  command: string;
+  killedAt?: number;
+  /** Set if it ended by itself. */
+  exit?: { code: number | null; lastWords: string };
+}
 
-/** Small, so that a run meets its budget again and again. */
-const BUDGET_STEP_USD = 2;
-/** How many rows that nobody has asked about each start finds. */
-const ROWS_AHEAD = 60;
+export interface Running {
+  life: Life;
+  child: ChildProcess;
+  gone: Promise<void>;
+}
 
 /**
- * `amends run --wait` in a scratch folder, and the Temporal server that it starts there. These two are the only
+ * The `amends` commands in a scratch folder, and the Temporal server that they start there. These are the only
  * processes that it signals.
  */
 export class Rig {
   readonly dataDir: string;
-  readonly logFile: string;
-  readonly inputIds: string[] = [];
   readonly lives: Life[] = [];
+  readonly running = new Set<Running>();
   /** The review server's address, while it is up. */
   reviewUrl: string | undefined;
   readonly #engine: Server;
-  #worker: { child: ChildProcess; gone: Promise<void> } | undefined;
-  #budgetUsd = BUDGET_STEP_USD;
+  readonly #logFile: string;
 
   constructor(
     readonly dir: string,
-    private readonly provider: Provider,
     readonly ledgerUrl: string,
   ) {
     this.dataDir = join(dir, '.amends');
-    this.logFile = join(dir, 'worker.log');
+    this.#logFile = join(dir, 'worker.log');
     this.#engine = new Server(this.dataDir);
-  }
-
-  get running(): boolean {
-    return this.#worker !== undefined;
   }
 
   /** Undefined unless the process is alive and bears this data directory's label. */
@@ -50,83 +50,79 @@ export class Rig {
     return record && this.#engine.isAlive(record) ? record.pid : undefined;
   }
 
-  /** Lengthens the input, so that the job lasts for as long as the faults do. Only while the worker is down. */
-  addRows(): void {
-    const asked = new Set(this.provider.calls.map(({ id }) => id)).size;
-    while (this.inputIds.length < asked + ROWS_AHEAD) {
-      const id = String(this.inputIds.length + 1);
-      this.inputIds.push(id);
-      appendFileSync(join(this.dir, 'rows.jsonl'), `${JSON.stringify({ id })}\n`);
-    }
-  }
-
-  start(): void {
-    const life: Life = { budgetUsd: this.#budgetUsd, atWork: false };
+  start(args: string[], environment: (life: number) => NodeJS.ProcessEnv): Running {
+    const life: Life = { command: args[0] ?? '' };
     const number = this.lives.push(life);
-    const task = join(packageRoot(), 'chaos', 'task.ts');
-    const flags = ['--wait', '--base-url', this.provider.url, '--budget', String(life.budgetUsd)];
-    const child = spawn(process.execPath, [distPath('cli', 'main.js'), 'run', task, 'rows.jsonl', ...flags], {
-      cwd: this.dir,
-      env: this.#environment(number),
-    });
-    this.note(`start ${number}`);
+    // No cluster, ledger, key or proxy of whoever runs this may reach the command.
+    const theirs = /^(npm_|TEMPORAL_|OTEL_)|_(API_KEY|BASE_URL|PROXY)$/i;
+    const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !theirs.test(name)));
+    const env = { ...inherited, AMENDS_LEDGER_URL: this.ledgerUrl, ...environment(number) };
+    const child = spawn(process.execPath, [distPath('cli', 'main.js'), ...args], { cwd: this.dir, env });
+    this.note(`start ${number}: ${life.command}`);
 
     let said = '';
+    let served: string | undefined;
     for (const stream of [child.stdout, child.stderr])
       stream.setEncoding('utf8').on('data', (text: string) => {
         said += text;
-        appendFileSync(this.logFile, text);
-        this.reviewUrl = /Review page: (http:\/\/127\.0\.0\.1:\d+)\//.exec(said)?.[1];
+        appendFileSync(this.#logFile, text);
+        served = /Review page: (http:\/\/127\.0\.0\.1:\d+)\//.exec(said)?.[1];
+        this.reviewUrl = served ?? this.reviewUrl;
       });
     const gone = once(child, 'close').then(([code, signal]) => {
-      this.#worker = this.reviewUrl = undefined;
-      life.atWork = this.provider.calls.some((call) => call.life === number);
       if (signal !== 'SIGKILL') life.exit = { code, lastWords: said.slice(-600).trim() };
-      if (code === EXIT_PAUSED) this.#budgetUsd += BUDGET_STEP_USD;
+      if (served) this.reviewUrl = undefined;
+      this.running.delete(started);
     });
-    this.#worker = { child, gone };
+    const started = { life, child, gone };
+    this.running.add(started);
+    return started;
   }
 
-  async killWorker(): Promise<void> {
-    this.signalWorker('SIGKILL');
-    await this.#worker?.gone;
+  async kill({ life, child, gone }: Running): Promise<void> {
+    life.killedAt = Date.now();
+    child.kill('SIGKILL');
+    await gone;
   }
 
-  killEngine(): Promise<void> {
-    const pid = this.enginePid;
-    this.signalEngine('SIGKILL', pid);
-    return this.running ? Promise.resolve() : this.#engine.halt();
+  async killEngine(): Promise<void> {
+    this.signalEngine('SIGKILL');
+    if (this.running.size === 0) await this.#engine.halt();
   }
 
-  signalWorker(signal: NodeJS.Signals): void {
-    this.#worker?.child.kill(signal);
-  }
-
-  signalEngine(signal: NodeJS.Signals, pid = this.enginePid): void {
+  signalEngine(signal: NodeJS.Signals): void {
     try {
+      const pid = this.enginePid;
       if (pid) process.kill(pid, signal);
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
     }
   }
 
+  async read<T>(query: (db: Db) => Promise<T>): Promise<T> {
+    const ledger = await openLedgerOf({ dataDir: this.dataDir, ledgerUrl: this.ledgerUrl, create: false });
+    return query(ledger.read).finally(() => ledger.close());
+  }
+
+  /** The marks of the replies that the ledger holds. */
+  async recordedMarks(): Promise<string[]> {
+    const rows = await this.read((db) => db.selectFrom('calls').select('reply').execute());
+    return rows.flatMap(({ reply }) => marksIn(reply));
+  }
+
+  filesWithKey(): string[] {
+    return readdirSync(this.dir, { recursive: true, encoding: 'utf8' }).filter((name) => {
+      const path = join(this.dir, name);
+      return statSync(path).isFile() && readFileSync(path).includes(KEY_PREFIX);
+    });
+  }
+
   note(event: string): void {
-    appendFileSync(this.logFile, `--- ${new Date().toISOString()} call ${this.provider.calls.length}: ${event}\n`);
+    appendFileSync(this.#logFile, `--- ${new Date().toISOString()} ${event}\n`);
   }
 
   async close(): Promise<void> {
-    await this.killWorker();
+    await Promise.all([...this.running].map((each) => this.kill(each)));
     await this.killEngine();
-  }
-
-  /** No cluster, ledger, key or proxy of whoever runs this may reach the worker. */
-  #environment(life: number): NodeJS.ProcessEnv {
-    const theirs = /^(npm_|TEMPORAL_|OTEL_)|_(API_KEY|BASE_URL|PROXY)$/i;
-    return {
-      ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !theirs.test(name))),
-      AMENDS_LEDGER_URL: this.ledgerUrl,
-      AMENDS_REVIEW_TOKEN: REVIEW_TOKEN,
-      OPENAI_COMPATIBLE_API_KEY: KEY_PREFIX + life,
-    };
   }
 }

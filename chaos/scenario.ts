@@ -1,28 +1,45 @@
-import { Dice } from './dice.js';
+import type { Life } from './rig.js';
 
-// The job under test: the model copies a row's total, and signs each reply with a mark that no other has.
-
-export const JOB = 'chaos';
-export const MAX_ATTEMPTS = 3;
-export const CONCURRENCY = 8;
-export const CALL_TIMEOUT_MS = 4000;
-
-export const MAX_OUTPUT_TOKENS = 100;
-export const REPLY_TOKENS = 60;
-export const PRICES = { input: 0, output: 100 };
-export const REPLY_USD = (REPLY_TOKENS * PRICES.output) / 1e6;
-
-export type Answer = { mark: string; total: number };
-
-export function rightTotal(id: string): number {
-  return Number(id) * 7;
+/** What Amends is given to do while the faults strike, and how the outcome is judged. */
+export interface Scenario {
+  /** The task file that further workers serve. */
+  task: string;
+  /** The arguments of the next command, given the one that has just ended. Undefined once it is calm and no work is left. */
+  next(last: Life | undefined): Promise<string[] | undefined>;
+  /** What the command is doing, and a count that rises as it does so. */
+  observe(): Promise<{ underWay: string; steps: number }>;
+  /** Looks at the ledger after a worker was killed. */
+  afterKill(): Promise<void>;
+  /** From now on the model makes no trouble, and the work is not lengthened. */
+  calm(): void;
+  /** Holds the ledger against the logs, once every process has ended. */
+  judge(faults: FaultTimes): Promise<Verdict>;
+  close(): Promise<void>;
+  /** The variables of the process that has this number. */
+  environment(life: number): NodeJS.ProcessEnv;
 }
 
-/** How many wrong answers the model gives in a round before a right one. A later round is known by its hint. */
-export function wrongAnswers(seed: number, id: string, hint = ''): number {
-  return new Dice(seed, id, hint).pick([0, 0, 0, 0, 0, 1, 1, 2, MAX_ATTEMPTS]);
+/** When workers were killed and frozen, in milliseconds since 1970. */
+export interface FaultTimes {
+  kills: number[];
+  freezes: { from: number; to: number }[];
 }
 
-export function marksIn(text: string): string[] {
-  return text.match(/mark-\d+/g) ?? [];
+export interface Violation {
+  check: string;
+  message: string;
+}
+
+export interface Verdict {
+  evidence: object;
+  violations: Violation[];
+  /** What happened, by topic, so that a pass can be told from a run in which nothing did. */
+  tallies: Record<string, string[]>;
+}
+
+/** Runs checks that each yield a sentence for every violation that they find. */
+export function violationsBy<E>(checks: Record<string, (evidence: E) => Iterable<string>>, evidence: E): Violation[] {
+  return Object.entries(checks).flatMap(([check, find]) =>
+    Array.from(find(evidence), (message) => ({ check, message })),
+  );
 }

@@ -1,19 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DecisionOutcome } from '../src/core/decision.js';
-import type { WaitingItem } from '../src/core/views.js';
-import { Dice } from './dice.js';
+import type { DecisionOutcome } from '../../src/core/decision.js';
+import type { WaitingItem } from '../../src/core/views.js';
+import { Dice } from '../dice.js';
+import type { Rig } from '../rig.js';
 import type { Sent } from './evidence.js';
-import { REVIEW_TOKEN, type Rig } from './rig.js';
-import { JOB, rightTotal } from './scenario.js';
+import { JOB, rightTotal } from './truth.js';
 
+export const REVIEW_TOKEN = 'a-token-for-the-chaos-reviewers';
 const REVIEWERS = 2;
 const PAUSE_MS = 500;
 
 /** Simulated reviewers who race each other, click twice, decide on what is long gone, and change their minds. */
 export class Reviewers {
   readonly sent: Sent[] = [];
-  /** When a decision was last applied. */
-  appliedAt = 0;
+  /** How many decisions have been applied. */
+  applied = 0;
   readonly #stopping = new AbortController();
   readonly #working: Promise<unknown>;
   #calm = false;
@@ -88,7 +89,7 @@ export class Reviewers {
       const outcome = await this.#request<DecisionOutcome>(route, decision);
       if (!outcome) continue;
       answers.push(outcome);
-      if (outcome.applied) this.appliedAt = Date.now();
+      if (outcome.applied) this.applied++;
       return outcome;
     }
     return undefined;

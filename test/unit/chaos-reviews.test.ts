@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { violationsIn } from '../../chaos/checks/index.js';
 import { planFaults } from '../../chaos/faults.js';
-import { CONCURRENCY, MAX_ATTEMPTS, REPLY_USD, rightTotal, wrongAnswers } from '../../chaos/scenario.js';
+import { CONCURRENCY, REPLY_USD } from '../../chaos/model.js';
+import { violationsIn } from '../../chaos/reviews/checks/index.js';
+import { MAX_ATTEMPTS, rightTotal, wrongAnswers } from '../../chaos/reviews/truth.js';
 import { STATUSES } from '../../src/core/item.js';
 
 const SEED = 1;
@@ -10,7 +11,7 @@ const EASY = ids.find((id) => wrongAnswers(SEED, id) === 0);
 const HARD = ids.find((id) => wrongAnswers(SEED, id) === MAX_ATTEMPTS);
 
 const call = (id, attempt, outcome, mark, more = {}) => ({
-  ...{ at: 1000, life: 2, id, hint: '', attempt, quotes: [], outcome, mark },
+  ...{ at: 1000, life: 2, budgetUsd: 1, id, hint: '', attempt, quotes: [], outcome, mark },
   ...more,
 });
 const attempt = (number, mark) => ({ round: 1, attempt: number, mark, at: 1000 });
@@ -36,7 +37,7 @@ function soundRun() {
     history: [attempt(1, 'mark-3'), attempt(2, 'mark-4'), attempt(3, 'mark-5')],
   };
   return {
-    ...{ seed: SEED, easy, hard, items: [easy, hard], inputIds: [EASY, HARD], freezes: [], filesWithKey: [] },
+    ...{ seed: SEED, easy, hard, items: [easy, hard], inputIds: [EASY, HARD], freezes: [] },
     calls: [
       call(EASY, 1, 'right', 'mark-1', { life: 1 }),
       call(EASY, 1, 'rate_limit'),
@@ -45,10 +46,7 @@ function soundRun() {
       call(HARD, 2, 'wrong', 'mark-4', { quotes: ['mark-3'] }),
       call(HARD, 3, 'wrong', 'mark-5', { quotes: ['mark-3', 'mark-4'] }),
     ],
-    lives: [
-      { budgetUsd: 1, atWork: true },
-      { budgetUsd: 1, atWork: true, exit: { code: 0, lastWords: '' } },
-    ],
+    lives: [{ killedAt: 1000 }, { exit: { code: 0, lastWords: '' } }],
     sent: decisions.map(({ applied, ...decision }) => ({ ...decision, id: HARD, answers: [{ applied }] })),
     seenRecorded: ['mark-3'],
     progress: {
@@ -109,9 +107,8 @@ test.for([
   ['promise 5', 'a decision moved', /no reviewer sent d/, (run) => set(run.sent[3], { revision: 2 })],
   ['promise 5', 'a change with no decision', /leave it approved at 5/, (run) => run.hard.revision++],
   ['promise 5', "the loser's name", /value and the reviewer/, (run) => set(run.hard, { decidedBy: 'second' })],
-  ['promise 6', 'a key in a file', /worker.log holds/, (run) => run.filesWithKey.push('worker.log')],
-  ['budget', 'a bill past it', /past its budget/, (run) => set(run.lives[1], { budgetUsd: 4 * REPLY_USD })],
-  ['budget', 'a lost call not counted', /counts only/, (run) => set(run.progress, { lostUsd: 0 })],
+  ['promise 7', 'a bill past the budget', /past its budget/, (run) => set(run.calls[5], { budgetUsd: 4 * REPLY_USD })],
+  ['promise 7', 'a lost call not counted', /counts only/, (run) => set(run.progress, { lostUsd: 0 })],
   ['progress', 'an unfinished job', /is open/, (run) => set(run.progress, { state: 'open' })],
   ['progress', 'a crash', /code 1/, (run) => set(run.lives[1].exit, { code: 1 })],
   ['progress', 'a pause for no good cause', /code 3/, (run) => set(run.lives[1].exit, { code: 3 })],

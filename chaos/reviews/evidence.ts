@@ -1,31 +1,26 @@
-import type { DecisionOutcome, DecisionRecord } from '../src/core/decision.js';
-import type { ItemDetail, JobProgress } from '../src/core/views.js';
+import type { DecisionOutcome, DecisionRecord } from '../../src/core/decision.js';
+import type { ItemDetail, JobProgress } from '../../src/core/views.js';
+import type { Trouble } from '../model.js';
+import type { Life } from '../rig.js';
+import type { FaultTimes } from '../scenario.js';
 
 // All that the checks go by. Times are milliseconds since 1970.
 
 /** One request, as the model server saw it. */
 export interface Call {
   at: number;
-  /** Which start of the worker sent it, from 1. */
+  /** Which process sent it, from 1. */
   life: number;
+  budgetUsd: number;
   id: string;
   /** The reviewer's hint, which tells an item's rounds apart. Empty in the first. */
   hint: string;
   attempt: number;
   /** The marks of the earlier replies in its conversation. */
   quotes: string[];
-  outcome: 'right' | 'wrong' | 'hang' | 'reset' | 'rate_limit';
+  outcome: 'right' | 'wrong' | Trouble;
   /** Only a reply has one. */
   mark?: string;
-}
-
-/** One start of `amends run`. */
-export interface Life {
-  budgetUsd: number;
-  /** Whether it had called the model. */
-  atWork: boolean;
-  /** Set if it ended by itself. */
-  exit?: { code: number | null; lastWords: string };
 }
 
 /** A decision as a reviewer sent it, with every answer that came back. */
@@ -45,14 +40,11 @@ export interface Evidence {
   inputIds: string[];
   calls: Call[];
   lives: Life[];
-  /** When the worker was frozen. */
-  freezes: { from: number; to: number }[];
+  freezes: FaultTimes['freezes'];
   sent: Sent[];
   /** The marks that were in the ledger after any kill of the worker. */
   seenRecorded: string[];
   /** What the ledger says at the end. */
   progress: Pick<JobProgress, 'state' | 'counts' | 'costUsd' | 'lostUsd'>;
   items: ItemRecord[];
-  /** The files of the data directory, and the log, that hold an API key. */
-  filesWithKey: string[];
 }

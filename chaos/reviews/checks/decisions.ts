@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Status } from '../../src/core/item.js';
+import type { Status } from '../../../src/core/item.js';
 import type { Evidence, ItemRecord, Sent } from '../evidence.js';
 
 const LEADS_TO = { approve: 'approved', reject: 'rejected', retry: 'pending', undo: 'in_review' } as const;

@@ -1,9 +1,10 @@
 import { defineTask, RetryableFailure } from 'amends';
-import { CALL_TIMEOUT_MS, CONCURRENCY, JOB, MAX_ATTEMPTS, MAX_OUTPUT_TOKENS, PRICES, rightTotal } from './scenario.js';
+import { TASK_SETTINGS } from '../model.js';
+import { JOB, MAX_ATTEMPTS, rightTotal } from './truth.js';
 
 export default defineTask<{ total: number }>({
+  ...TASK_SETTINGS,
   name: JOB,
-  model: 'openai-compatible/simulated',
   prompt: 'Give the total of item {{id}}.',
   schema: {
     type: 'object',
@@ -16,8 +17,4 @@ export default defineTask<{ total: number }>({
     },
   },
   maxAttempts: MAX_ATTEMPTS,
-  concurrency: CONCURRENCY,
-  timeout: CALL_TIMEOUT_MS,
-  maxOutputTokens: MAX_OUTPUT_TOKENS,
-  prices: PRICES,
 });

@@ -1,0 +1,3 @@
+import { judgedBy } from './task.js';
+
+export default judgedBy('complete');

@@ -1,0 +1,77 @@
+// What the scenarios' simulated models share. Each reply is signed with a mark that no other has.
+import { errorResponse } from '../src/models/simulated/script.js';
+import type { ServerResponseStep } from '../src/models/simulated/server.js';
+import { Dice } from './dice.js';
+
+export const KEY_PREFIX = 'chaos-secret-';
+export const CONCURRENCY = 8;
+export const CALL_TIMEOUT_MS = 4000;
+
+const PRICES = { input: 0, output: 100 };
+export const USAGE = { inputTokens: 10, outputTokens: 60 };
+export const REPLY_USD = (USAGE.outputTokens * PRICES.output) / 1e6;
+export const ROUNDING_USD = 1e-6;
+
+export const TASK_SETTINGS = {
+  model: 'openai-compatible/simulated',
+  baseUrl: process.env.CHAOS_MODEL_URL,
+  concurrency: CONCURRENCY,
+  timeout: CALL_TIMEOUT_MS,
+  maxOutputTokens: 100,
+  prices: PRICES,
+};
+
+export type Trouble = 'hang' | 'reset' | 'rate_limit';
+
+/** A server that hangs, resets connections and limits the rate, for single calls and in spells. */
+export class Troubles {
+  calm = false;
+  readonly #dice: Dice;
+  #spell: Trouble[] = [];
+
+  constructor(seed: number) {
+    this.#dice = new Dice(seed, 'troubles');
+  }
+
+  next(): Trouble | undefined {
+    const dice = this.#dice;
+    if (this.#spell.length === 0 && dice.chance(0.04))
+      this.#spell = Array(dice.pick([1, 1, 1, 1, 6])).fill(
+        dice.pick(['hang', 'reset', 'reset', 'rate_limit', 'rate_limit']),
+      );
+    return this.calm ? undefined : this.#spell.pop();
+  }
+}
+
+export async function responseTo(trouble: Trouble): Promise<ServerResponseStep> {
+  if (trouble === 'hang') return new Promise(() => {});
+  if (trouble === 'reset') return 'reset';
+  return { ...errorResponse(429, 'rate_limit_exceeded', 'Slow down.'), headers: { 'retry-after-ms': '200' } };
+}
+
+export function marksIn(text: string): string[] {
+  return text.match(/mark-\d+/g) ?? [];
+}
+
+/** Each call that was given a reply, with the next call that asked the same question. */
+export function* repeatsIn<C extends { mark?: string }>(
+  calls: readonly C[],
+  questionOf: (call: C) => string,
+): Generator<[C, C]> {
+  const latest = new Map<string, C>();
+  for (const call of calls) {
+    const before = latest.get(questionOf(call));
+    if (before?.mark) yield [before, call];
+    latest.set(questionOf(call), call);
+  }
+}
+
+/** The worker's clock for a call starts before the server sees it, so half of the timeout is allowed for that. */
+export function mayHaveTimedOut(
+  freezes: { from: number; to: number }[],
+  calledAt: number,
+  repeatedAt: number,
+): boolean {
+  const frozen = freezes.some(({ from, to }) => from < repeatedAt && to > calledAt - CALL_TIMEOUT_MS);
+  return frozen || repeatedAt - calledAt > CALL_TIMEOUT_MS / 2;
+}
