@@ -39,6 +39,15 @@ test.for(PROVIDERS)(
   },
 );
 
+test('a schema that nothing enforces is followed by an outline of the answer, unless a field is optional', async () => {
+  const schema = (required) => ({ type: 'object', properties: { shop: {}, total: {} }, required });
+  const system = async (required) =>
+    (await sent('openai/gpt-5-mini', { schema: schema(required) })).body.input[0].content;
+
+  expect(await system(['shop', 'total'])).toMatch(/\n\{"shop": \.\.\., "total": \.\.\.\}$/);
+  expect(await system(['shop'])).toMatch(/"required":\["shop"\]\}$/);
+});
+
 test("what goes to OpenAI obeys strict mode's rules", () => {
   for (const { schema } of Object.values(SCHEMAS).flatMap((each) => nativeSchemaOf(each, OPENAI_SCHEMAS) ?? [])) {
     expect(schema.type).toBe('object');

@@ -48,7 +48,7 @@ export function planCall(to: Recipient, original: ModelRequest, form: Form): Pla
   const native = textSchema && nativeFor(to, form, textSchema, Boolean(request.tools?.length));
   const promptSchema = native && !dialect.generic ? undefined : textSchema;
   const instructions = [request.instructions, asText && answerTool.description].filter(Boolean).join('\n\n');
-  const system = systemPrompt(instructions, promptSchema, request.requiredTool);
+  const system = systemPrompt(instructions, promptSchema, request.requiredTool, Boolean(native));
   const { adapted = native?.adapted, ...tooling } = toolsFor(to, form, request);
 
   const hasSystemMessage = system !== '' && !without.has('system_message');

@@ -1,14 +1,22 @@
 import type { JsonSchema } from '../../core/json.js';
+import { propertiesOf, requiredOf } from '../../core/json-schema.js';
 
 const SCHEMA_LEAD = 'Answer with one JSON value that fits this JSON Schema, and with nothing else:\n';
 const TOOL_LEAD = 'Give your final answer by calling this tool: ';
 
 const printed = new WeakMap<JsonSchema, string>();
 
-export function systemPrompt(instructions?: string, schema?: JsonSchema, requiredTool?: string): string {
+/** `enforced` says that the server is given the schema too, and holds the reply to it. */
+export function systemPrompt(
+  instructions?: string,
+  schema?: JsonSchema,
+  requiredTool?: string,
+  enforced = false,
+): string {
   return [
     instructions?.trim() && instructions,
     schema && SCHEMA_LEAD + print(schema),
+    schema && !enforced && outlineOf(schema),
     requiredTool && TOOL_LEAD + requiredTool,
   ]
     .filter(Boolean)
@@ -20,6 +28,16 @@ export function askedIn(system: string): { schema?: JsonSchema; requiredTool?: s
   const lineAfter = (lead: string): string | undefined => system.split(lead).slice(1).at(-1)?.split('\n')[0];
   const schema = lineAfter(SCHEMA_LEAD);
   return { schema: schema && JSON.parse(schema), requiredTool: lineAfter(TOOL_LEAD) };
+}
+
+/**
+ * A small model copies the last JSON that it saw, which would otherwise be the schema. Optional fields get no
+ * outline, since one that showed them would invite made-up values, and one that did not would lose real ones.
+ */
+function outlineOf(schema: JsonSchema): string | undefined {
+  const keys = Object.keys(propertiesOf(schema));
+  if (keys.length === 0 || !keys.every((key) => requiredOf(schema).includes(key))) return undefined;
+  return `Reply in exactly this form:\n{${keys.map((key) => `${JSON.stringify(key)}: ...`).join(', ')}}`;
 }
 
 function print(schema: JsonSchema): string {
