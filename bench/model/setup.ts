@@ -1,7 +1,8 @@
 // What the benchmarks on a real model share: the server, the recorder and their flags.
 import { basename, join } from 'node:path';
 import type { Command } from 'commander';
-import { SERVERS } from '../../scripts/model/servers.js';
+import { positive } from '../../cli/flags/parsers.js';
+import { modelfile, SERVERS } from '../../scripts/model/servers.js';
 import { ensureGguf, ggufPath, type ModelSize } from '../../scripts/model/weights.js';
 import { messageOf } from '../../src/core/text.js';
 import { cacheDir } from '../../src/engine/program.js';
@@ -19,13 +20,14 @@ export function runOnModel<Flags>(
 ): void {
   void command
     .option('--base-url <url>', 'a running Ollama that has the models (default: start one)')
+    .option('--threads <n>', "threads for the Ollama that it starts (default: Ollama's choice)", positive)
     .option('--replies <file>', 'where replies are kept and reused', join(cacheDir(), 'models', 'replies.jsonl'))
-    .action(async (flags: Flags & { baseUrl?: string; replies: string }) => {
+    .action(async (flags: Flags & { baseUrl?: string; threads?: number; replies: string }) => {
       // Every reply is on disk by now, and exiting ends the server.
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(130));
       try {
         await scoped(new AbortController(), async (scope) => {
-          const baseUrl = flags.baseUrl ?? (await serve(scope));
+          const baseUrl = flags.baseUrl ?? (await serve(scope, flags.threads));
           await bench(await startRecorder(scope, baseUrl, flags.replies), flags, scope);
         });
       } catch (error) {
@@ -36,9 +38,9 @@ export function runOnModel<Flags>(
     .parseAsync();
 }
 
-async function serve(scope: Scope): Promise<string> {
-  const server = await SERVERS.ollama(await ensureGguf('360M'), { slots: 1, window: 1024 });
+async function serve(scope: Scope, threads?: number): Promise<string> {
+  const server = await SERVERS.ollama(await ensureGguf('360M'), { slots: 1, window: 1024, threads });
   scope.defer(server.stop);
-  await server.create(nameOf('135M'), [`FROM "${await ensureGguf('135M')}"`]);
+  await server.create(nameOf('135M'), modelfile(await ensureGguf('135M'), threads));
   return server.baseUrl;
 }

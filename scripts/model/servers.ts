@@ -61,12 +61,16 @@ async function serveWithOllama(gguf: string, options: ServeOptions): Promise<Ser
   const settings = { OLLAMA_NUM_PARALLEL: `${slots}`, OLLAMA_CONTEXT_LENGTH: `${window}` };
   const ollama = await startOllama(join(dirname(gguf), 'ollama'), port, settings);
   try {
-    await ollama.create(name, [`FROM "${gguf}"`, ...(threads ? [`PARAMETER num_thread ${threads}`] : [])]);
+    await ollama.create(name, modelfile(gguf, threads));
   } catch (error) {
     await ollama.stop();
     throw error;
   }
   return { ...ollama, model: `ollama/${name}`, baseUrl: `${ollama.url}/v1` };
+}
+
+export function modelfile(gguf: string, threads?: number): string[] {
+  return [`FROM "${gguf}"`, ...(threads ? [`PARAMETER num_thread ${threads}`] : [])];
 }
 
 /** Starts an Ollama that keeps all its files in `home`, apart from the user's own. */
