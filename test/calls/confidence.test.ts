@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { grounded } from '../../src/index.js';
 import { modelServer, project } from '../support/cli.js';
 import { numberOf, right, rows, sharedWorker, totalsTask } from '../support/totals.js';
-import { PRICED, usage } from './support.js';
+import { judgedTask, judgingServer, PRICED, usage } from './support.js';
 
 const shared = sharedWorker();
 const escalating = {
@@ -37,6 +37,12 @@ test('a .json task escalates, and its confidence is exported and shown', async (
   const { stdout } = await folder.amends('show', 'totals', 'r2');
   expect(stdout).toContain('Confidence\n  0.667\n  total: 0.667');
   expect(stdout).toContain('escalated to openai-compatible/large, with a confidence of 0.5: {"total":2}');
+});
+
+test('a judge is not asked again about a sample that gives the same answer', async () => {
+  const server = await judgingServer();
+  const { results } = await shared.run(judgedTask(server, { confidence: { samples: 3 } }), rows(1));
+  expect([results[0].confidence, server.judged().length]).toEqual([1, 1]);
 });
 
 test('second opinions and escalations are budgeted, and none is paid for twice', async () => {

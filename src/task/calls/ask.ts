@@ -65,7 +65,7 @@ export async function askFull<Value>(
       },
     });
 
-  if (isPerRound(purpose)) return askIn(store.round);
+  if (isPerRound(purpose) && !caller.isJudging) return askIn(store.round);
   const result = await askIn(null);
   // A judge that gave no answer in an earlier round is asked again, or else a retry could never help.
   const paidIn = result.exhausted ? (await store.find(keyOf(null, 1)))?.round : undefined;

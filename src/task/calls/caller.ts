@@ -46,7 +46,13 @@ export class Caller {
     readonly purpose?: Purpose,
     /** How many asks this one is within. */
     readonly depth = 0,
+    /** Whether it runs validators, whose asks are not repeated in each round, whatever purpose they serve. */
+    readonly isJudging = false,
   ) {}
+
+  forValidators(): Caller {
+    return new Caller(this.gate, this.store, this.purpose, this.depth, true);
+  }
 
   /** The caller for a task that this one asks. */
   within(purpose: Purpose): Caller {

@@ -18,9 +18,11 @@ export function guardedValidators<Context extends object>(caller: Caller, task: 
     ]);
   return validators.map(([name, validator]) => {
     const guarded = (value: unknown, context: Context): unknown =>
-      caller.run(task, name, (helpers) =>
-        validator(value, { ...context, ...helpers, ...(confidenceField && { confidenceField }) }),
-      );
+      caller
+        .forValidators()
+        .run(task, name, (helpers) =>
+          validator(value, { ...context, ...helpers, ...(confidenceField && { confidenceField }) }),
+        );
     return Object.defineProperty(guarded, 'name', { value: name });
   });
 }
