@@ -116,8 +116,16 @@ export async function returnDueLines(db: Db, job: Job, which: 'all' | 'outdated'
   return changed(which === 'all' ? update : update.where(outdated));
 }
 
-/** Hands back the due lines whose output limits may yet be lowered, to be written again at `share` of their worst case. */
-export async function returnToFit(db: Db, job: string, share: number, leastOutput: (mean: number) => number) {
+/** Hands back the due lines whose output limits may yet be lowered, to be written again for `excessUsd` less in all. */
+export async function returnToFit(db: Db, job: string, excessUsd: number, leastOutput: (mean: number) => number) {
+  const mayBeLowered = sql<boolean>`was_cut_off = 0 and allowance_usd is null`;
+  const { usd } = await db
+    .selectFrom('batch_lines')
+    .select(sql<number>`coalesce(sum(worst_case_usd), 0)`.as('usd'))
+    .where((eb) => eb.and({ job, state: 'due' as const }))
+    .where(mayBeLowered)
+    .executeTakeFirstOrThrow();
+  const share = usd > excessUsd ? 1 - excessUsd / usd : 0;
   const means = await db
     .selectFrom('calls')
     .select(['task_name', sql<number>`cast(avg(output_tokens) as double precision)`.as('mean')])
@@ -131,7 +139,8 @@ export async function returnToFit(db: Db, job: string, share: number, leastOutpu
       due(db, job)
         .set((eb) => ({ allowance_usd: eb('worst_case_usd', '*', share) }))
         .set({ state: 'returned', least_output: leastOutput(mean) })
-        .where((eb) => eb.and({ task_name, was_cut_off: 0 as const }).and('allowance_usd', 'is', null)),
+        .where('task_name', '=', task_name)
+        .where(mayBeLowered),
     );
   return returned;
 }

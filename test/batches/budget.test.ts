@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { numberOf, right, rows, sharedWorker } from '../support/totals.js';
-import { batchServer, batchTask, sizesOf } from './support.js';
+import { batchServer, batchTask, needsFeedback, sizesOf } from './support.js';
 
 const shared = sharedWorker();
 
@@ -22,6 +22,13 @@ describe('a budget', () => {
     const { status } = await shared.run(batchTask(server, { prices, budget: 6, maxAttempts: 1 }), rows(40));
     expect([status.counts.accepted, sizesOf(server), status.costUsd]).toEqual([40, [39, 1], 0.89]);
     expect(status.lostUsd).toBeCloseTo(0.153);
+  });
+
+  test('leaves re-asks only what the lines that are lowered already do not need', async () => {
+    const respond = (call) => ({ ...costing(() => 10)(call), value: needsFeedback(call) });
+    const server = await batchServer({}, { respond });
+    const { status } = await shared.run(batchTask(server, { prices, budget: 6 }), rows(80));
+    expect([status.counts.accepted, sizesOf(server)]).toEqual([80, [46, 42, 7]]);
   });
 
   test('holds when every reply runs to its limit', async () => {

@@ -82,14 +82,13 @@ async function fitBudget(context: BatchContext, due: DueLines[]): Promise<'all' 
   // Most of what is reserved comes back.
   if (reservedUsd > 0) return 'none';
 
-  const share = leftUsd / wantedUsd;
   const leastOutput = (mean: number): number => Math.max(Math.ceil(mean * LEAST_OUTPUT.timesMean), LEAST_OUTPUT.tokens);
-  if ((await ledger.write((db) => returnToFit(db, job.key, share, leastOutput))) > 0) return 'returned';
+  if ((await ledger.write((db) => returnToFit(db, job.key, wantedUsd - leftUsd, leastOutput))) > 0) return 'returned';
   const history = await batchesOf(ledger.read, job.key);
   const cut = history.filter(
     ({ cutByBudget, finished, createdAt }) => cutByBudget && finished && createdAt > job.savedAt,
   );
-  const isSliver = cut.length >= SLIVERS.after && share < SLIVERS.share;
+  const isSliver = cut.length >= SLIVERS.after && leftUsd / wantedUsd < SLIVERS.share;
   if (!isSliver && due.some(({ firstUsd }) => firstUsd <= leftUsd)) return 'some';
 
   const message = `The budget of ${dollars(budgetUsd)} is reached: ${dollars(leftUsd)} is left, and a batch of the ${count(lines, 'call')} now due could cost up to ${dollars(wantedUsd)}. Raise the budget to go on.`;
