@@ -40,7 +40,8 @@ describe('with cache: true', () => {
     expect(results.map(({ value }) => value.total)).toEqual(repeating(15, 5).map((_, at) => 1 + (at % 5)));
     // One of the five requests is the direct trial, and one needs feedback.
     expect([boughtTwice(server), server.calls.length, sizesOf(server)[0] <= 5]).toEqual([[], 6, true]);
-    const { saved } = await shared.client.report(job);
+    const { saved, latency } = await shared.client.report(job);
+    expect(latency.histogram.reduce((sum, { replies }) => sum + replies, 0)).toBe(6);
     expect([saved.reusedReplies, saved.deliveryUsd > 0]).toEqual([12, true]);
   });
 

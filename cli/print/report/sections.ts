@@ -34,7 +34,7 @@ export function describeSection({ title, table: figures, notes }: Section): stri
 
 export function sectionsOf(report: Report): Section[] {
   const { byAttempt, superseded, byModel, latency, accuracy, errorCurve } = report;
-  if (!latency)
+  if (byAttempt.length === 0)
     return [{ title: 'No replies yet', notes: ['There is nothing to report until the model has answered.'] }];
   const head = ['replies', 'passed', 'pass rate', 'cost'];
   const rowOf = (
@@ -52,7 +52,6 @@ export function sectionsOf(report: Report): Section[] {
     ],
     bars: [passRate ?? 0],
   });
-  const { p50, p90, p99, max, histogram } = latency;
 
   return [
     {
@@ -80,14 +79,13 @@ export function sectionsOf(report: Report): Section[] {
     { title: 'What retries cost and gained', notes: describeRetries(report) },
     ...(accuracy ? [accuracySection(accuracy)] : []),
     ...(errorCurve ? [errorSection(errorCurve)] : []),
-    {
-      title: 'Latency of a reply',
-      histogram,
-      notes: [
-        `Median ${milliseconds(p50)}; 90% within ${milliseconds(p90)}, 99% within ${milliseconds(p99)}; the slowest took ${milliseconds(max)}.`,
-      ],
-    },
+    ...(latency ? [latencySection(latency)] : []),
   ];
+}
+
+function latencySection({ p50, p90, p99, max, histogram }: Latency): Section {
+  const note = `Median ${milliseconds(p50)}; 90% within ${milliseconds(p90)}, 99% within ${milliseconds(p99)}; the slowest took ${milliseconds(max)}.`;
+  return { title: 'Latency of a reply', histogram, notes: [note] };
 }
 
 export function milliseconds(ms: number): string {

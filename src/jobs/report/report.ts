@@ -1,5 +1,6 @@
 import type { Labelled } from '../../core/certify/survey.js';
 import { NO_COST, roundUsd, usdOf, withReply } from '../../core/cost.js';
+import { isReused } from '../../core/reply.js';
 import { clip } from '../../core/text.js';
 import type { JobStatus } from '../../core/views.js';
 import type { StoredAttempt } from '../../ledger/attempts.js';
@@ -35,6 +36,7 @@ export interface Report extends JobStatus {
   rules: FailingRule[];
   /** Every reply after an item's first. `gained` counts the items whose answer passed on one of them. */
   retries: Replies & { items: number; gained: number; costPerGainUsd: number | null };
+  /** Of the replies that were not reused. Null if there are none. */
   latency: Latency | null;
   accuracy: Accuracy | null;
   /** From gold, or else from a certificate's sample or the audits. Null without any of them. */
@@ -134,7 +136,7 @@ class ReplyTally {
 
   /** `asked` are the other calls that were made for the attempt. They add to its tokens and cost. */
   add({ reply, judgement, durationMs }: StoredAttempt, asked: readonly StoredCall[] = []): void {
-    this.latency.add(durationMs);
+    if (!isReused(reply)) this.latency.add(durationMs);
     this.#sums.replies++;
     if (judgement) this.#judged++;
     if (judgement?.kind === 'pass') this.#sums.passed++;
