@@ -7,6 +7,7 @@ const LIMITS: Record<Forecast['limitedBy'], string> = {
   concurrency: 'at this latency and --concurrency, unless the provider throttles it',
   requestsPerMinute: 'held back by --requests-per-minute',
   tokensPerMinute: 'held back by --tokens-per-minute',
+  batches: "since each attempt's batch can take a day",
 };
 const NO_PRICE = 'unknown: add prices: { input, output } to the task, in dollars a million tokens';
 const SMALL_PILOT = 30;

@@ -60,7 +60,8 @@ export class ProgressLine {
 
   #timeLeft(): string | undefined {
     const [first, last] = [this.#samples[1], this.#samples.at(-1)];
-    if (!first || !last || first.pending <= last.pending) return undefined;
+    // One item sets no pace. It may be the direct call that goes before a provider batch.
+    if (!first || !last || first.pending - last.pending < 2) return undefined;
     return `${duration((last.pending * (last.at - first.at)) / (first.pending - last.pending) / 1000)} left`;
   }
 }

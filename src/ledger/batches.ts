@@ -84,9 +84,11 @@ export async function dropIntent(db: Db, { job, key }: BatchKey): Promise<boolea
   return (await query.executeTakeFirstOrThrow()).numDeletedRows > 0n;
 }
 
-export async function wantCancelled(db: Db, job: string): Promise<void> {
+/** Marks a job's open batches to be cancelled, and returns how many were not marked yet. */
+export async function wantCancelled(db: Db, job: string): Promise<number> {
   const open = db.updateTable('batches').where('job', '=', job).where('ended_at', 'is', null);
-  await open.set({ cancel_wanted: 1 }).execute();
+  const update = open.where('cancel_wanted', '=', 0).set({ cancel_wanted: 1 });
+  return Number((await update.executeTakeFirstOrThrow()).numUpdatedRows);
 }
 
 /** Once nothing is pending, the deadline's clock stops, so that rows which come later get the whole time. */

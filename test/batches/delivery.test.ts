@@ -46,6 +46,11 @@ describe('a job that goes by batch', () => {
     expect((await shared.client.show(job, 'r10')).history[0].prompt.messages[0].text).toBe('Total 10');
   });
 
+  test("forecasts a day for each attempt, and not its pilot's latency for each row", async () => {
+    const { job } = await shared.run(batchTask(await batchServer(), { maxAttempts: 2 }), rows(40), { sample: 3 });
+    expect(await shared.client.forecast(job)).toMatchObject({ limitedBy: 'batches', hours: { high: 48 } });
+  });
+
   test('sends what a judge is asked in batches too', async () => {
     const server = await judgingServer();
     const { status } = await shared.run(judgedTask(server, BY_BATCH), rows(6));
@@ -159,7 +164,41 @@ describe('an open batch', () => {
     const server = await stalling();
     const { status } = await shared.run(batchTask(server), rows(10), { batchDeadline: 300 });
     expect([status.counts.accepted, directCalls(server).length, boughtTwice(server)]).toEqual([10, 10, []]);
-    expect(status.batches).toMatchObject([{ state: 'cancelled', finished: 2 }]);
+    expect(status.batches).toMatchObject([{ state: 'cancelled', finished: 2, problem: null }]);
+    expect(shared.events).toContainEqual({ type: 'info', message: expect.stringContaining('deadline has passed') });
+  });
+
+  test('that Gemini ends without its finished lines says that those may be billed', async () => {
+    useKey('GOOGLE_GENERATIVE_AI_API_KEY', 'test-key');
+    const server = await stalling();
+    const task = batchTask(server, { model: 'google/gemini-2.5-flash', baseUrl: server.googleUrl });
+    const { status } = await shared.run(task, rows(4), { batchDeadline: 300 });
+    expect(status.batches[0].problem).toMatch(/^2 lines had run and may be billed/);
+    expect(status.lostUsd).toBeGreaterThan(0);
+  });
+
+  test('is deleted by a purge once it is cancelled, which says so if that takes too long', async () => {
+    useKey('ANTHROPIC_API_KEY', 'test-key');
+    const purgeAfter = async (polls, model) => {
+      const intercept = (action) => {
+        const [batch] = server.batches;
+        if (action === 'cancel') batch.state = 'cancelling';
+        if (action === 'poll' && batch.state === 'cancelling' && --polls === 0)
+          Object.assign(batch, { state: 'cancelled', endedAt: Date.now() });
+      };
+      const server = await batchServer({ run: forever, intercept });
+      const job = await shared.submit(batchTask(server, { model }), rows(3));
+      const { finished } = await untilRunning(job);
+      await shared.client.pause(job);
+      await finished;
+      await shared.client.purge(job);
+      return server.batches[0];
+    };
+    expect(await purgeAfter(2, 'anthropic/claude-haiku-4-5')).toMatchObject({ deleted: true });
+    const { id } = await purgeAfter(Number.POSITIVE_INFINITY, 'openai-compatible/simulated');
+    expect(shared.events.map(({ message }) => message)).toContainEqual(
+      expect.stringMatching(`${id} .* still being cancelled`),
+    );
   });
 
   test('is cancelled with its job, and a retry buys only the rest', async () => {
@@ -175,6 +214,14 @@ describe('an open batch', () => {
     await shared.client.resume(job, { delivery: 'direct', task: batchTask(server) });
     await shared.client.retry(job, { status: ['cancelled'] });
     expect([(await shared.finish(job)).status.counts.accepted, server.calls.length]).toEqual([4, 4]);
+  });
+
+  test('whose results are gone pauses the job, and says how to give it up', async () => {
+    const server = await batchServer({ intercept: (action) => (action === 'results' ? { status: 404 } : undefined) });
+    const { job, status } = await shared.run(batchTask(server), rows(3));
+    expect(status.pause.message).toContain(`amends cancel ${job} --abandon`);
+    await shared.client.cancel(job, { abandon: true });
+    expect((await shared.client.status(job)).batches).toMatchObject([{ state: 'abandoned', finished: 0 }]);
   });
 
   test('that a changed key cannot see pauses the job, and is purged only by the right key or on request', async () => {

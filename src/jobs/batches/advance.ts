@@ -70,11 +70,14 @@ function waitMsOf(job: Job, open: readonly Batch[]): number {
 }
 
 /** Past the deadline, the open batches are cancelled, and no more are sent. Returns whether any line was due. */
-function giveUpWaiting({ ledger, job }: BatchContext): Promise<boolean> {
-  return ledger.write(async (db) => {
-    await wantCancelled(db, job.key);
-    return (await returnDueLines(db, job, 'all')) > 0;
-  });
+async function giveUpWaiting({ ledger, job, emit }: BatchContext): Promise<boolean> {
+  const { batches, lines } = await ledger.write(async (db) => ({
+    batches: await wantCancelled(db, job.key),
+    lines: await returnDueLines(db, job, 'all'),
+  }));
+  const message = `Job "${job.name}": the batch deadline has passed. What its batches have not finished goes by direct calls, at the full price.`;
+  if (batches + lines > 0) emit({ type: 'info', message });
+  return lines > 0;
 }
 
 async function lanesHaveWork({ ledger }: BatchContext, job: Job): Promise<boolean> {

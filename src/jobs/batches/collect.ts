@@ -191,6 +191,9 @@ export class Collection {
     const problem = [
       fault?.message,
       failed > 0 && `${count(failed, 'line')} ended in an error, such as: ${this.#fault?.message}`,
+      !ranAll &&
+        lost > 0 &&
+        `${count(lost, 'line')} had run and may be billed, but the provider returns no result for ${lost > 1 ? 'them' : 'it'}.`,
       missing > 0 && `${count(missing, 'line is', 'lines are')} missing from the results.`,
       this.#contradicted.size > 0 &&
         `${count(this.#contradicted.size, 'id is', 'ids are')} repeated with different results, of which none was used.`,

@@ -16,15 +16,19 @@ const SLOWEST_CREATE_MS = 3_600_000;
 export async function pollBatch(context: BatchContext, batch: Batch, worker?: string): Promise<boolean> {
   const api = await apiOf(batch.route);
   const status = await look(context, api, batch, worker);
-  if (!status || status.state === 'running' || status.state === 'cancelling') return false;
+  if (!status || !hasEnded(status)) return false;
   const { fault } = status;
   if (!isRefusal(fault)) {
-    await new Collection(context, api, { ...batch, id: status.id }).run(status);
+    await new Collection(context, api, { ...batch, id: status.id }).run(status).catch(explain(context, batch));
     return true;
   }
   await context.ledger.write((db) => recordRefusal(db, batch, fault));
   await api.remove({ key: batch.key, id: status.id }).catch(() => {});
   return false;
+}
+
+export function hasEnded({ state }: BatchStatus): boolean {
+  return state !== 'running' && state !== 'cancelling';
 }
 
 /**
@@ -43,9 +47,7 @@ export async function look(
   let status =
     id === null
       ? await findLost(context, api, batch)
-      : await api.poll({ key, id }, signal).catch((error) => {
-          throw error instanceof ProviderFault && error.code === 'batch_unseen' ? unseen(context, batch) : error;
-        });
+      : await api.poll({ key, id }, signal).catch(explain(context, batch));
   if (!status) return undefined;
   const found = { provider_id: encode(status.id), worker: null, finished: status.finished ?? null };
   const save = (state: 'running' | 'cancelling') => ledger.write((db) => updateBatch(db, batch, { ...found, state }));
@@ -76,7 +78,14 @@ async function findLost(context: BatchContext, api: BatchApi, batch: Batch): Pro
   return undefined;
 }
 
+/** Rethrows an error, and adds the batch's name and the ways out if it or its results cannot be seen. */
+function explain(context: BatchContext, batch: Batch): (error: unknown) => never {
+  return (error) => {
+    throw error instanceof ProviderFault && error.code === 'batch_unseen' ? unseen(context, batch) : error;
+  };
+}
+
 function unseen({ job }: BatchContext, batch: Batch): ProviderFault {
-  const message = `${nameOfBatch(batch)} cannot be seen with the API key in use. If the key has changed, set one of the project that sent it, and resume. Its calls may be billed, so they are not sent again. If the batch is gone for good, "amends cancel ${job.name} --abandon" gives it up.`;
+  const message = `${nameOfBatch(batch)} cannot be seen with the API key in use. If the key has changed, set one of the project that sent it, and resume. Its calls may be billed, so they are not sent again. Providers also delete results after about a month. If the batch is gone for good, "amends cancel ${job.name} --abandon" gives it up.`;
   return new ProviderFault(message, { scope: 'job', code: 'batch_unseen' });
 }

@@ -16,7 +16,7 @@ import { type Job, pauseJob } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
 import type { Backend } from '../backend.js';
 import { apiOf, type BatchContext, nameOfBatch } from './context.js';
-import { look, pollBatch } from './poll.js';
+import { hasEnded, look, pollBatch } from './poll.js';
 
 export interface StopOptions {
   /** Gives up a provider batch that cannot be cancelled, as when its key is lost. It may still be billed. */
@@ -26,6 +26,7 @@ export interface StopOptions {
 /** How long a command waits for cancelled batches to end. A provider may take ten minutes. */
 const PATIENCE_MS = 3000;
 const POLL_MS = 500;
+const UNSEEN = 'The API key in use cannot see it or its results. Set a key of the project that sent it.';
 
 /** Cancels a job's batches at the provider, and records the replies of those that end at once. A later run collects the rest. */
 export async function cancelBatches(backend: Backend, job: Job, options: StopOptions): Promise<void> {
@@ -38,12 +39,21 @@ export async function purgeBatches(backend: Backend, job: Job, options: StopOpti
   const pause = { code: 'requested', message: 'It is being purged.' };
   // Or else a worker would send the cancelled lines again.
   if (job.batchingSince !== null) await backend.ledger.write((db) => pauseJob(db, job.key, pause));
-  const cancel = async (context: BatchContext, batch: Batch) => look(context, await apiOf(batch.route), batch);
-  await stopAll(backend, job, options, cancel, ({ id }) => id !== null);
+  /** Their results are not collected, so the ledger still has them as open. */
+  const ended = new Set<string>();
+  const cancel = async (context: BatchContext, batch: Batch): Promise<void> => {
+    const status = await look(context, await apiOf(batch.route), batch);
+    if (status && hasEnded(status)) ended.add(batch.key);
+  };
+  await stopAll(backend, job, options, cancel, ({ key }) => ended.has(key));
   for (const batch of await batchesOf(backend.ledger.read, job.key)) {
     if (wasRefused(batch)) continue;
     try {
       await (await apiOf(batch.route)).remove({ key: batch.key, id: batch.id ?? undefined });
+      if (batch.endedAt === null && !ended.has(batch.key))
+        backend.log?.(
+          `${nameOfBatch(batch)} is still being cancelled, so the provider may keep its results for a month.`,
+        );
     } catch (error) {
       if (!isProvidersTrouble(error)) throw error;
       backend.log?.(`${nameOfBatch(batch)} stays with the provider until it deletes it. ${error.message}`);
@@ -68,7 +78,10 @@ async function stopAll(
     for (const batch of open)
       await step(context, batch).catch((error) => {
         if (!isProvidersTrouble(error)) throw error;
-        failures.set(batch.key, error.message);
+        failures.set(
+          batch.key,
+          error instanceof ProviderFault && error.code === 'batch_unseen' ? UNSEEN : error.message,
+        );
       });
     open = (await openBatchesOf(ledger.read, job.key)).filter((batch) => failures.has(batch.key) || !isDone(batch));
     if (open.length === 0 || Date.now() > end) break;
@@ -88,10 +101,10 @@ async function stopAll(
 }
 
 async function giveUp(db: Db, batch: Batch): Promise<void> {
-  if (!(await endBatch(db, batch, { state: 'abandoned' }))) return;
+  const finished = await dropAnswered(db, batch);
+  if (!(await endBatch(db, batch, { state: 'abandoned', finished }))) return;
   const { usd } = await changeLines(db, batch, 'sent', { state: 'returned', batch: null });
   await writeOff(db, batch.job, usd);
-  await dropAnswered(db, batch);
 }
 
 function isProvidersTrouble(error: unknown): error is Error {

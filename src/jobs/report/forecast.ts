@@ -2,6 +2,7 @@ import type { WouldCost } from '../../core/conversation.js';
 import { roundUsd } from '../../core/cost.js';
 import { isPipeline, isReused } from '../../core/reply.js';
 import { Moments, wilsonInterval } from '../../core/statistics.js';
+import { batchesOf } from '../../ledger/batches.js';
 import type { StoredCall } from '../../ledger/calls.js';
 import { costOfJob, type Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
@@ -23,8 +24,8 @@ export interface Forecast {
   byDelivery: { direct: Range; batch: Range } | null;
   /** For the remaining items. A provider's limit that neither the job states nor the pilot met is not in it. */
   hours: Range;
-  /** The setting that holds the pace back. */
-  limitedBy: 'concurrency' | 'requestsPerMinute' | 'tokensPerMinute';
+  /** The setting that holds the pace back. With `batches`, the hours run from the pilot's own to a day an attempt. */
+  limitedBy: 'concurrency' | 'requestsPerMinute' | 'tokensPerMinute' | 'batches';
   /** Items of the whole job that go to a person, and that fail. */
   review: Range;
   failed: Range;
@@ -36,6 +37,7 @@ type Measure = 'usd' | 'direct' | 'batch' | 'ms' | 'calls' | 'tokens';
 type Timing = Pick<StoredCall, 'recordedAt' | 'durationMs'>;
 
 const HOUR_MS = 3_600_000;
+const LONGEST_BATCH_MS = 24 * HOUR_MS;
 /** A longer silence before a call is taken for a break between two sittings. */
 const MAX_IDLE_MS = 2000;
 
@@ -78,10 +80,15 @@ export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
   const paces: [Forecast['limitedBy'], Range][] = [['concurrency', rest('ms', 1 / concurrency)]];
   if (requestsPerMinute) paces.push(['requestsPerMinute', rest('calls', 60_000 / requestsPerMinute)]);
   if (tokensPerMinute) paces.push(['tokensPerMinute', rest('tokens', 60_000 / tokensPerMinute)]);
-  const [limitedBy, ms] = paces.reduce((slowest, pace) => (pace[1].high > slowest[1].high ? pace : slowest));
+  let [limitedBy, ms] = paces.reduce((slowest, pace) => (pace[1].high > slowest[1].high ? pace : slowest));
   // The pilot's own pace has in it what the settings do not: throttling, slow validators, this machine.
   const filled = Math.min(1, basedOn / concurrency);
   ms.high = Math.max(ms.high, (workingMs(timings) * filled * remaining) / basedOn);
+  // A batch's calls wait together, however many they are.
+  if (remaining > 0 && (await batchesOf(db, job.key)).length > 0) {
+    const high = LONGEST_BATCH_MS * policy.maxAttempts;
+    [limitedBy, ms] = ['batches', { low: Math.min(workingMs(timings), high), high }];
+  }
 
   const spentUsd = costOfJob(job);
   const wholeJob = (name: Measure): Range => mapRange(rest(name), (usd) => roundUsd((spentUsd ?? 0) + usd) ?? 0);

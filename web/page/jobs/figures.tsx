@@ -35,8 +35,9 @@ function spend({ costUsd, lostUsd, budgetUsd }: JobStatus): Figure {
   return ['Spend', dollars(costUsd), lostUsd > 0 ? `${budget}; up to ${dollars(lostUsd)} more in lost calls` : budget];
 }
 
-function timeLeft({ state, working, secondsLeft }: JobStatus): Figure | null {
+function timeLeft({ state, working, secondsLeft, batches }: JobStatus): Figure | null {
   if (state !== 'open' || !working) return null;
+  if (batches.some(({ endedAt }) => endedAt === null)) return ['Time left', 'Unknown', 'A batch can take a day'];
   if (secondsLeft === null) return ['Time left', 'Unknown', 'Nothing moved in the last minute'];
   return ['Time left', duration(secondsLeft), "At the last minute's pace"];
 }
