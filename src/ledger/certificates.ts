@@ -1,5 +1,6 @@
 import { type CertificateState, MODEL_REVIEWER } from '../core/certify/certificate.js';
 import type { Plan } from '../core/certify/plan.js';
+import { exists } from './selection.js';
 import { type Db, decode, type Encoded, encode, flag } from './tables.js';
 
 /** A job's latest certificate. The columns are described in `tables.ts`. */
@@ -86,6 +87,10 @@ export async function readRanking(db: Db, jobKey: string): Promise<Ranking> {
   // The copy starts at the beginning of its buffer, as a view of wider numbers must.
   const numbersIn = (bytes: Uint8Array): Uint32Array => new Uint32Array(new Uint8Array(bytes).slice().buffer);
   return { seqs: numbersIn(seqs), sample: numbersIn(sample) };
+}
+
+export function hasConfidence(db: Db, jobKey: string): Promise<boolean> {
+  return exists(db.selectFrom('items').where('job', '=', jobKey).where('confidence', 'is not', null));
 }
 
 /** The items whose values no person has approved. What `trustedModel` approved is left out too. */

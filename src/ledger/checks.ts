@@ -2,7 +2,8 @@
 import type { Selectable } from 'kysely';
 import type { Finding } from '../core/certify/next.js';
 import type { Labelled } from '../core/certify/survey.js';
-import type { ItemKey } from './items.js';
+import type { Json } from '../core/json.js';
+import type { Item, ItemKey } from './items.js';
 import { type Db, decode, encode, flag, type HeldResult, type Tables } from './tables.js';
 
 /** The columns are described in `tables.ts`. */
@@ -32,6 +33,17 @@ export async function openChecks(db: Db, jobKey: string, limit?: number): Promis
 
 export async function saveFinding(db: Db, { job, seq }: ItemKey, finding: Finding | null): Promise<void> {
   await db.updateTable('checks').set({ finding }).where('job', '=', job).where('seq', '=', seq).execute();
+}
+
+/** For items that no longer hold the result which was drawn. */
+export async function dropChecks(db: Db, job: string, seqs: readonly number[]): Promise<void> {
+  if (seqs.length > 0) await db.deleteFrom('checks').where('job', '=', job).where('seq', 'in', seqs).execute();
+}
+
+/** The value that an item waits to have checked, unless it is the model's own: a default, or a checking model's answer. */
+export async function standInValue(db: Db, item: Item): Promise<Json | undefined> {
+  const check = item.certifying ? await findCheck(db, item) : undefined;
+  return check?.round === item.round && check.result.passedAt === null ? (check.result.value ?? undefined) : undefined;
 }
 
 export async function findingsByRank(db: Db, jobKey: string): Promise<Map<number, Finding>> {

@@ -6,6 +6,7 @@ import { formatPath, type Json } from '../core/json.js';
 import type { Settings } from '../core/settings.js';
 import type { Issue } from '../core/verdict.js';
 import { voidCertificate } from './certificates.js';
+import { dropChecks } from './checks.js';
 import { given } from './given.js';
 import type { Job } from './jobs.js';
 import { post } from './outbox.js';
@@ -169,6 +170,7 @@ const VOIDED_BY: Record<string, string> = {
   retry: 'a retry asked again for results that it covered',
   recheck: 'a recheck changed results',
   input: 'input rows have changed',
+  compare: 'results were sent to review for disagreeing with another job',
   undo: "a model's decision was taken back",
   deadline: 'a review deadline gave an item a value that nobody checked',
 };
@@ -200,8 +202,11 @@ export async function transitionAll<T extends Transition>(db: Db, transitions: r
   const updated = await updateItems(db, job, transitions.map(columnsAfter));
   const made = transitions.filter(({ from }) => updated.has(from.seq));
 
-  const voiding = made.find(voidsCertificate)?.operation.split('/')[0];
-  if (voiding !== undefined) await voidCertificate(db, job, VOIDED_BY[voiding] ?? 'results have changed');
+  const voiding = made.filter(voidsCertificate);
+  const cause = voiding[0]?.operation.split('/')[0];
+  if (cause !== undefined) await voidCertificate(db, job, VOIDED_BY[cause] ?? 'results have changed');
+  const noLongerHeld = voiding.flatMap(({ from }) => (from.certifying ? from.seq : []));
+  await dropChecks(db, job, noLongerHeld);
   for (const { from, change } of made) {
     const changed = updated.get(from.seq) as Updated;
     if (from.status === 'in_review' || change.status === 'in_review') await post(db, 'queue', [changed]);

@@ -53,6 +53,10 @@ test('taking a decision back reopens it, and the new decision is what counts', a
   await reviewPerfectly(client, job);
   expect(await certificateOf(job)).toMatchObject({ state: 'certified', rejected: 1, values: 29, withoutValue: 1 });
   expect((await certificateOf(job)).statement).toMatch(/does not cover the 1 row with no value/);
+
+  const { approvedBefore } = await client.certify(job, { maxError: 0.01 });
+  await reviewPerfectly(client, job);
+  expect((await certificateOf(job)).statement).toContain(`${approvedBefore} values had been approved before.`);
 });
 
 test('an answer that a reviewer sends back to the model returns to review, and counts as wrong', async () => {
@@ -87,6 +91,42 @@ test('withdrawing it gives back every result as it was', async () => {
   expect(after.status).toMatchObject({ certificate: null, passedAtAttempt: [40] });
 });
 
+test('when its items began to wait tells nothing of their confidence', async () => {
+  const { job, client } = await finishedJob(40, { confidence: ({ total }) => total / 100 });
+  await client.certify(job, { maxError: 0.01 });
+  const times = (await waitingIn(job)).map(({ since }) => since);
+  expect(times).toEqual(times.toSorted());
+  expect(await client.forecastReviews(job)).toMatchObject({ hasConfidence: true });
+});
+
+test('a default is what its reviewer sees and approves', async () => {
+  const more = {
+    respond: () => ({ value: { total: 'none' } }),
+    maxAttempts: 1,
+    onExhausted: { default: { total: 0 } },
+  };
+  const { job, client } = await finishedJob(1, more);
+  await client.certify(job, { maxError: 0.01 });
+  expect((await client.review.item(job, 'r1', { workflowIds: false })).draft.value).toEqual({ total: 0 });
+  await client.review.decide(job, 'r1', { action: 'approve', by });
+  expect(await certificateOf(job)).toMatchObject({ state: 'certified', reviewed: 1, corrected: 0 });
+});
+
+test('withdrawing it gives back no result that fails the rules of a recheck', async () => {
+  const { job, client, task } = await finishedJob(3);
+  await client.certify(job, { maxError: 0.01 });
+  await client.review.decide(job, 'r1', { action: 'approve', by });
+  function onlyThree({ total }) {
+    if (total !== 3) throw new RetryableFailure('No.');
+  }
+  await client.recheck(job, { ...task, validators: { onlyThree } }, { apply: true });
+  expect(await certificateOf(job)).toMatchObject({ state: 'void', waiting: 1, values: 2, withoutValue: 1 });
+  await client.review.decide(job, 'r2', { action: 'reject', by });
+  for (const id of ['r1', 'r2']) await client.review.undo(job, id, { by });
+  expect(await client.withdrawCertificate(job)).toBe(1);
+  expect(await waitingIn(job)).toMatchObject([{ id: 'r1' }, { id: 'r2' }]);
+});
+
 describe('it is void, and says why, after', () => {
   const unchecked = (decided) => rows(30).find(({ id }) => !decided.includes(id)).id;
   const changes = {
@@ -94,6 +134,10 @@ describe('it is void, and says why, after', () => {
     'input rows have changed': ({ job, task }) =>
       shared.worker.submit(task, [{ id: 'r1', text: 'Total 7' }, ...rows(29, 2)], { job, acceptChanges: true }),
     'a retry': ({ job, client, decided }) => client.retry(job, { ids: [unchecked(decided)], statuses: ['accepted'] }),
+    'model:other decided': async ({ job, client, decided: [id] }) => {
+      await client.review.undo(job, id, { by });
+      await client.review.decide(job, id, { action: 'approve', by: 'model:other' });
+    },
     'a recheck changed': ({ job, client, task, decided }) => {
       const { total: odd } = truthOf(unchecked(decided));
       function notOdd({ total }) {
@@ -141,7 +185,7 @@ describe('a stronger model', () => {
   const largeServer = () => modelServer({ respond: (call) => ({ value: right(call), usage }) });
 
   test('does the checking, and a certificate by people does not take its word', async () => {
-    const { job, client, task } = await finishedJob(60, { respond, ...PRICED });
+    const { job, client, task } = await finishedJob(60, { name: 'checked-by-model', respond, ...PRICED });
     const large = await largeServer();
     const certificate = await client.certify(job, { maxError: 0.01, byModel, baseUrl: large.url, task });
     expect(certificate).toMatchObject({ state: 'certified', byModel, reviewed: 60, corrected: 6 });
@@ -150,6 +194,22 @@ describe('a stronger model', () => {
     expect([wrongIn(results), large.calls.length, status.costUsd]).toEqual([[], 60, 1.2]);
     expect((await client.report(job, { gold: 'reviews' })).accuracy.whole.compared).toBe(0);
     expect(await client.certify(job, { maxError: 0.01 })).toMatchObject({ state: 'open', waiting: 60, byModel: null });
+
+    expect(status.passedAtAttempt).toEqual([54]);
+    expect((await client.review.item(job, 'r10', { workflowIds: false })).draft.value).toEqual(truthOf('r10'));
+    await client.review.decide(job, 'r10', { action: 'approve', by });
+    expect((await client.show(job, 'r10')).value).toEqual(truthOf('r10'));
+    expect(await certificateOf(job)).toMatchObject({ reviewed: 1, corrected: 0 });
+  });
+
+  test('stops when a certificate by people takes the place of its own', async () => {
+    const { job, client, task } = await finishedJob(4, { concurrency: 1 });
+    const large = await modelServer({
+      respond: (call) => client.certify(job, { maxError: 0.01 }).then(() => ({ value: right(call) })),
+    });
+    const certificate = await client.certify(job, { maxError: 0.01, byModel, baseUrl: large.url, task });
+    expect(certificate).toMatchObject({ state: 'open', byModel: null, reviewed: 0, waiting: 4 });
+    expect(large.calls).toHaveLength(1);
   });
 
   test('stops at the budget, and goes on without paying twice', async () => {

@@ -10,6 +10,8 @@ export interface Certificate extends Target {
   reviewed: number;
   corrected: number;
   rejected: number;
+  /** The values that had been approved when it was opened. They count as right, and are not checked again. */
+  approvedBefore: number;
   /** How many of its items wait to be checked now. More may follow them. */
   waiting: number;
   /** An estimate of all the reviews still to come, those waiting included. 0 unless it is open. */
@@ -36,7 +38,7 @@ export function isModelReviewer(name: string | null): boolean {
 
 export function statementOf(certificate: Omit<Certificate, 'statement'>): string {
   const { state, reviewed, corrected, rejected, waiting, values, withoutValue, byModel } = certificate;
-  const { tooSmall } = certificate;
+  const { tooSmall, approvedBefore } = certificate;
   const [bound, certainty] = [certificate.maxError, certificate.certainty].map(exactPercent);
   const checked = `${count(reviewed, 'item')} checked, ${corrected} corrected${rejected > 0 ? ` and ${rejected} rejected` : ''}`;
   if (state === 'void')
@@ -51,6 +53,7 @@ export function statementOf(certificate: Omit<Certificate, 'statement'>): string
   return [
     `Certified: at most ${bound} of the ${count(values, 'value')} ${values === 1 ? 'is' : 'are'} wrong, with ${certainty} certainty.`,
     `${checked}.`,
+    approvedBefore > 0 && `${count(approvedBefore, 'value')} had been approved before.`,
     withoutValue > 0 && `It does not cover the ${count(withoutValue, 'row')} with no value.`,
     byModel === null
       ? 'It assumes that the reviewers are right.'

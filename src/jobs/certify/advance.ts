@@ -37,7 +37,8 @@ async function sendToReview(db: Db, jobKey: string, { seqs }: Ranking, { ranks, 
   const seqAt = (rank: number): number => seqs[rank] as number;
   const items = await findItems(db, jobKey, ranks.map(seqAt));
   const checks: Check[] = [];
-  for (const rank of ranks) {
+  // Reviewers see when each item began to wait, so that must not follow its rank.
+  for (const rank of ranks.toSorted((a, b) => seqAt(a) - seqAt(b))) {
     const item = items.get(seqAt(rank)) as Item;
     const { seq, round, status, value, issues, flags, passedAt, decidedBy } = item;
     const result = { status, value, issues, flags, passedAt, decidedBy };

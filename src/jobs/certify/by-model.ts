@@ -4,10 +4,11 @@ import { UsageError } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import { NotNow } from '../../core/not-now.js';
 import { findCertificate } from '../../ledger/certificates.js';
-import { type Check, openChecks } from '../../ledger/checks.js';
+import { findCheck, openChecks } from '../../ledger/checks.js';
 import { findItem, readInput } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
+import type { Db } from '../../ledger/tables.js';
 import { askFull } from '../../task/calls/ask.js';
 import { withoutConfidence } from '../../task/confidence/stated.js';
 import { compileTask } from '../../task/define.js';
@@ -48,14 +49,10 @@ export async function checkByModel(
   checker: Checker,
 ): Promise<void> {
   const { ledger, job } = about;
-  const isOurs = async (): Promise<boolean> => {
-    const certificate = await findCertificate(ledger.read, job.key);
-    return certificate?.state === 'open' && certificate.byModel === checker.model;
-  };
   await withGate(about, async (gate) => {
-    while (await isOurs()) {
+    while (await isOpenFor(ledger.read, job, checker.model)) {
       const checks = await openChecks(ledger.read, job.key);
-      const decided = await inParallel(checks, job.spec.concurrency, (check) => checkItem(gate, checker, check));
+      const decided = await inParallel(checks, job.spec.concurrency, ({ seq }) => checkItem(gate, checker, seq));
       if (!decided.includes(true)) return;
     }
   }).catch((error) => {
@@ -64,14 +61,23 @@ export async function checkByModel(
   });
 }
 
-/** Returns whether it decided the item. One that a person has sent back to the model is left to that person. */
-async function checkItem(gate: JobGate, { model, task }: Checker, { seq, round, result }: Check): Promise<boolean> {
-  const { job, lease, version } = gate;
-  const item = await findItem(lease.ledger.read, job.key, { seq });
-  if (item?.status !== 'in_review' || item.round !== round) return false;
+async function isOpenFor(db: Db, job: Job, model: string): Promise<boolean> {
+  const certificate = await findCertificate(db, job.key);
+  return certificate?.state === 'open' && certificate.byModel === model;
+}
 
+/** Returns whether it decided the item. One that a person has sent back to the model is left to that person. */
+async function checkItem(gate: JobGate, { model, task }: Checker, seq: number): Promise<boolean> {
+  const { job, lease, version } = gate;
+  const { read } = lease.ledger;
+  // The item is read first: a certificate that takes this one's place afterwards makes its revision stale.
+  const item = await findItem(read, job.key, { seq });
+  const check = item && (await isOpenFor(read, job, model)) ? await findCheck(read, item) : undefined;
+  if (item?.status !== 'in_review' || item.round !== check?.round) return false;
+
+  const { round, result } = check;
   const caller = gate.caller({ job, item, round, number: 0, work: 'command' });
-  const row = await readInput(lease.ledger.read, item);
+  const row = await readInput(read, item);
   const asked = await askFull(caller, task, row, { purpose: 'certificate' }).catch((error) => {
     // A person has decided the item meanwhile.
     if (error instanceof NotNow && error.reason === 'stopped') return undefined;
@@ -82,9 +88,10 @@ async function checkItem(gate: JobGate, { model, task }: Checker, { seq, round, 
   const [ours, theirs] = [result.value, asked.output as Json].map((each) =>
     withoutConfidence(each, job.spec.confidenceField),
   );
-  const value = sameAnswer(ours, theirs) ? result.value : (asked.output as Json);
+  const { value, passedAt } = sameAnswer(ours, theirs) ? result : { value: asked.output as Json, passedAt: null };
   const [by, { revision }] = [MODEL_REVIEWER + model, item];
-  const checked = { change: { status: 'approved', value, decidedBy: by, taskVersion: version }, value } as const;
+  const change = { status: 'approved', value, passedAt, decidedBy: by, taskVersion: version } as const;
+  const checked = { change, value };
   const decision = { action: 'approve', by, revision, decisionId: `${by}/${seq}/${revision}` } as const;
   return (await commitOne(lease.ledger, job, { ...decision, seq, checked })).applied;
 }

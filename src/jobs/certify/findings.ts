@@ -1,7 +1,7 @@
-import { isModelReviewer } from '../../core/certify/certificate.js';
+import { isModelReviewer, MODEL_REVIEWER } from '../../core/certify/certificate.js';
 import type { Finding } from '../../core/certify/next.js';
 import type { DecisionRecord } from '../../core/decision.js';
-import type { StoredCertificate } from '../../ledger/certificates.js';
+import { type StoredCertificate, voidCertificate } from '../../ledger/certificates.js';
 import { type Check, findCheck, saveFinding } from '../../ledger/checks.js';
 import { heldForCheck } from '../../ledger/endings.js';
 import type { Change, Item } from '../../ledger/items.js';
@@ -16,11 +16,14 @@ import { isCorrection } from '../../task/confidence/stated.js';
 export async function noteDecision(
   db: Db,
   { spec }: Job,
-  { state }: StoredCertificate,
+  { state, byModel }: StoredCertificate,
   item: Item,
-  action: DecisionRecord['action'],
+  { action, by }: Pick<DecisionRecord, 'action' | 'by'>,
   change: Change,
 ): Promise<Change> {
+  if (isModelReviewer(by) && by !== MODEL_REVIEWER + byModel)
+    await voidCertificate(db, item.job, `${by} decided an item, and the certificate does not rest on that model`);
+
   // The new answer will be one more value that nobody has checked, so it has to come back to a reviewer.
   if (action === 'retry') return { ...change, certifying: state === 'open', keepsCertificate: true };
 

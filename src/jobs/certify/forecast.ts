@@ -7,7 +7,7 @@ import {
   type Target,
 } from '../../core/certify/plan.js';
 import { type Labelled, surveyOf } from '../../core/certify/survey.js';
-import { uncheckedValues } from '../../ledger/certificates.js';
+import { hasConfidence, uncheckedValues } from '../../ledger/certificates.js';
 import { openChecks } from '../../ledger/checks.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
@@ -25,7 +25,7 @@ export interface CertifyForecast {
   /** The job's values, and those of them that no person has approved. */
   values: number;
   unchecked: number;
-  /** Whether any of those has a confidence. */
+  /** Whether any of the job's answers has a confidence. */
   hasConfidence: boolean;
   /** The answers of known truth that it goes by. Null if there are none. */
   basis: { source: Labels['source']; answers: number; wrong: number } | null;
@@ -59,7 +59,7 @@ export async function forecastReviews(
     job: job.name,
     values,
     unchecked: unchecked.size,
-    hasConfidence: ranked.some(({ confidence }) => confidence !== null),
+    hasConfidence: await hasConfidence(db, job.key),
     basis: labels && survey && { source: labels.source, answers: survey.size, wrong: survey.errorsAt.length },
     targets: rates.map((maxError) => {
       const plan = planCertificate({

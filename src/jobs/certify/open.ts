@@ -42,10 +42,10 @@ export async function openCertificate(db: Db, job: Job, target: Target, byModel:
 /** Removes the job's certificate, and gives the items that still wait for it their results back. Returns how many. */
 export async function withdrawCertificate(db: Db, job: Job): Promise<number> {
   let released = 0;
-  for (const { seq, round, result } of await openChecks(db, job.key)) {
+  for (const { seq, result } of await openChecks(db, job.key)) {
     const item = await findItem(db, job.key, { seq });
-    // A result that a reviewer has sent back to the model is in doubt, so that item goes on waiting.
-    if (!item?.certifying || item.round !== round) continue;
+    // An item that a reviewer has sent back or reopened goes on waiting: its result is in doubt, and may have missed a recheck.
+    if (!item?.operation?.startsWith('certify/')) continue;
     await transition(db, item, `certify/${item.revision}`, { ...result, keepsCertificate: true });
     released++;
   }

@@ -26,7 +26,7 @@ export async function certificateOf(
   }
   const certificate = {
     ...{ state, maxError: plan.maxError, certainty: plan.certainty },
-    ...{ reviewed, corrected, rejected, waiting: open, reviewsLeft },
+    ...{ reviewed, corrected, rejected, approvedBefore: plan.approved, waiting: open, reviewsLeft },
     // An item that waits for its check has a value, though the results do not show it meanwhile.
     ...{ values: total(true) + open, withoutValue: total(false) - open },
     ...{ byModel, voidedBy, tooSmall: plan.stages.length === 0 && reviewed + open > 0 },

@@ -6,6 +6,7 @@ import type { Issue } from '../../core/verdict.js';
 import type { Claim, ItemDetail } from '../../core/views.js';
 import { attemptCallKey, attemptsOf, totalsOf } from '../../ledger/attempts.js';
 import { askedByItem } from '../../ledger/calls.js';
+import { standInValue } from '../../ledger/checks.js';
 import { decisionsOf } from '../../ledger/decisions.js';
 import { type Item, readInput } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
@@ -57,7 +58,7 @@ async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail> {
   const input = await readInput(db, item);
   const attempts = await attemptsOf(db, item);
   const decisions = await decisionsOf(db, item);
-  const draft = draftOf(item, attempts, decisions);
+  const draft = draftOf(item, attempts, decisions, await standInValue(db, item));
   const spans = evidenceOf(job, item.value ?? draft?.value ?? null, input, attempts);
   const deadline = deadlineOf(job, item);
   const { revision, workflowId, round, hint, audit } = item;

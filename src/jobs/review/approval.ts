@@ -6,6 +6,7 @@ import { clip } from '../../core/text.js';
 import type { Issue } from '../../core/verdict.js';
 import { describeIssue } from '../../core/verdict.js';
 import { attemptsOf } from '../../ledger/attempts.js';
+import { standInValue } from '../../ledger/checks.js';
 import type { Change, Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
@@ -41,7 +42,8 @@ async function approveValue(
   taskOf: TaskLoader,
 ): Promise<Effect> {
   const best = modelAnswer(item, await attemptsOf(ledger.read, item));
-  const draft = decision.value === undefined ? best?.answer : decision.value;
+  const draft =
+    decision.value === undefined ? ((await standInValue(ledger.read, item)) ?? best?.answer) : decision.value;
   if (draft === undefined)
     return { refusal: { code: 'schema', message: 'No attempt gave an answer to approve. Give a value.' } };
 

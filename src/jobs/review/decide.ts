@@ -109,7 +109,7 @@ async function apply(
   const { overrode } = effect;
   const change =
     certificate && 'by' in proposal
-      ? await noteDecision(db, job, certificate, item, proposal.action, effect.change)
+      ? await noteDecision(db, job, certificate, item, proposal, effect.change)
       : effect.change;
   const operation = 'by' in proposal && proposal.action !== 'undo' ? 'decide' : proposal.action;
   await transition(db, item, `${operation}/${item.revision}`, change);

@@ -76,11 +76,13 @@ export function draftOf(
   item: Item,
   attempts: readonly StoredAttempt[],
   decisions: readonly DecisionRecord[],
+  standIn?: Json,
 ): { value: Json; issues: readonly Issue[] } | null {
   const applied = decisions.filter((decision) => decision.applied);
   const latest = applied.filter(({ revision }, at) => revision === item.revision - (applied.length - at));
   const approval = latest.slice(0, -1).findLast(({ value }) => value !== undefined);
   if (approval) return { value: approval.value as Json, issues: approval.overrode ?? [] };
+  if (standIn !== undefined) return { value: standIn, issues: [] };
   const answer = modelAnswer(item, attempts);
   return answer ? { value: answer.answer, issues: answer.issues } : null;
 }
