@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { sumBy } from '../../src/core/lists.js';
 import { count, messageOf } from '../../src/core/text.js';
 import { action, addCommand, type Globals, withWorker } from '../command.js';
 import { interruption, untilAborted } from '../interrupt.js';
@@ -39,7 +40,7 @@ function serve(flags: Globals & PageFlags & { task?: string }): Promise<void> {
       const page = await servePage(worker, flags);
       try {
         const [uiUrl] = await Promise.all([worker.uiUrl(), ...jobs.map(({ job }) => worker.serveReviews(job))]);
-        const waiting = jobs.reduce((sum, { counts }) => sum + counts.in_review, 0);
+        const waiting = sumBy(jobs, ({ counts }) => counts.in_review);
         print(flags, { url: page.url, waiting }, () => `Review page: ${page.url}`);
         note(
           `${count(waiting, 'item waits', 'items wait')}. Anyone with this link can decide them. Ctrl-C stops the page.`,

@@ -1,4 +1,4 @@
-import { isRecord, type JsonSchema, valueAt } from './json.js';
+import { isRecord, type JsonSchema, type Path, valueAt } from './json.js';
 
 export type JsonType = 'null' | 'boolean' | 'number' | 'string' | 'array' | 'object';
 
@@ -70,6 +70,10 @@ export class Shape {
     const branches = parts.flatMap((part) => (part ? branchesOf(part, this.root) : []));
     return new Shape(this.root, [...new Set(branches)]);
   }
+}
+
+export function shapeAt(schema: JsonSchema, path: Path): Shape {
+  return path.reduce((shape, key) => shape.at(key), new Shape(schema));
 }
 
 export function typeOf(value: unknown): JsonType {

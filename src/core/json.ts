@@ -21,6 +21,11 @@ export function formatPath(path: Path): string {
   return path.map((key, at) => (typeof key === 'number' ? `[${key}]` : at === 0 ? key : `.${key}`)).join('');
 }
 
+/** Whether `path` is `outer`, or leads to a part of it. */
+export function isWithin(path: Path, outer: Path): boolean {
+  return outer.every((key, at) => key === path[at]);
+}
+
 export function valueAt(root: unknown, path: Path): unknown {
   let value = root;
   for (const key of path) {

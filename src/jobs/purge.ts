@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as TemporalClient } from '@temporalio/client';
+import { slicesOf } from '../core/lists.js';
 import { pagesOfItems } from '../ledger/items.js';
 import { deleteJob, type Job, pauseJob } from '../ledger/jobs.js';
 import { eraseDeleted } from '../ledger/ledger.js';
@@ -45,8 +46,8 @@ async function removeWorkflows(backend: Backend, job: Job, lock: JobLock): Promi
 
   const foreign = [...known].filter((id) => !id.startsWith(workflowPrefix(job)));
   await removeAll(temporal, `WorkflowId STARTS_WITH ${JSON.stringify(workflowPrefix(job))}`);
-  for (let at = 0; at < foreign.length; at += 100)
-    await removeAll(temporal, `WorkflowId IN (${foreign.slice(at, at + 100).map((id) => JSON.stringify(id))})`);
+  for (const ids of slicesOf(foreign, 100))
+    await removeAll(temporal, `WorkflowId IN (${ids.map((id) => JSON.stringify(id))})`);
 }
 
 /** Deletes every run that the query finds, and waits for them to go. */

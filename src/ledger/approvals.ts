@@ -1,5 +1,6 @@
 import type { Row } from '../core/item.js';
 import type { Json } from '../core/json.js';
+import { groupBy, slicesOf } from '../core/lists.js';
 import { decisionsByItem } from './decisions.js';
 import { readInputs } from './items.js';
 import { type Db, decode } from './tables.js';
@@ -30,11 +31,9 @@ export async function* approvalsOfTask(db: Db, taskName: string): AsyncGenerator
     .orderBy('job')
     .orderBy('seq')
     .execute();
-  for (let at = 0; at < items.length; at += PAGE) {
-    const page = items.slice(at, at + PAGE);
+  for (const page of slicesOf(items, PAGE)) {
     const found = new Map<(typeof items)[number], ApprovedRow>();
-    for (const job of new Set(page.map((item) => item.job))) {
-      const ofJob = page.filter((item) => item.job === job);
+    for (const [job, ofJob] of groupBy(page, (item) => item.job)) {
       const seqs = ofJob.map(({ seq }) => seq);
       const [inputs, decisions] = [await readInputs(db, job, seqs), await decisionsByItem(db, job, seqs)];
       for (const item of ofJob) {

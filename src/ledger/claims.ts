@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { addLoss, checkBudget, type Room, writeOffUsd } from '../core/budget.js';
 import { ProviderFault } from '../core/fault.js';
+import { sumBy } from '../core/lists.js';
 import { runStartOf } from '../core/settings.js';
 import { cacheKeysIn } from './cache.js';
 import type { ItemKey } from './items.js';
@@ -89,7 +90,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
   const account = {
     limitUsd: budgetUsd === null ? null : budgetUsd - earlierUsd,
     spentUsd: now.spent_usd - earlierUsd,
-    reservedUsd: sum(pools, ({ reserved }) => reserved),
+    reservedUsd: sumBy(pools, ({ reserved }) => reserved),
     batchedUsd: now.batched,
     losses: { usd: now.outage_usd, at: now.outage_at },
   };
@@ -113,8 +114,8 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
         : [...calls.values()].filter(({ seq, round }) => seq === claim.seq && round === claim.round);
     const item = {
       limitUsd: itemBudgetUsd,
-      spentUsd: sum(ofRound(recorded), ({ cost_usd }) => cost_usd ?? reservedUsd),
-      reservedUsd: sum(ofRound(held), ({ reserved_usd }) => reserved_usd),
+      spentUsd: sumBy(ofRound(recorded), ({ cost_usd }) => cost_usd ?? reservedUsd),
+      reservedUsd: sumBy(ofRound(held), ({ reserved_usd }) => reserved_usd),
     };
     const admission = checkBudget(account, item, reservedUsd, Date.now());
     const calls = inFlight.get(claim.pool) ?? 0;
@@ -188,8 +189,4 @@ export async function claimsAmong(
 ): Promise<Map<string, Tables['claims']>> {
   const claims = await db.selectFrom('claims').selectAll().where('job', '=', job).where('seq', 'in', seqs).execute();
   return new Map(claims.map((claim) => [nameOf(claim), claim]));
-}
-
-function sum<T>(rows: readonly T[], amount: (row: T) => number): number {
-  return rows.reduce((total, row) => total + amount(row), 0);
 }

@@ -2,6 +2,7 @@
 // latest set, unless it was under way when that was frozen: then a pin holds it to the one that it had.
 import { sql } from 'kysely';
 import type { Example } from '../core/example.js';
+import { slicesOf } from '../core/lists.js';
 import type { ItemKey } from './items.js';
 import type { Job } from './jobs.js';
 import { type Db, decode, encode } from './tables.js';
@@ -98,14 +99,14 @@ export async function freezeSet(db: Db, job: Job, next: NewSet, pin: 'pending' |
     .insertInto('example_sets')
     .values({ ...ofJob, number: last + 1, stamp, size: examples.length })
     .execute();
-  for (const hashes of inGroups([...dropped])) {
+  for (const hashes of slicesOf([...dropped], ROWS_A_STATEMENT)) {
     const closing = db
       .updateTable('examples')
       .set({ last_set: last })
       .where((eb) => eb.and(ofJob));
     await closing.where('last_set', 'is', null).where('hash', 'in', hashes).execute();
   }
-  for (const group of inGroups(added)) {
+  for (const group of slicesOf(added, ROWS_A_STATEMENT)) {
     const rows = group.map((example) => ({
       ...ofJob,
       hash: example.hash,
@@ -165,8 +166,4 @@ function setsOf(db: Db, job: string, source: string) {
     .selectFrom('example_sets')
     .selectAll()
     .where((eb) => eb.and({ job, source }));
-}
-
-function* inGroups<T>(all: readonly T[]): Generator<T[]> {
-  for (let at = 0; at < all.length; at += ROWS_A_STATEMENT) yield all.slice(at, at + ROWS_A_STATEMENT);
 }

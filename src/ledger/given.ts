@@ -19,6 +19,6 @@ export function given<Row extends object>(
   return sql<Row>`(select ${names} from (${values}${sql.raw(types)}) as tuples)`.as('given');
 }
 
-export function isPostgres(db: Db): boolean {
+function isPostgres(db: Db): boolean {
   return db.introspection instanceof PostgresIntrospector;
 }

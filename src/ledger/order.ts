@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { slicesOf } from '../core/lists.js';
 import { given } from './given.js';
 import { type Db, encode } from './tables.js';
 
@@ -21,8 +22,8 @@ export async function movesFor(db: Db, job: string, ids: readonly string[]): Pro
 
   const seqs: number[] = [];
   const positions: number[] = [];
-  for (let from = 0; from < ids.length; from += PAGE) {
-    const page = ids.slice(from, from + PAGE).map((id) => encode(id));
+  for (const some of slicesOf(ids, PAGE)) {
+    const page = some.map((id) => encode(id));
     const rows = await items.select(['id', 'seq', 'position']).where('id', 'in', page).execute();
     const byId = new Map(rows.map((row) => [row.id, row]));
     for (const id of page) {
@@ -37,8 +38,7 @@ export async function movesFor(db: Db, job: string, ids: readonly string[]): Pro
 }
 
 export async function moveItems(db: Db, job: string, moves: readonly Move[]): Promise<void> {
-  for (let from = 0; from < moves.length; from += PAGE) {
-    const page = moves.slice(from, from + PAGE);
+  for (const page of slicesOf(moves, PAGE)) {
     await db
       .updateTable('items')
       .from(given(db, 'items', page))

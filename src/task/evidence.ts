@@ -1,5 +1,6 @@
 import type { Evidence, Span } from '../core/item.js';
 import { formatPath, type Json, type Path } from '../core/json.js';
+import { groupBy, sum, sumBy } from '../core/lists.js';
 import type { SourceTexts } from './grounding/columns.js';
 import { type Fact, factsOf } from './grounding/facts.js';
 import { firstFrom, type Range } from './grounding/ranges.js';
@@ -45,7 +46,7 @@ export function locate(value: Json, texts: SourceTexts, origins: readonly Span[]
 
   const fields = factsOf(value).map(([path, fact]): Field => {
     const matches = matchesOf(fact, columns, origins.length > 0 ? originOf(path) : undefined);
-    return { path, matches, count: [...matches.values()].reduce((sum, { length }) => sum + length, 0) };
+    return { path, matches, count: sumBy([...matches.values()], ({ length }) => length) };
   });
   const chooser = new Chooser();
   for (const group of groupsOf(fields.filter(({ count }) => count > 0))) chooser.place(group);
@@ -66,14 +67,8 @@ function matchesOf(fact: Fact, columns: Column[], origin?: Span): Matches {
 
 /** Neighbours: the fields of one object, or a list's one string or number. */
 function groupsOf(fields: Field[]): Iterable<Field[]> {
-  const groups = new Map<string, Field[]>();
-  for (const field of fields) {
-    const owner = JSON.stringify(typeof field.path.at(-1) === 'number' ? field.path : field.path.slice(0, -1));
-    const group = groups.get(owner) ?? [];
-    group.push(field);
-    groups.set(owner, group);
-  }
-  return groups.values();
+  const ownerOf = ({ path }: Field): Path => (typeof path.at(-1) === 'number' ? path : path.slice(0, -1));
+  return groupBy(fields, (field) => JSON.stringify(ownerOf(field))).values();
 }
 
 /** Picks one match for each field, a group at a time and in the value's order. */
@@ -173,5 +168,5 @@ function withoutPositions(path: Path): string {
 }
 
 function mean(numbers: number[]): number {
-  return numbers.reduce((sum, each) => sum + each, 0) / (numbers.length || 1);
+  return sum(numbers) / (numbers.length || 1);
 }

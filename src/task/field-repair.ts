@@ -1,5 +1,14 @@
-import { canonicalJson, formatPath, isRecord, type Json, type JsonSchema, type Path, valueAt } from '../core/json.js';
-import { propertiesOf, Shape } from '../core/json-schema.js';
+import {
+  canonicalJson,
+  formatPath,
+  isRecord,
+  isWithin,
+  type Json,
+  type JsonSchema,
+  type Path,
+  valueAt,
+} from '../core/json.js';
+import { propertiesOf, shapeAt } from '../core/json-schema.js';
 import type { Checker, Reading } from '../core/reading/read.js';
 import { clip } from '../core/text.js';
 import { type Issue, listIssues, MAX_ISSUES_IN_FEEDBACK, type Verdict } from '../core/verdict.js';
@@ -162,10 +171,6 @@ function keyOf(path: Path): string {
   return path.join('.');
 }
 
-function shapeAt(schema: JsonSchema, path: Path): Shape {
-  return path.reduce((shape, key) => shape.at(key), new Shape(schema));
-}
-
 function isOptional(path: Path, schema: JsonSchema): boolean {
   const key = path.at(-1);
   return typeof key === 'string' && shapeAt(schema, path.slice(0, -1)).isOptional(key);
@@ -174,10 +179,6 @@ function isOptional(path: Path, schema: JsonSchema): boolean {
 /** Null removes an entry, unless it is a value that the list may hold. */
 function isRemovable(path: Path, schema: JsonSchema): boolean {
   return isPosition(path.at(-1)) && !shapeAt(schema, path).admits('null');
-}
-
-function isWithin(path: Path, outer: Path): boolean {
-  return outer.length <= path.length && outer.every((key, at) => key === path[at]);
 }
 
 function isPosition(key: unknown): key is number {

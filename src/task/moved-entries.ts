@@ -1,4 +1,5 @@
 import { type Json, leaves, type Path, valueAt } from '../core/json.js';
+import { addToGroup } from '../core/lists.js';
 
 /**
  * Follows paths from a value into a later form of it, in which a reviewer, a transform or a `merge` may have added,
@@ -23,7 +24,7 @@ export function followPaths(before: unknown, after: unknown): (path: Path) => Pa
 function positionsIn(list: Json[], old: Json[]): (number | undefined)[] {
   const [fields, oldFields] = [list.map(fieldsOf), old.map(fieldsOf)];
   const equals = new Map<string, number[]>();
-  for (const [at, own] of fields.entries()) if (!equals.get(own.join())?.push(at)) equals.set(own.join(), [at]);
+  for (const [at, own] of fields.entries()) addToGroup(equals, own.join(), at);
   const positions = oldFields.map((own) => equals.get(own.join())?.shift());
   if (list.length !== old.length) return positions;
 

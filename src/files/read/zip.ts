@@ -1,11 +1,12 @@
 import { buffer } from 'node:stream/consumers';
 import yauzl from 'yauzl';
+import { sumBy } from '../../core/lists.js';
 
 /** Unpacks the `wanted` files of an archive. By the sizes that it declares, too large a one is refused unopened. */
 export async function unzip(archive: Buffer, wanted: RegExp, maxBytes: number): Promise<Map<string, Buffer>> {
   const zip = await yauzl.fromBufferPromise(archive);
   const entries = (await entriesOf(zip)).filter(({ fileName }) => wanted.test(fileName));
-  if (entries.reduce((sum, entry) => sum + entry.uncompressedSize, 0) > maxBytes)
+  if (sumBy(entries, (entry) => entry.uncompressedSize) > maxBytes)
     throw new RangeError(`it unpacks to more than the limit of ${maxBytes / 2 ** 20} MB`);
   const files = new Map<string, Buffer>();
   // yauzl stops a file as soon as it outgrows its declared size.

@@ -1,7 +1,8 @@
 import { UsageError } from '../../core/errors.js';
 import type { Evidence } from '../../core/item.js';
-import { isRecord, type Json, type JsonSchema, type Path, valueAt } from '../../core/json.js';
+import { isRecord, isWithin, type Json, type JsonSchema, type Path, valueAt } from '../../core/json.js';
 import { Shape } from '../../core/json-schema.js';
+import { groupBy, sumBy } from '../../core/lists.js';
 import type { EntryRow, ExportRow } from './result-table.js';
 
 /** How many objects deep the lists are that an error offers. */
@@ -60,7 +61,7 @@ function pageOf(places: readonly Evidence[]): number | null {
     runs.at(-1)?.push(place);
   }
   const weightOf = (run: Evidence[]): number =>
-    run.reduce((sum, { start, end }) => sum + (end - start >= QUOTE ? end - start : 1), 0);
+    sumBy(run, ({ start, end }) => (end - start >= QUOTE ? end - start : 1));
   return runs.sort((a, b) => weightOf(a) - weightOf(b)).at(-1)?.[0]?.page ?? null;
 }
 
@@ -78,12 +79,7 @@ function keyOf({ column, start, end }: Evidence): string {
 
 /** Groups places by the entry that they are in. Those outside the list come under null. */
 function byEntry<Place extends { path: Path }>(places: readonly Place[], list: Path): Map<unknown, Place[]> {
-  const groups = new Map<unknown, Place[]>();
-  for (const place of places) {
-    const entry = list.every((key, at) => place.path[at] === key) ? place.path[list.length] : null;
-    if (!groups.get(entry)?.push(place)) groups.set(entry, [place]);
-  }
-  return groups;
+  return groupBy(places, ({ path }) => (isWithin(path, list) ? path[list.length] : null));
 }
 
 function withAt(value: Json, [key, ...rest]: Path, part: Json): Json {

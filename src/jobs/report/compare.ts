@@ -3,6 +3,7 @@ import { NO_COST, roundUsd, usdOf, withReply } from '../../core/cost.js';
 import { UsageError } from '../../core/errors.js';
 import { cellOf, type Row, type Status } from '../../core/item.js';
 import { canonicalJson, type Json } from '../../core/json.js';
+import { sum } from '../../core/lists.js';
 import { wilsonInterval } from '../../core/statistics.js';
 import { countByStatus, findItemsById } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
@@ -207,5 +208,5 @@ function hasOwnId({ settings }: Job, input: Row): boolean {
 }
 
 async function sizeOf(db: Db, job: Job): Promise<number> {
-  return Object.values(await countByStatus(db, job.key)).reduce((sum, each) => sum + each);
+  return sum(Object.values(await countByStatus(db, job.key)));
 }

@@ -1,5 +1,6 @@
 import type { Evidence, Row } from '../../core/item.js';
 import type { Json } from '../../core/json.js';
+import { slicesOf } from '../../core/lists.js';
 import { attemptsByItem, type StoredAttempt } from '../../ledger/attempts.js';
 import { type Item, readInputs } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
@@ -17,9 +18,7 @@ const INPUTS_AT_ONCE = 50;
 /** The evidence of each item's result, by `seq`. */
 export async function evidenceByItem(db: Db, job: Job, items: readonly Item[]): Promise<Map<number, Evidence[]>> {
   const evidence = new Map<number, Evidence[]>();
-  const answered = items.filter(hasEvidence);
-  for (let first = 0; first < answered.length; first += INPUTS_AT_ONCE) {
-    const some = answered.slice(first, first + INPUTS_AT_ONCE);
+  for (const some of slicesOf(items.filter(hasEvidence), INPUTS_AT_ONCE)) {
     const seqs = some.map(({ seq }) => seq);
     const inputs = await readInputs(db, job.key, seqs);
     const attempts = job.spec.splits ? await attemptsByItem(db, job.key, seqs) : undefined;

@@ -1,7 +1,7 @@
 import { isBlank } from '../../core/agreement.js';
 import { UsageError } from '../../core/errors.js';
 import { cellOf, foldColumn, type Row } from '../../core/item.js';
-import { isRecord, type Json, type JsonObject } from '../../core/json.js';
+import { isRecord, type Json, type JsonObject, parseJson } from '../../core/json.js';
 import { Shape } from '../../core/json-schema.js';
 import { clip } from '../../core/text.js';
 import type { Job } from '../../ledger/jobs.js';
@@ -113,9 +113,5 @@ export class GoldReader {
 
 /** A table can hold an object or a list only as JSON text. */
 export function parseGold(cell: Json): Json {
-  try {
-    return typeof cell === 'string' && /^\s*[[{]/.test(cell) ? JSON.parse(cell) : cell;
-  } catch {
-    return cell;
-  }
+  return typeof cell === 'string' && /^\s*[[{]/.test(cell) ? (parseJson(cell) ?? cell) : cell;
 }

@@ -1,4 +1,5 @@
 import type { Json, Path } from '../../core/json.js';
+import { slicesOf } from '../../core/lists.js';
 import { clip } from '../../core/text.js';
 import { type Item, transition } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
@@ -28,10 +29,10 @@ export async function reviewDisagreements(
   if (accepted.length === 0) return 0;
   return operateOn(backend, job.name, 'compare', async (_job, lock) => {
     let sent = 0;
-    for (let at = 0; at < accepted.length; at += ITEMS_A_WRITE)
+    for (const some of slicesOf(accepted, ITEMS_A_WRITE))
       sent += await lock.write(async (db) => {
         let changed = 0;
-        for (const { item, others } of accepted.slice(at, at + ITEMS_A_WRITE)) {
+        for (const { item, others } of some) {
           const issues = others.map(({ path, value }) => ({
             rule: 'disagreement',
             path,

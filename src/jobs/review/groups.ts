@@ -7,6 +7,7 @@ import type {
 } from '../../core/decision.js';
 import { UsageError } from '../../core/errors.js';
 import { STATUSES } from '../../core/item.js';
+import { slicesOf, sumBy } from '../../core/lists.js';
 import {
   type DecisionFilter,
   latestDecisionIds,
@@ -69,8 +70,7 @@ export async function summarizeDecisions(db: Db, job: Job, filter: DecisionFilte
   const summaries: DecisionSummary[] = [];
   for (const decisionId of await latestDecisionIds(db, job.key, filter)) {
     const { record, id, standings } = await outcomesOfDecision(db, job.key, decisionId);
-    const sum = (fits: (standing: Standing) => boolean): number =>
-      standings.filter(fits).reduce((total, { items }) => total + items, 0);
+    const sum = (fits: (standing: Standing) => boolean): number => sumBy(standings.filter(fits), ({ items }) => items);
     const items = sum(() => true);
     const now = STATUSES.map((status) => [status, sum((each) => each.status === status && each.since !== 'undone')]);
     summaries.push({
@@ -103,7 +103,6 @@ async function commitAll(
   earlier.forEach(add);
   const done = new Set(earlier.map(({ seq }) => seq));
   const rest = proposals.filter(({ seq }) => !done.has(seq));
-  for (let at = 0; at < rest.length; at += ITEMS_A_COMMIT)
-    (await commitDecisions(ledger, job, rest.slice(at, at + ITEMS_A_COMMIT))).forEach(add);
+  for (const some of slicesOf(rest, ITEMS_A_COMMIT)) (await commitDecisions(ledger, job, some)).forEach(add);
   return total;
 }

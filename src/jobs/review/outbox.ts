@@ -1,4 +1,5 @@
 import type { Client as TemporalClient } from '@temporalio/client';
+import { slicesOf } from '../../core/lists.js';
 import { attemptsByItem } from '../../ledger/attempts.js';
 import { attachWorkflow, runningAlone } from '../../ledger/item-workflows.js';
 import { findItems, type Item } from '../../ledger/items.js';
@@ -45,8 +46,7 @@ export async function wakeWorkflows(services: Services, job: Job): Promise<void>
 export async function startWorkflows(services: Services, job: Job, items: readonly Item[]): Promise<Item[]> {
   const { ledger } = services;
   const started: Item[] = [];
-  for (let at = 0; at < items.length; at += BATCH.workflow) {
-    const batch = items.slice(at, at + BATCH.workflow);
+  for (const batch of slicesOf(items, BATCH.workflow)) {
     const seqs = batch.map(({ seq }) => seq);
     const lacking = batch.filter(({ status, hasWorkflow }) => status === 'in_review' && !hasWorkflow);
     // If Temporal cannot be reached, nothing is left for a worker to start later.

@@ -1,4 +1,5 @@
 import { type Json, type JsonObject, valueAt } from '../../core/json.js';
+import { sumBy } from '../../core/lists.js';
 import { faultOf } from '../faults/kinds.js';
 import type { BatchRef, BatchResult, BatchStatus, LostCreate, NamedLine } from './api.js';
 import { BatchHttp, createdId, entriesOf, type Meaning, noRoute, required, textOrUndefined, unseen } from './http.js';
@@ -62,7 +63,7 @@ export class AnthropicBatches implements Wire {
     let isUndecided = false;
     for await (const batch of this.#createdSince(lost.since, signal)) {
       const id = required(batch.id, 'batch id');
-      const lines = Object.values(batch.request_counts ?? {}).reduce((sum: number, each) => sum + Number(each), 0);
+      const lines = sumBy(Object.values(batch.request_counts ?? {}), Number);
       if (lines !== lost.lines || lost.others?.includes(id) || batch.archived_at) continue;
       if (batch.processing_status !== 'ended') isUndecided = true;
       else if (await this.#isOurs({ key: lost.key, id }, signal)) return statusOf(id, batch);

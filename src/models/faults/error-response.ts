@@ -1,4 +1,5 @@
 import { isRecord, type Path, parseJson, valueAt } from '../../core/json.js';
+import { sumBy } from '../../core/lists.js';
 
 /** What a provider said in place of an answer, whichever client library carried it. */
 export interface ErrorResponse {
@@ -140,5 +141,5 @@ const UNIT_MS: Record<string, number> = { ms: 1, mil: 1, s: 1000, m: 60_000, h: 
 function durationMs(text = ''): number | undefined {
   const terms = [...text.slice(0, 40).matchAll(/(\d+(?:\.\d+)?) ?(ms|mil|s|m|h)/g)];
   if (terms.length === 0) return undefined;
-  return Math.round(terms.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0));
+  return Math.round(sumBy(terms, ([, amount, unit = '']) => Number(amount) * (UNIT_MS[unit] ?? 0)));
 }

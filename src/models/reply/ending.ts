@@ -1,6 +1,7 @@
 import type { LanguageModelV3GenerateResult } from '@ai-sdk/provider';
 import { type ModelReply, type ReplyPart, textOf } from '../../core/conversation.js';
 import { parseJson, valueAt } from '../../core/json.js';
+import { sumBy } from '../../core/lists.js';
 import { clip } from '../../core/text.js';
 import { isWindowSize } from './input-meter.js';
 import { runawayStart } from './runaway.js';
@@ -75,7 +76,7 @@ function writtenIn(part: ReplyPart): string {
 
 /** Whether most of what a reply spent went on reasoning, be that counted or shown. */
 export function mostlyReasoning({ parts, usage }: Pick<ModelReply, 'parts' | 'usage'>): boolean {
-  const balance = parts.reduce((sum, part) => sum + (part.type === 'reasoning' ? 1 : -1) * writtenIn(part).length, 0);
+  const balance = sumBy(parts, (part) => (part.type === 'reasoning' ? 1 : -1) * writtenIn(part).length);
   const thinksAloud = /^\s*<think>(?!.*<\/think>)/s.test(textOf(parts));
   return usage.reasoningTokens > usage.outputTokens / 2 || balance > 0 || thinksAloud;
 }

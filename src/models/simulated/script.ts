@@ -1,5 +1,6 @@
 import { UsageError } from '../../core/errors.js';
 import type { Json, JsonSchema } from '../../core/json.js';
+import { sumBy } from '../../core/lists.js';
 import { askedIn } from '../request/system-prompt.js';
 import { sampleOf } from './sample.js';
 import { spoil } from './spoil.js';
@@ -199,7 +200,7 @@ function logprobsOf(text: string, probability: Probability = 0.99): SimulatedRep
 }
 
 function tokensIn(texts: string[]): number {
-  return Math.ceil(texts.reduce((sum, text) => sum + text.length, 0) / 4);
+  return Math.ceil(sumBy(texts, (text) => text.length) / 4);
 }
 
 function checkStep(step: Step): void {

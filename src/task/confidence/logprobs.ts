@@ -1,5 +1,6 @@
 import type { Token } from '../../core/conversation.js';
 import type { Json, Path } from '../../core/json.js';
+import { sumBy } from '../../core/lists.js';
 import { positionsOf } from '../../core/reading/positions.js';
 
 /** The probability that the model gave to each value of its answer: the product over the tokens that spell it. */
@@ -17,7 +18,7 @@ export function probabilitiesOf(answer: Json, tokens: readonly Token[]): [Path, 
     [offset, first] = [offset + spelled.length, at + 1];
   }
   return positionsOf(answer, text).map(({ path, start, end }) => {
-    const logprob = tokens.slice(firstOf[start], endedBy[end - 1]).reduce((sum, token) => sum + token.logprob, 0);
+    const logprob = sumBy(tokens.slice(firstOf[start], endedBy[end - 1]), (token) => token.logprob);
     return [path, Math.exp(logprob)];
   });
 }

@@ -10,7 +10,7 @@ import {
   type Path,
   withoutUndefined,
 } from '../../core/json.js';
-import { Shape } from '../../core/json-schema.js';
+import { shapeAt } from '../../core/json-schema.js';
 import type { Task } from '../definition.js';
 
 export function confidenceFieldOf({ confidence }: Pick<Task, 'confidence'>): string | undefined {
@@ -65,7 +65,7 @@ export function statedConfidence(value: unknown, field: string, schema: JsonSche
   const { length } = stepsOf(field);
   return [...leaves(value as Json)].flatMap(([path, stated]): [Path, number][] => {
     if (!statesConfidence(path, field) || stated == null) return [];
-    const { branches } = path.reduce((shape, key) => shape.at(key), new Shape(schema));
+    const { branches } = shapeAt(schema, path);
     const top = topOfScale(branches);
     const share = typeof stated === 'boolean' ? Number(stated) : typeof stated === 'number' ? stated / top : Number.NaN;
     if (!(share >= 0 && share <= 1)) throw new RetryableFailure(`It must be a number from 0 to ${top}.`, { path });

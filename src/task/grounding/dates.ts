@@ -1,6 +1,7 @@
 import { datesIn } from '../../core/dates.js';
+import { addToGroup } from '../../core/lists.js';
 import { HAN_NUMBER, hanValue } from './digits.js';
-import { addRange, type Range } from './ranges.js';
+import type { Range } from './ranges.js';
 
 /** The year before each era's first. */
 const ERAS: Record<string, number> = { 令和: 2018, 平成: 1988, 昭和: 1925, 民國: 1911, 民国: 1911 };
@@ -18,10 +19,10 @@ export function indexDates(text: string): Map<string, Range[]> {
       part === '元' ? 1 : hanValue(part),
     );
     const end = start + printed.length;
-    addRange(places, `${year + (ERAS[era] ?? 0)}-${month}-${day}`, { start, end });
+    addToGroup(places, `${year + (ERAS[era] ?? 0)}-${month}-${day}`, { start, end });
     if (era) inEras.add(end);
   }
   for (const { year, monthAndDay, start, end } of datesIn(text))
-    if (!inEras.has(end)) addRange(places, `${year}-${monthAndDay}`, { start, end });
+    if (!inEras.has(end)) addToGroup(places, `${year}-${monthAndDay}`, { start, end });
   return places;
 }

@@ -1,6 +1,7 @@
+import { addToGroup } from '../../core/lists.js';
 import { readingsOf } from '../../core/numbers.js';
 import { HAN_NUMBER, hanValue } from './digits.js';
-import { addRange, type Range } from './ranges.js';
+import type { Range } from './ranges.js';
 
 const DIGITS = /(?:(?<![\p{L}\d.,])\.)?\d+(?:[.,'’]\d+){0,12}/gu;
 const SPACED_DIGITS = /(?<![\d.,])\d{1,3}(?:[ \u00a0\u202f]\d{3}){1,6}(?:[.,]\d+)?(?!\d)/g;
@@ -17,8 +18,8 @@ export function indexNumbers(text: string, original: string): Map<number, Range[
     const range = { start, end: start + digits.length };
     const negative = isNegative(text.slice(Math.max(0, start - 8), start), text.slice(range.end, range.end + 2));
     for (const number of readings) {
-      addRange(places, number, range);
-      if (negative) addRange(places, -number, range);
+      addToGroup(places, number, range);
+      if (negative) addToGroup(places, -number, range);
     }
   };
   for (const pattern of [DIGITS, SPACED_DIGITS])

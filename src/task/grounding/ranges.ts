@@ -22,9 +22,3 @@ export function inTextOrder(ranges: readonly Range[]): Range[] {
     .toSorted((a, b) => a.start - b.start || b.end - a.end)
     .filter(({ start }, at, sorted) => start !== sorted[at - 1]?.start);
 }
-
-export function addRange<Key>(index: Map<Key, Range[]>, key: Key, range: Range): void {
-  const ranges = index.get(key);
-  if (ranges) ranges.push(range);
-  else index.set(key, [range]);
-}

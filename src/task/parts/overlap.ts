@@ -1,4 +1,5 @@
 import { canonicalJson, isRecord, type Json, type JsonObject, leaves } from '../../core/json.js';
+import { addToGroup } from '../../core/lists.js';
 import { TextIndex } from '../grounding/text-index.js';
 import type { Stretch } from './cut.js';
 import { wholeText } from './texts.js';
@@ -90,8 +91,7 @@ function placed(
   const entries = list.answer as Json[];
   const values = entries.map((entry) => [...new Set(quotablesOf(entry))]);
   const holders = new Map<Quotable, number[]>();
-  for (const [at, own] of values.entries())
-    for (const value of own) if (!holders.get(value)?.push(at)) holders.set(value, [at]);
+  for (const [at, own] of values.entries()) for (const value of own) addToGroup(holders, value, at);
 
   const matches = new Map([...holders.keys()].map((value) => [value, find(value, list)]));
   const all = [...matches.values()].flat();

@@ -1,10 +1,11 @@
 import type { JSX } from 'preact';
+import { sum } from '../../../src/core/lists.js';
 import { number, percent } from '../ui/format.js';
 import { Bar } from './bar.js';
 
 /** `passed` is how many items passed at their first attempt, their second, and so on. */
 export function AttemptsChart({ passed }: { passed: readonly number[] }): JSX.Element {
-  const total = passed.reduce((sum, each) => sum + each, 0);
+  const total = sum(passed);
   if (total === 0) return <p class="muted">No item has passed yet.</p>;
   return (
     <ol class="bars">

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { isForCertificate } from '../../../src/core/certify/drawn.js';
+import { sumBy } from '../../../src/core/lists.js';
 import type { GroupKey } from '../../../src/core/review-api.js';
 import { count } from '../../../src/core/text.js';
 import type { ReviewGroup } from '../../../src/core/views.js';
@@ -26,7 +27,10 @@ const isSame = (a: GroupKey, b: GroupKey): boolean => a.rule === b.rule && a.fie
 
 /** How many items wait in `group`, or in all of them. */
 export function waitingIn(groups: readonly ReviewGroup[], group?: GroupKey): number {
-  return groups.filter((each) => !group || isSame(each, group)).reduce((sum, each) => sum + each.count, 0);
+  return sumBy(
+    groups.filter((each) => !group || isSame(each, group)),
+    (each) => each.count,
+  );
 }
 
 export function QueueScreen({ job, group }: { job: string; group: GroupKey | undefined }): JSX.Element {

@@ -1,5 +1,5 @@
 import type { Row, Span } from '../../../src/core/item.js';
-import { formatPath, type Json, leaves, type Path, valueAt } from '../../../src/core/json.js';
+import { formatPath, isWithin, type Json, leaves, type Path, valueAt } from '../../../src/core/json.js';
 import { escapeRegExp } from '../../../src/core/text.js';
 
 const MAX_MATCHES = 1000;
@@ -51,11 +51,7 @@ export function matchesOf(input: Row, path: Path, leaf: unknown, found: Span | u
 export function neighbourOf(spans: readonly Span[], path: Path): Span | undefined {
   const parent = path.slice(0, -1);
   if (parent.length === 0 || typeof path.at(-1) === 'number') return undefined;
-  return spans.filter((span) => isWithin(span, parent)).sort((a, b) => b.end - b.start - (a.end - a.start))[0];
-}
-
-export function isWithin(span: Span, path: Path): boolean {
-  return path.every((key, at) => key === span.path[at]);
+  return spans.filter((span) => isWithin(span.path, parent)).sort((a, b) => b.end - b.start - (a.end - a.start))[0];
 }
 
 /** The page that a place is on, from 1. Undefined if its text has no page breaks. */

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { fileOf, type Row, type Span } from '../../../src/core/item.js';
-import { formatPath, type Json, type Path } from '../../../src/core/json.js';
+import { formatPath, isWithin, type Json, type Path } from '../../../src/core/json.js';
 import type { Issue } from '../../../src/core/verdict.js';
 import type { ItemDetail } from '../../../src/core/views.js';
 import { enterField } from '../form/focus.js';
@@ -11,7 +11,7 @@ import { useKeys } from '../state/keys.js';
 import { Action } from '../ui/action.js';
 import { number } from '../ui/format.js';
 import { FileView } from './file-view.js';
-import { isWithin, neighbourOf, pageOf, segmentsOf, spansOf } from './highlights.js';
+import { neighbourOf, pageOf, segmentsOf, spansOf } from './highlights.js';
 import { type Place, usePlace } from './place.js';
 
 interface SourceProps {
@@ -71,7 +71,7 @@ export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element
 /** The field that the source opens at: the first at fault that has a place or is near one, or else the first with a place. */
 function openingField(spans: readonly Span[], issues: readonly Issue[]): Path | undefined {
   for (const { path } of issues) {
-    const own = path.length > 0 && spans.find((span) => isWithin(span, path));
+    const own = path.length > 0 && spans.find((span) => isWithin(span.path, path));
     if (own) return own.path;
     if (neighbourOf(spans, path)) return path;
   }

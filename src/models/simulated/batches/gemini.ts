@@ -1,4 +1,5 @@
 import { isRecord, parseJson, valueAt } from '../../../core/json.js';
+import { sumBy } from '../../../core/lists.js';
 import { jsonOf, linesIn, mustBe, ok, pageOf, Refusal, type Route, type ServerRequest } from '../route.js';
 import type { HttpResponse } from '../script.js';
 import type { BatchStore, ServerBatch, ServerFile, ServerLine } from './store.js';
@@ -57,7 +58,7 @@ export function geminiRoutes(store: BatchStore): Route[] {
   function takeChunk({ url, headers, body }: ServerRequest): HttpResponse {
     const begun = uploads.get(url.searchParams.get('upload_id') ?? '');
     mustBe(begun, 'No such upload.');
-    const offset = begun.chunks.reduce((sum, chunk) => sum + chunk.length, 0);
+    const offset = sumBy(begun.chunks, (chunk) => chunk.length);
     mustBe(headers['x-goog-upload-offset'] === String(offset), `The offset must be ${offset}.`);
     begun.chunks.push(body);
     if (!headers['x-goog-upload-command']?.includes('finalize')) return ok('', { 'x-goog-upload-status': 'active' });

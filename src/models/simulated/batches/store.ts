@@ -1,6 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import type { IncomingHttpHeaders } from 'node:http';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { sumBy } from '../../../core/lists.js';
 import { messageOf } from '../../../core/text.js';
 import type { Api } from '../formats.js';
 import { type BatchAction, mustBe, Refusal, type ServerRequest } from '../route.js';
@@ -138,7 +139,7 @@ export class BatchStore {
   }
 
   hasRoomFor(lines: number): boolean {
-    const waiting = this.batches.reduce((sum, batch) => sum + (batch.endedAt ? 0 : batch.lines.length), 0);
+    const waiting = sumBy(this.batches, (batch) => (batch.endedAt ? 0 : batch.lines.length));
     return waiting + lines <= (this.script.queueLines ?? Number.POSITIVE_INFINITY);
   }
 
