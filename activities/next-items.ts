@@ -1,5 +1,6 @@
 import { isPaused, passIsDue } from '../src/jobs/passes.js';
-import { itemsForLane, meanInputSize } from '../src/ledger/items.js';
+import { itemsForLane } from '../src/ledger/due.js';
+import { meanInputSize } from '../src/ledger/inputs.js';
 import type { LanePage, Scope } from '../src/protocol/activities.js';
 import type { Runtime } from './runtime/runtime.js';
 

@@ -9,8 +9,8 @@ import { NO_USAGE } from '../src/core/conversation.js';
 import type { Judgement, Reply } from '../src/core/reply.js';
 import { writeAtomically } from '../src/files/atomic.js';
 import { xlsxBytes } from '../src/files/write/xlsx.js';
+import { encode } from '../src/ledger/encoding.js';
 import { openLedger } from '../src/ledger/ledger.js';
-import { encode } from '../src/ledger/tables.js';
 import { callClient, type Footprint } from './harness/client-call.js';
 
 const MAX_SECONDS = 30;

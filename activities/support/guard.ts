@@ -1,7 +1,9 @@
 import type { Verdict } from '../../src/core/verdict.js';
 import { withoutHiddenValues } from '../../src/jobs/review/hide.js';
+import { hasDue } from '../../src/ledger/due.js';
 import { itemsAround } from '../../src/ledger/figures.js';
-import { hasDue, type Item, readInput } from '../../src/ledger/items.js';
+import { readInput } from '../../src/ledger/inputs.js';
+import type { Item } from '../../src/ledger/items.js';
 import { findJob, type Job, saveRecent } from '../../src/ledger/jobs.js';
 import type { Db, Pause } from '../../src/ledger/tables.js';
 

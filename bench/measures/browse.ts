@@ -1,9 +1,10 @@
 import { strictEqual } from 'node:assert';
 import { join } from 'node:path';
 import { connect } from '../../src/client/index.js';
-import { pagesOfItems, transition } from '../../src/ledger/items.js';
+import { pagesOfItems } from '../../src/ledger/items.js';
 import { requireJob } from '../../src/ledger/jobs.js';
 import { type LedgerOptions, openLedger } from '../../src/ledger/ledger.js';
+import { transition } from '../../src/ledger/transitions.js';
 import { hasPostgres, startPostgres } from '../../test/support/postgres.js';
 import { serveReviews } from '../../web/server/serve.js';
 import type { Figure, Measure } from '../harness/measure.js';

@@ -23,7 +23,8 @@ import { keyOf } from '../jobs/review/history.js';
 import { type Invitations, invitationsOf } from '../jobs/review/invitations.js';
 import { checkDecision, decide, thenSignal } from '../jobs/review/send.js';
 import type { DecisionFilter } from '../ledger/decisions.js';
-import { type Item, readFile, readInput, requireItem } from '../ledger/items.js';
+import { readFile, readInput } from '../ledger/inputs.js';
+import { type Item, requireItem } from '../ledger/items.js';
 import { type Job, requireJob } from '../ledger/jobs.js';
 import { setClaim, waitingGroups, waitingItems } from '../ledger/reviews.js';
 import type { Db } from '../ledger/tables.js';
@@ -130,7 +131,7 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
         import('../jobs/calls/check-value.js'),
       ]);
       const about = { ledger, job, item, task: (await taskOf(job, task)).task };
-      const { value: stored, ...check } = await checkValue(about, value, { buy: false });
+      const { value: stored, ...check } = await checkValue(about, value, { mayCall: false });
       const rewrites = changesBetween(value, stored);
       return rewrites.length > 0 ? { ...check, rewrites } : check;
     },

@@ -1,6 +1,6 @@
 import type { Client as TemporalClient, WorkflowHandle } from '@temporalio/client';
 import { openBatchesOf } from '../ledger/batches.js';
-import { hasDue } from '../ledger/items.js';
+import { hasDue } from '../ledger/due.js';
 import { type Job, stopsEveryCall } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
 import { passTaskQueue, passWorkflowId } from '../protocol/ids.js';

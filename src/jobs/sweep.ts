@@ -1,8 +1,9 @@
 import { isDisputed } from '../ledger/endings.js';
-import { type Change, type Item, pagesOfItems, requireItem, transition } from '../ledger/items.js';
+import { type Item, pagesOfItems, requireItem } from '../ledger/items.js';
 import { findJob, type Job, pauseJob, unpauseJob } from '../ledger/jobs.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Db, Operation, Sweep } from '../ledger/tables.js';
+import { type Change, transition } from '../ledger/transitions.js';
 import type { JobLock } from './lock.js';
 
 type Retry = Extract<Sweep, { kind: 'retry' }>;

@@ -1,7 +1,7 @@
 import type { Retries, WorkState } from '../core/work-state.js';
 import { hasLiveWorker, refusalsOf } from '../ledger/assignments.js';
+import { countRetries } from '../ledger/due.js';
 import { runningAlone } from '../ledger/item-workflows.js';
-import { countRetries } from '../ledger/items.js';
 import type { Job } from '../ledger/jobs.js';
 import type { Db } from '../ledger/tables.js';
 import { isPaused, passIsDue } from './passes.js';

@@ -2,8 +2,9 @@ import type { Row } from '../core/item.js';
 import type { Json } from '../core/json.js';
 import { groupBy, slicesOf } from '../core/lists.js';
 import { decisionsByItem } from './decisions.js';
-import { readInputs } from './items.js';
-import { type Db, decode } from './tables.js';
+import { decode } from './encoding.js';
+import { readInputs } from './inputs.js';
+import type { Db } from './tables.js';
 
 const PAGE = 200;
 

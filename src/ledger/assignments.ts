@@ -1,4 +1,5 @@
-import { type Db, decode, encode, type Tables } from './tables.js';
+import { decode, encode } from './encoding.js';
+import type { Db, Tables } from './tables.js';
 import { isKnownDead } from './workers.js';
 
 // Which workers take a job's passes, so that its status can say whether pending items are being worked on.

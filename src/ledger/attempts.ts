@@ -4,9 +4,10 @@ import type { Json } from '../core/json.js';
 import type { Judgement, Reply } from '../core/reply.js';
 import { type StoredCall, toCall } from './calls.js';
 import { nameOf } from './claims.js';
+import { decode, encode } from './encoding.js';
 import { given } from './given.js';
 import type { ItemKey } from './items.js';
-import { type Db, decode, encode, type Tables } from './tables.js';
+import type { Db, Tables } from './tables.js';
 
 export interface AttemptKey extends ItemKey {
   round: number;

@@ -2,10 +2,11 @@ import { type Selectable, sql, type UpdateObject } from 'kysely';
 import type { BatchRoute, SentPrompt } from '../core/conversation.js';
 import type { Batch } from './batches.js';
 import { type CallKey, recordedAmong } from './claims.js';
+import { type Encoded, flag } from './encoding.js';
 import type { ItemKey } from './items.js';
 import type { Job } from './jobs.js';
 import { savePrompts } from './prompts.js';
-import { type Db, type Encoded, flag, type Tables } from './tables.js';
+import type { Db, Tables } from './tables.js';
 
 /** The columns are described in `batch-tables.ts`. */
 export type Line = Selectable<Tables['batch_lines']>;

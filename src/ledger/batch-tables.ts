@@ -3,7 +3,8 @@ import type { BatchState } from '../core/batches.js';
 import type { BatchRoute } from '../core/conversation.js';
 import type { JsonObject } from '../core/json.js';
 import type { Purpose } from '../core/reply.js';
-import type { Encoded, Flag, Optional } from './tables.js';
+import type { Encoded, Flag } from './encoding.js';
+import type { Optional } from './tables.js';
 
 interface LineKey {
   job: string;

@@ -2,7 +2,8 @@ import { type Insertable, type Selectable, sql, type Updateable } from 'kysely';
 import type { BatchState } from '../core/batches.js';
 import type { BatchRoute } from '../core/conversation.js';
 import { dropUnsent } from './batch-lines.js';
-import { type Db, decode, type Encoded, type Tables } from './tables.js';
+import { decode, type Encoded } from './encoding.js';
+import type { Db, Tables } from './tables.js';
 
 /** A provider batch. The columns are described in `batch-tables.ts`. */
 export interface Batch {

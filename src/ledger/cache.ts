@@ -1,5 +1,6 @@
 import type { Reply } from '../core/reply.js';
-import { type Db, decode } from './tables.js';
+import { decode } from './encoding.js';
+import type { Db } from './tables.js';
 
 // The cache is the recorded calls themselves, found by their cache keys. So it goes with the jobs that hold them.
 

@@ -3,8 +3,9 @@ import type { SentPrompt } from '../core/conversation.js';
 import { NO_COST, withReply } from '../core/cost.js';
 import { costOf, finishOf, isReusable, type Purpose, type Reply } from '../core/reply.js';
 import { type CallKey, claimsAmong, nameOf, recordedAmong } from './claims.js';
+import { decode, encode } from './encoding.js';
 import { savePrompts } from './prompts.js';
-import { type Db, decode, encode, type Tables } from './tables.js';
+import type { Db, Tables } from './tables.js';
 
 /** A recorded call. The columns are described in `tables.ts`. */
 export interface StoredCall extends CallKey {

@@ -1,7 +1,8 @@
 import { type CertificateState, MODEL_REVIEWER } from '../core/certify/certificate.js';
 import type { Plan } from '../core/certify/plan.js';
+import { decode, type Encoded, encode, flag } from './encoding.js';
 import { exists } from './selection.js';
-import { type Db, decode, type Encoded, encode, flag } from './tables.js';
+import type { Db } from './tables.js';
 
 /** A job's latest certificate. The columns are described in `tables.ts`. */
 export interface StoredCertificate {

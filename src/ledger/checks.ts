@@ -3,8 +3,9 @@ import type { Selectable } from 'kysely';
 import type { Finding } from '../core/certify/next.js';
 import type { Labelled } from '../core/certify/survey.js';
 import type { Json } from '../core/json.js';
+import { decode, encode, flag } from './encoding.js';
 import type { Item, ItemKey } from './items.js';
-import { type Db, decode, encode, flag, type HeldResult, type Tables } from './tables.js';
+import type { Db, HeldResult, Tables } from './tables.js';
 
 /** The columns are described in `tables.ts`. */
 export interface Check {

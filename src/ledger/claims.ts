@@ -4,9 +4,10 @@ import { ProviderFault } from '../core/fault.js';
 import { sumBy } from '../core/lists.js';
 import { runStartOf } from '../core/settings.js';
 import { cacheKeysIn } from './cache.js';
+import { decode } from './encoding.js';
 import type { ItemKey } from './items.js';
 import { stopsEveryCall } from './jobs.js';
-import { type Db, decode, type Pause, type Tables } from './tables.js';
+import type { Db, Pause, Tables } from './tables.js';
 
 export interface CallKey extends ItemKey {
   key: string;

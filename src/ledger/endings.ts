@@ -2,8 +2,9 @@ import type { Ending } from '../core/policy.js';
 import { acceptedValue, type Judgement } from '../core/reply.js';
 import type { Issue } from '../core/verdict.js';
 import type { StoredAttempt } from './attempts.js';
-import type { Change, Item, Rated } from './items.js';
+import type { Item } from './items.js';
 import type { Job } from './jobs.js';
+import type { Change, Rated } from './transitions.js';
 
 export const AUDIT_ISSUE: Issue = {
   rule: 'audit',

@@ -1,4 +1,5 @@
-import { type Db, decode, encode } from './tables.js';
+import { decode, encode } from './encoding.js';
+import type { Db } from './tables.js';
 
 export interface Invitation {
   name: string;

@@ -2,8 +2,9 @@ import type { Selectable } from 'kysely';
 import { usdOf } from '../core/cost.js';
 import { UsageError } from '../core/errors.js';
 import type { KeptSettings, Spec } from '../core/settings.js';
+import { decode, encode } from './encoding.js';
 import { withdrawExamples } from './examples.js';
-import { type Db, decode, encode, type Pause, type Tables } from './tables.js';
+import type { Db, Pause, Tables } from './tables.js';
 
 /** What a job runs, and how. */
 export interface JobSetup {

@@ -1,4 +1,5 @@
-import { type Db, decode, encode, type Operation } from './tables.js';
+import { decode, encode } from './encoding.js';
+import type { Db, Operation } from './tables.js';
 import { isKnownDead, thisHost } from './workers.js';
 
 /** How long a holder may be silent before it counts as dead. One on this machine is known dead at once. */

@@ -1,7 +1,8 @@
 import { sql } from 'kysely';
 import { slicesOf } from '../core/lists.js';
+import { encode } from './encoding.js';
 import { given } from './given.js';
-import { type Db, encode } from './tables.js';
+import type { Db } from './tables.js';
 
 // A position need not be whole. So a row that is added or moved goes between its neighbours, which stay as they are.
 

@@ -1,7 +1,9 @@
-import { countByStatus, type Item, type ItemKey, toItem } from './items.js';
+import { decode, encode } from './encoding.js';
+import { type Item, type ItemKey, toItem } from './items.js';
 import type { Job } from './jobs.js';
 import { exists, type Items } from './selection.js';
-import { type Db, decode, encode, type Group } from './tables.js';
+import type { Db, Group } from './tables.js';
+import { countByStatus } from './tallies.js';
 
 export interface WaitingFilter {
   group?: Group;

@@ -1,8 +1,8 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { ItemOrder } from '../core/browsing.js';
 import { RATED_STATUSES, type Status } from '../core/item.js';
+import { encode } from './encoding.js';
 import type { Ledger } from './ledger.js';
-import { encode } from './tables.js';
 
 export interface ItemFilter {
   id?: string;

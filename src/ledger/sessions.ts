@@ -4,8 +4,9 @@ import type { JsonObject } from '../core/json.js';
 import { messagesOf, type ToolEntry } from '../core/session.js';
 import type { SessionAddress } from '../protocol/activities.js';
 import { attemptsOf } from './attempts.js';
+import { decode, encode } from './encoding.js';
 import { findItem, type ItemKey } from './items.js';
-import { type Db, decode, encode, type Tables } from './tables.js';
+import type { Db, Tables } from './tables.js';
 
 /** One thing that a user said to a session. The columns are described in `tables.ts`. */
 export interface Turn extends SessionAddress {

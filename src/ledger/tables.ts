@@ -12,21 +12,7 @@ import type { ToolEntry } from '../core/session.js';
 import type { Settings, Spec } from '../core/settings.js';
 import type { Issue } from '../core/verdict.js';
 import type { BatchTables } from './batch-tables.js';
-
-declare const holds: unique symbol;
-
-/** JSON text. All users' text is stored so, because neither database keeps a NUL in a text column. */
-export type Encoded<T> = string & { readonly [holds]: T };
-
-export function encode<T>(value: T): Encoded<T> {
-  return JSON.stringify(value) as Encoded<T>;
-}
-
-export function decode<T>(text: Encoded<T>): T;
-export function decode<T>(text: Encoded<T> | null): T | null;
-export function decode<T>(text: Encoded<T> | null): T | null {
-  return text === null ? null : JSON.parse(text);
-}
+import type { Encoded, Flag } from './encoding.js';
 
 /** Why a job does not go on. */
 export interface Pause {
@@ -77,12 +63,6 @@ export interface HeldResult {
 
 /** A message's examples are stored as their hashes, so that their text is in one place, from which a purge removes it. */
 export type StoredMessage = SentPrompt['messages'][number] & { examples?: string[] };
-
-export type Flag = 0 | 1;
-
-export function flag(isSet: boolean | undefined): Flag {
-  return isSet ? 1 : 0;
-}
 
 export type Optional<T> = Generated<T | null>;
 

@@ -1,5 +1,8 @@
 import type { Selectable } from 'kysely';
-import { type Db, decode, type Tables } from './tables.js';
+import { STATUSES, type Status } from '../core/item.js';
+import { sumBy } from '../core/lists.js';
+import { decode } from './encoding.js';
+import type { Db, Tables } from './tables.js';
 
 // Triggers on `items` keep these counts, so nothing here reads an item.
 
@@ -11,7 +14,13 @@ export function talliesOf(db: Db, job: string): Promise<Tally[]> {
 }
 
 export function sumOf(tallies: readonly Tally[], matches: (tally: Tally) => boolean): number {
-  return tallies.reduce((sum, tally) => (matches(tally) ? sum + tally.items : sum), 0);
+  return sumBy(tallies.filter(matches), ({ items }) => items);
+}
+
+export async function countByStatus(db: Db, job: string): Promise<Record<Status, number>> {
+  const tallies = await talliesOf(db, job);
+  const counts = STATUSES.map((status) => [status, sumOf(tallies, (tally) => tally.status === status)]);
+  return Object.fromEntries(counts);
 }
 
 /** The rules that have ever sent one of the job's items to review, and the reviewers who have decisions standing. */

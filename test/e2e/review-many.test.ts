@@ -1,8 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { RetryableFailure } from '../../src/index.js';
-import { findItem, transition } from '../../src/ledger/items.js';
+import { findItem } from '../../src/ledger/items.js';
 import { findJob } from '../../src/ledger/jobs.js';
+import { transition } from '../../src/ledger/transitions.js';
 import { start } from '../../worker/index.js';
 import { gate } from '../chaos/support.js';
 import { open } from '../ledger/support.js';

@@ -2,11 +2,12 @@ import { sql } from 'kysely';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { deliver } from '../../src/jobs/review/outbox.js';
 import { attachWorkflow } from '../../src/ledger/item-workflows.js';
-import { findItem, transition } from '../../src/ledger/items.js';
+import { findItem } from '../../src/ledger/items.js';
 import { initial } from '../../src/ledger/migrations/001-initial.js';
 import { owedInTurn } from '../../src/ledger/migrations/002-owed-in-turn.js';
 import { waitingRows } from '../../src/ledger/migrations/005-waiting-rows.js';
 import { hasUnsent, unsent } from '../../src/ledger/outbox.js';
+import { transition } from '../../src/ledger/transitions.js';
 import { JOB, onBothDatabases, open, withJob } from './support.js';
 
 // Temporal is stood in for here, because a real one cannot be made to fail or hang between two steps.

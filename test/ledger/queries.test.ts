@@ -7,23 +7,18 @@ import { attemptsOf, saveJudgements, totalsByItem } from '../../src/ledger/attem
 import { recordReplies } from '../../src/ledger/calls.js';
 import { claimCalls, releaseClaim } from '../../src/ledger/claims.js';
 import { decisionsOf, recordDecisions } from '../../src/ledger/decisions.js';
+import { itemsForLane } from '../../src/ledger/due.js';
 import { figuresOf, settlingRate } from '../../src/ledger/figures.js';
+import { readFile, readInput } from '../../src/ledger/inputs.js';
 import { addFile, addItems } from '../../src/ledger/intake.js';
-import {
-  countByStatus,
-  findItem,
-  itemsForLane,
-  pagesOfItems,
-  readFile,
-  readInput,
-  transition,
-  transitionAll,
-} from '../../src/ledger/items.js';
+import { findItem, pagesOfItems } from '../../src/ledger/items.js';
 import { deleteJob, listJobs, pauseJob, rankOfSample, setSample } from '../../src/ledger/jobs.js';
 import { tokenDetails } from '../../src/ledger/migrations/012-token-details.js';
 import { moveItems, movesFor } from '../../src/ledger/order.js';
 import { bookPace } from '../../src/ledger/paces.js';
 import { countWaiting, setClaim, waitingGroups, waitingItems } from '../../src/ledger/reviews.js';
+import { countByStatus } from '../../src/ledger/tallies.js';
+import { transition, transitionAll } from '../../src/ledger/transitions.js';
 import { removeDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
 import { attempt, claim, JOB, onBothDatabases, open, recording, withJob } from './support.js';
 

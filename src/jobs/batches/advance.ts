@@ -2,7 +2,7 @@ import { UsageError } from '../../core/errors.js';
 import { ProviderFault } from '../../core/fault.js';
 import { dueLinesOf, returnDueLines } from '../../ledger/batch-lines.js';
 import { type Batch, openBatchesOf, wantCancelled } from '../../ledger/batches.js';
-import { itemsForLane } from '../../ledger/items.js';
+import { itemsForLane } from '../../ledger/due.js';
 import { findJob, type Job } from '../../ledger/jobs.js';
 import { operationState } from '../../ledger/operations.js';
 import { mayPoll } from '../passes.js';

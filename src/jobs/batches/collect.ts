@@ -17,8 +17,9 @@ import {
 import { type Batch, endBatch, findBatch, forgetTrials, writeOff } from '../../ledger/batches.js';
 import { recordReplies } from '../../ledger/calls.js';
 import { nameOf, raiseReservations } from '../../ledger/claims.js';
+import { decode, encode } from '../../ledger/encoding.js';
 import { findItems } from '../../ledger/items.js';
-import { type Db, decode, encode, type Pause } from '../../ledger/tables.js';
+import type { Db, Pause } from '../../ledger/tables.js';
 import type { BatchApi, BatchResult, BatchStatus, LineOutcome } from '../../models/batches/api.js';
 import { type BatchContext, lineIdOf, nameOfBatch, pauseFor, seqOfLineId } from './context.js';
 import { MAX_FAILURES } from './queue.js';

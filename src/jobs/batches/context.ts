@@ -2,9 +2,10 @@ import { createHash } from 'node:crypto';
 import type { BatchRoute } from '../../core/conversation.js';
 import type { Batch } from '../../ledger/batches.js';
 import type { CallKey } from '../../ledger/claims.js';
+import { decode, type Encoded } from '../../ledger/encoding.js';
 import { type Job, pauseJob } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { decode, type Encoded, type Pause } from '../../ledger/tables.js';
+import type { Pause } from '../../ledger/tables.js';
 import type { BatchApi } from '../../models/batches/api.js';
 import type { CallListener } from '../calls/events.js';
 

@@ -1,6 +1,6 @@
 import { ProviderFault } from '../../core/fault.js';
 import { type Batch, batchIdsSince, updateBatch } from '../../ledger/batches.js';
-import { encode } from '../../ledger/tables.js';
+import { encode } from '../../ledger/encoding.js';
 import { isAlive } from '../../ledger/workers.js';
 import type { BatchApi, BatchStatus } from '../../models/batches/api.js';
 import { Collection } from './collect.js';

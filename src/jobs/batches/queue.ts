@@ -5,7 +5,7 @@ import type { Reply } from '../../core/reply.js';
 import { type Line, linesOfItem, type NewLine, queueLines } from '../../ledger/batch-lines.js';
 import { findTrial, saveTrial, type Trial } from '../../ledger/batches.js';
 import { recordedAmong } from '../../ledger/claims.js';
-import { decode, encode } from '../../ledger/tables.js';
+import { decode, encode } from '../../ledger/encoding.js';
 import type { BatchApi } from '../../models/batches/api.js';
 import type { Model } from '../../models/model.js';
 import { mostPrefixTokens } from '../../models/tokens.js';

@@ -21,8 +21,9 @@ import {
   reservedUsdOf,
   updateBatch,
 } from '../../ledger/batches.js';
+import { decode, encode, flag } from '../../ledger/encoding.js';
 import { findJob, type Job } from '../../ledger/jobs.js';
-import { type Db, decode, encode, flag } from '../../ledger/tables.js';
+import type { Db } from '../../ledger/tables.js';
 import type { BatchApi, NamedLine } from '../../models/batches/api.js';
 import { apiOf, type BatchContext, lineIdOf, pauseFor, pollMsOf } from './context.js';
 

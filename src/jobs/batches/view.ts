@@ -1,7 +1,8 @@
 import { type BatchView, wasRefused } from '../../core/batches.js';
 import { batchesOf } from '../../ledger/batches.js';
+import { decode } from '../../ledger/encoding.js';
 import type { Job } from '../../ledger/jobs.js';
-import { type Db, decode } from '../../ledger/tables.js';
+import type { Db } from '../../ledger/tables.js';
 
 /** A batch that the provider would not take is shown only while its lines wait to be sent again. */
 export async function batchViewsOf(db: Db, job: Job): Promise<BatchView[]> {

@@ -5,8 +5,9 @@ import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parseJson } from '../../core/json.js';
 import type { Issue } from '../../core/verdict.js';
-import { findItem, type Item, transition } from '../../ledger/items.js';
+import { findItem, type Item } from '../../ledger/items.js';
 import type { Ledger } from '../../ledger/ledger.js';
+import { transition } from '../../ledger/transitions.js';
 import { isRunning } from '../../ledger/workers.js';
 import type { CallListener } from './events.js';
 

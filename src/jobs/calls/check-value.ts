@@ -1,6 +1,7 @@
 import type { DraftCheck } from '../../core/decision.js';
 import type { Json } from '../../core/json.js';
-import { type Item, readInput } from '../../ledger/items.js';
+import { readInput } from '../../ledger/inputs.js';
+import type { Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { checkDraft } from '../../task/check-draft.js';
@@ -13,27 +14,27 @@ const MAX_WAIT_MS = { typing: 3000, deciding: 60_000 };
 /**
  * Checks a reviewer's value by the task's schema and validators. `value` is the result that it would make.
  *
- * Without `buy`, as for the page's live check, only recorded calls are used, and a rule that needs a new one is listed
+ * Without `mayCall`, as for the page's live check, only recorded calls are used, and a rule that needs a new one is listed
  * under `unchecked`. With it, as for a decision, new calls go through the gate, and a rule that still cannot run is an
  * issue, which the reviewer may override.
  */
 export async function checkValue(
   { item, ...about }: { ledger: Ledger; job: Job; task: Task; item: Item },
   draft: Json,
-  { buy }: { buy: boolean },
+  { mayCall }: { mayCall: boolean },
 ): Promise<DraftCheck & { value: Json }> {
   const { ledger, job, task } = about;
   const input = await readInput(ledger.read, item);
   return withGate(about, async (gate) => {
     const scope = { job, item, round: item.round, number: 0, work: 'command', purpose: 'review' } as const;
-    const caller = gate.caller(buy ? scope : { ...scope, onMissing() {} });
+    const caller = gate.caller(mayCall ? scope : { ...scope, onMissing() {} });
     const giveUp = setTimeout(
       () => gate.close('The provider is not answering.'),
-      MAX_WAIT_MS[buy ? 'deciding' : 'typing'],
+      MAX_WAIT_MS[mayCall ? 'deciding' : 'typing'],
     );
     const { unchecked, ...check } = await checkDraft(caller, task, draft, input).finally(() => clearTimeout(giveUp));
     if (unchecked.length === 0) return check;
-    return buy
+    return mayCall
       ? { ...check, issues: [...check.issues, ...unchecked] }
       : { ...check, unchecked: unchecked.map(({ rule }) => rule) };
   });

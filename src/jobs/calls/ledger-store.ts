@@ -16,8 +16,10 @@ import {
   releaseClaim,
   type WorkKind,
 } from '../../ledger/claims.js';
-import { findItem, type Item, readFile, transition } from '../../ledger/items.js';
+import { readFile } from '../../ledger/inputs.js';
+import { findItem, type Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
+import { transition } from '../../ledger/transitions.js';
 import { SIMULATED } from '../../models/providers/connection.js';
 import { sleep } from '../../resilience/wait.js';
 import type { BatchableCall, Call, CallStore, Sending } from '../../task/calls/store.js';

@@ -3,8 +3,10 @@ import { hasValue, STATUSES } from '../../core/item.js';
 import { findCertificate, type Ranking, readRanking, updateCertificate } from '../../ledger/certificates.js';
 import { addChecks, type Check, findingsByRank, openChecks } from '../../ledger/checks.js';
 import { heldForCheck } from '../../ledger/endings.js';
-import { countByStatus, findItems, type Item, transition } from '../../ledger/items.js';
+import { findItems, type Item } from '../../ledger/items.js';
 import type { Db } from '../../ledger/tables.js';
+import { countByStatus } from '../../ledger/tallies.js';
+import { transition } from '../../ledger/transitions.js';
 
 /** The most items that go to review at once, so that the decision which brings them stays quick. */
 const PORTION = 2000;

@@ -4,9 +4,10 @@ import type { DecisionRecord } from '../../core/decision.js';
 import { type StoredCertificate, voidCertificate } from '../../ledger/certificates.js';
 import { type Check, findCheck, saveFinding } from '../../ledger/checks.js';
 import { heldForCheck } from '../../ledger/endings.js';
-import type { Change, Item } from '../../ledger/items.js';
+import type { Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
+import type { Change } from '../../ledger/transitions.js';
 import { isCorrection } from '../../task/confidence/stated.js';
 
 /**

@@ -12,9 +12,11 @@ import {
   updateCertificate,
 } from '../../ledger/certificates.js';
 import { openChecks } from '../../ledger/checks.js';
-import { countByStatus, findItem, transition } from '../../ledger/items.js';
+import { findItem } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
+import { countByStatus } from '../../ledger/tallies.js';
+import { transition } from '../../ledger/transitions.js';
 import { advance, countValues } from './advance.js';
 
 /** Ranks the job's values, draws the sample and sends its first items to review, unless a certificate is already there. */

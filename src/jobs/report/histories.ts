@@ -4,7 +4,8 @@ import { acceptedValue } from '../../core/reply.js';
 import { attemptsByItem, type StoredAttempt } from '../../ledger/attempts.js';
 import { askedByItem, type StoredCall } from '../../ledger/calls.js';
 import { repliesOf } from '../../ledger/endings.js';
-import { type Item, pagesOfItems, readInputs } from '../../ledger/items.js';
+import { readInputs } from '../../ledger/inputs.js';
+import { type Item, pagesOfItems } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
 

@@ -23,8 +23,9 @@ import {
 } from '../../ledger/attempts.js';
 import type { StoredCall } from '../../ledger/calls.js';
 import { decisionsByItem, decisionsOf } from '../../ledger/decisions.js';
+import { readInputs } from '../../ledger/inputs.js';
 import { inputRevisionOf } from '../../ledger/intake.js';
-import { type Item, pagesOfItems, readInputs } from '../../ledger/items.js';
+import { type Item, pagesOfItems } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
 import { NOT_REVIEWED, reviewFactsOf } from '../review/history.js';

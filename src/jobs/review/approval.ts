@@ -7,11 +7,12 @@ import type { Issue } from '../../core/verdict.js';
 import { describeIssue } from '../../core/verdict.js';
 import { attemptsOf } from '../../ledger/attempts.js';
 import { standInValue } from '../../ledger/checks.js';
-import type { Change, Item } from '../../ledger/items.js';
+import type { Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { journalOf } from '../../ledger/sessions.js';
 import type { Db } from '../../ledger/tables.js';
+import type { Change } from '../../ledger/transitions.js';
 import { compileTask } from '../../task/define.js';
 import { isSession, type Task, TOOLING } from '../../task/definition.js';
 import { taskError } from '../../task/judge.js';
@@ -50,7 +51,7 @@ async function approveValue(
   const task = await taskOf();
   if (task instanceof UsageError) return { refusal: { code: 'no_task', message: task.message } };
 
-  const { fitsSchema, issues, value } = await checkValue({ ledger, job, task, item }, draft, { buy: true });
+  const { fitsSchema, issues, value } = await checkValue({ ledger, job, task, item }, draft, { mayCall: true });
   if (!fitsSchema)
     return { refusal: refusal('schema', 'The value does not fit the schema, which cannot be overridden', issues) };
   if (issues.length > 0 && !decision.reason)

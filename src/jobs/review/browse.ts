@@ -3,7 +3,8 @@ import { type FoundItem, ITEM_ORDERS, type ItemPage, type ItemQuery } from '../.
 import { fileOf, type Row, STATUSES, showsConfidence } from '../../core/item.js';
 import { type Json, leaves } from '../../core/json.js';
 import { clip, escapeRegExp } from '../../core/text.js';
-import { findItems, type Item, readInput, readInputs } from '../../ledger/items.js';
+import { readInput, readInputs } from '../../ledger/inputs.js';
+import { findItems, type Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { searchItems } from '../../ledger/search.js';

@@ -4,10 +4,11 @@ import { findCertificate, type StoredCertificate } from '../../ledger/certificat
 import { decisionsByItem, decisionsOf, type NewDecision, recordDecisions } from '../../ledger/decisions.js';
 import { isDisputed } from '../../ledger/endings.js';
 import { attachWorkflow } from '../../ledger/item-workflows.js';
-import { findItems, type Item, isOpen, transition } from '../../ledger/items.js';
+import { findItems, type Item, isOpen } from '../../ledger/items.js';
 import { findJob, type Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Db } from '../../ledger/tables.js';
+import { transition } from '../../ledger/transitions.js';
 import { advance } from '../certify/advance.js';
 import { noteDecision } from '../certify/findings.js';
 import { atDeadline, type Effect, rejectOrRetry, takeBack } from './effects.js';

@@ -1,9 +1,10 @@
 import type { Decision, DecisionRecord, Refusal } from '../../core/decision.js';
 import { attemptsOf } from '../../ledger/attempts.js';
 import { AUDIT_ISSUE, CERTIFICATE_ISSUE, endOfRound, isDisputed, passedAt, repliesOf } from '../../ledger/endings.js';
-import type { Change, Item } from '../../ledger/items.js';
+import type { Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Db } from '../../ledger/tables.js';
+import type { Change } from '../../ledger/transitions.js';
 
 /** What a decision does to its item, or why it may not. All but `change` goes into the decision's record. */
 export type Effect =

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
-import { type Db, decode, encode } from '../tables.js';
+import { decode, encode } from '../encoding.js';
+import type { Db } from '../tables.js';
 
 /** Decisions can be listed by time and reviewer, workers say which passes they take, and jobs when they were last set up. */
 export async function reviewDesk(db: Db): Promise<void> {

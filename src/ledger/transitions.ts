@@ -1,0 +1,169 @@
+import { sql, type Updateable } from 'kysely';
+import { hasValue, type Status } from '../core/item.js';
+import { withoutUndefined } from '../core/json.js';
+import { voidCertificate } from './certificates.js';
+import { dropChecks } from './checks.js';
+import { encode, flag } from './encoding.js';
+import { given } from './given.js';
+import { atRevision, groupOf, type Item, isOpen, type Revision } from './items.js';
+import { post } from './outbox.js';
+import type { Db, Tables } from './tables.js';
+
+/** An item's next state. What a status does not mention is cleared; the round and its settings stay. */
+export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' | 'passedAt' | 'decidedBy'>> {
+  status: Status;
+  round?: number;
+  firstRound?: number;
+  /** The workflow that ended its round. */
+  settledBy?: string;
+  /** It is pending by a reviewer's decision. */
+  retrying?: boolean;
+  taskVersion?: string;
+  hint?: Item['hint'];
+  overrides?: Item['overrides'];
+  audit?: Item['audit'];
+  confidence?: Item['confidence'];
+  fieldConfidence?: Item['fieldConfidence'];
+  certifying?: boolean;
+  /** The job's certificate has taken account of this change. Any other that gives or takes a value voids it. */
+  keepsCertificate?: boolean;
+}
+
+/** By the operation that made the change. */
+const VOIDED_BY: Record<string, string> = {
+  settle: 'a retry gave an item a new value',
+  retry: 'a retry asked again for results that it covered',
+  recheck: 'a recheck changed results',
+  input: 'input rows have changed',
+  compare: 'results were sent to review for disagreeing with another job',
+  undo: "a model's decision was taken back",
+  deadline: 'a review deadline gave an item a value that nobody checked',
+};
+
+export interface Transition {
+  from: Revision & Pick<Item, 'status' | 'certifying'>;
+  /** Says in the ledger what made it. */
+  operation: string;
+  change: Change;
+}
+
+/** Changes one item, as `transitionAll` does, and returns whether it did. */
+export async function transition(
+  db: Db,
+  from: Transition['from'],
+  operation: string,
+  change: Change,
+): Promise<boolean> {
+  return (await transitionAll(db, [{ from, operation, change }])).length > 0;
+}
+
+/**
+ * The one way in which an item changes: only from the revision that the caller saw, so making it twice is harmless.
+ * Whoever must hear of it gets an outbox entry. Takes up to 500 different items of one job, and returns those that changed.
+ */
+export async function transitionAll<T extends Transition>(db: Db, transitions: readonly T[]): Promise<T[]> {
+  const job = transitions[0]?.from.job;
+  if (job === undefined) return [];
+  const updated = await updateItems(db, job, transitions.map(columnsAfter));
+  const made = transitions.filter(({ from }) => updated.has(from.seq));
+
+  const voiding = made.filter(voidsCertificate);
+  const cause = voiding[0]?.operation.split('/')[0];
+  if (cause !== undefined) await voidCertificate(db, job, VOIDED_BY[cause] ?? 'results have changed');
+  const noLongerHeld = voiding.flatMap(({ from }) => (from.certifying ? from.seq : []));
+  await dropChecks(db, job, noLongerHeld);
+  for (const { from, change } of made) {
+    const changed = updated.get(from.seq) as Updated;
+    if (from.status === 'in_review' || change.status === 'in_review') await post(db, 'queue', [changed]);
+    if (changed.has_workflow) await post(db, 'workflow', [changed]);
+    if (changed.has_webhook && !isOpen(change)) await post(db, 'webhook', [changed]);
+  }
+  return made;
+}
+
+/** An item's first ending needs no look at the certificate, which became void when the item was added. */
+function voidsCertificate({ from, change }: Transition): boolean {
+  const changesValues = hasValue(from.status) || from.certifying || (hasValue(change.status) && from.revision > 1);
+  return changesValues && !change.keepsCertificate;
+}
+
+type Columns = Updateable<Tables['items']> & Pick<Item, 'seq' | 'revision'>;
+
+/** A column that is to stay as it is, is left out. */
+function columnsAfter({ from, operation, change }: Transition): Columns {
+  const { status, value, issues = [], flags = [], decidedBy, hint, overrides } = change;
+  return withoutUndefined({
+    seq: from.seq,
+    revision: from.revision + 1,
+    status,
+    operation,
+    value: value === undefined ? null : encode(value),
+    issues: issues.length > 0 ? encode(issues) : null,
+    flags: flags.length > 0 ? encode(flags) : null,
+    passed_at: change.passedAt ?? null,
+    decided_by: decidedBy ? encode(decidedBy) : null,
+    review_group: status === 'in_review' ? encode(groupOf(issues)) : null,
+    workflow_id: change.settledBy ?? null,
+    round: change.round,
+    first_round: change.firstRound,
+    retrying: flag(change.retrying),
+    certifying: flag(change.certifying),
+    ...confidenceColumns(change),
+    task_version: change.taskVersion,
+    hint: typeof hint === 'string' ? encode(hint) : hint,
+    overrides: overrides && encode(overrides),
+    audit: change.audit,
+  });
+}
+
+type Updated = Revision & { has_workflow: number; has_webhook: number };
+
+/** Updates the items that are still one revision behind, and gives them by `seq`. Rows with the same columns share a statement. */
+async function updateItems(db: Db, job: string, rows: readonly Columns[]): Promise<Map<number, Updated>> {
+  const [first] = rows;
+  if (!first) return new Map();
+  const columns = Object.keys(first);
+  const isAlike = (row: Columns): boolean => Object.keys(row).join() === columns.join();
+  const alike = rows.filter(isAlike);
+  const copied = columns.filter((column) => column !== 'seq' && column !== 'workflow_id');
+  const updated = await db
+    .updateTable('items')
+    .from(given(db, 'items', alike))
+    .set(Object.fromEntries(copied.map((column) => [column, sql.ref(`given.${column}`)])))
+    .set({
+      claimed_by: null,
+      updated_at: Date.now(),
+      workflow_id: sql`case when has_workflow = 1 then items.workflow_id else given.workflow_id end`,
+      // An item that was started alone goes to the lanes if it is reopened after its workflow has ended.
+      alone: sql`case when given.status = 'pending' then alone * has_workflow else alone end`,
+    })
+    .where('items.job', '=', job)
+    .where(
+      'items.seq',
+      'in',
+      alike.map(({ seq }) => seq),
+    )
+    .where(sql<boolean>`items.seq = given.seq and items.revision = given.revision - 1`)
+    .returning(['items.job', 'items.seq', 'items.revision', 'items.has_workflow'])
+    .returning(sql<number>`(select has_webhook from jobs where key = ${job})`.as('has_webhook'))
+    .execute();
+  const others = await updateItems(
+    db,
+    job,
+    rows.filter((row) => !isAlike(row)),
+  );
+  for (const item of updated) others.set(item.seq, item);
+  return others;
+}
+
+/** Notes that another version of the task came to the same outcome. That is no change, so the revision stays. */
+export async function markJudgedBy(db: Db, item: Revision, version: string, rated: Rated = {}): Promise<boolean> {
+  const update = atRevision(db, item).set({ task_version: version, ...confidenceColumns(rated) });
+  return (await update.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
+}
+
+export type Rated = Pick<Change, 'confidence' | 'fieldConfidence'>;
+
+function confidenceColumns({ confidence, fieldConfidence }: Rated): Updateable<Tables['items']> {
+  return { confidence, field_confidence: fieldConfidence && encode(fieldConfidence) };
+}
