@@ -2,7 +2,10 @@ import { advanceBatches as advance } from '../src/jobs/batches/advance.js';
 import type { Scope } from '../src/protocol/activities.js';
 import type { Runtime } from './runtime/runtime.js';
 
-/** A worker takes one step at a time for each job, so an intent that it finds under its own name is one that it has lost. */
+/**
+ * A worker takes one step at a time for each job. So if it finds on record that it was about to send a batch, that send
+ * was cut short.
+ */
 export function advanceBatches(runtime: Runtime, scope: Scope, afterLanes: boolean): Promise<number | null> {
   const step = runtime.batchSteps.join(scope.job, async () => {
     const job = await runtime.job(scope);

@@ -6,7 +6,7 @@ import { stopsEveryCall } from '../src/ledger/jobs.js';
 import { appendEntry, journalOf, saveState } from '../src/ledger/sessions.js';
 import type { Answer, AttemptRef, Scope, ToolsLeft } from '../src/protocol/activities.js';
 import { isSession, TOOLING } from '../src/task/definition.js';
-import { type Contain, decideCall, openCall, runStage } from '../src/task/session-call.js';
+import { decideCall, openCall, type RunWithTimeLimit, runStage } from '../src/task/session-call.js';
 import type { Runtime } from './runtime/runtime.js';
 import { runBatch } from './support/batch.js';
 import { turnOf } from './support/session-steps.js';
@@ -22,8 +22,8 @@ export function runTool(runtime: Runtime, scope: Scope, steps: AttemptRef[]): Pr
     if (!due) return 'none';
 
     const { call, place, entry } = due;
-    const contain: Contain = (name, code) => work.caller.contain(gate.task, name, code);
-    let progress: ToolProgress = entry ?? (await openCall(tooling, call, contain));
+    const runWithTimeLimit: RunWithTimeLimit = (name, code) => work.caller.runWithTimeLimit(gate.task, name, code);
+    let progress: ToolProgress = entry ?? (await openCall(tooling, call, runWithTimeLimit));
     if (entry?.status === 'held') {
       const decisions = await decisionsOf(runtime.ledger.read, item);
       const decision = decisions.find(({ applied, revision }) => applied && revision > entry.revision);
@@ -38,7 +38,7 @@ export function runTool(runtime: Runtime, scope: Scope, steps: AttemptRef[]): Pr
       if (progress.status === 'open') {
         const idempotencyKey = `${work.idempotencyKey}-${place + 1}`;
         const context = { state: turn.state as JsonObject, sessionId: turn.sessionId, idempotencyKey };
-        ({ progress, state } = await runStage(tooling, call.name, progress, context, contain));
+        ({ progress, state } = await runStage(tooling, call.name, progress, context, runWithTimeLimit));
       }
       const next = { ...progress, step: recorded.number, place, revision: item.revision };
       const stillOurs = await gate.writer.write(async (db) => {

@@ -13,8 +13,8 @@ import type { ItemAddress, ItemResult, ItemState } from '../src/protocol/activit
 import type { Runtime } from './runtime/runtime.js';
 import { servicesOf } from './support/services.js';
 
-/** In characters of up to three bytes, under Temporal's 2 MB. */
-const MAX_RESULT = 500_000;
+/** Temporal takes a result of 2 MB, and a character may take three bytes. */
+const MAX_RESULT_CHARACTERS = 500_000;
 
 export async function syncItem(runtime: Runtime, address: ItemAddress): Promise<ItemState | null> {
   const { ledger } = runtime;
@@ -49,8 +49,8 @@ async function resultFor(db: Db, job: Job, item: Item): Promise<ItemResult> {
     issues: summarizeIssues(item.issues),
     flags: summarizeIssues(item.flags),
   };
-  if (JSON.stringify(result.value).length > MAX_RESULT)
+  if (JSON.stringify(result.value).length > MAX_RESULT_CHARACTERS)
     return { ...result, value: null, original: null, evidence: [], valueInLedger: true };
-  const fits = JSON.stringify([result.value, result.original, result.evidence]).length <= MAX_RESULT;
+  const fits = JSON.stringify([result.value, result.original, result.evidence]).length <= MAX_RESULT_CHARACTERS;
   return fits ? result : { ...result, original: null, evidence: [] };
 }

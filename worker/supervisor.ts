@@ -62,7 +62,7 @@ export class Supervisor {
     const unsent = await hasUnsent(read, job.key);
     if (unsent) this.#startOnce(`${job.key} outbox`, () => this.#emptyOutbox(job));
     if (unsent || (await hasWaiting(read, job.key)) || (await hasItemWorkflows(read, job.key))) {
-      // Said beforehand, so that the job's status is true from the moment of a reviewer's retry.
+      // Recorded before any retry is due, so that the job's status is right as soon as a reviewer asks for one.
       if (!this.#assignments.has(passKey(job, undefined))) await this.#assign(job, undefined, duty);
       await this.serveReviews(job);
     }

@@ -11,7 +11,7 @@ export type WorkerEvent =
 
 export type Listener = (event: WorkerEvent) => void;
 
-/** One listener for many, which may join later. An error in one must not cost a reply that has been paid for. */
+/** Passes each event to all the listeners, which may be added later. An error in one must not lose a paid reply. */
 export function broadcast(listeners: readonly Listener[]): Listener {
   let warned = false;
   return (event) => {

@@ -9,13 +9,13 @@ import { readInputs } from '../../src/ledger/inputs.js';
 import { findItems, type Item } from '../../src/ledger/items.js';
 import type { Job } from '../../src/ledger/jobs.js';
 import type { Answer, AttemptRef, Scope } from '../../src/protocol/activities.js';
-import type { Circumstances } from '../../src/task/judge.js';
+import type { AttemptScope } from '../../src/task/judge.js';
 import type { RunningSteps } from '../runtime/running-steps.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { gather } from './gather.js';
 
 /** One attempt to make or to judge, with all that the ledger knows of its item. */
-export interface Work extends Circumstances {
+export interface Work extends AttemptScope {
   runtime: Runtime;
   gate: JobGate;
   job: Job;
@@ -86,5 +86,5 @@ export async function runBatch<Request extends AttemptRef, Result>(
     }
   };
   const steps = requests.map((request) => running.join(nameOf(request), () => start(request)));
-  return gather(steps, { unhurried: kind === 'bulk' });
+  return gather(steps, { preferBatching: kind === 'bulk' });
 }

@@ -5,8 +5,8 @@ import type { Step } from '../runtime/running-steps.js';
 const TICKS_MS = [250, 500, 1000, 2000] as const;
 /** A step's result is held back for at most this share of the time that it took, or for the shortest tick. */
 const MAX_DELAY = 1 / 4;
-/** In characters of up to three bytes. Temporal takes 2 MB. */
-const MAX_RESULT = 300_000;
+/** Temporal takes a result of 2 MB, and a character may take three bytes. */
+const MAX_BATCH_CHARACTERS = 300_000;
 
 /**
  * The results of a batch, with null for those that are still unfinished when it is time to answer. One that fails
@@ -14,9 +14,9 @@ const MAX_RESULT = 300_000;
  *
  * Once a step is done, the batch answers at the next tick of a clock that all batches share. So replies that come at
  * scattered times reach their lane together, and share their next activities. A batch that is all done answers at
- * once, unless it was slow and is `unhurried`.
+ * once, unless it was slow and `preferBatching` is set.
  */
-export function gather<T>(steps: readonly Step<T | null>[], { unhurried = false } = {}): Promise<(T | null)[]> {
+export function gather<T>(steps: readonly Step<T | null>[], { preferBatching = false } = {}): Promise<(T | null)[]> {
   const results: (T | null)[] = steps.map(() => null);
   const errors: unknown[] = [];
   const cancelled = cancellationSignal();
@@ -31,7 +31,7 @@ export function gather<T>(steps: readonly Step<T | null>[], { unhurried = false 
     const finished = (startedAt: number): void => {
       const now = performance.now();
       const tickMs = TICKS_MS.findLast((ms) => ms <= (now - startedAt) * MAX_DELAY);
-      if (--unfinished === 0 && !(unhurried && tickMs)) answer();
+      if (--unfinished === 0 && !(preferBatching && tickMs)) answer();
       else timer ??= setTimeout(answer, tickMs ? tickMs - (now % tickMs) : TICKS_MS[0]).unref();
     };
     if (cancelled.aborted) answer();
@@ -52,7 +52,7 @@ export function gather<T>(steps: readonly Step<T | null>[], { unhurried = false 
 
 /** Those that do not fit are asked for again, and then read from the ledger. */
 function withinLimit<T>(results: readonly (T | null)[]): (T | null)[] {
-  let room = MAX_RESULT;
+  let room = MAX_BATCH_CHARACTERS;
   return results.map((result) => {
     if (room <= 0) return null;
     room -= JSON.stringify(result).length;

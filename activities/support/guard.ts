@@ -22,7 +22,7 @@ interface Guard {
   window: number;
   kind: Verdict['kind'];
   /** Whether an item that is no longer pending ended in this way. */
-  endedSo(item: Item): boolean;
+  matches(item: Item): boolean;
 }
 
 const GUARDS: Guard[] = [
@@ -32,7 +32,7 @@ const GUARDS: Guard[] = [
     problem: "The task's code threw",
     window: 20,
     kind: 'task_error',
-    endedSo: ({ issues }) => issues.some(({ rule }) => rule === 'task_error'),
+    matches: ({ issues }) => issues.some(({ rule }) => rule === 'task_error'),
   },
   {
     setting: 'exhausted',
@@ -40,11 +40,11 @@ const GUARDS: Guard[] = [
     problem: 'The attempts ran out',
     window: 50,
     kind: 'retry',
-    endedSo: ({ passedAt }) => passedAt === null,
+    matches: ({ passedAt }) => passedAt === null,
   },
 ];
 const LONGEST_WINDOW = Math.max(...GUARDS.map(({ window }) => window));
-/** How `jobs.recent` spells each verdict. */
+/** The letter that stands for each verdict in the column `jobs.recent`. */
 const MARKS = { task_error: 'e', retry: 'x', pass: '.', review: '.', fail: '.' };
 
 /**
@@ -61,7 +61,7 @@ export async function checkFailureRates(
   const recent = (job.recent + ended.map(({ verdict }) => MARKS[verdict.kind]).join('')).slice(-LONGEST_WINDOW);
   if (recent !== job.recent) await saveRecent(db, jobKey, recent);
 
-  for (const { setting, code, problem, window, kind, endedSo } of GUARDS) {
+  for (const { setting, code, problem, window, kind, matches } of GUARDS) {
     const limit = window * job.spec.pauseWhen[setting];
     const bad = [...recent.slice(-window)].filter((mark) => mark === MARKS[kind]).length;
     const [earliest] = ended.filter(({ verdict }) => verdict.kind === kind).sort((a, b) => a.seq - b.seq);
@@ -70,7 +70,7 @@ export async function checkFailureRates(
     // Bad items end in bunches: task errors before the rest, and exhausted items after it. So the share must also
     // hold among the items that began together, where one that is still pending counts as good.
     const peers = await itemsAround(db, job, earliest, window);
-    if (peers.filter((item) => item.status !== 'pending' && endedSo(item)).length <= limit) continue;
+    if (peers.filter((item) => item.status !== 'pending' && matches(item)).length <= limit) continue;
     if (!(await hasDue(db, job, 'lane'))) return undefined;
 
     const issue = earliest.verdict.issues.find(({ rule }) => kind === 'retry' || rule === kind);

@@ -78,7 +78,7 @@ const MAX_LABELS = 200;
 
 /** A starter whose prompt has the input's columns. A column of right answers gives the schema instead. */
 export async function fitStarter(input: Input): Promise<Starter> {
-  const { rows, columns, gold, answers, hasBrokenRows, hasFiles } = await study(input);
+  const { rows, columns, gold, answers, hasBrokenRows, hasFiles } = await summarizeInput(input);
   const name =
     parse(input.name)
       .name.replace(/[^\p{L}\p{N}_]+/gu, '-')
@@ -107,7 +107,7 @@ export async function fitStarter(input: Input): Promise<Starter> {
   return { ...common, gold, fields: [`${keyOf(gold)}: ${type}`], instructions: `Give the ${gold} that fits best.` };
 }
 
-interface Study {
+interface InputSummary {
   rows: number;
   /** How many rows have each column. */
   columns: Map<string, number>;
@@ -118,8 +118,8 @@ interface Study {
   hasFiles?: boolean;
 }
 
-async function study(input: Input): Promise<Study> {
-  const found: Study = { rows: 0, columns: new Map(), answers: [], hasBrokenRows: false };
+async function summarizeInput(input: Input): Promise<InputSummary> {
+  const found: InputSummary = { rows: 0, columns: new Map(), answers: [], hasBrokenRows: false };
   const answers = new Set<Json>();
   for await (const record of input.records()) {
     if ('problem' in record) {

@@ -29,10 +29,10 @@ export interface Step {
   maxOutputTokens: number;
 }
 
-type Past = Attempt<{ finish: Finish; outputLimit?: number }, Verdict & { fingerprint?: string }>;
+type EarlierAttempt = Attempt<{ finish: Finish; outputLimit?: number }, Verdict & { fingerprint?: string }>;
 
 /** The call that follows the failed attempts of a round. */
-export function nextStep(history: readonly Past[], policy: Policy): Step {
+export function nextStep(history: readonly EarlierAttempt[], policy: Policy): Step {
   const limit = history
     .filter(({ reply }) => reply.finish === 'cut_off')
     .reduce((asked, { reply }) => 2 * Math.max(asked, reply.outputLimit ?? 0), policy.maxOutputTokens);
@@ -43,7 +43,7 @@ export function nextStep(history: readonly Past[], policy: Policy): Step {
 }
 
 /** Whether another call is allowed, and could go differently from the last. */
-export function mayRetry(history: readonly Past[], policy: Policy): boolean {
+export function mayRetry(history: readonly EarlierAttempt[], policy: Policy): boolean {
   if (history.filter(({ reply }) => reply.finish !== 'none').length >= policy.maxAttempts) return false;
   const last = history.at(-1);
   if (!last || history.length < policy.models) return true;

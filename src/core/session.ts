@@ -85,7 +85,7 @@ export function judgeStep(step: SessionStep, journal: readonly ToolEntry[], maxS
   if (last?.status === 'held') return { ...last.verdict, answer: last.arguments };
   if (last && calls.some(endsTurn)) return last.verdict;
 
-  const unusable = flawOf(reply);
+  const unusable = whyUnusable(reply);
   const issues = unusable ? [unusable] : entries.flatMap(({ verdict }) => verdict.issues);
   if (step.number >= maxSteps)
     issues.unshift({ rule: 'max_steps', path: [], message: `The turn reached its cap of ${count(maxSteps, 'step')}.` });
@@ -100,7 +100,7 @@ export function messagesOf(text: string, steps: readonly SessionStep[], journal:
   for (const step of steps) {
     const { reply } = step;
     if (reply.kind !== 'model' || reply.finish === 'declined') continue;
-    const [results, unusable] = [resultsOf(step, journal), flawOf(reply)];
+    const [results, unusable] = [resultsOf(step, journal), whyUnusable(reply)];
     messages.push({ role: 'assistant', parts: reply.parts, model: reply.model });
     if (results.length > 0) messages.push({ role: 'tool', results });
     else if (unusable) messages.push(said(unusable.message));
@@ -112,7 +112,8 @@ export function messagesOf(text: string, steps: readonly SessionStep[], journal:
 function resultsOf(step: SessionStep, journal: readonly ToolEntry[]): ToolResult[] {
   return callsOf(step, journal).map(({ call: { id, name }, place, entry }) => {
     if (entry?.status === 'done') return { id, name, text: entry.text, isError: entry.verdict.kind !== 'pass' };
-    const why = flawOf(step.reply)?.message ?? (place >= MAX_CALLS ? `Make at most ${MAX_CALLS} calls at once.` : '');
+    const why =
+      whyUnusable(step.reply)?.message ?? (place >= MAX_CALLS ? `Make at most ${MAX_CALLS} calls at once.` : '');
     const text = entry?.stage === 'after' ? 'The tool ran, but its result was not released.' : `Not run. ${why}`.trim();
     return { id, name, text, isError: true };
   });
@@ -131,7 +132,7 @@ function endsTurn({ entry }: CallInStep): boolean {
 }
 
 /** Why none of a reply can be acted on. Arguments that were cut off may still parse, and be wrong. */
-function flawOf(reply: Reply): Issue | undefined {
+function whyUnusable(reply: Reply): Issue | undefined {
   if (reply.kind !== 'model' || reply.finish === 'done') return undefined;
   if (reply.cause) return { rule: reply.cause, path: [], message: reply.detail ?? '' };
   const detail = reply.detail ? ` (${clip(reply.detail, 300)})` : '';

@@ -9,11 +9,11 @@ import { adviceOnUnreadable, isParquet, isZip, markupOf, mediaTypeOf } from './r
 import { openParquet } from './read/parquet.js';
 import {
   INPUT_FORMATS,
+  type InputFile,
   type InputOptions,
   type InputRecord,
   MAX_TABLE_SIZE,
   type Records,
-  type Source,
 } from './read/record.js';
 import { openText, readHead, type TextFile } from './read/text.js';
 import { explained } from './system-error.js';
@@ -61,7 +61,7 @@ function checkOptions({ format, headerRow }: InputOptions): void {
     throw new UsageError(`The "headerRow" option takes a line's number from 1, or 0 for no header, not ${headerRow}.`);
 }
 
-async function openSource({ path, name }: Source, options: InputOptions, temp: TempFolder): Promise<Records> {
+async function openSource({ path, name }: InputFile, options: InputOptions, temp: TempFolder): Promise<Records> {
   const info = path === '-' ? undefined : await stat(path);
   if (info?.isDirectory()) return openFolder({ path, name }, options);
   if (info?.isFile()) return openFile({ path, name }, options);
@@ -74,7 +74,7 @@ async function openSource({ path, name }: Source, options: InputOptions, temp: T
   return openFile({ path: copy, name }, options);
 }
 
-async function openFile(source: Source, options: InputOptions): Promise<Records> {
+async function openFile(source: InputFile, options: InputOptions): Promise<Records> {
   const head = await readHead(source.path);
   const { format, encoding } = options;
   const advice = adviceOnUnreadable(head);

@@ -10,7 +10,7 @@ import { isNamed, type Services } from './services.js';
 // A job has two kinds of pass. One does the bulk work, by one `version` of the task. The other, which has no version,
 // does reviewers' retries by the task as it is now, so that it can run while the bulk work is stopped.
 
-/** Whether the job's pause stops a pass. Retries go on through the pauses that judge the batch as a whole. */
+/** Whether the job's pause stops a pass. Retries go on through a pause that is only about the bulk work. */
 export function isPaused({ pause }: Job, version: string | undefined): boolean {
   return pause !== null && (version !== undefined || stopsEveryCall(pause));
 }

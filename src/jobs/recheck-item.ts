@@ -58,7 +58,7 @@ async function judgeAgain(
   const judged: JudgedAttempt[] = [];
   for (const attempt of attempts.filter(({ round }) => round >= since)) {
     const { round, number } = attempt;
-    const circumstances = {
+    const scope = {
       caller: gate.caller({ job, item, round, number, work: 'command', onMissing }),
       input,
       earlier: judged.filter((each) => each.round === round).map(({ judgement }) => judgement),
@@ -66,8 +66,8 @@ async function judgeAgain(
       hint: item.hint,
     };
     try {
-      const reply = await replayPipeline(task, attempt.reply, circumstances, item.hint);
-      const fresh = await judgeRecorded(task, reply, circumstances);
+      const reply = await replayPipeline(task, attempt.reply, scope, item.hint);
+      const fresh = await judgeRecorded(task, reply, scope);
       // The record keeps what the model was really told.
       const { feedback = fresh.feedback, nextRequest = fresh.nextRequest } = attempt.judgement ?? {};
       judged.push({ ...attempt, reply, judgement: { ...fresh, feedback, nextRequest }, taskVersion: job.taskVersion });

@@ -6,8 +6,7 @@ import { type StoredCall, toCall } from './calls.js';
 import { nameOf } from './claims.js';
 import { decode, encode } from './encoding.js';
 import { given } from './given.js';
-import type { ItemKey } from './items.js';
-import type { Db, Tables } from './tables.js';
+import type { Db, ItemKey, Tables } from './tables.js';
 
 export interface AttemptKey extends ItemKey {
   round: number;

@@ -3,10 +3,9 @@ import type { BatchRoute, SentPrompt } from '../core/conversation.js';
 import type { Batch } from './batches.js';
 import { type CallKey, recordedAmong } from './claims.js';
 import { type Encoded, flag } from './encoding.js';
-import type { ItemKey } from './items.js';
 import type { Job } from './jobs.js';
 import { savePrompts } from './prompts.js';
-import type { Db, Tables } from './tables.js';
+import type { Db, ItemKey, Tables } from './tables.js';
 
 /** The columns are described in `batch-tables.ts`. */
 export type Line = Selectable<Tables['batch_lines']>;

@@ -4,8 +4,8 @@ import type { Finding } from '../core/certify/next.js';
 import type { Labelled } from '../core/certify/survey.js';
 import type { Json } from '../core/json.js';
 import { decode, encode, flag } from './encoding.js';
-import type { Item, ItemKey } from './items.js';
-import type { Db, HeldResult, Tables } from './tables.js';
+import type { Item } from './items.js';
+import type { Db, HeldResult, ItemKey, Tables } from './tables.js';
 
 /** The columns are described in `tables.ts`. */
 export interface Check {

@@ -5,9 +5,8 @@ import { sumBy } from '../core/lists.js';
 import { runStartOf } from '../core/settings.js';
 import { cacheKeysIn } from './cache.js';
 import { decode } from './encoding.js';
-import type { ItemKey } from './items.js';
 import { stopsEveryCall } from './jobs.js';
-import type { Db, Pause, Tables } from './tables.js';
+import type { Db, ItemKey, Pause, Tables } from './tables.js';
 
 export interface CallKey extends ItemKey {
   key: string;
@@ -79,7 +78,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
   const recorded = await recordedAmong(db, job, seqs);
   const held = await claimsAmong(db, job, seqs);
   const cacheKeys = claims.flatMap(({ cache_key }) => cache_key ?? []);
-  const bought = new Set([
+  const knownCacheKeys = new Set([
     ...(await cacheKeysIn(db, 'calls', cacheKeys)),
     ...(await cacheKeysIn(db, 'claims', cacheKeys)),
   ]);
@@ -105,7 +104,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     if (revisions.get(claim.seq) !== revision) return 'stopped';
     if (holder) return 'taken';
     if (holds(pause, work)) return 'stopped';
-    if (claim.cache_key && bought.has(claim.cache_key)) return 'taken';
+    if (claim.cache_key && knownCacheKeys.has(claim.cache_key)) return 'taken';
     if (budgetUsd !== null && worstCaseUsd === null) return 'interrupted';
 
     const reservedUsd = worstCaseUsd ?? 0;
@@ -121,7 +120,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     const admission = checkBudget(account, item, reservedUsd, Date.now());
     const calls = inFlight.get(claim.pool) ?? 0;
     if (admission instanceof ProviderFault) return admission;
-    // Batches are collected between the lanes' turns, so a lane must not wait for one.
+    // Provider batches are collected only once the lanes have ended, so a lane must not wait for one.
     if (admission === 'batched') return work === 'bulk' ? 'stopped' : 'wait';
     if (calls >= concurrency) return 'wait';
     if (admission !== 'go') return admission;
@@ -129,7 +128,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     const row = { ...claim, reserved_usd: reservedUsd };
     granted.push(row);
     held.set(nameOf(claim), row);
-    if (claim.cache_key) bought.add(claim.cache_key);
+    if (claim.cache_key) knownCacheKeys.add(claim.cache_key);
     inFlight.set(claim.pool, calls + 1);
     account.reservedUsd += reservedUsd;
     return 'go';

@@ -2,8 +2,7 @@ import { sql } from 'kysely';
 import type { DecisionRecord } from '../core/decision.js';
 import type { Status } from '../core/item.js';
 import { decode, encode } from './encoding.js';
-import type { ItemKey } from './items.js';
-import type { Db } from './tables.js';
+import type { Db, ItemKey } from './tables.js';
 
 /** The decisions on record for each item, oldest first. Refused ones are among them. */
 export async function decisionsByItem(

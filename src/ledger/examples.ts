@@ -4,9 +4,8 @@ import { sql } from 'kysely';
 import type { Example } from '../core/example.js';
 import { slicesOf } from '../core/lists.js';
 import { decode, encode } from './encoding.js';
-import type { ItemKey } from './items.js';
 import type { Job } from './jobs.js';
-import type { Db } from './tables.js';
+import type { Db, ItemKey } from './tables.js';
 
 const ROWS_A_STATEMENT = 500;
 

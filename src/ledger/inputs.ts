@@ -2,8 +2,7 @@
 import { sql } from 'kysely';
 import type { Row } from '../core/item.js';
 import { decode } from './encoding.js';
-import type { ItemKey } from './items.js';
-import type { Db } from './tables.js';
+import type { Db, ItemKey } from './tables.js';
 
 export async function readInputs(db: Db, job: string, seqs: readonly number[]): Promise<Map<number, Row>> {
   if (seqs.length === 0) return new Map();

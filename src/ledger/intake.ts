@@ -2,9 +2,8 @@ import { createHash } from 'node:crypto';
 import type { Row } from '../core/item.js';
 import { voidCertificate } from './certificates.js';
 import { decode, encode } from './encoding.js';
-import type { ItemKey } from './items.js';
 import type { Job } from './jobs.js';
-import type { Db } from './tables.js';
+import type { Db, ItemKey } from './tables.js';
 
 export interface IncomingItem {
   id: string;

@@ -7,12 +7,7 @@ import type { Settings } from '../core/settings.js';
 import type { Issue } from '../core/verdict.js';
 import { decode, encode } from './encoding.js';
 import type { Job } from './jobs.js';
-import type { Db, Group, Tables } from './tables.js';
-
-export interface ItemKey {
-  job: string;
-  seq: number;
-}
+import type { Db, Group, ItemKey, Tables } from './tables.js';
 
 /** An item's present state. The columns are described in `tables.ts`. */
 export interface Item extends ItemKey {

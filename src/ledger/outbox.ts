@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import type { Revision } from './items.js';
-import type { Db, Recipient } from './tables.js';
+import type { Db, OutboxRecipient } from './tables.js';
 
 // Changes that Temporal or a webhook must be told of. An entry is written in the transaction that makes the change, and deleted
 // once the message is sent, so a crash between the two loses nothing.
@@ -9,7 +9,7 @@ import type { Db, Recipient } from './tables.js';
 const LEASE_MS = 5000;
 
 /** An item has at most one entry for each recipient, about its latest change. */
-export async function post(db: Db, recipient: Recipient, items: readonly Revision[]): Promise<void> {
+export async function post(db: Db, recipient: OutboxRecipient, items: readonly Revision[]): Promise<void> {
   for (const { job, seq, revision } of items)
     await db
       .insertInto('outbox')
@@ -24,7 +24,7 @@ export async function post(db: Db, recipient: Recipient, items: readonly Revisio
 export function unsent(
   db: Db,
   jobKey: string,
-  recipient: Recipient,
+  recipient: OutboxRecipient,
   which: { limit: number } | { seqs: readonly number[] },
 ): Promise<Revision[]> {
   const all = db
@@ -46,7 +46,7 @@ export async function hasUnsent(db: Db, jobKey: string): Promise<boolean> {
 }
 
 /** Frees all of a recipient's entries, whoever has taken them. */
-export async function releaseAll(db: Db, jobKey: string, recipient: Recipient): Promise<void> {
+export async function releaseAll(db: Db, jobKey: string, recipient: OutboxRecipient): Promise<void> {
   await db
     .updateTable('outbox')
     .set({ leased_until: 0 })
@@ -55,14 +55,19 @@ export async function releaseAll(db: Db, jobKey: string, recipient: Recipient): 
 }
 
 /** With `ms` 0, it gives the entries back. */
-export async function lease(db: Db, recipient: Recipient, entries: readonly Revision[], ms = LEASE_MS): Promise<void> {
+export async function lease(
+  db: Db,
+  recipient: OutboxRecipient,
+  entries: readonly Revision[],
+  ms = LEASE_MS,
+): Promise<void> {
   if (entries.length === 0) return;
   const leased = { leased_until: ms && Date.now() + ms };
   await db.updateTable('outbox').set(leased).where(isAmong(recipient, entries)).execute();
 }
 
 /** An entry stays if its item has changed again since. */
-export async function markSent(db: Db, recipient: Recipient, entries: readonly Revision[]): Promise<void> {
+export async function markSent(db: Db, recipient: OutboxRecipient, entries: readonly Revision[]): Promise<void> {
   if (entries.length > 0) await db.deleteFrom('outbox').where(isAmong(recipient, entries)).execute();
 }
 
@@ -71,7 +76,7 @@ export async function emptyOutbox(db: Db, jobKey: string): Promise<void> {
 }
 
 /** The entries are of one job. */
-function isAmong(recipient: Recipient, entries: readonly Revision[]) {
+function isAmong(recipient: OutboxRecipient, entries: readonly Revision[]) {
   const seqs = sql.join(entries.map(({ seq }) => seq));
   const pairs = sql.join(entries.map(({ seq, revision }) => sql`(${seq}, ${revision})`));
   return sql<boolean>`job = ${entries[0]?.job} and recipient = ${recipient} and seq in (${seqs}) and (seq, revision) in (${pairs})`;

@@ -4,8 +4,7 @@ import type { Example } from '../core/example.js';
 import type { CallKey } from './claims.js';
 import { decode, encode } from './encoding.js';
 import { blocksOf } from './examples.js';
-import type { ItemKey } from './items.js';
-import type { Db, StoredMessage } from './tables.js';
+import type { Db, ItemKey, StoredMessage } from './tables.js';
 
 const PURGED_EXAMPLE = '<example>\n(from a job that has been purged)\n</example>';
 

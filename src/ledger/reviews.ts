@@ -1,8 +1,8 @@
 import { decode, encode } from './encoding.js';
-import { type Item, type ItemKey, toItem } from './items.js';
+import { type Item, toItem } from './items.js';
 import type { Job } from './jobs.js';
 import { exists, type Items } from './selection.js';
-import type { Db, Group } from './tables.js';
+import type { Db, Group, ItemKey } from './tables.js';
 import { countByStatus } from './tallies.js';
 
 export interface WaitingFilter {

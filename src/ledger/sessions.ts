@@ -5,8 +5,8 @@ import { messagesOf, type ToolEntry } from '../core/session.js';
 import type { SessionAddress } from '../protocol/activities.js';
 import { attemptsOf } from './attempts.js';
 import { decode, encode } from './encoding.js';
-import { findItem, type ItemKey } from './items.js';
-import type { Db, Tables } from './tables.js';
+import { findItem } from './items.js';
+import type { Db, ItemKey, Tables } from './tables.js';
 
 /** One thing that a user said to a session. The columns are described in `tables.ts`. */
 export interface Turn extends SessionAddress {

@@ -49,7 +49,7 @@ export interface Group {
 }
 
 /** Who is to be told of an item's change: its job's review queue, its own workflow, or its task's webhook. */
-export type Recipient = 'queue' | 'workflow' | 'webhook';
+export type OutboxRecipient = 'queue' | 'workflow' | 'webhook';
 
 /** An item's result as it stood when a certificate drew it for review. */
 export interface HeldResult {
@@ -66,7 +66,7 @@ export type StoredMessage = SentPrompt['messages'][number] & { examples?: string
 
 export type Optional<T> = Generated<T | null>;
 
-interface ItemKey {
+export interface ItemKey {
   job: string;
   seq: number;
 }
@@ -177,7 +177,7 @@ export interface Tables extends BatchTables {
   /** Reviewers' own links. */
   invitations: { token_hash: string; name: Encoded<string>; revoked: Flag };
   /** Signals and webhook events that have yet to be sent. */
-  outbox: ItemKey & { recipient: Recipient; revision: number; leased_until: number };
+  outbox: ItemKey & { recipient: OutboxRecipient; revision: number; leased_until: number };
   inputs: ItemKey & { content: Encoded<Row> };
   /** What an attempt was asked with. `instructions` is a hash in the table of that name. */
   prompts: ItemKey & { key: string; instructions: string; messages: Encoded<StoredMessage[]> };

@@ -19,8 +19,6 @@ import { askedTier } from './providers/tiers.js';
 import { hasBatchPrice } from './reply/cost.js';
 import { optionsName } from './request/plan.js';
 
-export { estimateInputTokens } from './tokens.js';
-
 /** A language model of AI SDK 6 or 7, as a provider package makes it. */
 export interface LanguageModelObject {
   readonly specificationVersion: string;

@@ -64,3 +64,8 @@ export function sourceOf(part: unknown): unknown {
   if (typeof part !== 'function') return part;
   return 'fingerprint' in part ? part.fingerprint : String(part).replace(/\s*\n\s*/g, '\n');
 }
+
+/** The schema of a task that is known to have one. */
+export function schemaOf(task: Task): Schema {
+  return compileTask(task).schema as Schema;
+}

@@ -2,7 +2,7 @@ import type { Prices } from '../core/conversation.js';
 import type { Json, JsonObject, JsonSchema } from '../core/json.js';
 import type { WebhookEvent } from '../core/settings.js';
 import type { Validators } from '../core/verdict.js';
-import type { Protection } from '../models/dispatch/dispatcher.js';
+import type { CallLimits } from '../models/dispatch/dispatcher.js';
 import type { ModelSpec } from '../models/model.js';
 import type { Session } from './session.js';
 import type { PastAttempt, StageContext, Stages } from './stages.js';
@@ -84,7 +84,7 @@ type ModelSignal =
   | 'logprobs'
   | (({ logprobs: true } | { samples: number } | { agreeWith: readonly ModelSpec[] }) & { fields?: readonly string[] });
 
-interface TaskBase<Value> extends Partial<Omit<Protection, 'maxOutageMs'>> {
+interface TaskBase<Value> extends Partial<Omit<CallLimits, 'maxOutageMs'>> {
   /** Letters, digits, `.`, `_` and `-`. It is also the default name of the task's job. */
   name: string;
   /** Raise it to mark a change that the version's hash cannot see, such as in a helper that a validator calls. */

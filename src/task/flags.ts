@@ -4,11 +4,11 @@ import type { Issue } from '../core/verdict.js';
 import { confidenceFieldOf, withoutConfidence } from './confidence/stated.js';
 import { compileTask } from './define.js';
 import type { Task } from './definition.js';
-import { bentFields, rowForValidators } from './grounded.js';
+import { rowForValidators, ungroundedChanges } from './grounded.js';
 
 /** The fields of a passing answer that may have been bent to pass, given the answers that were refused before it. */
 export async function flagsOf(task: Task, answer: Json, refused: Json[], row: Row): Promise<Issue[]> {
   if (refused.length === 0) return [];
   const claims = withoutConfidence(answer, confidenceFieldOf(task));
-  return bentFields(claims, refused, await rowForValidators(task, row), compileTask(task).schema?.json);
+  return ungroundedChanges(claims, refused, await rowForValidators(task, row), compileTask(task).schema?.json);
 }

@@ -13,7 +13,7 @@ import { missingText, type SourceTexts, shownTexts, sourceTexts, textsOf } from 
 import { type Fact, factsOf } from './grounding/facts.js';
 import { checkField } from './grounding/fields.js';
 import { TextIndex } from './grounding/text-index.js';
-import { forgivingRow, listColumns, lookUp } from './prompt.js';
+import { listColumns, lookUp, withColumnAliases } from './prompt.js';
 import type { Schema } from './schema.js';
 
 export interface GroundedOptions {
@@ -101,7 +101,7 @@ export function checkGrounded(task: Task, schema: Schema | undefined): void {
 
 /** The row as validators get it. By it, `grounded` knows which columns the model saw: a column of right answers is no source. */
 export async function rowForValidators(task: Task, row: Row): Promise<Row> {
-  const input = forgivingRow(row);
+  const input = withColumnAliases(row);
   // A prompt function may be slow, and is not run again for nothing.
   if (isModelTask(task) && typeof task.prompt !== 'string' && groundedValidators(task).length === 0) return input;
   return Object.defineProperty(input, SHOWN, { value: await shownTexts(task, row) });
@@ -118,9 +118,9 @@ function checkSpelling(patterns: string[][], value: unknown): void {
 
 /**
  * The fields that changed on a retry to something that is not in the source. All of the `earlier` answers count,
- * so a value that was bent on the second attempt is still flagged on the third. Labels of `schema` are left out.
+ * so a value that was changed on the second attempt is still flagged on the third. Labels of `schema` are left out.
  */
-export function bentFields(value: Json, earlier: Json[], input: Row, schema: JsonSchema = {}): Issue[] {
+export function ungroundedChanges(value: Json, earlier: Json[], input: Row, schema: JsonSchema = {}): Issue[] {
   const indexes = indexesOf(input);
   if (earlier.length === 0 || indexes.length === 0 || missingText(input)) return [];
   const root = new Shape(schema);

@@ -4,14 +4,14 @@ import { NotNow } from '../core/not-now.js';
 import type { Caller } from './calls/caller.js';
 import type { BareContext } from './calls/guarded.js';
 import type { Ask, StageTask } from './definition.js';
-import { forgivingRow } from './prompt.js';
+import { withColumnAliases } from './prompt.js';
 import type { Invoked } from './stages.js';
 
 /** What a task's own `invoke` is given first. */
 export async function firstRequest(caller: Caller, task: StageTask, row: Row): Promise<unknown> {
   const { request = row } = task;
   if (typeof request !== 'function') return structuredClone(request);
-  return caller.run(task, 'request', () => request(forgivingRow(row)));
+  return caller.run(task, 'request', () => request(withColumnAliases(row)));
 }
 
 /** Runs a task's own `invoke`, and says whether it used `ask`. A provider's fault and `NotNow` pass through. */

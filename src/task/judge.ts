@@ -15,11 +15,11 @@ import { flagsOf } from './flags.js';
 import { firstRequest, runInvoke } from './invoke.js';
 import { judgeAttempt } from './judge-reply.js';
 import { partsIn } from './parts/plan.js';
-import { forgivingRow } from './prompt.js';
+import { withColumnAliases } from './prompt.js';
 import { type Invoked, judgeStage, nextRequest } from './stages.js';
 
 /** What an attempt is made and judged with. */
-export interface Circumstances {
+export interface AttemptScope {
   caller: Caller;
   input: Row;
   /** The judgements on the round's earlier attempts. */
@@ -30,19 +30,17 @@ export interface Circumstances {
 }
 
 /** Judges a recorded reply. The result is JSON, and a bug in the task is a verdict too: it throws only `NotNow`. */
-export async function judgeRecorded(task: Task, reply: Reply, circumstances: Circumstances): Promise<Judgement> {
+export async function judgeRecorded(task: Task, reply: Reply, scope: AttemptScope): Promise<Judgement> {
   if (reply.kind === 'none') return reply.judgement;
   try {
-    const judgement = redactSecrets(await judgeByKind(task, reply, circumstances));
-    const unseen = isModelTask(task) ? unseenPages(task, circumstances.input, { inParts: reply.kind === 'stage' }) : [];
+    const judgement = redactSecrets(await judgeByKind(task, reply, scope));
+    const unseen = isModelTask(task) ? unseenPages(task, scope.input, { inParts: reply.kind === 'stage' }) : [];
     if (judgement.kind !== 'pass' || judgement.answer === undefined) return judgement;
     if (unseen.length > 0 && (task as ModelTask).attach !== 'text')
       return { ...judgement, kind: 'review', issues: unseen, value: undefined };
-    const before = circumstances.earlier.flatMap(({ answer }) => (answer === undefined ? [] : [answer]));
+    const before = scope.earlier.flatMap(({ answer }) => (answer === undefined ? [] : [answer]));
     // The larger model never saw the earlier answers.
-    const bent = judgement.escalation
-      ? judgement.flags
-      : await flagsOf(task, judgement.answer, before, circumstances.input);
+    const bent = judgement.escalation ? judgement.flags : await flagsOf(task, judgement.answer, before, scope.input);
     const flags = [...unseen, ...(bent ?? [])];
     return flags.length > 0 ? { ...judgement, flags } : judgement;
   } catch (error) {
@@ -51,12 +49,8 @@ export async function judgeRecorded(task: Task, reply: Reply, circumstances: Cir
 }
 
 /** The request for an attempt of a task's own `invoke`: what feedback made of the last one, or else the first. */
-export async function requestOfInvoke(
-  task: StageTask,
-  circumstances: Circumstances,
-  hint: string | null,
-): Promise<Json> {
-  const { caller, input, earlier } = circumstances;
+export async function requestOfInvoke(task: StageTask, scope: AttemptScope, hint: string | null): Promise<Json> {
+  const { caller, input, earlier } = scope;
   const next = earlier.findLast(({ nextRequest }) => nextRequest !== undefined)?.nextRequest;
   if (next !== undefined) return next;
   let request = await firstRequest(caller, task, input);
@@ -67,15 +61,10 @@ export async function requestOfInvoke(
 }
 
 /** Runs a task's own `invoke`, and gives what came of it as the ledger keeps it. */
-export async function replyOfInvoke(task: StageTask, request: Json, circumstances: Circumstances): Promise<Reply> {
-  const { pipeline, ...invoked } = await runInvoke(
-    circumstances.caller,
-    task,
-    structuredClone(request),
-    contextOf(circumstances),
-  );
+export async function replyOfInvoke(task: StageTask, request: Json, scope: AttemptScope): Promise<Reply> {
+  const { pipeline, ...invoked } = await runInvoke(scope.caller, task, structuredClone(request), contextOf(scope));
   if ('error' in invoked) {
-    const judgement = await judgeInvoked(task, request, invoked, circumstances);
+    const judgement = await judgeInvoked(task, request, invoked, scope);
     return { kind: 'none', judgement, spendsAttempt: judgement.kind !== 'task_error', pipeline };
   }
   try {
@@ -90,13 +79,13 @@ export async function replyOfInvoke(task: StageTask, request: Json, circumstance
 export async function replayPipeline(
   task: Task,
   reply: Reply,
-  circumstances: Circumstances,
+  scope: AttemptScope,
   hint: string | null,
 ): Promise<Reply> {
   if (isModelTask(task) || !isPipeline(reply)) return reply;
   try {
-    const request = reply.kind === 'stage' ? reply.request : await requestOfInvoke(task, circumstances, hint);
-    return { ...(await replyOfInvoke(task, request, circumstances)), pipeline: true } as Reply;
+    const request = reply.kind === 'stage' ? reply.request : await requestOfInvoke(task, scope, hint);
+    return { ...(await replyOfInvoke(task, request, scope)), pipeline: true } as Reply;
   } catch (error) {
     if (error instanceof ProviderFault) throw new NotNow('blocked', error);
     return { kind: 'none', judgement: taskError('request', error), spendsAttempt: false, pipeline: true };
@@ -108,9 +97,9 @@ async function judgeInvoked(
   task: StageTask,
   request: Json,
   invoked: Invoked<unknown>,
-  circumstances: Circumstances,
+  scope: AttemptScope,
 ): Promise<Judgement> {
-  const { caller } = circumstances;
+  const { caller } = scope;
   const schema = guardedSchema(caller, task);
   const stages = guardedStages(caller, task);
   let answer: Json | undefined;
@@ -119,13 +108,13 @@ async function judgeInvoked(
     answer = toJson(output, 'output');
     return output;
   };
-  const judged = await judgeStage({ ...stages, extract }, invoked, contextOf(circumstances), schema);
+  const judged = await judgeStage({ ...stages, extract }, invoked, contextOf(scope), schema);
   const { output, errors, ...verdict } = redactSecrets(judged);
 
   const judgement: Judgement = { ...verdict, answer };
   const [first] = errors;
   if (verdict.kind === 'pass')
-    return rate(caller, task, { value: output }, contextOf(circumstances)).then(
+    return rate(caller, task, { value: output }, contextOf(scope)).then(
       (rating) => withValue({ ...judgement, rating }, output),
       (error) => ({ ...taskError('confidence', error), answer }),
     );
@@ -143,12 +132,12 @@ async function judgeInvoked(
 }
 
 /** What users' functions are told about the attempt. */
-export function contextOf({ input, earlier, idempotencyKey }: Circumstances): BareContext {
+export function contextOf({ input, earlier, idempotencyKey }: AttemptScope): BareContext {
   const last = earlier.at(-1);
   const [issue] = last?.issues ?? [];
   const options = { feedback: last?.feedback, path: issue?.path, metadata: last?.metadata as JsonObject | undefined };
   return {
-    input: forgivingRow(input),
+    input: withColumnAliases(input),
     attempt: earlier.length + 1,
     history: earlier.map(({ answer, issues, feedback }, at) => ({ attempt: at + 1, output: answer, issues, feedback })),
     lastFailure: issue && new RetryableFailure(issue.message, options),
@@ -172,14 +161,14 @@ export function redactSecrets<V extends Verdict>(verdict: V): V {
   return verdict.issues.length === 0 ? verdict : { ...masked(verdict), issues: verdict.issues.map(masked) };
 }
 
-async function judgeByKind(task: Task, reply: Reply, circumstances: Circumstances): Promise<Judgement> {
+async function judgeByKind(task: Task, reply: Reply, scope: AttemptScope): Promise<Judgement> {
   const parts = partsIn(reply);
   if (reply.kind === 'stage' && !parts && !isModelTask(task))
-    return judgeInvoked(task, reply.request, { reply: reply.reply }, circumstances);
+    return judgeInvoked(task, reply.request, { reply: reply.reply }, scope);
   if ((reply.kind !== 'model' && !parts) || !isModelTask(task))
     throw new TypeError('this reply came from another kind of task. Ask again with "amends retry".');
-  const context = { ...contextOf(circumstances), input: circumstances.input };
-  const { value, errors: _errors, ...judgement } = await judgeAttempt(task, reply, context, circumstances);
+  const context = { ...contextOf(scope), input: scope.input };
+  const { value, errors: _errors, ...judgement } = await judgeAttempt(task, reply, context, scope);
   return judgement.kind === 'pass' ? withValue(judgement, value) : judgement;
 }
 

@@ -15,15 +15,14 @@ import type { Json } from '../core/json.js';
 import type { Step } from '../core/policy.js';
 import type { Reply } from '../core/reply.js';
 import { retryVerdict, type Verdict } from '../core/verdict.js';
-import type { Protection } from '../models/dispatch/dispatcher.js';
+import type { CallLimits } from '../models/dispatch/dispatcher.js';
 import { type Model, type ModelOptions, type ModelSpec, modelId, resolveModel } from '../models/model.js';
 import { promptFor } from './attach.js';
 import { usesLogprobs } from './confidence/options.js';
-import { compileTask } from './define.js';
+import { schemaOf } from './define.js';
 import type { ModelTask, Task } from './definition.js';
 import { toMs } from './definition-check.js';
 import { patchSchema } from './field-repair.js';
-import type { Schema } from './schema.js';
 import { modelsOf, outputLimitOf, providerOf, specOf } from './settings.js';
 
 /** A bad reply and what the model was told about it. */
@@ -83,7 +82,7 @@ function baseUrlOf(task: ModelTask, spec: ModelSpec): string | undefined {
   return [providerOf(task.model), 'openai-compatible'].includes(providerOf(spec)) ? task.baseUrl : undefined;
 }
 
-export function protectionOf(task: Task): Protection {
+export function callLimitsOf(task: Task): CallLimits {
   const { requestsPerMinute, tokensPerMinute, circuitBreaker } = task;
   const { concurrency } = specOf(task);
   const isFlex = 'delivery' in task && task.delivery === 'flex';
@@ -155,10 +154,6 @@ function turnsOf({ reply, feedback }: Correction): Message[] {
     { role: 'assistant', parts: reply.parts, model: reply.model },
     results.length > 0 ? { role: 'tool', results } : { role: 'user', parts: [{ type: 'text', text: feedback }] },
   ];
-}
-
-function schemaOf(task: Task): Schema {
-  return compileTask(task).schema as Schema;
 }
 
 export function toolOf({ tool }: Pick<ModelTask, 'tool'>): { name: string; description?: string } | undefined {

@@ -65,7 +65,7 @@ function cellText(row: Row, name: string): string {
  * The row as users' functions get it: a copy in which `row.text` also finds a column headed `Text`. The other
  * spellings sit on the prototype, so the row still clones and serializes as it came.
  */
-export function forgivingRow(row: Row, onOtherName?: (name: string) => void): Row {
+export function withColumnAliases(row: Row, onOtherName?: (name: string) => void): Row {
   const otherSpellings = new Proxy<Row>(
     {},
     {
@@ -81,7 +81,7 @@ export function forgivingRow(row: Row, onOtherName?: (name: string) => void): Ro
 
 /** A forgiving row that notes each name it is asked for. It has accessors, as a proxy could not be cloned. */
 function watchedRow(row: Row, read: Set<string>): Row {
-  const watched = forgivingRow(row, (name) => read.add(name));
+  const watched = withColumnAliases(row, (name) => read.add(name));
   for (const [column, cell] of Object.entries(row)) {
     let value = cell;
     Object.defineProperty(watched, column, {

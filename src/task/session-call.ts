@@ -11,20 +11,27 @@ import type { ToolContext, Tooling } from './session.js';
 type At<Status> = Extract<ToolProgress, { status: Status }>;
 
 /** Runs a tool's code under the session's time limit. */
-export type Contain = <T>(name: string, code: (helpers: { signal: AbortSignal }) => T | Promise<T>) => Promise<T>;
+export type RunWithTimeLimit = <T>(
+  name: string,
+  code: (helpers: { signal: AbortSignal }) => T | Promise<T>,
+) => Promise<T>;
 
 /** Characters of one result that the model is shown. */
-const MAX_RESULT = 100_000;
+const MAX_RESULT_CHARACTERS = 100_000;
 
 /** Reads a call's arguments. A call that cannot be made is done at once, with the reason as its result. */
-export async function openCall({ tools }: Tooling, call: ToolCall, contain: Contain): Promise<ToolProgress> {
+export async function openCall(
+  { tools }: Tooling,
+  call: ToolCall,
+  runWithTimeLimit: RunWithTimeLimit,
+): Promise<ToolProgress> {
   const known = tools.get(call.name);
   if (!known) {
     const message = `There is no tool "${clip(call.name, 100)}". The tools are: ${[...tools.keys()].join(', ')}.`;
     return refused({}, { rule: 'wrong_tool', path: [], message });
   }
   try {
-    const reading = await contain(`${call.name}.parameters`, () =>
+    const reading = await runWithTimeLimit(`${call.name}.parameters`, () =>
       readText(call.arguments.trim() || '{}', known.schema),
     );
     if (!('issues' in reading)) return { status: 'open', stage: 'before', arguments: reading.answer };
@@ -41,12 +48,12 @@ export async function runStage(
   name: string,
   { status: _open, stage, ...call }: At<'open'>,
   given: Omit<ToolContext, 'signal'>,
-  contain: Contain,
+  runWithTimeLimit: RunWithTimeLimit,
 ): Promise<{ progress: ToolProgress; state?: JsonObject }> {
   const context = { ...given, approval: call.approval, result: structuredClone(call.output) };
   let progress: ToolProgress;
   try {
-    const returned = await contain(name, async ({ signal }) => {
+    const returned = await runWithTimeLimit(name, async ({ signal }) => {
       const known = tools.get(name);
       const checked = await known?.schema.check(structuredClone(call.arguments ?? {}));
       if (!known || !checked || 'issues' in checked) throw new Error('the tool has changed since it was called.');
@@ -63,7 +70,7 @@ export async function runStage(
     progress =
       verdict.kind === 'review'
         ? { ...call, status: 'held', stage, verdict }
-        : { ...call, status: 'done', text: clip(ranNotice(stage) + words, MAX_RESULT), verdict };
+        : { ...call, status: 'done', text: clip(ranNotice(stage) + words, MAX_RESULT_CHARACTERS), verdict };
     // Once it is approved, `execute` runs again from its start.
     if (progress.status === 'held' && stage === 'execute') return { progress };
   }
@@ -96,7 +103,7 @@ type CallRecord = Pick<ToolProgress, 'arguments' | 'output' | 'approval'>;
 
 function succeeded({ output = null, ...call }: CallRecord & { output?: Json }): ToolProgress {
   const text = typeof output === 'string' ? output : output === null ? 'Done.' : JSON.stringify(output);
-  return { ...call, status: 'done', text: clip(text, MAX_RESULT), verdict: { kind: 'pass', issues: [] } };
+  return { ...call, status: 'done', text: clip(text, MAX_RESULT_CHARACTERS), verdict: { kind: 'pass', issues: [] } };
 }
 
 function refused(call: CallRecord, issue: Issue): ToolProgress {

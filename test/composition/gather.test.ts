@@ -22,7 +22,7 @@ test('slow batches answer on the same tick, while quick ones and those that a pe
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
   const taking = (ms) => step(new Promise((resolve) => setTimeout(resolve, ms, ms)));
-  const answeredAt = (steps, unhurried) => gathered(steps, { unhurried }).then(() => performance.now());
+  const answeredAt = (steps, preferBatching) => gathered(steps, { preferBatching }).then(() => performance.now());
   const times = Promise.all([
     answeredAt([taking(4100)], true),
     answeredAt([taking(4700), never()], true),

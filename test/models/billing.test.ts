@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { NO_USAGE } from '../../src/core/conversation.js';
 import { resolveModel } from '../../src/models/model.js';
 import { SUGGESTED_MODEL } from '../../src/models/providers/catalog.js';
-import { protectionOf } from '../../src/task/model-task.js';
+import { callLimitsOf } from '../../src/task/model-task.js';
 import {
   ask,
   chatBody,
@@ -149,7 +149,7 @@ describe('flex', () => {
     const { run } = await stubTask((_, number) => (number < 3 ? busy : says(GOOD)), { ...flex, maxAttempts: 1 });
     expect(await run()).toMatchObject({ total: 12, rules: [] });
     const task = { name: 't', model: LUNA, prompt: '{{text}}', schema: { type: 'string' }, ...flex };
-    expect(protectionOf(task).maxOutageMs).toBe(86_400_000);
+    expect(callLimitsOf(task).maxOutageMs).toBe(86_400_000);
   });
 });
 

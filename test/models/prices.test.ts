@@ -2,7 +2,8 @@ import { deflateSync } from 'node:zlib';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { calcPrice } from '@pydantic/genai-prices';
 import { expect, test } from 'vitest';
-import { estimateInputTokens, resolveModel } from '../../src/models/model.js';
+import { resolveModel } from '../../src/models/model.js';
+import { estimateInputTokens } from '../../src/models/tokens.js';
 import { anthropicBody, ask, chatBody, sent, stubProvider, stubServer, user } from './stub-provider.js';
 
 /** At these prices a dollar is a token. */

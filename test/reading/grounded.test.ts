@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { UsageError } from '../../src/core/errors.js';
 import { runValidators, verdictOf } from '../../src/core/verdict.js';
 import { locate } from '../../src/task/evidence.js';
-import { bentFields, grounded } from '../../src/task/grounded.js';
+import { grounded, ungroundedChanges } from '../../src/task/grounded.js';
 import { needShared, readJsonLines } from '../support/shared-data.js';
 
 const judge = async (options, value, input) => verdictOf(await runValidators([grounded(options)], value, { input }));
@@ -114,7 +114,7 @@ describe('grounded', () => {
     });
     expect((await judge({ withoutText: 'pass' }, { total: 5 }, scan)).kind).toBe('pass');
     expect((await judge({ withoutText: 'pass' }, { total: 5 }, { ...scan, file: undefined })).kind).toBe('retry');
-    expect(bentFields({ total: 5 }, [{ total: 6 }], scan)).toEqual([]);
+    expect(ungroundedChanges({ total: 5 }, [{ total: 6 }], scan)).toEqual([]);
   });
 
   test('a missing source is a fault of the task, not of the model', async () => {
@@ -128,16 +128,16 @@ describe('grounded', () => {
   });
 });
 
-test('bentFields flags what changed to something that the source lacks', () => {
+test('ungroundedChanges flags what changed to something that the source lacks', () => {
   const input = { text: 'Tea 2.50' };
   const schema = { properties: { kind: { enum: ['food', 'fuel'] } } };
   const first = { item: 'Tee', total: 2.5, kind: 'toys', count: '4', note: 'mine' };
   const last = { item: 'Tea', total: 3, kind: 'food', count: 4, note: 'mine', tax: 1 };
   const flags = [['total'], ['tax']].map((path) => ({ rule: 'changed_not_in_source', path }));
-  expect(bentFields(last, [first], input, schema)).toMatchObject(flags);
-  expect(bentFields(last, [first, last], input, schema)).toMatchObject(flags);
-  expect(bentFields(last, [], input, schema)).toEqual([]);
-  expect(bentFields(last, [first], { id: 'a photo' }, schema)).toEqual([]);
+  expect(ungroundedChanges(last, [first], input, schema)).toMatchObject(flags);
+  expect(ungroundedChanges(last, [first, last], input, schema)).toMatchObject(flags);
+  expect(ungroundedChanges(last, [], input, schema)).toEqual([]);
+  expect(ungroundedChanges(last, [first], { id: 'a photo' }, schema)).toEqual([]);
 });
 
 function asIso(printed) {

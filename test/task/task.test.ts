@@ -6,7 +6,7 @@ import { defineTask, grounded } from '../../src/index.js';
 import { compileTask } from '../../src/task/define.js';
 import { toMs } from '../../src/task/definition-check.js';
 import { loadTask } from '../../src/task/load.js';
-import { forgivingRow, renderPrompt } from '../../src/task/prompt.js';
+import { renderPrompt, withColumnAliases } from '../../src/task/prompt.js';
 import { applySettings, mergeSettings } from '../../src/task/settings.js';
 import { scratch } from '../support/scratch.js';
 
@@ -56,7 +56,7 @@ test('a template fills in columns once, in any case, and leaves what a cell says
 });
 
 test("users' functions find a column in any case, and the row stays plain", () => {
-  const row = forgivingRow({ TEXT: 'hi' });
+  const row = withColumnAliases({ TEXT: 'hi' });
   expect([row.text, row.absent, JSON.stringify(row), structuredClone(row)]).toEqual([
     'hi',
     undefined,

@@ -6,14 +6,21 @@ import type { FileRef, Row } from '../../core/item.js';
 import { explained } from '../system-error.js';
 import { type DocumentFormat, readDocument } from './documents/document.js';
 import { mediaTypeOf } from './media-type.js';
-import { type InputOptions, type InputRecord, MAX_ROW_SIZE, type Records, type Source, TOO_LARGE } from './record.js';
+import {
+  type InputFile,
+  type InputOptions,
+  type InputRecord,
+  MAX_ROW_SIZE,
+  type Records,
+  TOO_LARGE,
+} from './record.js';
 
 /** Hidden files, and what Windows, macOS and Office leave in folders unasked. */
 const IGNORED = /^(\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$)/i;
 
 /** A row for each file at any depth, in the order of their paths. */
-export async function openFolder(folder: Source, options: InputOptions): Promise<Records> {
-  const files: Source[] = [];
+export async function openFolder(folder: InputFile, options: InputOptions): Promise<Records> {
+  const files: InputFile[] = [];
   for await (const file of filesIn(folder.path, '', [])) files.push(file);
   if (files.length === 0) throw new UsageError(`The folder ${folder.name} holds no files, or only hidden ones.`);
   files.sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -21,7 +28,7 @@ export async function openFolder(folder: Source, options: InputOptions): Promise
 }
 
 /** A row for each file, whose name is the row's id. */
-export function documentRecords(files: Source[], options: InputOptions): Records {
+export function documentRecords(files: InputFile[], options: InputOptions): Records {
   return async function* () {
     for (const file of files) {
       yield await recordOf(file, options).catch((error: unknown) => {
@@ -33,7 +40,7 @@ export function documentRecords(files: Source[], options: InputOptions): Records
   };
 }
 
-async function* filesIn(folder: string, prefix: string, ancestors: string[]): AsyncGenerator<Source> {
+async function* filesIn(folder: string, prefix: string, ancestors: string[]): AsyncGenerator<InputFile> {
   const real = await realpath(folder);
   if (ancestors.includes(real)) return;
   for (const entry of await readdir(folder, { withFileTypes: true })) {
@@ -64,7 +71,7 @@ export async function documentRow(
   }
 }
 
-async function recordOf({ path, name: id }: Source, { encoding }: InputOptions): Promise<InputRecord> {
+async function recordOf({ path, name: id }: InputFile, { encoding }: InputOptions): Promise<InputRecord> {
   const { columns, format } = await columnsOf(posix.basename(id), await bytesAt(path), encoding);
   const { file, text } = columns;
   const record = { where: id, row: { id, ...columns }, ...(file && { readFile: rereader(path, id, file) }) };

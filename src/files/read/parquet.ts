@@ -4,10 +4,10 @@ import { UsageError } from '../../core/errors.js';
 import type { Row } from '../../core/item.js';
 import type { Json } from '../../core/json.js';
 import { messageOf } from '../../core/text.js';
-import { MAX_ROW_SIZE, MAX_TABLE_SIZE, type Records, type Source, TOO_LARGE } from './record.js';
+import { type InputFile, MAX_ROW_SIZE, MAX_TABLE_SIZE, type Records, TOO_LARGE } from './record.js';
 
 /** Reads one group of rows at a time, as the file stores them. */
-export function openParquet({ path, name }: Source): Records {
+export function openParquet({ path, name }: InputFile): Records {
   return async function* () {
     const { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects, parquetSchema } = await import('hyparquet');
     const { compressors } = await import('hyparquet-compressors');

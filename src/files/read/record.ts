@@ -43,7 +43,7 @@ export interface FormerReading {
 export type Records = () => AsyncIterable<InputRecord>;
 
 /** A file on disk, and what messages call it. */
-export interface Source {
+export interface InputFile {
   path: string;
   name: string;
 }

@@ -1,8 +1,8 @@
 import { UsageError } from '../../core/errors.js';
 import { examplesIn, type FrozenSet, freezeSet, latestSet, setOfRound } from '../../ledger/examples.js';
-import type { ItemKey } from '../../ledger/items.js';
 import { findJob, type Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
+import type { ItemKey } from '../../ledger/tables.js';
 import { sourceKeyOf, type TaskWithExamples } from '../../task/examples/example.js';
 import { ExampleSet } from '../../task/examples/example-set.js';
 import { readChangedExamples } from './read.js';

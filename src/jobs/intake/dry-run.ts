@@ -6,8 +6,9 @@ import type { Json, JsonSchema } from '../../core/json.js';
 import { nextStep } from '../../core/policy.js';
 import { messageOf } from '../../core/text.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { estimateInputTokens, type Model } from '../../models/model.js';
+import type { Model } from '../../models/model.js';
 import { sampleOf } from '../../models/simulated/sample.js';
+import { estimateInputTokens } from '../../models/tokens.js';
 import { sendsFile } from '../../task/attach.js';
 import { isModelTask, type ModelTask, type StageTask } from '../../task/definition.js';
 import { hasExamples } from '../../task/examples/example.js';
@@ -17,7 +18,7 @@ import { loadTask, type TaskRef } from '../../task/load.js';
 import { buildRequest, resolveRoutes, withAttachments } from '../../task/model-task.js';
 import { partTask } from '../../task/parts/part-task.js';
 import { partsOf, rowOfPart } from '../../task/parts/plan.js';
-import { forgivingRow } from '../../task/prompt.js';
+import { withColumnAliases } from '../../task/prompt.js';
 import { applySettings, policyOf } from '../../task/settings.js';
 import { readExamples } from '../examples/read.js';
 import type { Range } from '../report/forecast.js';
@@ -116,7 +117,7 @@ export async function dryRun(
 function rehearseStage({ request }: StageTask): Rehearsal {
   return {
     ask: async ({ row }) => ({
-      request: typeof request === 'function' ? await request(forgivingRow(row)) : (request ?? row),
+      request: typeof request === 'function' ? await request(withColumnAliases(row)) : (request ?? row),
     }),
     estimate: () => null,
   };

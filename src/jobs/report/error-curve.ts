@@ -1,7 +1,7 @@
 import { auroc, errorAfterReviewing, surveyOf } from '../../core/certify/survey.js';
 import type { Labels } from '../certify/labels.js';
 
-/** How much review buys how little error, among the answers that passed their checks. */
+/** The error rate that is left after each amount of review, among the answers that passed their checks. */
 export interface ErrorCurve {
   source: Labels['source'];
   /** How many answers of known truth it rests on, and how many of those were wrong. */

@@ -136,7 +136,10 @@ async function effectOf(db: Db, job: Job, item: Item, earlier: DecisionRecord[],
   }
 }
 
-/** A refusal is kept, since a signal's sender has no other way to learn of it; but not an undo's, nor a group's for an item that has moved on. */
+/**
+ * A refused decision is recorded, since the sender of a signal has no other way to learn of it. A refused undo is not,
+ * nor is a group's decision on an item that has changed since.
+ */
 function belongsOnRecord(proposal: Proposal, effect: Effect): boolean {
   if (!('refusal' in effect)) return true;
   return proposal.action !== 'undo' && !('inGroup' in proposal && effect.refusal.code === 'stale');

@@ -15,11 +15,10 @@ import {
   recordsUnder,
   type Standing,
 } from '../../ledger/decisions.js';
-import type { ItemKey } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { waitingRevisions } from '../../ledger/reviews.js';
-import type { Db, Group } from '../../ledger/tables.js';
+import type { Db, Group, ItemKey } from '../../ledger/tables.js';
 import { commitDecisions, type Proposal } from './decide.js';
 
 /** Few enough that other reviewers hardly wait for the ledger. */

@@ -5,7 +5,7 @@ import { Limiter, type Permit } from '../../resilience/limiter.js';
 import { onAbort, sleep } from '../../resilience/wait.js';
 import { isFormRefusal, ModelHealth, type Tries } from './model-health.js';
 
-export interface Protection {
+export interface CallLimits {
   /** Calls in flight, over all models. */
   concurrency: number;
   /** For each model. */
@@ -17,7 +17,7 @@ export interface Protection {
   maxOutageMs?: number;
 }
 
-export interface DispatcherOptions extends Protection {
+export interface DispatcherOptions extends CallLimits {
   /**
    * Books `costMs` on the named pace and resolves to the ms to wait. Default: in memory. The ledger supplies
    * one, so that configured limits hold across jobs and workers.

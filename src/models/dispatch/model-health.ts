@@ -14,7 +14,7 @@ const MAX_SLOW_REPLIES = 2;
 /** Requests in a row that a model may refuse alike, for no known reason, before the job is held to be at fault. */
 const MAX_UNKNOWN_REFUSALS = 5;
 
-/** One request's record with one model. */
+/** How one request's calls to one model have gone. */
 export interface Tries {
   /** The number of its latest call. */
   latest: number;

@@ -57,7 +57,7 @@ export function overflow(why: string): Ending {
   return { finish: 'declined', cause: 'context_overflow', detail };
 }
 
-/** The ending of a reply that reached the limit by getting nowhere, so that a higher one would not help. */
+/** The ending of a reply that reached the output limit by repeating itself, so that a higher limit would not help. */
 function runawayEnding(parts: readonly ReplyPart[], outputLimit: number): Ending | undefined {
   const last = parts.at(-1);
   const written = last ? writtenIn(last) : '';

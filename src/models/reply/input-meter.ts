@@ -23,7 +23,7 @@ export function isWindowSize(tokens: number): boolean {
 }
 
 /**
- * Holds the input tokens that one model reports against what it was sent. Ollama, and some gateways, cut an input that
+ * Compares the input tokens that one model reports with what it was sent. Ollama, and some gateways, cut an input that
  * overflows the window and answer as if nothing had happened. Only the count shows it.
  */
 export class InputMeter {

@@ -121,7 +121,7 @@ function addPart({ content }: SdkMessage<'user'>, part: PromptPart, options: Tur
 function isIntact({ model, parts }: Assistant, recipient: string): boolean {
   const text = textOf(parts);
   const isWhole = echoOf(text, MAX_ECHO) === text && toolCallsOf(parts).every(objectArguments);
-  return model === recipient && parts.some(isSpoken) && isWhole;
+  return model === recipient && parts.some(isTextOrToolCall) && isWhole;
 }
 
 /** A loop is not sent back, as a model that reads one goes on with it. */
@@ -129,7 +129,7 @@ function echoOf(text: string, room: number): string {
   return clip(text.slice(0, runawayStart(text)), room);
 }
 
-function isSpoken(part: ReplyPart): boolean {
+function isTextOrToolCall(part: ReplyPart): boolean {
   return part.type === 'tool_call' || (part.type === 'text' && part.text.trim() !== '');
 }
 
@@ -144,7 +144,7 @@ function assistantTurn({ parts }: Assistant, ids: Map<ToolCall, string>, signed:
     } else if (part.type === 'reasoning') {
       // Unsigned reasoning is wanted back only while the model is using tools.
       if (signed && (part.metadata || ids.size > 0)) content.push({ type: 'reasoning', text: part.text, ...kept });
-    } else if (isSpoken(part) && room > 0) {
+    } else if (isTextOrToolCall(part) && room > 0) {
       content.push({ type: 'text', text: echoOf(part.text, room), ...kept });
       room -= part.text.length;
     }

@@ -166,7 +166,7 @@ const GOOGLE_ERRORS: Record<number, string> = {
   503: 'UNAVAILABLE',
 };
 
-/** It heeds `responseSchema` alone, as Gemini's batches do. */
+/** It follows only `responseSchema`, as Gemini's batches do. */
 const gemini: Format<GeminiRequest> = {
   toChat({ model, systemInstruction, contents, generationConfig: config = {}, tools, toolConfig }) {
     const textsIn = (parts: Part[]): Text[] =>

@@ -163,8 +163,8 @@ export class ScriptRunner<Call extends SimulatedCall> {
     call: Call,
     schema: JsonSchema | undefined,
     tool: string | undefined,
-  ): Promise<Said> {
-    const give = (text: string): Said => (tool ? { toolCalls: [{ name: tool, arguments: text }] } : { text });
+  ): Promise<ScriptedReply> {
+    const give = (text: string): ScriptedReply => (tool ? { toolCalls: [{ name: tool, arguments: text }] } : { text });
     const print = (value: unknown): string => (typeof value === 'string' && !schema ? value : JSON.stringify(value));
     if (typeof step === 'object') return 'value' in step ? { ...step, ...give(print(step.value)) } : step;
 
@@ -183,7 +183,7 @@ export class ScriptRunner<Call extends SimulatedCall> {
 
 type ReplyStep = Exclude<Step, keyof typeof FAULT_STEPS>;
 
-interface Said {
+interface ScriptedReply {
   text?: string;
   toolCalls?: readonly { name: string; arguments: unknown }[];
   finish?: Finish;

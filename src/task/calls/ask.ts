@@ -54,7 +54,7 @@ export async function askFull<Value>(
     throw new UsageError(`Task "${task.name}" is asked ${MAX_DEPTH} asks deep. Does it ask itself?`);
   const { store } = caller;
   let question: string | undefined;
-  // A re-ask is known by its number and not by its feedback, so that rewording a message buys nothing again.
+  // A re-ask is known by its number and not by its feedback, so that rewording a message repeats no call.
   const keyOf = (round: number | null, attempt: number): string => `${question}/${round ?? 'any'}/${attempt}`;
   const askIn = (round: number | null): Promise<TaskResult<Value>> =>
     runTaskLoop(caller.within(purpose), task, row as Row, {

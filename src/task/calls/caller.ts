@@ -7,7 +7,8 @@ import { NotNow } from '../../core/not-now.js';
 import type { Purpose, Reply } from '../../core/reply.js';
 import { messageOf } from '../../core/text.js';
 import { classify } from '../../models/faults/classify.js';
-import { estimateInputTokens, type Model } from '../../models/model.js';
+import type { Model } from '../../models/model.js';
+import { estimateInputTokens } from '../../models/tokens.js';
 import { sendsFile } from '../attach.js';
 import type { Helpers, ModelTask, StageTask, Task } from '../definition.js';
 import { toMs } from '../definition-check.js';
@@ -134,7 +135,7 @@ export class Caller {
   /** Like `run`, but rejects with the `ProviderFault`. */
   async runOnce<T>(task: Task, name: string, code: Code<T>): Promise<T> {
     try {
-      return await this.contain(task, name, code);
+      return await this.runWithTimeLimit(task, name, code);
     } catch (error) {
       if (error instanceof AskExhausted) throw new Unanswered(error.rule, error.message, error);
       throw faultIn(error, task, name) ?? error;
@@ -142,7 +143,7 @@ export class Caller {
   }
 
   /** Runs a function under the task's time limit, and rejects with whatever it throws. */
-  contain<T>(task: Task, name: string, code: Code<T>): Promise<T> {
+  runWithTimeLimit<T>(task: Task, name: string, code: Code<T>): Promise<T> {
     const { store } = this;
     const purpose = this.purpose ?? (name === 'invoke' ? 'step' : 'check');
     const { failLate, noteBlocking } = store;

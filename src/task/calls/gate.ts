@@ -1,11 +1,11 @@
 import { ProviderFault } from '../../core/fault.js';
 import { NotNow } from '../../core/not-now.js';
 import type { Reply } from '../../core/reply.js';
-import { Dispatcher, type DispatcherOptions, type Protection } from '../../models/dispatch/dispatcher.js';
+import { type CallLimits, Dispatcher, type DispatcherOptions } from '../../models/dispatch/dispatcher.js';
 import type { Model, ModelOptions } from '../../models/model.js';
 import type { ModelTask, Task } from '../definition.js';
 import { unsentVerdict } from '../judge-reply.js';
-import { protectionOf, resolveRoutes } from '../model-task.js';
+import { callLimitsOf, resolveRoutes } from '../model-task.js';
 import { inheritSettings } from '../settings.js';
 import { reusedReply } from './cache.js';
 import type { BatchableCall, Call, CallStore } from './store.js';
@@ -73,7 +73,7 @@ export class Gate {
   }
 
   async #callDirectly(store: CallStore, call: RoutedCall): Promise<Reply> {
-    const dispatcher = this.#dispatcher(call.pool, protectionOf(this.settingsOf(call.task)));
+    const dispatcher = this.#dispatcher(call.pool, callLimitsOf(this.settingsOf(call.task)));
     const send = (route: Route, isHeld: () => boolean) => this.#send(store, call, route, isHeld);
     for (;;) {
       try {
@@ -104,7 +104,7 @@ export class Gate {
       this.#troubled.add(id);
       failed.push(first);
     }
-    const { concurrency, circuitBreaker, maxOutageMs } = protectionOf(this.task);
+    const { concurrency, circuitBreaker, maxOutageMs } = callLimitsOf(this.task);
     const dispatcher = this.#dispatcher(id, { concurrency, circuitBreaker, maxOutageMs });
     return dispatcher.dispatch([{ id }], () => failed.pop() ?? run(), { signal });
   }
@@ -143,9 +143,9 @@ export class Gate {
   }
 
   /** Tasks with the same limits share a dispatcher, and so what it has learned of each model. */
-  #dispatcher(pool: string, protection: Protection): Dispatcher {
-    const key = JSON.stringify([pool, protection]);
-    const dispatcher = this.#dispatchers.get(key) ?? new Dispatcher({ ...protection, ...this.hooks });
+  #dispatcher(pool: string, limits: CallLimits): Dispatcher {
+    const key = JSON.stringify([pool, limits]);
+    const dispatcher = this.#dispatchers.get(key) ?? new Dispatcher({ ...limits, ...this.hooks });
     this.#dispatchers.set(key, dispatcher);
     return dispatcher;
   }

@@ -24,7 +24,7 @@ function derive(task: ModelTask): DerivedTasks {
   const on = (model: ModelSpec): ModelTask => ({
     ...plain,
     model,
-    // A stand-in would pass for the model that was named.
+    // No fallback models: an answer from one would be taken for the named model's.
     fallbacks: undefined,
     // The URL belongs to the task's provider. Another provider's key must not be sent there.
     baseUrl: [providerOf(task.model), 'openai-compatible'].includes(providerOf(model)) ? task.baseUrl : undefined,

@@ -6,7 +6,7 @@ import { clip } from '../../core/text.js';
 import type { Caller } from '../calls/caller.js';
 import { compileTask } from '../define.js';
 import type { Helpers, Task, ValidatorContext } from '../definition.js';
-import { forgivingRow } from '../prompt.js';
+import { withColumnAliases } from '../prompt.js';
 import { agreementOf } from './agreement.js';
 import { probabilitiesOf } from './logprobs.js';
 import { ratedFieldsOf, usesLogprobs } from './options.js';
@@ -35,7 +35,7 @@ export async function rate(
   const { value, answer = null, tokens, others = [] } = rated;
   if (signal === undefined) return undefined;
   if (typeof signal === 'function') {
-    const input = forgivingRow(context.input);
+    const input = withColumnAliases(context.input);
     const ask = (helpers: Helpers): unknown => signal(value, { ...context, input, ...helpers });
     return ratingFrom(await caller.within('confidence').run(task, 'confidence', ask));
   }

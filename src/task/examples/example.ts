@@ -4,10 +4,9 @@ import { isRecord, type Json, leaves } from '../../core/json.js';
 import type { Issue } from '../../core/verdict.js';
 import { promptFor } from '../attach.js';
 import { confidenceFieldOf, withoutConfidence } from '../confidence/stated.js';
-import { compileTask, shortHash, sourceOf } from '../define.js';
+import { schemaOf, shortHash, sourceOf } from '../define.js';
 import { type ExamplesOptions, isModelTask, type ModelTask, type Task } from '../definition.js';
 import { lookUp, renderWithColumns } from '../prompt.js';
-import type { Schema } from '../schema.js';
 import { exampleBlock } from './layout.js';
 import { wordsOf } from './words.js';
 
@@ -77,10 +76,6 @@ export async function issuesOf(task: ModelTask, answer: Json): Promise<Issue[]> 
   const isGiven = ({ path: [field] }: Issue): boolean =>
     field === undefined || !isRecord(answer) || Object.hasOwn(answer, field);
   return 'issues' in checked ? checked.issues.filter(isGiven) : [];
-}
-
-export function schemaOf(task: ModelTask): Schema {
-  return compileTask(task).schema as Schema;
 }
 
 function hiddenColumns({ review, examples: { answer = {} } }: TaskWithExamples): string[] {

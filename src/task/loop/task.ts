@@ -18,7 +18,7 @@ import { firstRequest, runInvoke } from '../invoke.js';
 import { judgeAttempt, type ModelVerdict } from '../judge-reply.js';
 import { buildRequest, correctionOf, type RequestParts } from '../model-task.js';
 import { askInParts } from '../parts/ask-parts.js';
-import { forgivingRow } from '../prompt.js';
+import { withColumnAliases } from '../prompt.js';
 import { policyOf } from '../settings.js';
 import { History, type RunAttempt, type RunControls, type RunResult } from './history.js';
 import { runStages } from './stages.js';
@@ -122,7 +122,7 @@ export async function modelLoop(caller: Caller, task: ModelTask, row: Row, optio
 }
 
 async function stageLoop(caller: Caller, task: StageTask, row: Row, options: LoopOptions): Promise<RunResult<unknown>> {
-  const input = forgivingRow(row);
+  const input = withColumnAliases(row);
   const first = await firstRequest(caller, task, row);
   // Only what an `ask` gets is stored, so a task that is run directly may pass any objects.
   const isAsked = caller.depth > 0;

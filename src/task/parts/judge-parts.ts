@@ -10,7 +10,7 @@ import type { AnyRow, ModelTask } from '../definition.js';
 import { rowForValidators } from '../grounded.js';
 import type { ModelVerdict } from '../judge-reply.js';
 import { withPathsIn } from '../moved-entries.js';
-import { forgivingRow } from '../prompt.js';
+import { withColumnAliases } from '../prompt.js';
 import type { Schema } from '../schema.js';
 import { PartIssues } from './issues.js';
 import { type Answered, type Merged, mergeAnswers, type Origin } from './merge.js';
@@ -63,14 +63,14 @@ export async function judgeParts(
     ...(checked && 'value' in checked && { value: checked.value }),
     errors: thrown.map(({ error }) => error),
   };
-  // Rivals come last, since a validator may know which of the two is wrong, and have its part asked again.
+  // Disagreements between parts come last, since a validator may know which of the two is wrong, and have its part asked again.
   const doubts = rivals.map((rival) => say.rivalry(rival));
   if (verdict.kind === 'pass' && doubts.length > 0) return { ...judged, ...retryVerdict(doubts, answer), final: true };
   if (verdict.kind !== 'retry') return judged;
   // A validator's paths lead into the value, whose entries a transform may have moved.
   const traced = 'value' in judged ? withPathsIn(judged.value, answer, origins) : origins;
   const feedback = feedbackByPart(verdict.issues, traced, parts);
-  // An issue that is no part's own could be mended only by buying every part again.
+  // An issue that belongs to no single part could be fixed only by paying for every part again.
   return feedback.length > 0 ? { ...judged, nextRequest: Object.fromEntries(feedback) } : { ...judged, final: true };
 }
 
@@ -87,7 +87,7 @@ async function merge(caller: Caller, task: ModelTask, text: string, parts: Part[
 
   const answers = structuredClone(answered.map(({ answer }) => answer as AnyRow));
   const given = {
-    input: forgivingRow(row),
+    input: withColumnAliases(row),
     merged: structuredClone(byDefault.answer) as AnyRow,
     places: answered.map(({ start, end }) => ({ start, end })),
   };

@@ -34,7 +34,7 @@ export function Banners(props: BannersProps): JSX.Element {
       )}
       {cameBack && (
         <p class="banner">
-          <Why cause={item.cause} />
+          <ChangeCause cause={item.cause} />
         </p>
       )}
       {isForCertificate(item) && (
@@ -52,7 +52,7 @@ export function Banners(props: BannersProps): JSX.Element {
       )}
       {reasons.length > 0 && (
         <div class="banner warn">
-          <b>Why it needs a person</b>
+          <b>ChangeCause it needs a person</b>
           <Issues issues={reasons} />
         </div>
       )}
@@ -79,7 +79,7 @@ function MovedOn({ item, seen, changed, acknowledge }: BannersProps): JSX.Elemen
               ? `This item is ${STATUS_WORDS[item.status].toLowerCase()}.`
               : 'The job was purged and run again, so this is another item with the same id.'}
           </b>{' '}
-          {item.key === seen.key && <Why cause={cause} />}
+          {item.key === seen.key && <ChangeCause cause={cause} />}
           {reason && <q>{reason}</q>}
         </div>
         {cause?.kind === 'decision' && !session && <Action onPress={() => takeBack(item)}>Take it back</Action>}
@@ -94,7 +94,7 @@ function MovedOn({ item, seen, changed, acknowledge }: BannersProps): JSX.Elemen
   );
 }
 
-function Why({ cause }: { cause: ItemDetail['cause'] }): JSX.Element | null {
+function ChangeCause({ cause }: { cause: ItemDetail['cause'] }): JSX.Element | null {
   if (!cause) return null;
   return (
     <>

@@ -7,7 +7,7 @@ import { tell, warn } from '../state/notice.js';
 import { openNext } from '../state/queue.js';
 import { go, visit } from '../state/route.js';
 import { forgetSent, rememberSent, type Sent, undo, whileDeciding } from '../state/undo.js';
-import { DEEDS } from '../ui/format.js';
+import { ACTION_WORDS } from '../ui/format.js';
 import type { Check } from './check.js';
 import type { Draft } from './draft.js';
 
@@ -74,5 +74,5 @@ export function useDecide(item: ItemDetail, draft: Draft, check: Check, refresh:
 
 function wordsFor({ code, winner, message }: Refusal): string {
   if (code === 'rules') return 'Not approved: it breaks a rule. Correct it, or approve again and give a reason.';
-  return winner ? `Not applied: ${winner.by} ${DEEDS[winner.action]} first.` : message;
+  return winner ? `Not applied: ${winner.by} ${ACTION_WORDS[winner.action]} first.` : message;
 }

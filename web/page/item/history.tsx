@@ -4,7 +4,7 @@ import type { DecisionRecord } from '../../../src/core/decision.js';
 import type { Json } from '../../../src/core/json.js';
 import { count, dollars } from '../../../src/core/text.js';
 import type { AttemptView, ItemDetail } from '../../../src/core/views.js';
-import { DEEDS, relativeTime } from '../ui/format.js';
+import { ACTION_WORDS, relativeTime } from '../ui/format.js';
 import { Issues, Simulated } from '../ui/tags.js';
 import { Changes } from './changes.js';
 
@@ -70,7 +70,7 @@ function Decided({ decision }: { decision: DecisionRecord }): JSX.Element {
   return (
     <li class={applied ? 'accent' : ''}>
       <p>
-        <b>{by}</b> {applied ? DEEDS[action] : `tried to ${action}`}{' '}
+        <b>{by}</b> {applied ? ACTION_WORDS[action] : `tried to ${action}`}{' '}
         <time class="muted" dateTime={at} title={new Date(at).toLocaleString()}>
           {relativeTime(at)}
         </time>

@@ -29,7 +29,7 @@ export function Source({ item, draft, issues, focus }: SourceProps): JSX.Element
   const [input] = useState(item.input);
   const pane = useRef<HTMLDivElement>(null);
   const file = fileOf(input);
-  const cells = Object.entries(input).filter(([column, cell]) => !goesWithoutSaying(item, column, cell));
+  const cells = Object.entries(input).filter(([column, cell]) => !isShownElsewhere(item, column, cell));
   const shownRow = useMemo(() => Object.fromEntries(cells), []);
   const spans = useMemo(() => spansOf(shownRow, item.spans, draft.original, draft.value), [draft.value]);
   const [stretches] = useState(() => item.issues.flatMap(({ places = [] }) => places));
@@ -149,7 +149,7 @@ function isProse(cell: Json): boolean {
 }
 
 /** The id is in the top bar, and a file's view stands for the columns that describe it. */
-function goesWithoutSaying({ id, input }: ItemDetail, column: string, cell: Json): boolean {
+function isShownElsewhere({ id, input }: ItemDetail, column: string, cell: Json): boolean {
   const file = fileOf(input);
   if (column === 'id') return String(cell) === id;
   return file !== undefined && (column === 'file' || cell === file.name || cell === '');

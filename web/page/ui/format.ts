@@ -14,7 +14,7 @@ export const STATUS_WORDS: Record<Status, string> = {
 };
 
 /** Each follows a reviewer's name. */
-export const DEEDS: Record<DecisionRecord['action'], string> = {
+export const ACTION_WORDS: Record<DecisionRecord['action'], string> = {
   approve: 'approved this item',
   reject: 'rejected this item',
   retry: 'sent this item back to the model',
