@@ -2,7 +2,7 @@
 // With --git, installs the last commit from a git URL instead.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -114,6 +114,21 @@ function runTypedTasks() {
   }
 }
 
+/** The README's first job, from its file to a spreadsheet. */
+function runReceipts() {
+  cpSync(join(root, 'examples', 'receipts'), project, { recursive: true });
+  const amends = (...args) => {
+    const main = join(installed, manifest.bin.amends);
+    const options = { cwd: project, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] };
+    return JSON.parse(execFileSync(process.execPath, [main, ...args, '--json'], options));
+  };
+  const { counts } = amends('run', 'task.ts', 'receipts.csv', '--out', 'receipts.xlsx');
+  assert.equal(counts.accepted + counts.in_review, 40);
+  assert.ok(statSync(join(project, 'receipts.xlsx')).size > 0);
+  amends('certify', 'receipts', '--max-error', '0.1');
+  assert.equal(amends('status', 'receipts').certificate.state, 'open');
+}
+
 try {
   assert.ok(process.env.npm_execpath, 'Run this as `npm run check:package`.');
   install();
@@ -121,6 +136,7 @@ try {
   importAndRequireAlike();
   bundleWithOwnWorkflows();
   runTypedTasks();
+  runReceipts();
 } finally {
   rmSync(project, { recursive: true, force: true });
 }

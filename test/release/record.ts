@@ -1,5 +1,7 @@
-// Records what later versions must still accept: npx jiti test/release/record.ts <version>
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+// Records what later versions must still accept, under the version in package.json: npm run record
+// Until that version is released, `npm run record -- --again` replaces its recording.
+import assert from 'node:assert/strict';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import os from 'node:os';
 import { join } from 'node:path';
@@ -12,9 +14,11 @@ import { loadTask } from '../../src/task/load.js';
 import { simulated, startModelServer } from '../../src/testing.js';
 import { start } from '../../worker/index.js';
 import { publicSurface } from './surface.js';
+import { leaveUnderWay } from './under-way.js';
 
-const release = join('test/release', process.argv[2]);
-mkdirSync(release);
+const release = join('test/release', JSON.parse(readFileSync('package.json', 'utf8')).version);
+assert.ok(!existsSync(release) || process.argv.includes('--again'), `${release} is recorded already.`);
+const ofThisMachine = [process.cwd(), join(os.tmpdir(), 'amends-'), join(os.homedir(), '/'), '/node_modules/'];
 const dataDir = mkdtempSync(join(os.tmpdir(), 'amends-release-'));
 // Temporal names a worker after its machine.
 os.hostname = () => 'recorder';
@@ -82,6 +86,9 @@ await worker.submit(task, rows(8), { job: 'open' });
 await until(async () => (await client.progress('open')).counts.pending === 2);
 for (const id of ['r1', 'r2', 'r3']) await worker.untilAtRest('open', id);
 await until(() => server.calls.filter((call) => numberOf(call) >= 7).length === 4);
+// A waiting item has a workflow only once its id has been handed out.
+await workflow.getHandle((await client.show('open', 'r2')).workflowId).query('conversation');
+const underWay = await leaveUnderWay(worker, outage, dataDir);
 const drained = worker.drain();
 endOutage();
 await drained;
@@ -94,18 +101,28 @@ for await (const { workflowId, runId, type } of workflow.list()) {
     histories.push({ type, workflowId, history });
 }
 const results = {};
-for (const job of ['finished', 'open']) {
+for (const job of ['finished', 'open', ...Object.keys(underWay.jobs)]) {
   results[job] = [];
   for await (const row of client.results(job)) results[job].push(row);
 }
 await Promise.all([worker.close(), server.close(), webhook.close()]);
 
-writeFileSync(join(release, 'surface.txt'), `${(await publicSurface(dataDir)).join('\n')}\n`);
-writeFileSync(join(release, 'results.json'), `${JSON.stringify(results, null, 2)}\n`);
-writeFileSync(join(release, 'histories.json.gz'), gzipSync(JSON.stringify(histories)));
+const files = {
+  'surface.txt': `${(await publicSurface(dataDir)).join('\n')}\n`,
+  'results.json': `${JSON.stringify(results, null, 2)}\n`,
+  'histories.json.gz': JSON.stringify(histories),
+  'under-way.json.gz': JSON.stringify(underWay),
+};
 for (const [name, path] of Object.entries({ ledger: 'ledger.db', temporal: 'engine/temporal.db' })) {
   new Database(join(dataDir, path)).exec('pragma wal_checkpoint(truncate)');
-  writeFileSync(join(release, `${name}.db.gz`), gzipSync(readFileSync(join(dataDir, path))));
+  files[`${name}.db.gz`] = readFileSync(join(dataDir, path));
 }
 rmSync(dataDir, { recursive: true });
+
+// The histories' payloads are base64, but the engine's database holds the same ones as they are.
+for (const [name, content] of Object.entries(files))
+  for (const path of ofThisMachine) assert.ok(!content.includes(path), `${name} would hold the path ${path}.`);
+mkdirSync(release, { recursive: true });
+for (const [name, content] of Object.entries(files))
+  writeFileSync(join(release, name), name.endsWith('.gz') ? gzipSync(content) : content);
 process.exit();

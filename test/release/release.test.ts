@@ -1,23 +1,41 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../src/client/index.js';
 import { workflowBundle } from '../../worker/bundle.js';
 import { start } from '../../worker/index.js';
+import { reviewPerfectly } from '../certify/support.js';
 import { modelServer, project } from '../support/cli.js';
 import { ownEngine } from '../support/engine.js';
 import { scratch } from '../support/scratch.js';
 import { callsByRow, right, rows } from '../support/totals.js';
 import { publicSurface } from './surface.js';
+import { answer, boughtFrom, restoreBatch } from './under-way.js';
 
 const releases = readdirSync('test/release').filter((name) => /^\d/.test(name));
 
 beforeAll(() => void Runtime.install({ logger: new DefaultLogger('ERROR') }));
 
+test('the present version has been recorded', () => {
+  expect(releases).toContain(JSON.parse(readFileSync('package.json', 'utf8')).version);
+});
+
 describe.each(releases)('release %s', (release) => {
-  const read = (name) => readFileSync(join('test/release', release, name));
+  const pathOf = (name) => join('test/release', release, name);
+  const read = (name) => readFileSync(pathOf(name));
+
+  /** A user's folder with the data directory that the release left. */
+  function upgraded(files, env = {}) {
+    ownEngine();
+    const folder = project(files, env);
+    mkdirSync(join(folder.dataDir, 'engine'), { recursive: true });
+    writeFileSync(join(folder.dataDir, 'ledger.db'), gunzipSync(read('ledger.db.gz')));
+    writeFileSync(join(folder.dataDir, 'engine', 'temporal.db'), gunzipSync(read('temporal.db.gz')));
+    return folder;
+  }
 
   test('all that its programs could name is still there', async () => {
     const now = await publicSurface(scratch());
@@ -48,18 +66,19 @@ describe.each(releases)('release %s', (release) => {
   });
 
   test('its data directory opens whole: results stand, pending items finish, and waiting ones are decided', async () => {
-    ownEngine();
     const startedAt = Date.now();
     const server = await modelServer({ answer: right });
-    const { dataDir, json, results } = project({
+    const { dataDir, json } = upgraded({
       'task.json': readFileSync('test/release/task.json'),
       'rows.jsonl': rows(8),
     });
-    mkdirSync(join(dataDir, 'engine'), { recursive: true });
-    writeFileSync(join(dataDir, 'ledger.db'), gunzipSync(read('ledger.db.gz')));
-    writeFileSync(join(dataDir, 'engine', 'temporal.db'), gunzipSync(read('temporal.db.gz')));
-    for (const [job, expected] of Object.entries(JSON.parse(read('results.json').toString())))
-      expect(await results(job)).toMatchObject(expected);
+    const client = await connect({ dataDir });
+    for (const [job, expected] of Object.entries(JSON.parse(read('results.json').toString()))) {
+      const found = [];
+      for await (const row of client.results(job)) found.push(row);
+      expect(found).toMatchObject(expected);
+    }
+    await client.close();
 
     const resumed = await json('run', 'task.json', 'rows.jsonl', '--job', 'open', ...server.flags);
     expect(resumed.counts).toMatchObject({ accepted: 5, in_review: 3, pending: 0 });
@@ -77,4 +96,42 @@ describe.each(releases)('release %s', (release) => {
     await item.signal('decide', { action: 'retry', by: 'ana' });
     expect(await item.result()).toMatchObject({ status: 'accepted', value: { total: 2 } });
   });
+
+  test.runIf(existsSync(pathOf('under-way.json.gz')))(
+    'its provider batch, split document and open certificate are finished, and nothing is bought twice',
+    async () => {
+      const { jobs, batch, bought } = JSON.parse(gunzipSync(read('under-way.json.gz')).toString());
+      const server = await modelServer({ answer });
+      await restoreBatch(server, batch);
+      const { dataDir, write, json, results } = upgraded({}, { OPENAI_COMPATIBLE_BASE_URL: server.url });
+      const finish = async (job) => {
+        write(`${job}.json`, jobs[job].task);
+        write(`${job}.jsonl`, jobs[job].rows);
+        await json('run', `${job}.json`, `${job}.jsonl`);
+        return results(job);
+      };
+      // It keeps one engine up for all the commands.
+      const desk = await start({ dataDir, serve: 'nothing' });
+      onTestFinished(() => desk.close());
+      await desk.client.temporal();
+
+      const batched = await finish('batched');
+      expect(batched.map(({ value }) => value?.total)).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9, 10]);
+      // The release's own batch, and one for the re-ask of row 10.
+      expect(server.batches.map(({ lines }) => lines.length)).toEqual([9, 1]);
+
+      const [document] = await finish('split');
+      expect(document).toMatchObject({ status: 'accepted', value: { totals: [1, 2, 3, 4] } });
+
+      await finish('certified');
+      const open = (await desk.client.status('certified')).certificate;
+      expect(open).toMatchObject({ state: 'open', reviewed: 2 });
+      await reviewPerfectly(desk.client, 'certified');
+      expect((await desk.client.status('certified')).certificate).toMatchObject({ state: 'certified', maxError: 0.3 });
+
+      // The batches' ten lines and the document's last two parts.
+      expect(server.calls.length).toBe(12);
+      expect(boughtFrom(server).filter((question) => bought.includes(question))).toEqual([]);
+    },
+  );
 });
