@@ -52,7 +52,7 @@ export function Banners(props: BannersProps): JSX.Element {
       )}
       {reasons.length > 0 && (
         <div class="banner warn">
-          <b>ChangeCause it needs a person</b>
+          <b>Why it needs a person</b>
           <Issues issues={reasons} />
         </div>
       )}
