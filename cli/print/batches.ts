@@ -1,4 +1,5 @@
 import { BATCH_STATE_WORDS, type BatchView } from '../../src/core/batches.js';
+import { sumBy } from '../../src/core/lists.js';
 import { count } from '../../src/core/text.js';
 import { duration, figure, table } from './output.js';
 
@@ -28,7 +29,7 @@ export function describeWait(batches: readonly BatchView[]): string | undefined 
   const open = batches.filter(({ endedAt }) => endedAt === null);
   const [oldest] = open;
   if (!oldest) return batches.some(({ state }) => state === 'queue_full') ? BATCH_STATE_WORDS.queue_full : undefined;
-  const lines = open.reduce((sum, batch) => sum + batch.lines, 0);
+  const lines = sumBy(open, (batch) => batch.lines);
   return `${count(lines, 'call')} in ${count(open.length, 'batch', 'batches')} for ${ageOf(oldest.createdAt)}`;
 }
 

@@ -1,4 +1,5 @@
 import { STATUSES, type Status } from '../../src/core/item.js';
+import { sum } from '../../src/core/lists.js';
 import { count, dollars } from '../../src/core/text.js';
 import type { JobStatus } from '../../src/core/views.js';
 import type { Globals } from '../command.js';
@@ -57,7 +58,7 @@ export function describeJob(status: JobStatus): string[] {
 }
 
 function describePasses({ passedAtAttempt: [atFirst = 0, ...later], counts }: JobStatus): string {
-  const corrected = later.reduce((sum, each) => sum + each, 0);
+  const corrected = sum(later);
   const withReviewers = atFirst + corrected - counts.accepted;
   const counting = withReviewers > 0 ? `, counting ${figure(withReviewers)} that passed and went to a reviewer` : '';
   return `${figure(atFirst)} at the first attempt, ${figure(corrected)} corrected by feedback${counting}`;

@@ -40,8 +40,10 @@ export async function judgeRecorded(task: Task, reply: Reply, scope: AttemptScop
       return { ...judgement, kind: 'review', issues: unseen, value: undefined };
     const before = scope.earlier.flatMap(({ answer }) => (answer === undefined ? [] : [answer]));
     // The larger model never saw the earlier answers.
-    const bent = judgement.escalation ? judgement.flags : await flagsOf(task, judgement.answer, before, scope.input);
-    const flags = [...unseen, ...(bent ?? [])];
+    const ungrounded = judgement.escalation
+      ? judgement.flags
+      : await flagsOf(task, judgement.answer, before, scope.input);
+    const flags = [...unseen, ...(ungrounded ?? [])];
     return flags.length > 0 ? { ...judgement, flags } : judgement;
   } catch (error) {
     return taskError('The task', error);

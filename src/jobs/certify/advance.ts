@@ -1,5 +1,6 @@
 import { type Checks, nextChecks } from '../../core/certify/next.js';
 import { hasValue, STATUSES } from '../../core/item.js';
+import { sumBy } from '../../core/lists.js';
 import { findCertificate, type Ranking, readRanking, updateCertificate } from '../../ledger/certificates.js';
 import { addChecks, type Check, findingsByRank, openChecks } from '../../ledger/checks.js';
 import { heldForCheck } from '../../ledger/endings.js';
@@ -32,7 +33,7 @@ export async function advance(db: Db, jobKey: string): Promise<void> {
 
 export async function countValues(db: Db, jobKey: string): Promise<number> {
   const counts = await countByStatus(db, jobKey);
-  return STATUSES.filter(hasValue).reduce((sum, status) => sum + counts[status], 0);
+  return sumBy(STATUSES.filter(hasValue), (status) => counts[status]);
 }
 
 async function sendToReview(db: Db, jobKey: string, { seqs }: Ranking, { ranks, sampled }: Checks): Promise<void> {

@@ -1,6 +1,7 @@
 import { type Certificate, statementOf } from '../../core/certify/certificate.js';
 import { expectedChecks } from '../../core/certify/next.js';
 import { hasValue, STATUSES, type Status } from '../../core/item.js';
+import { sumBy } from '../../core/lists.js';
 import { findCertificate } from '../../ledger/certificates.js';
 import { countChecks, sampledErrors } from '../../ledger/checks.js';
 import type { Db } from '../../ledger/tables.js';
@@ -17,7 +18,7 @@ export async function certificateOf(
   const { open, right, corrected, rejected, sampled } = await countChecks(db, jobKey);
   const reviewed = right + corrected + rejected;
   const total = (wanted: boolean): number =>
-    STATUSES.reduce((sum, status) => sum + (hasValue(status) === wanted ? counts[status] : 0), 0);
+    sumBy(STATUSES, (status) => (hasValue(status) === wanted ? counts[status] : 0));
 
   let reviewsLeft = state === 'open' ? open + undrawn : 0;
   if (state === 'open' && sampling && sampled > 0) {

@@ -1,5 +1,6 @@
 import type { WouldCost } from '../../core/conversation.js';
 import { roundUsd } from '../../core/cost.js';
+import { sumBy } from '../../core/lists.js';
 import { isPipeline, isReused } from '../../core/reply.js';
 import { Moments, wilsonInterval } from '../../core/statistics.js';
 import { batchesOf } from '../../ledger/batches.js';
@@ -66,7 +67,7 @@ export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
     if (item.status === 'failed') failed++;
     const calls = currentCalls(history).filter(({ reply }) => !isPipeline(reply) && !isReused(reply));
     for (const name of Object.keys(measures) as Measure[])
-      perItem[name] = perItem[name].with(calls.reduce((sum, each) => sum + measures[name](each), 0));
+      perItem[name] = perItem[name].with(sumBy(calls, (each) => measures[name](each)));
     for (const { recordedAt, durationMs, purpose } of currentCalls(history))
       if (purpose === 'attempt') timings.push({ recordedAt, durationMs });
   }

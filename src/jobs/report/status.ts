@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { roundUsd } from '../../core/cost.js';
+import { sum } from '../../core/lists.js';
 import { runStartOf } from '../../core/settings.js';
 import { wilsonInterval } from '../../core/statistics.js';
 import { dollars } from '../../core/text.js';
@@ -34,7 +35,7 @@ export async function progressOf(db: Db, job: Job): Promise<JobProgress> {
     job: job.name,
     state,
     pause: state === 'paused' ? pause : null,
-    total: Object.values(counts).reduce((sum, each) => sum + each),
+    total: sum(Object.values(counts)),
     counts,
     costUsd: costOfJob(job),
     unmetered: job.unmetered,
