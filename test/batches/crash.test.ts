@@ -40,6 +40,7 @@ test('no line is bought twice, at whichever moment the command dies', async () =
   const { stderr, stdout } = await dieAt('poll', undefined, 'SIGINT');
   expect(stderr).toContain(`1 batch is still running at the provider, and will be billed: ${server.batches[0].id}`);
   expect(stdout).toMatch(/batch_\d+ +openai-compatible\/simulated +running +.*19 calls +sent \d+ s ago/);
+  expect((await folder.amends('pause', 'totals')).stderr).toContain('1 batch is still running at the provider');
   release();
   await dieAt('results', 'cut_short');
 

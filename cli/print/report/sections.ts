@@ -34,7 +34,7 @@ export function describeSection({ title, table: figures, notes }: Section): stri
 
 export function sectionsOf(report: Report): Section[] {
   const { byAttempt, superseded, byModel, latency, accuracy, errorCurve } = report;
-  if (byAttempt.length === 0)
+  if (byModel.length === 0)
     return [{ title: 'No replies yet', notes: ['There is nothing to report until the model has answered.'] }];
   const head = ['replies', 'passed', 'pass rate', 'cost'];
   const rowOf = (
