@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { nativeSchemaOf, OPENAI_SCHEMAS } from '../../src/models/request/native-schema.js';
+import { png } from '../support/png.js';
 import { ask, chatBody, refusal, says, sent, stubProvider, stubTask, user } from './stub-provider.js';
 
 const GOOD = '{"total":12}';
@@ -145,13 +146,6 @@ describe('a setting that is not sent', () => {
 });
 
 describe('a file', () => {
-  function png(width, height, bytes = 33) {
-    const data = Buffer.alloc(bytes);
-    data.write('89504e470d0a1a0a0000000d49484452', 'hex');
-    data.writeUInt32BE(width, 16);
-    data.writeUInt32BE(height, 20);
-    return data;
-  }
   const withFile = (mediaType, data = png(10, 10)) => ({
     messages: [{ role: 'user', parts: [{ type: 'file', mediaType, name: 'scan', data }] }],
   });

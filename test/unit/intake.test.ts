@@ -8,6 +8,7 @@ import { requireItem } from '../../src/ledger/items.js';
 import { findJob } from '../../src/ledger/jobs.js';
 import { folderOf, rowsOf } from '../files/support.js';
 import { pdfOf } from '../support/pdf.js';
+import { png } from '../support/png.js';
 import { scratch } from '../support/scratch.js';
 
 const task = { name: 'docs', model: 'simulated', prompt: '{{text}}', schema: { type: 'string' } };
@@ -81,4 +82,14 @@ test("a dry run counts the parts, and warns of a row that is over the model's wi
 
   const split = await client.dryRun({ ...task, split: { tokens: 21_000, overlap: 0 } }, rows);
   expect(split.estimate).toMatchObject({ splitRows: 1, parts: 11, tooLong: { count: 0 } });
+});
+
+test('a dry run counts an image as its model does', async () => {
+  const { client } = await setUp();
+  const folder = folderOf({ 'scan.png': png(4000, 3000) });
+  const tokens = async (model) =>
+    (await client.dryRun({ ...task, model, prompt: 'Read it.' }, folder)).estimate.inputTokens;
+
+  expect(await tokens('openai/gpt-6-luna')).toBeGreaterThan(14_100);
+  expect(await tokens('openai/gpt-5-mini')).toBeLessThan(2000);
 });

@@ -159,7 +159,7 @@ async function rehearseModel(task: ModelTask, schema: JsonSchema, set?: ExampleS
     const request = withAttachments(withExamples(asked, plain, await examplesFor(asked, row, id)), attachments);
     const { system, nativeSchema } = previews.get(asked) ?? model.preview(request);
     previews.set(asked, { system, nativeSchema });
-    const tokens = estimateInputTokens({ ...request, instructions: system, schema: nativeSchema });
+    const tokens = estimateInputTokens({ ...request, instructions: system, schema: nativeSchema }, model.id);
     inputTokens += tokens;
     // Call by call, since a price may rise with the size of the input.
     for (const end of ['low', 'high'] as const) {

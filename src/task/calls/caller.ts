@@ -99,7 +99,8 @@ export class Caller {
         };
       },
     }));
-    const tokens = settled.tokensPerMinute && estimateInputTokens(await whole()) + request.maxOutputTokens;
+    const tokens =
+      settled.tokensPerMinute && estimateInputTokens(await whole(), choices[0].id) + request.maxOutputTokens;
     const cacheKey = settled.cache ? cacheKeyOf(settled, label.key, routes, { request, row }) : undefined;
     return gate.call(store, { ...label, prompt, pool: 'models', task, routes, tokens, cacheKey, batch });
   }
