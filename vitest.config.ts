@@ -1,11 +1,20 @@
 import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const source = (file: string): string => fileURLToPath(new URL(`src/${file}`, import.meta.url));
 
 /** Tests that need no Temporal server, no PostgreSQL and no browser. All the others are system tests. */
 const UNIT = ['test/{core,files,inline,models,reading,resilience,task,unit}/**/*.test.ts'];
+
+/** Vitest starts with the largest files. The browser's is small and takes longest, so it would end alone. */
+class BrowserFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => (moduleId.endsWith('web/page.test.ts') ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   // The examples import the package by its name.
@@ -19,13 +28,17 @@ export default defineConfig({
     ],
   },
   test: {
-    // The default leaves a core free, which on two cores is half the machine.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
+    // The default leaves a core free, but system tests spend some of their time waiting.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     // Loading the source anew for each file would take a tenth of the time. So tests put back what they change.
     isolate: false,
+    sequence: { sequencer: BrowserFirst },
     // Only a hang reaches these limits, since tests wait on events.
     testTimeout: 180_000,
     hookTimeout: 180_000,
+    tags: [
+      { name: 'long', description: 'Many restarts, large sizes or several workers. `npm run test:long` runs these.' },
+    ],
     projects: [
       { extends: true, test: { name: 'unit', include: UNIT } },
       {

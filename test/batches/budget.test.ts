@@ -38,7 +38,9 @@ describe('a budget', () => {
     expect(status.costUsd + status.lostUsd).toBeLessThanOrEqual(6);
   });
 
-  test('that is too small pauses the job after a few batches, and nothing is bought again when it is raised', async () => {
+  test('that is too small pauses the job after a few batches, and nothing is bought again when it is raised', {
+    tags: 'long',
+  }, async () => {
     const server = await batchServer({}, { respond: costing(() => 10) });
     const task = batchTask(server, { prices, maxOutputTokens: 128 });
     const { job, status } = await shared.run(task, rows(80), { budget: 0.5 });

@@ -63,7 +63,12 @@ test('a worker that stops half-way through recording results leaves the rest to 
   await first.close();
   expect(replies).toBe(201);
 
-  const second = await start({ dataDir, tasks: [task], onEvent: ({ type }) => type === 'call' && ++replies });
+  const second = await start({
+    dataDir,
+    singleMachine: true,
+    tasks: [task],
+    onEvent: ({ type }) => type === 'call' && ++replies,
+  });
   const status = await second.runJob('totals').finally(() => second.close());
   expect([status.counts.accepted, replies, server.calls.length]).toEqual([250, 250, 250]);
   expect(status.batches).toMatchObject([{ state: 'completed', finished: 249, problem: null }]);

@@ -125,7 +125,9 @@ describe("a provider's trouble", () => {
     );
   });
 
-  test('with one line makes that call directly in the end, and with all of them pauses the job', async () => {
+  test('with one line makes that call directly in the end, and with all of them pauses the job', {
+    tags: 'long',
+  }, async () => {
     const respond = (call) => (call.batch && numberOf(call) >= 4 ? 'server_error' : undefined);
     const server = await batchServer({}, { respond, answer: right });
     const { results } = await shared.run(batchTask(server), rows(4));
@@ -135,7 +137,7 @@ describe("a provider's trouble", () => {
     expect([status.pause.code, status.counts.pending, directCalls(server).length]).toEqual(['batch_failed', 29, 3]);
   });
 
-  test('with a full queue, or a batch that is too large, is met with smaller batches', async () => {
+  test('with a full queue, or a batch that is too large, is met with smaller batches', { tags: 'long' }, async () => {
     for (const limit of [{ queueLines: 6 }, { maxBytes: 4000 }]) {
       const server = await batchServer(limit, { answer: right });
       const { status } = await shared.run(batchTask(server), rows(13));

@@ -37,7 +37,9 @@ test("a row on which the task's code hangs or would end the process fails alone"
   ]);
 });
 
-test('a row on which code fills the heap or never yields ends one run, and the next finishes the rest', async () => {
+test('a row on which code fills the heap or never yields ends one run, and the next finishes the rest', {
+  tags: 'long',
+}, async () => {
   const folder = project({
     'rows.jsonl': ['fills', 'loops', 'fine'].map((id) => ({ id })),
     'task.mjs': `

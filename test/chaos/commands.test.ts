@@ -12,7 +12,7 @@ const RUN = ['run', 'task.json', 'rows.jsonl'];
 const projectOf = (count) => project({ 'task.json': ECHO, 'rows.jsonl': rows(count) });
 const hasBytes = (path) => statSync(path, { throwIfNoEntry: false })?.size > 0;
 
-test('kills during the very first start leave a folder that the same command can use', async () => {
+test('kills during the very first start leave a folder that the same command can use', { tags: 'long' }, async () => {
   ownEngine();
   const server = await modelServer({ answer: echo });
   const app = projectOf(5);
@@ -34,7 +34,7 @@ test('kills during the very first start leave a folder that the same command can
   expect(await app.results('echo')).toMatchObject(accepted(5));
 });
 
-test('two runs of one job at once share its calls and its limit, and both finish', async () => {
+test('two runs of one job at once share its calls and its limit, and both finish', { tags: 'long' }, async () => {
   ownEngine();
   const replies = gate();
   let [flying, most] = [0, 0];

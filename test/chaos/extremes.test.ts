@@ -15,7 +15,7 @@ async function runJob(worker, task, input) {
   return worker.runJob(task.name);
 }
 
-test('1,000 calls in flight at once are each made once', async () => {
+test('1,000 calls in flight at once are each made once', { tags: 'long' }, async () => {
   const replies = gate();
   const server = await modelServer({ answer: echo, respond: () => replies.opened });
   const worker = await startWorker();
@@ -28,7 +28,7 @@ test('1,000 calls in flight at once are each made once', async () => {
   expect(asked(server)).toEqual(eachOnce(1100));
 });
 
-test('lanes that hold more long replies than a rollover allows still get on', async () => {
+test('lanes that hold more long replies than a rollover allows still get on', { tags: 'long' }, async () => {
   const verdicts = gate();
   const server = await modelServer({ answer: () => ({ id: '字'.repeat(2100) }) });
   const worker = await startWorker();
@@ -45,7 +45,7 @@ test('lanes that hold more long replies than a rollover allows still get on', as
   expect(laneRuns.length).toBeLessThan(12);
 });
 
-test('5 MB documents and replies go through feedback, review and results whole', async () => {
+test('5 MB documents and replies go through feedback, review and results whole', { tags: 'long' }, async () => {
   const FIVE_MB = 5 * 2 ** 20;
   const documentOf = (id) => `${id} `.padEnd(FIVE_MB, 'Words, and more words. ');
   const server = await modelServer({

@@ -9,7 +9,7 @@ test.concurrent.for([
   ['documents', 'postgres', 'Batch API'],
 ])(
   '%s on %s keep the promises through each kind of kill',
-  { timeout: 600_000 },
+  { tags: 'long', timeout: 600_000 },
   async ([scenario, ledger, done], context) => {
     context.skip(ledger === 'postgres' && !hasPostgres, NO_POSTGRES);
     const outcome = await runChaos({ scenario, ledger, seed: 7, kills: 3, workers: 1, signal: context.signal });

@@ -49,7 +49,9 @@ async function frontDoor({ cert, key }) {
   return { port: door.address().port, admitted };
 }
 
-test('a job runs on Temporal and PostgreSQL over TLS, and a wrong key or an unknown certificate is named', async (context) => {
+test('a job runs on Temporal and PostgreSQL over TLS, and a wrong key or an unknown certificate is named', {
+  tags: 'long',
+}, async (context) => {
   context.skip(!hasPostgres, NO_POSTGRES);
   context.skip(Boolean(spawnSync('openssl', ['version']).error), 'openssl is not installed');
   const tls = selfSigned();

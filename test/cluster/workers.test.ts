@@ -16,7 +16,7 @@ async function passEnded(client, job) {
     if (workflowId.startsWith(`amends/${job}/`)) await workflow.getHandle(workflowId).result();
 }
 
-test('concurrency, a pause, a budget and a rate limit hold across three workers', async (context) => {
+test('concurrency, a pause, a budget and a rate limit hold across three workers', { tags: 'long' }, async (context) => {
   const flying = { now: 0, most: 0 };
   const { server, client, task, worker, rest } = await cluster(context, {
     async respond() {
@@ -85,7 +85,7 @@ test('workers join and leave in mid-job, and only the calls of a killed one are 
   expect([...callsOf('a'), ...callsOf('c')].sort()).toEqual(everyRow.sort());
 });
 
-test('two workers share the reviews, which go on when one is killed', async (context) => {
+test('two workers share the reviews, which go on when one is killed', { tags: 'long' }, async (context) => {
   const { server, folder, client, task, worker, rest } = await cluster(context, { plan: ['no_json'] });
   folder.write('task.json', taskFor(server, { maxAttempts: 1, pauseWhen: { exhausted: 1 } }));
   const [a] = await Promise.all([worker('a'), worker('b')]);
@@ -106,7 +106,9 @@ test('two workers share the reviews, which go on when one is killed', async (con
   expect(server.calls).toHaveLength(20);
 });
 
-test('a worker without the task, its version or its key says so, and leaves the job to one that has them', async (context) => {
+test('a worker without the task, its version or its key says so, and leaves the job to one that has them', {
+  tags: 'long',
+}, async (context) => {
   const { server, folder, client, task, worker, rest } = await cluster(context);
   folder.write('edited.json', taskFor(server, { prompt: 'Edited: {{text}}' }));
   folder.write('other.json', taskFor(server, { name: 'other' }));

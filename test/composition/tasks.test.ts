@@ -156,7 +156,7 @@ test("a task that requires a tool answers no call, the wrong tool and bad argume
   }
 });
 
-test('a validator that hangs on one item holds up no other item, and no rollover', async () => {
+test('a validator that hangs on one item holds up no other item, and no rollover', { tags: 'long' }, async () => {
   let release;
   const released = new Promise((resolve) => {
     release = resolve;

@@ -25,7 +25,7 @@ const text = fc.array(fc.constantFrom(1, 2, 50, 60), { minLength: 1, maxLength: 
 const action = fc.constantFrom('confirm', 'correct', 'reject', 'retry', 'undo', 'change', 'ask again', 'recheck');
 const steps = fc.array(fc.record({ action, row: fc.nat(4), text }), { minLength: 10, size: 'xsmall' });
 
-test('whatever is done to a job, its figures add up', async () => {
+test('whatever is done to a job, its figures add up', { tags: 'long' }, async () => {
   const { client, worker, task, run } = await desk({}, { respond });
   let jobs = 0;
 

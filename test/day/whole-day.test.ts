@@ -28,7 +28,9 @@ const right = (row) => ({ company: row.gold.company, total: totalOf(row) });
 const wrong = (row) => ({ company: row.gold.company, total: 9_555_075_109 });
 const isTooStrictFor = (row) => totalOf(row) > 400;
 
-test('a day with scanned receipts: pilot, run, recheck, retry, export and report', async (context) => {
+test('a day with scanned receipts: pilot, run, recheck, retry, export and report', {
+  tags: 'long',
+}, async (context) => {
   const input = needShared(context, 'receipts.jsonl');
   const rows = readJsonLines(input);
   const firstWith = new Map(rows.map(({ text }, at) => [text.trim(), at]).reverse());

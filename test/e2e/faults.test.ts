@@ -153,7 +153,7 @@ describe('a bug in a validator', () => {
   });
 });
 
-test('a call that hangs holds up neither the other items nor the rollovers of its lane', async () => {
+test('a call that hangs holds up neither the other items nor the rollovers of its lane', { tags: 'long' }, async () => {
   let release;
   const released = new Promise((resolve) => {
     release = resolve;

@@ -24,7 +24,9 @@ test('the example runs with no key, and running it again is harmless', async () 
   expect(readJsonLines(second.out)).toEqual(results);
 });
 
-test('327 real receipts each end in the right state, after the right number of calls', async (context) => {
+test('327 real receipts each end in the right state, after the right number of calls', {
+  tags: 'long',
+}, async (context) => {
   const path = needShared(context, 'receipts.jsonl');
   const receipts = readJsonLines(path);
   const placeOf = (call) => receipts.findIndex(({ id }) => call.prompt.startsWith(`${id}\n`));

@@ -10,7 +10,7 @@ import { right, rows, taskFile, wrong } from '../support/totals.js';
 const HINT = 'It is the number after "Total".';
 const followsHint = (call) => (call.feedback?.includes(HINT) ? right(call) : wrong(call));
 
-test('each decision from the command line, with no other process running', async () => {
+test('each decision from the command line, with no other process running', { tags: 'long' }, async () => {
   const server = await modelServer({ answer: followsHint });
   const { amends, json, results, write, dir } = project({
     'task.ts': taskFile('maxAttempts: 2,'),

@@ -32,7 +32,9 @@ async function change(name, id, status) {
   });
 }
 
-test('waiting items have no workflows until their ids are handed out, and a deadline needs none', async () => {
+test('waiting items have no workflows until their ids are handed out, and a deadline needs none', {
+  tags: 'long',
+}, async () => {
   const task = totalsTask(await modelServer({ answer: wrong }), { ...ALL_TO_REVIEW, review: { deadline: '1h' } });
   const { job } = await shared.run(task, rows(120));
   const { review } = shared.client;

@@ -219,7 +219,7 @@ describe('policy', () => {
   });
 });
 
-test('the queue rolls over without losing a signal, and its state stays bounded', async () => {
+test('the queue rolls over without losing a signal, and its state stays bounded', { tags: 'long' }, async () => {
   const { job } = await waiting(1);
   const { taskQueue } = await (await handles(job, 'r1')).queue.describe();
   const { workflow } = await shared.client.temporal();

@@ -32,7 +32,9 @@ async function receiver(answer) {
   return { posts, taken, webhook: { url: `http://127.0.0.1:${server.address().port}/`, secret: 'shh' } };
 }
 
-test('events outlive a kill and keep their ids, and the job finishes after its last review', async () => {
+test('events outlive a kill and keep their ids, and the job finishes after its last review', {
+  tags: 'long',
+}, async () => {
   let status;
   const hook = await receiver(() => status);
   const server = await modelServer({ answer: (call) => (numberOf(call) === 3 ? wrong(call) : right(call)) });

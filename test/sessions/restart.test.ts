@@ -73,7 +73,9 @@ export default defineSession({
   },
 });`;
 
-test('a session file under the CLI repeats only the call that a crash struck, with its key, and takes a decision', async () => {
+test('a session file under the CLI repeats only the call that a crash struck, with its key, and takes a decision', {
+  tags: 'long',
+}, async () => {
   const server = await modelServer({
     plan: [calls(...[1, 2, 500].map((amount) => ['pay', { amount }])), { text: 'Paid.' }],
   });

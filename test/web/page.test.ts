@@ -7,7 +7,9 @@ import { desk } from './stories/shared.js';
 // The stories run from one file, so that they share a browser, a worker and a server.
 
 describe('on SQLite', () => mainStories(desk));
-describe.skipIf(!hasPostgres)('on PostgreSQL, with two workers', () => mainStories(useDesk({ postgres: true })));
+describe.skipIf(!hasPostgres)('on PostgreSQL, with two workers', { tags: 'long' }, () =>
+  mainStories(useDesk({ postgres: true })),
+);
 describe('editing and deciding', () => import('./stories/editing.js'));
 describe('the source', () => import('./stories/source.js'));
 describe('states', () => import('./stories/states.js'));
