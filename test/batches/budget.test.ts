@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { numberOf, right, rows, sharedWorker } from '../support/totals.js';
-import { batchServer, batchTask, needsFeedback, sizesOf } from './support.js';
+import { right, rows, sharedWorker } from '../support/totals.js';
+import { arrivals, batchServer, batchTask, needingFeedback, sizesOf } from './support.js';
 
 const shared = sharedWorker();
 
@@ -9,7 +9,7 @@ describe('a budget', () => {
   const prices = { input: 0, output: 1000 };
   const costing = (tokens) => (call) => {
     const limit = call.body.max_tokens ?? call.body.max_completion_tokens;
-    const outputTokens = Math.min(tokens(numberOf(call)), limit);
+    const outputTokens = Math.min(tokens(call), limit);
     return {
       value: right(call),
       usage: { inputTokens: 7, outputTokens },
@@ -18,21 +18,23 @@ describe('a budget', () => {
   };
 
   test('far below the worst case still takes one batch, and a reply that it cuts off spends no attempt', async () => {
-    const server = await batchServer({}, { respond: costing((number) => (number === 40 ? 500 : 10)) });
+    const arrival = arrivals();
+    const server = await batchServer({}, { respond: costing((call) => (arrival(call) === 40 ? 500 : 10)) });
     const { status } = await shared.run(batchTask(server, { prices, budget: 6, maxAttempts: 1 }), rows(40));
     expect([status.counts.accepted, sizesOf(server), status.costUsd]).toEqual([40, [39, 1], 0.89]);
     expect(status.lostUsd).toBeCloseTo(0.153);
   });
 
   test('leaves re-asks only what the lines that are lowered already do not need', async () => {
-    const respond = (call) => ({ ...costing(() => 10)(call), value: needsFeedback(call) });
+    const answer = needingFeedback();
+    const respond = (call) => ({ ...costing(() => 10)(call), value: answer(call) });
     const server = await batchServer({}, { respond });
     const { status } = await shared.run(batchTask(server, { prices, budget: 6 }), rows(80));
     expect([status.counts.accepted, sizesOf(server)]).toEqual([80, [46, 42, 7]]);
   });
 
   test('holds when every reply runs to its limit', async () => {
-    const server = await batchServer({}, { respond: (call) => costing(() => (call.batch ? 1e6 : 10))(call) });
+    const server = await batchServer({}, { respond: costing((call) => (call.batch ? 1e6 : 10)) });
     const { status } = await shared.run(batchTask(server, { prices, budget: 6 }), rows(40));
     expect([status.pause.code, sizesOf(server)]).toEqual(['budget', [39]]);
     expect(status.costUsd + status.lostUsd).toBeLessThanOrEqual(6);

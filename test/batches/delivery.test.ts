@@ -4,8 +4,8 @@ import { defineTask, RetryableFailure } from '../../src/index.js';
 import { isJudge, judgedTask, judgeOn, judgingServer } from '../calls/support.js';
 import { until } from '../support/cli.js';
 import { createDatabase, hasPostgres } from '../support/postgres.js';
-import { numberOf, right, rows, sharedWorker } from '../support/totals.js';
-import { BY_BATCH, batchServer, batchTask, boughtTwice, directCalls, forever, sizesOf } from './support.js';
+import { right, rows, sharedWorker } from '../support/totals.js';
+import { arrivals, BY_BATCH, batchServer, batchTask, boughtTwice, directCalls, forever, sizesOf } from './support.js';
 
 // The other tests of batches use SQLite.
 const shared = sharedWorker({ ledgerUrl: hasPostgres ? await createDatabase() : undefined });
@@ -33,14 +33,13 @@ describe('a job that goes by batch', () => {
     useKey(variable, 'test-key');
     const server = await batchServer();
     const baseUrl = model.startsWith('google') ? server.googleUrl : server.url;
-    const input = rows(21).filter(({ id }) => id !== 'r5');
-    const { job, status, results } = await shared.run(batchTask(server, { model, baseUrl }), input);
+    const { job, status, results } = await shared.run(batchTask(server, { model, baseUrl }), rows(20));
 
-    expect(totalsIn(results)).toEqual(upTo(21).filter((number) => number !== 5));
-    expect([directCalls(server).length, sizesOf(server), status.passedAtAttempt]).toEqual([1, [19, 3], [17, 3]]);
+    expect(totalsIn(results)).toEqual(upTo(20));
+    expect([directCalls(server).length, sizesOf(server), status.passedAtAttempt]).toEqual([1, [19, 4], [16, 4]]);
     expect(status.batches).toMatchObject([
       { model, state: 'completed', lines: 19, finished: 19, problem: null },
-      { model, state: 'completed', lines: 3, finished: 3 },
+      { model, state: 'completed', lines: 4, finished: 4 },
     ]);
     expect(server.calls.at(-1).messages.at(-1).content).toContain('Copy it.');
     expect((await shared.client.show(job, 'r10')).history[0].prompt.messages[0].text).toBe('Total 10');
@@ -128,12 +127,14 @@ describe("a provider's trouble", () => {
   test('with one line makes that call directly in the end, and with all of them pauses the job', {
     tags: 'long',
   }, async () => {
-    const respond = (call) => (call.batch && numberOf(call) >= 4 ? 'server_error' : undefined);
+    const arrival = arrivals();
+    const respond = (call) => (arrival(call) >= 4 && call.batch ? 'server_error' : undefined);
     const server = await batchServer({}, { respond, answer: right });
     const { results } = await shared.run(batchTask(server), rows(4));
-    expect([results[3].attempts, sizesOf(server), directCalls(server).length]).toEqual([1, [3, 1], 2]);
+    expect(results.map(({ attempts }) => attempts)).toEqual([1, 1, 1, 1]);
+    expect([sizesOf(server), directCalls(server).length]).toEqual([[3, 1], 2]);
 
-    const { status } = await shared.run(batchTask(server), rows(30, 4));
+    const { status } = await shared.run(batchTask(server), rows(30, 5));
     expect([status.pause.code, status.counts.pending, directCalls(server).length]).toEqual(['batch_failed', 29, 3]);
   });
 
@@ -179,7 +180,9 @@ describe('an open batch', () => {
     expect(status.lostUsd).toBeGreaterThan(0);
   });
 
-  test('is deleted by a purge once it is cancelled, which says so if that takes too long', async () => {
+  test('is deleted by a purge once it is cancelled, which says so if that takes too long', {
+    tags: 'long',
+  }, async () => {
     useKey('ANTHROPIC_API_KEY', 'test-key');
     const purgeAfter = async (polls, model) => {
       const intercept = (action) => {

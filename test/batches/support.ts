@@ -1,12 +1,21 @@
 import { modelServer } from '../support/cli.js';
-import { numberOf, right, totalsTask, wrong } from '../support/totals.js';
+import { right, totalsTask, wrong } from '../support/totals.js';
 
 export const BY_BATCH = { delivery: 'batch', batchPoll: 30 };
 
-/** Every fifth row is wrong at first. */
-export const needsFeedback = (call) => (numberOf(call) % 5 === 0 && call.attempt === 1 ? wrong(call) : right(call));
+/** Numbers the rows from 1 as they reach a server. Any row may come first, and be the one that is tried directly. */
+export function arrivals() {
+  const prompts = [];
+  return ({ prompt }) => prompts.indexOf(prompt) + 1 || prompts.push(prompt);
+}
 
-export const batchServer = (batches = {}, more = {}) => modelServer({ answer: needsFeedback, batches, ...more });
+/** Every fifth row to arrive is wrong at first. */
+export function needingFeedback() {
+  const arrival = arrivals();
+  return (call) => (arrival(call) % 5 === 0 && call.attempt === 1 ? wrong(call) : right(call));
+}
+
+export const batchServer = (batches = {}, more = {}) => modelServer({ answer: needingFeedback(), batches, ...more });
 
 export const batchTask = (server, more = {}) => totalsTask(server, { ...BY_BATCH, ...more });
 

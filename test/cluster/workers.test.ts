@@ -51,7 +51,9 @@ test('concurrency, a pause, a budget and a rate limit hold across three workers'
   expect(new Set(server.calls.map(({ prompt }) => prompt)).size).toBe(server.calls.length);
 });
 
-test('workers join and leave in mid-job, and only the calls of a killed one are repeated', async (context) => {
+test('workers join and leave in mid-job, and only the calls of a killed one are repeated', {
+  tags: 'long',
+}, async (context) => {
   let releaseA;
   const holds = { a: new Promise((resolve) => (releaseA = resolve)), b: new Promise(() => {}) };
   const { server, client, task, worker, rest, ledgerUrl } = await cluster(context, {

@@ -55,7 +55,9 @@ test('a kill at part 40 of 60 buys none of the 40 again, and each entry is expor
   );
 });
 
-test('attach chooses what the model gets of a PDF, and scanned pages are never skipped in silence', async () => {
+test('attach chooses what the model gets of a PDF, and scanned pages are never skipped in silence', {
+  tags: 'long',
+}, async () => {
   const server = await modelServer({ answer: () => ({ buyer: 'Acme', orders: ordersOf(1) }) });
   const { run, client } = await startWorker();
   const sent = async (name, options, pages = [['Buyer: Acme.']]) => {

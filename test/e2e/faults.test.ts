@@ -103,7 +103,7 @@ describe('bad answers', () => {
     expect(replies.map(({ content }) => JSON.parse(content).total)).toEqual([-4, -5, -6]);
   });
 
-  test('nearly every item exhausting pauses the job, unless the setting allows it', async () => {
+  test('nearly every item exhausting pauses the job, unless the setting allows it', { tags: 'long' }, async () => {
     const server = await modelServer({ answer: wrong });
     const task = totalsTask(server, {
       maxAttempts: 1,

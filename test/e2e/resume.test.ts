@@ -47,7 +47,7 @@ test('a job remembers its id column, so that leaving it out does not buy every r
   expect([results.map(({ id }) => id), server.calls.length]).toEqual([['a'], 1]);
 });
 
-test('a changed task exits 2 until it is accepted; a changed setting is no change', async () => {
+test('a changed task exits 2 until it is accepted; a changed setting is no change', { tags: 'long' }, async () => {
   const server = await modelServer({ answer: right });
   const folder = project({ 'task.ts': taskFile(), 'rows.csv': 'Text\nTotal 1\n' });
   const run = (...more) => folder.amends('run', 'task.ts', 'rows.csv', ...server.flags, ...more);

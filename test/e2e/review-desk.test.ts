@@ -79,7 +79,9 @@ test("a group's retry says why it waits, and then how many passed and how many c
   ]);
 });
 
-test('by command: a stopped job, a retry with no key, undoing a group, and filtered exports', async () => {
+test('by command: a stopped job, a retry with no key, undoing a group, and filtered exports', {
+  tags: 'long',
+}, async () => {
   const server = await modelServer({ answer: wrong });
   const files = { 'task.ts': taskFile('maxAttempts: 1,'), 'rows.jsonl': rows(3) };
   const { amends, json, dir, dataDir } = project(files);

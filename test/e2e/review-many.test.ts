@@ -65,7 +65,9 @@ test('a client without the task has a worker check its approval, though the work
   expect(await approve(1)).toEqual({ id: 'r1', applied: true, status: 'approved', revision: 3 });
 });
 
-test('a review server runs retries and no bulk work, and a slow retry holds up no later one', async () => {
+test('a review server runs retries and no bulk work, and a slow retry holds up no later one', {
+  tags: 'long',
+}, async () => {
   const slow = gate();
   const server = await modelServer({
     answer: (call) =>
@@ -248,7 +250,7 @@ test('a second workflow that reads a closed item leaves the first its signal', a
   expect([second.status, (await first.result()).status]).toEqual(['rejected', 'rejected']);
 });
 
-test('purging a job whose signals are still being sent leaves no workflow', async () => {
+test('purging a job whose signals are still being sent leaves no workflow', { tags: 'long' }, async () => {
   const { job } = await shared.run(totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW), rows(30));
   const { items } = await handlesOf(shared.client, job);
   await shared.client.review.decideGroup(job, GROUP, { action: 'reject', by: 'ana' });

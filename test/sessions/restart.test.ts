@@ -12,7 +12,7 @@ import { calls, toolResults } from './support.js';
 
 const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
-test('the shopping list, killed between two tool calls, goes on and adds nothing twice', async () => {
+test('the shopping list, killed between two tool calls, goes on and adds nothing twice', { tags: 'long' }, async () => {
   ownEngine();
   const add = (item) => calls(['add_item', { item }]);
   const server = await modelServer({

@@ -221,7 +221,9 @@ async function totalsProject() {
   return { user, run: (...more) => user.start([...run, ...more], { env: { OPENAI_API_KEY: 'key' } }) };
 }
 
-it('judges by a mended rule without a restart, and says that a server with no key retries nothing', async () => {
+it('judges by a mended rule without a restart, and says that a server with no key retries nothing', {
+  tags: 'long',
+}, async () => {
   const { user, run } = await totalsProject();
   await run().exited;
   const [link] = await user.start(['review']).said(LINK);
