@@ -102,6 +102,18 @@ describe('the output limit', () => {
     expect(await run()).toMatchObject({ total: 12, rules: [] });
   });
 
+  test.for([
+    ['a label', `"pin_blocked"${'\n'.repeat(3000)}`, 'done'],
+    ['a number', `12${' '.repeat(3000)}`, 'done'],
+    ['a label, under a low limit', `"pin_blocked"\n\n${'\t'.repeat(11)}`, 'done'],
+    ['a number that may have lost digits', '12', 'cut_off'],
+    ['an answer that another may follow', `${GOOD}\n\n`, 'cut_off'],
+    ['an open string', `"pin${' '.repeat(20)}`, 'cut_off'],
+  ])('ends %s as it should', async ([, text, finish]) => {
+    const { model } = await stubProvider('openai-compatible/m', () => says(text, 'length'));
+    expect(await model.generate(ask({ maxOutputTokens: 20 }))).toMatchObject({ finish });
+  });
+
   test('is raised for an answer that was getting somewhere, for that row alone', async () => {
     const cut = says(`{"total":12,"note":"${prose(16_000)}`, 'length', { completion_tokens: 4096 });
     const { run, limits } = await stubTask((_, number) => (number === 1 ? cut : says(GOOD)));

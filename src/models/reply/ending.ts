@@ -21,6 +21,8 @@ const RAW_FINISHES: [RegExp, ModelReply['finish']][] = [
 const WINDOW_FULL = /^(model_context_window_exceeded|model_length)$/i;
 const NO_ROOM = overflow('it left no room for the whole answer');
 const COMMON_WINDOW = 2048;
+/** Fewer characters of white space than this may be only the gap before a second answer. */
+const MIN_TRAILING_BLANK = 8;
 
 /** Whether a response that looks like a success says that generation broke down, or that it never began. */
 export function isFailure({ finishReason, response, content }: LanguageModelV3GenerateResult): boolean {
@@ -61,11 +63,12 @@ export function overflow(why: string): Ending {
 function runawayEnding(parts: readonly ReplyPart[], outputLimit: number): Ending | undefined {
   const last = parts.at(-1);
   const written = last ? writtenIn(last) : '';
+  // A whole value with nothing but white space after it was finished; the model only failed to stop.
+  const trailsOff = written.length - written.trimEnd().length >= MIN_TRAILING_BLANK;
+  if (trailsOff && last?.type !== 'reasoning' && parseJson(written) !== undefined) return { finish: 'done' };
   const start = runawayStart(written, outputLimit);
   if (start === undefined) return undefined;
   const isBlank = written.slice(start).trim() === '';
-  // A whole object with nothing but white space after it was finished; the model only failed to stop.
-  if (isBlank && last?.type !== 'reasoning' && parseJson(written) instanceof Object) return { finish: 'done' };
   const detail = `The model ${isBlank ? 'wrote white space' : 'repeated itself'} until it reached the output limit.`;
   return { finish: 'malformed', cause: 'runaway', detail };
 }
