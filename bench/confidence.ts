@@ -82,6 +82,6 @@ const names = Object.keys(SIGNALS);
 runOnModel(
   new Command('npx jiti bench/confidence.ts')
     .addOption(new Option('--signals <names...>').choices(names).default(names, 'all'))
-    .option('--rows <n>', 'use only this many rows, evenly spread', positive, 200),
+    .option('--rows <n>', 'use only this many rows, evenly spread', positive, 100),
   bench,
 );
