@@ -10,7 +10,7 @@ import { serveReviews } from '../../web/server/serve.js';
 import type { Figure, Measure } from '../harness/measure.js';
 import { ROOT } from '../harness/programs.js';
 import { digits } from '../harness/report.js';
-import { rowLine } from '../harness/rows.js';
+import { numbersUpTo, rowLine } from '../harness/rows.js';
 import { type Scope, tempFolder } from '../harness/scope.js';
 
 const TASK = { name: 'browse', model: 'openai/gpt-5-mini', prompt: '{{text}}', schema: { type: 'object' } };
@@ -56,12 +56,13 @@ async function measure(scope: Scope, store: string, ledger: LedgerOptions, size:
   const get = async (path: string): Promise<unknown> =>
     (await fetch(new URL(`api/jobs/${path}`, server.url), { headers: { Authorization: 'Bearer bench' } })).json();
   const poll = (job: string): Promise<number> => medianMs(() => Promise.all([get(job), get(`${job}/groups`)]));
-  const searches: [what: string, query: Record<string, string>, found?: number][] = [
+  // A few rows' filler spells the column's name. The others have it only as a key.
+  const byChance = numbersUpTo(size).filter((row) => /text/i.test(JSON.parse(rowLine(row)).text)).length;
+  const searches: [what: string, query: Record<string, string>, found: number][] = [
     ['text in the last row', { text: `comment #${size}:` }, 1],
     ['text in no row', { text: 'no such words' }, 0],
     ['text in every row', { text: 'comment' }, 50],
-    // One row in a thousand has these letters by chance. The others have them only as a key.
-    ["a column's name", { text: 'text' }, size >= 100_000 ? 50 : undefined],
+    ["a column's name", { text: 'text' }, Math.min(50, byChance)],
     ['an id', { text: String(size) }, 1],
     ['a rule that none fails', { rule: 'absent' }, 0],
     ['the least confident', { sort: 'least_confident' }, 50],
@@ -71,7 +72,7 @@ async function measure(scope: Scope, store: string, ledger: LedgerOptions, size:
   for (const [what, query, found] of searches) {
     const value = await medianMs(async () => {
       const { items } = (await get(`large/items?${new URLSearchParams(query)}`)) as { items: unknown[] };
-      if (found !== undefined) strictEqual(items.length, found, what);
+      strictEqual(items.length, found, what);
     });
     figures.push({ label: `${store}, ${digits(size)} items: ${what}`, value, unit: 'ms', target: { atMost: 300 } });
   }
