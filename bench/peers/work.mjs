@@ -1,8 +1,8 @@
-// What the peers share. `undici` and `zod` resolve to Amends' own copies, so neither can explain a difference.
+// What the peers share. `undici` resolves to Amends' own copy, and all use one schema, so neither can explain a difference.
 // Usage: node <peer>.mjs <input> <output> <model's URL> <calls in flight> [store's URL]
 import { readFileSync, writeFileSync } from 'node:fs';
 import { request } from 'undici';
-import { z } from 'zod';
+import { z } from 'zod/v4';
 import { instructions, MAX_ATTEMPTS, schema } from './question.mjs';
 
 const [input, output, modelUrl, inFlight, store] = process.argv.slice(2);
