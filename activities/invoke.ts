@@ -42,7 +42,7 @@ async function call(work: Work, step: InvokeRequest): Promise<Reply> {
   // A round's later attempts only add the replies and feedback that are on record, unless the task has changed.
   const isNew = !attempts.some(({ round, askedBy }) => round === work.key.round && askedBy === gate.version);
   const prompt = isNew && !isSession(task) ? sentPrompt(modelCall.request) : undefined;
-  return caller.callModel(task, { ...label, prompt }, modelCall).catch((error) => {
+  return caller.callModel(task, { prompt, ...label }, modelCall).catch((error) => {
     throw item.overrides ? withModelAdvice(error, work) : error;
   });
 }
@@ -67,7 +67,8 @@ function modelRequest(work: Work, task: ModelTask, step: InvokeRequest): Promise
     .flatMap(({ reply, judgement }) => correctionOf(reply, judgement))
     .at(-1);
   const hint = item.hint === null ? undefined : { text: item.hint, about: reviewed };
-  return caller.run(task, 'prompt', () => buildRequest(task, work.input, { step, corrections, hint }));
+  const build = (): Promise<ModelRequest> => buildRequest(task, work.input, { step, corrections, hint });
+  return typeof task.prompt === 'string' ? build() : caller.run(task, 'prompt', build);
 }
 
 /** A retry may have named a model that no worker can call, and resuming the job does not change that model. */

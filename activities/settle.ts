@@ -40,7 +40,7 @@ export async function settle(runtime: Runtime, scope: Scope, settlements: Settle
       if (item.certifying) change = heldForCheck(change);
       else if (stands === 'accepted' && drawnForAudit(job, item)) change = forAudit(change);
       const settledBy = change.status === 'in_review' ? undefined : workflowId;
-      return { from: item, operation: `settle/${revision}`, change: { ...change, settledBy }, last };
+      return { from: item, operation: `settle/${revision}`, change: { settledBy, ...change }, last };
     });
     const settled = await transitionAll(db, endings);
     if (job.batchingSince !== null && !(await hasDue(db, job, 'lane'))) await stopBatching(db, job.key);

@@ -13,8 +13,8 @@ export function validate(runtime: Runtime, scope: Scope, attempts: AttemptRef[])
     if (job.spec.policy.session) return summarizeVerdict(await judgeSessionStep(work, recorded));
     if (recorded.judgement && recorded.taskVersion === gate.version) return summarizeVerdict(recorded.judgement);
 
-    const judged = await judgeRecorded(gate.taskFor(item), recorded.reply, { ...work, hint: item.hint });
-    const judgement = await gate.writer.judge({ ...key, judgement: judged, version: gate.version });
+    const judged = await judgeRecorded(gate.taskFor(item), recorded.reply, { hint: item.hint, ...work });
+    const judgement = await gate.writer.judge({ judgement: judged, version: gate.version, ...key });
     const { kind, issues } = judgement;
     runtime.emit({ type: 'verdict', job: job.name, id: item.id, round: key.round, attempt: key.number, kind, issues });
     return summarizeVerdict(judgement);

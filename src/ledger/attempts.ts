@@ -150,9 +150,9 @@ function isAttempt({ job, seq, ...attempt }: AttemptKey) {
 
 function toAttempt(row: Selectable<Tables['calls']>): StoredAttempt {
   return {
-    ...toCall(row),
     counted: row.counted === 1,
     judgement: decode(row.judgement),
     taskVersion: row.task_version,
+    ...toCall(row),
   };
 }

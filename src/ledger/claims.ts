@@ -125,7 +125,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     if (calls >= concurrency) return 'wait';
     if (admission !== 'go') return admission;
 
-    const row = { ...claim, reserved_usd: reservedUsd };
+    const row = { reserved_usd: reservedUsd, ...claim };
     granted.push(row);
     held.set(nameOf(claim), row);
     if (claim.cache_key) knownCacheKeys.add(claim.cache_key);

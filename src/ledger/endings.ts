@@ -48,10 +48,10 @@ export function endOfRound(
   if (ending === 'defaulted') return { ...change, value: job.spec.defaultValue };
   if (ending !== 'accepted') return change;
   return {
-    ...change,
     value: acceptedValue(judgement),
     flags: judgement.flags,
     passedAt: passedAt(item, last, attempts),
+    ...change,
   };
 }
 

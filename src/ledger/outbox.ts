@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { slicesOf } from '../core/lists.js';
 import type { Revision } from './items.js';
 import type { Db, OutboxRecipient } from './tables.js';
 
@@ -7,15 +8,18 @@ import type { Db, OutboxRecipient } from './tables.js';
 
 /** How long others leave an entry to the process that has taken it. */
 const LEASE_MS = 5000;
+const ENTRIES_A_STATEMENT = 500;
 
 /** An item has at most one entry for each recipient, about its latest change. */
 export async function post(db: Db, recipient: OutboxRecipient, items: readonly Revision[]): Promise<void> {
-  for (const { job, seq, revision } of items)
+  for (const some of slicesOf(items, ENTRIES_A_STATEMENT))
     await db
       .insertInto('outbox')
-      .values({ job, recipient, seq, revision, leased_until: 0 })
+      .values(some.map(({ job, seq, revision }) => ({ job, recipient, seq, revision, leased_until: 0 })))
       .onConflict((conflict) =>
-        conflict.columns(['job', 'recipient', 'seq']).doUpdateSet({ revision, leased_until: 0 }),
+        conflict
+          .columns(['job', 'recipient', 'seq'])
+          .doUpdateSet((eb) => ({ revision: eb.ref('excluded.revision'), leased_until: 0 })),
       )
       .execute();
 }

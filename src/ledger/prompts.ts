@@ -20,8 +20,10 @@ export async function savePrompts(db: Db, calls: readonly (CallKey & { prompt?: 
     .values(Array.from(hashes, ([text, hash]) => ({ job, hash, content: encode(text) })))
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-  const rows = sent.map(({ instructions, messages, examples = [], ...call }) => ({
-    ...call,
+  const rows = sent.map(({ instructions, messages, examples = [], seq, key }) => ({
+    job,
+    seq,
+    key,
     instructions: hashes.get(instructions) as string,
     messages: encode(messages.map((message, at) => (at === 0 ? withoutExamples(message, examples) : message))),
   }));

@@ -7,7 +7,7 @@ import { encode, flag } from './encoding.js';
 import { given } from './given.js';
 import { atRevision, groupOf, type Item, isOpen, type Revision } from './items.js';
 import { post } from './outbox.js';
-import type { Db, Tables } from './tables.js';
+import type { Db, OutboxRecipient, Tables } from './tables.js';
 
 /** An item's next state. What a status does not mention is cleared; the round and its settings stay. */
 export interface Change extends Partial<Pick<Item, 'value' | 'issues' | 'flags' | 'passedAt' | 'decidedBy'>> {
@@ -72,12 +72,14 @@ export async function transitionAll<T extends Transition>(db: Db, transitions: r
   if (cause !== undefined) await voidCertificate(db, job, VOIDED_BY[cause] ?? 'results have changed');
   const noLongerHeld = voiding.flatMap(({ from }) => (from.certifying ? from.seq : []));
   await dropChecks(db, job, noLongerHeld);
+  const notices: Record<OutboxRecipient, Revision[]> = { queue: [], workflow: [], webhook: [] };
   for (const { from, change } of made) {
     const changed = updated.get(from.seq) as Updated;
-    if (from.status === 'in_review' || change.status === 'in_review') await post(db, 'queue', [changed]);
-    if (changed.has_workflow) await post(db, 'workflow', [changed]);
-    if (changed.has_webhook && !isOpen(change)) await post(db, 'webhook', [changed]);
+    if (from.status === 'in_review' || change.status === 'in_review') notices.queue.push(changed);
+    if (changed.has_workflow) notices.workflow.push(changed);
+    if (changed.has_webhook && !isOpen(change)) notices.webhook.push(changed);
   }
+  for (const [recipient, items] of Object.entries(notices)) await post(db, recipient as OutboxRecipient, items);
   return made;
 }
 

@@ -1,5 +1,5 @@
 import { Throttle } from './throttle.js';
-import { MAX_TIMER_MS, sleep, waitFor } from './wait.js';
+import { MAX_TIMER_MS, type Signal, sleep, waitFor } from './wait.js';
 
 type Pace = 'requests' | 'tokens';
 
@@ -20,7 +20,7 @@ export interface AcquireOptions {
   tokens?: number;
   /** Goes ahead of calls that have not been sent before. */
   resend?: boolean;
-  signal?: AbortSignal;
+  signal?: Signal;
 }
 
 /** The right to make one call. Exactly one of its methods must be called when that call ends. */
@@ -108,7 +108,7 @@ export class Limiter {
     this.#admit();
   }
 
-  #queue(line: Set<() => void>, costMs: number, signal: AbortSignal | undefined): Promise<void> {
+  #queue(line: Set<() => void>, costMs: number, signal: Signal | undefined): Promise<void> {
     return waitFor((resolve) => {
       if (this.#resends.size + this.#arrivals.size === 0) this.#nextAt = Math.max(this.#nextAt, performance.now());
       const admitted = (): void => {

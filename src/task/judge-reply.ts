@@ -98,7 +98,7 @@ async function judgeAnswer(
     const { value } = reading;
     const input = await rowForValidators(task, context.input);
     const thrown = await runValidators(guardedValidators(caller, task), value, { ...context, input });
-    return { ...verdictOf(thrown, answer), ...read, value, errors: thrown.map(({ error }) => error) };
+    return { value, errors: thrown.map(({ error }) => error), ...verdictOf(thrown, answer), ...read };
   } catch (error) {
     return { ...verdictOf([{ rule: 'schema', error }]), errors: [error] };
   }

@@ -65,23 +65,30 @@ function cellText(row: Row, name: string): string {
  * The row as users' functions get it: a copy in which `row.text` also finds a column headed `Text`. The other
  * spellings sit on the prototype, so the row still clones and serializes as it came.
  */
-export function withColumnAliases(row: Row, onOtherName?: (name: string) => void): Row {
-  const otherSpellings = new Proxy<Row>(
+export function withColumnAliases(row: Row): Row {
+  return Object.setPrototypeOf({ ...row }, OTHER_SPELLINGS);
+}
+
+/** A prototype that passes each name which it lacks to `find`, with the row that was asked for it. */
+function findingBy(find: (row: Row, name: string) => Json | undefined): object {
+  return new Proxy(
     {},
     {
-      get(target, key) {
-        if (key in target || typeof key !== 'string') return Reflect.get(target, key);
-        onOtherName?.(key);
-        return cellOf(row, key);
-      },
+      get: (target, key, row) => (key in target || typeof key !== 'string' ? Reflect.get(target, key) : find(row, key)),
     },
   );
-  return Object.setPrototypeOf({ ...row }, otherSpellings);
 }
+
+/** All rows share it, since each new prototype costs V8 a hidden class. */
+const OTHER_SPELLINGS = findingBy(cellOf);
 
 /** A forgiving row that notes each name it is asked for. It has accessors, as a proxy could not be cloned. */
 function watchedRow(row: Row, read: Set<string>): Row {
-  const watched = withColumnAliases(row, (name) => read.add(name));
+  const otherSpellings = findingBy((_, name) => {
+    read.add(name);
+    return cellOf(row, name);
+  });
+  const watched: Row = Object.setPrototypeOf({ ...row }, otherSpellings);
   for (const [column, cell] of Object.entries(row)) {
     let value = cell;
     Object.defineProperty(watched, column, {

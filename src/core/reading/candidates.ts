@@ -24,7 +24,7 @@ export function findCandidates(text: string, shape: Shape, wrappedIn?: string): 
   };
   const whole = parseWhole(text);
   if (whole) {
-    const candidates = isSchemaEcho(whole.draft, shape) ? [] : [undoAdaptation({ ...whole, start: 0, inline: false })];
+    const candidates = isSchemaEcho(whole.draft, shape) ? [] : [undoAdaptation({ start: 0, inline: false, ...whole })];
     return { candidates, broken: [], endsInThinking: false };
   }
 

@@ -77,11 +77,11 @@ async function checkCandidate<Value>(
     ...(issues.length > 0 ? { issues } : await schema.check(JSON.parse(JSON.stringify(answer)) as Json)),
   });
 
-  const first = fromDraft(draft, shape, { ...options, convert: schema.lenient === true });
+  const first = fromDraft(draft, shape, { convert: schema.lenient === true, ...options });
   if (conflict) return { answer: first.answer, repairs, issues: [twoAnswers(conflict)] };
   const reading = await check(first);
   if ('value' in reading) return reading;
-  const converted = fromDraft(draft, shape, { ...options, convert: true });
+  const converted = fromDraft(draft, shape, { convert: true, ...options });
   return converted.repairs.join() === first.repairs.join() ? reading : check(converted);
 }
 

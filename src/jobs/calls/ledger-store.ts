@@ -94,7 +94,6 @@ export class LedgerStore implements CallStore {
     await lease.start().catch(interrupted);
     const itemBudgetUsd = task.itemBudget ?? null;
     const claim = {
-      ...this.#keyOf(call.key),
       round,
       work,
       itemBudgetUsd,
@@ -104,6 +103,7 @@ export class LedgerStore implements CallStore {
       worker: lease.id,
       worstCaseUsd: (job.spec.budgetUsd ?? itemBudgetUsd) === null ? null : this.#reservationUsd(worstCaseUsd()),
       ticket: lease.issueTicket(),
+      ...this.#keyOf(call.key),
     };
     try {
       const admission = await writer.claim(claim).catch(interrupted);
@@ -134,7 +134,7 @@ export class LedgerStore implements CallStore {
     const spend = reply.kind === 'model' ? { usage: reply.usage, costUsd: reply.costUsd } : {};
     if (sending && !isPipeline(reply)) {
       this.gate.repliesRecorded++;
-      this.#emit(call, sending, { ...spend, outcome: finishOf(reply), failed: false });
+      this.#emit(call, sending, { outcome: finishOf(reply), failed: false, ...spend });
     }
 
     if (reply.kind === 'stage' && !reply.pipeline && this.scope.job.spec.budgetUsd !== null)
@@ -144,20 +144,11 @@ export class LedgerStore implements CallStore {
       );
     const pausing = reply.kind === 'model' && this.#pauseIfOverReservation(call, reply).catch(interrupted);
 
-    const about = {
-      ...this.#keyOf(key),
-      round,
-      number,
-      purpose,
-      taskName,
-      prompt,
-      cacheKey,
-      askedBy: this.gate.version,
-    };
+    const about = { round, number, purpose, taskName, prompt, cacheKey, askedBy: this.gate.version };
     const simulated =
       sending?.simulated ?? (reply.kind === 'model' && reply.reused === true && reply.model === SIMULATED);
     const recording = this.#endClaim(call, (ticket) =>
-      this.gate.writer.record({ ...about, ticket, reply, durationMs, simulated }),
+      this.gate.writer.record({ ticket, reply, durationMs, simulated, ...this.#keyOf(key), ...about }),
     );
     const [first] = await Promise.all([recording, pausing]);
     return first ? reply : ((await this.find(key))?.reply ?? reply);

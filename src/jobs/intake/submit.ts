@@ -186,7 +186,7 @@ async function storeAll(lock: JobLock, job: Job, input: Input, reading: IntakeOp
       const data = file && (await readFile?.());
       if (file && data) await lock.write((db) => addFile(db, job.key, file.sha256, data));
     }
-    const hashed = chunk.map((item) => ({ ...item, hash: hashOf(item.row) }));
+    const hashed = chunk.map((item) => ({ hash: hashOf(item.row), ...item }));
     await lock.write(async (db) => {
       const known = await addItems(db, job.key, hashed);
       for (const incoming of hashed) {

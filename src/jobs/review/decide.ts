@@ -8,7 +8,7 @@ import { findItems, type Item, isOpen } from '../../ledger/items.js';
 import { findJob, type Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { Db } from '../../ledger/tables.js';
-import { transition } from '../../ledger/transitions.js';
+import { type Transition, transitionAll } from '../../ledger/transitions.js';
 import { advance } from '../certify/advance.js';
 import { noteDecision } from '../certify/findings.js';
 import { atDeadline, type Effect, rejectOrRetry, takeBack } from './effects.js';
@@ -62,26 +62,31 @@ export function commitDecisions(
     if (!job) throw new UsageError(`Job "${name}" has been purged.`);
     const [items, records] = [await findItems(db, key, seqs), await decisionsByItem(db, key, seqs)];
     const certificate = await findCertificate(db, key);
-    const commit: Commit = { db, job, certificate, toRecord: [] };
+    const commit: Commit = { db, job, certificate, toChange: [], toAttach: [], toRecord: [] };
     const outcomes: DecisionOutcome[] = [];
     for (const proposal of proposals)
       outcomes.push(await apply(commit, items.get(proposal.seq) as Item, records.get(proposal.seq) ?? [], proposal));
+    await transitionAll(db, commit.toChange);
+    for (const item of commit.toAttach) await attachWorkflow(db, job, item);
     await recordDecisions(db, commit.toRecord);
     if (certificate && outcomes.some(({ applied }) => applied)) await advance(db, key);
     return outcomes;
-  });
+  }, key);
 }
 
-/** What the proposals of one transaction share. Their records are written together, in one statement. */
+/** What the proposals of one transaction share. Their changes and records are written together. */
 interface Commit {
   db: Db;
   job: Job;
   certificate?: StoredCertificate;
+  toChange: Transition[];
+  /** The items that need a workflow of their own, as they are after their change. */
+  toAttach: Item[];
   toRecord: NewDecision[];
 }
 
 async function apply(
-  { db, job, certificate, toRecord }: Commit,
+  { db, job, certificate, toChange, toAttach, toRecord }: Commit,
   item: Item,
   earlier: DecisionRecord[],
   proposal: Proposal,
@@ -113,10 +118,10 @@ async function apply(
       ? await noteDecision(db, job, certificate, item, proposal, effect.change)
       : effect.change;
   const operation = 'by' in proposal && proposal.action !== 'undo' ? 'decide' : proposal.action;
-  await transition(db, item, `${operation}/${item.revision}`, change);
+  toChange.push({ from: item, operation: `${operation}/${item.revision}`, change });
   const changed = { ...item, status: change.status, revision: item.revision + 1 };
   // The worker that serves an item started alone may run no lanes, so its retries need its own workflow back.
-  if (item.alone && changed.status === 'in_review') await attachWorkflow(db, job, changed);
+  if (item.alone && changed.status === 'in_review') toAttach.push(changed);
   return outcomeOf(changed, { applied: true, overrode });
 }
 

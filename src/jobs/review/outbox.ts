@@ -76,15 +76,15 @@ async function send(
     const free = await unsent(db, job.key, recipient, which);
     await lease(db, recipient, free);
     return free;
-  });
+  }, job.key);
   try {
     const seqs = entries.map(({ seq }) => seq);
     await SEND[recipient](client, ledger.read, job, [...(await findItems(ledger.read, job.key, seqs)).values()]);
   } catch (error) {
-    await ledger.write((db) => lease(db, recipient, entries, 0));
+    await ledger.write((db) => lease(db, recipient, entries, 0), job.key);
     throw error;
   }
-  await ledger.write((db) => markSent(db, recipient, entries));
+  await ledger.write((db) => markSent(db, recipient, entries), job.key);
   return entries.length;
 }
 

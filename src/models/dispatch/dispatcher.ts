@@ -2,7 +2,7 @@ import { ProviderFault } from '../../core/fault.js';
 import { backoffMs } from '../../resilience/backoff.js';
 import type { BreakerOptions, ReportHealth } from '../../resilience/breaker.js';
 import { Limiter, type Permit } from '../../resilience/limiter.js';
-import { onAbort, sleep } from '../../resilience/wait.js';
+import { Interrupter, onAbort, sleep } from '../../resilience/wait.js';
 import { isFormRefusal, ModelHealth, type Tries } from './model-health.js';
 
 export interface CallLimits {
@@ -62,9 +62,9 @@ interface Request<R extends Route = Route> {
   readonly tries: Map<ModelHealth, Tries>;
   failures: number;
   /** Interrupts its wait for a route or a permit. */
-  waiting: AbortController | undefined;
+  waiting: Interrupter | undefined;
   /** Aborted with the reason why it must not be sent again. */
-  readonly stop: AbortController;
+  readonly stop: Interrupter;
 }
 
 /** Stands between a job's items and its models, so that they all wait out trouble with a provider together. */
@@ -99,7 +99,7 @@ export class Dispatcher {
       tries: new Map(),
       failures: 0,
       waiting: undefined,
-      stop: new AbortController(),
+      stop: new Interrupter(),
     };
     const stopListening = onAbort(signal, () => stop(request, signal?.reason));
     this.#requests.add(request);
@@ -110,7 +110,7 @@ export class Dispatcher {
         if (sent) return sent.reply;
       }
     } catch (error) {
-      const isNew = error !== request.stop.signal.reason;
+      const isNew = error !== request.stop.reason;
       if (isNew && error instanceof ProviderFault && error.scope === 'job') this.#stopAll(error);
       throw error;
     } finally {
@@ -121,14 +121,14 @@ export class Dispatcher {
 
   /** Waits until the request may be sent. Returns undefined when the choice of route must be made again. */
   async #admit<R extends Route>(request: Request<R>): Promise<Permits<R> | undefined> {
-    request.stop.signal.throwIfAborted();
+    request.stop.throwIfAborted();
     const timeLeftMs = this.#timeLeftMs(request);
     const route = request.routes.find((each) => this.#healthOf(each).outForMs === 0);
     const health = route && this.#healthOf(route);
     // A probe is claimed before it queues, or every waiting request would queue, and book its pace, for that one call.
     const probe = health?.breaker.state === 'half_open' ? health.breaker.enter() : undefined;
-    request.waiting = new AbortController();
-    const { signal } = request.waiting;
+    const signal = new Interrupter();
+    request.waiting = signal;
     let permit: Permit | undefined;
     try {
       if (!route || !health) {
@@ -156,7 +156,7 @@ export class Dispatcher {
   ): Promise<{ reply: T } | undefined> {
     const report = probe ?? health.breaker.enter();
     const isProbe = health.breaker.state !== 'closed';
-    if (!report || request.stop.signal.aborted || health.limiter.heldMs > 0) {
+    if (!report || request.stop.aborted || health.limiter.heldMs > 0) {
       report?.('unknown');
       permit.release();
       slot.release();
@@ -201,7 +201,7 @@ export class Dispatcher {
     this.#requests.delete(request);
     this.#requests.add(request);
     const delayMs = fault.retryAfterMs || health.outForMs > 0 ? 0 : backoffMs(request.failures, RESEND_BACKOFF);
-    if (delayMs > 0) await sleep(Math.min(delayMs, this.#timeLeftMs(request)), request.stop.signal);
+    if (delayMs > 0) await sleep(Math.min(delayMs, this.#timeLeftMs(request)), request.stop);
     return undefined;
   }
 

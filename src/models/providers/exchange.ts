@@ -41,8 +41,14 @@ export async function exchange(
   const fetchOver =
     (send: Send): typeof fetch =>
     async (url, init = {}) => {
+      const { method, headers } = init;
       const body = patch ? JSON.stringify(patch(JSON.parse(String(init.body)))) : (init.body as string);
-      const response = await send(String(url), { ...init, headers: init.headers as Record<string, string>, body });
+      const response = await send(String(url), {
+        method,
+        headers: headers as Record<string, string>,
+        body,
+        signal: init.signal,
+      });
       let bodyDeadline: NodeJS.Timeout | undefined;
       const { text, whole } = await readBody(response.body, (chunk) => {
         receiving = true;
@@ -64,7 +70,7 @@ export async function exchange(
     const sdk = withFetch(connection, fetchOver);
     // A user's own model may ignore the signal, so the wait ends here whatever the model does.
     const result = await unlessAborted(
-      () => sdk.doGenerate({ ...call, abortSignal: controller.signal }),
+      () => sdk.doGenerate({ abortSignal: controller.signal, ...call }),
       controller.signal,
     );
     if (charactersIn(result) > MAX_REPLY_BYTES) throw faultOf('reply_too_large', SIZE_LIMIT, { maybeBilled: true });

@@ -67,15 +67,16 @@ export class Caller {
 
   async callModel(task: ModelTask, label: CallLabel, call: ModelCall): Promise<Reply> {
     const { gate, store } = this;
+    const { key, purpose, taskName } = label;
     const { model, row, attempt } = call;
     // Examples join a request only here, so a call's key does not depend on them, and a recorded reply needs none.
     const examples = await this.#examplesFor(task, row);
     const request = withExamples(task, call.request, examples);
-    const prompt = label.prompt && { ...sentPrompt(request), examples };
+    const prompt = label.prompt && { examples, ...sentPrompt(request) };
     const models = await gate.modelsOf(task);
     const origin = store.itemId === undefined ? {} : { origin: { id: store.itemId, attempt } };
     const whole = async (): Promise<ModelRequest> =>
-      withAttachments({ ...request, ...origin }, sendsFile(task, row) ? await store.attachments(row) : []);
+      withAttachments({ ...origin, ...request }, sendsFile(task, row) ? await store.attachments(row) : []);
     const choices = models[Math.min(model, models.length - 1)] as [Model, ...Model[]];
     const settled = gate.settingsOf(task);
     const batch =
@@ -101,8 +102,8 @@ export class Caller {
     }));
     const tokens =
       settled.tokensPerMinute && estimateInputTokens(await whole(), choices[0].id) + request.maxOutputTokens;
-    const cacheKey = settled.cache ? cacheKeyOf(settled, label.key, routes, { request, row }) : undefined;
-    return gate.call(store, { ...label, prompt, pool: 'models', task, routes, tokens, cacheKey, batch });
+    const cacheKey = settled.cache ? cacheKeyOf(settled, key, routes, { request, row }) : undefined;
+    return gate.call(store, { key, purpose, taskName, prompt, pool: 'models', task, routes, tokens, cacheKey, batch });
   }
 
   async #examplesFor(task: ModelTask, row: Row): Promise<Example[]> {

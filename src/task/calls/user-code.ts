@@ -1,5 +1,5 @@
 import { NotNow } from '../../core/not-now.js';
-import { MAX_TIMER_MS, onAbort, unlessAborted } from '../../resilience/wait.js';
+import { Interrupter, MAX_TIMER_MS, onAbort, unlessAborted } from '../../resilience/wait.js';
 import type { Ask, Helpers } from '../definition.js';
 import { afterPendingRejections, beginWatch, withStrayErrors } from './stray-errors.js';
 import type { Watched } from './watchdog.js';
@@ -28,26 +28,24 @@ export async function runUserCode<T>(
   { ask, cancel, timeoutMs, containment }: UserCodeOptions,
 ): Promise<T> {
   cancel?.throwIfAborted();
-  const controller = new AbortController();
-  const { signal } = controller;
-  const stopListening = onAbort(cancel, () => controller.abort(cancel?.reason));
+  const stop = new Interrupter();
+  const stopListening = onAbort(cancel, () => stop.abort(cancel?.reason));
   const asking = new Set<Promise<unknown>>();
   let over = false;
 
   const limit = timeLimit(timeoutMs, () => {
-    if (asking.size === 0)
-      controller.abort(new Error(`It did not finish within the timeout of ${timeoutMs / 1000} s.`));
+    if (asking.size === 0) stop.abort(new Error(`It did not finish within the timeout of ${timeoutMs / 1000} s.`));
   });
 
   const trackedAsk: Ask = async (...question) => {
-    signal.throwIfAborted();
+    stop.throwIfAborted();
     if (over) throw new Error('ask was called after the function that was given it had returned.');
     const answer = withStrayErrors(undefined, () => ask(...question));
     asking.add(answer);
     try {
       return await answer;
     } catch (error) {
-      if (error instanceof NotNow) controller.abort(error);
+      if (error instanceof NotNow) stop.abort(error);
       throw error;
     } finally {
       asking.delete(answer);
@@ -56,15 +54,21 @@ export async function runUserCode<T>(
   };
 
   function onStrayError(error: unknown): void {
-    if (signal.aborted) return;
-    controller.abort(error);
+    if (stop.aborted) return;
+    stop.abort(error);
     if (over) containment?.onLateError(error);
   }
 
-  const start = (): T | Promise<T> => code({ ask: trackedAsk, signal });
+  const helpers: Helpers = {
+    ask: trackedAsk,
+    get signal() {
+      return stop.signal;
+    },
+  };
+  const start = (): T | Promise<T> => code(helpers);
   const handler = containment && { onStrayError, timeoutMs, noteBlocking: containment.noteBlocking };
   const endWatch = containment && beginWatch();
-  const result = unlessAborted(() => withStrayErrors(handler, start), signal);
+  const result = unlessAborted(() => withStrayErrors(handler, start), stop);
   await Promise.allSettled([result]);
   limit.clear();
   endWatch?.();
@@ -72,7 +76,7 @@ export async function runUserCode<T>(
   if (containment) await afterPendingRejections();
   over = true;
   stopListening();
-  signal.throwIfAborted();
+  stop.throwIfAborted();
   return result;
 }
 
