@@ -12,7 +12,7 @@ import { createProgram } from './program.js';
 
 async function main(): Promise<void> {
   // Where memory is plentiful, V8 lets its heap grow to four times what is in use before it collects.
-  setFlagsFromString('--heap-growing-percent=50');
+  setFlagsFromString('--heap-growing-percent=100');
   loadDotEnv({ quiet: true });
   // Standard output is the command's result alone, whatever a task logs.
   globalThis.console = new Console(process.stderr);

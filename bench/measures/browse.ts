@@ -4,7 +4,7 @@ import { connect } from '../../src/client/index.js';
 import { pagesOfItems } from '../../src/ledger/items.js';
 import { requireJob } from '../../src/ledger/jobs.js';
 import { type LedgerOptions, openLedger } from '../../src/ledger/ledger.js';
-import { transition } from '../../src/ledger/transitions.js';
+import { transitionAll } from '../../src/ledger/transitions.js';
 import { hasPostgres, startPostgres } from '../../test/support/postgres.js';
 import { serveReviews } from '../../web/server/serve.js';
 import type { Figure, Measure } from '../harness/measure.js';
@@ -98,11 +98,14 @@ async function settle(options: LedgerOptions, name: string): Promise<void> {
     issues: [{ rule: 'schema', path: ['label'], message: 'Must be a label.' }],
   } as const;
   const accepted = { status: 'accepted', value: { label: 'complaint' }, passedAt: 1 } as const;
-  for await (const items of pagesOfItems(ledger.read, key))
-    await ledger.write(async (db) => {
-      for (const item of items)
-        await transition(db, item, 'bench', item.seq % 5 === 0 ? waits : { ...accepted, confidence: Math.random() });
-    });
+  for await (const items of pagesOfItems(ledger.read, key)) {
+    const transitions = items.map((from) => ({
+      from,
+      operation: 'bench',
+      change: from.seq % 5 === 0 ? waits : { ...accepted, confidence: Math.random() },
+    }));
+    await ledger.write((db) => transitionAll(db, transitions));
+  }
   await ledger.close();
 }
 

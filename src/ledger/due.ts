@@ -30,7 +30,8 @@ export function itemsForLane(
 }
 
 export function hasDue(db: Db, job: Job, by: Asker): Promise<boolean> {
-  return exists(due(db, job, by));
+  // The order keeps PostgreSQL to the index, even while its statistics still have most items as pending.
+  return exists(due(db, job, by).orderBy('seq'));
 }
 
 export async function countRetries(db: Db, job: Job): Promise<number> {

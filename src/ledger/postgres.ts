@@ -28,7 +28,10 @@ export function postgresDialect(url: string): Dialect {
   pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
 
   // The timeout keeps a worker that freezes inside a transaction from holding the write lock for good.
-  const session = CompiledQuery.raw("set search_path = amends; set idle_in_transaction_session_timeout = '15s'");
+  // Compiling a query takes longer than any of ours does without.
+  const session = CompiledQuery.raw(
+    "set search_path = amends; set idle_in_transaction_session_timeout = '15s'; set jit = off",
+  );
   // At a stricter level, the writer would see the ledger as it was before the wait for the lock.
   const begin = CompiledQuery.raw('begin isolation level read committed');
 

@@ -14,7 +14,7 @@ export interface ItemFilter {
   /** Looked for in the stored JSON of the id, the value and the row. So it also finds hidden columns, and keys. */
   text?: string;
   /** Keys in which `text` is not to be found. Without them, a column's name would match every row. */
-  keys?: readonly string[];
+  keys?: Record<'row' | 'value', readonly string[]>;
 }
 
 /** A text that is in more keys than this is so short that most rows have it anyway. */
@@ -23,25 +23,32 @@ const MAX_KEYS = 8;
 const SHOWN_CONFIDENCE = sql`case when items.certifying = 0
   and items.status in (${sql.join(RATED_STATUSES)}) then items.confidence end`;
 
-/** The `seq` of each item that passes the filter. A search for text reads the rows until it has `limit` of them. */
+/** The `seq` of each item that passes the filter. */
 export async function searchItems(
   { read, kind }: Ledger,
   job: string,
-  { id, status, rule, by, text, keys = [] }: ItemFilter,
+  { id, status, rule, by, text, keys }: ItemFilter,
   { order, offset, limit }: { order: ItemOrder; offset: number; limit: number },
 ): Promise<number[]> {
-  let query = read.selectFrom('items').select('items.seq').where('items.job', '=', job);
-  if (id !== undefined) query = query.where('items.id', '=', encode(id));
-  if (status !== undefined) query = query.where('items.status', '=', status);
-  if (by !== undefined) query = query.where('items.decided_by', '=', encode(by));
-  if (rule !== undefined) query = query.where(hasRule(rule));
+  let found = read
+    .selectFrom('items')
+    .select(['items.seq', 'items.position', SHOWN_CONFIDENCE.as('confidence')])
+    .where('items.job', '=', job);
+  if (id !== undefined) found = found.where('items.id', '=', encode(id));
+  if (status !== undefined) found = found.where('items.status', '=', status);
+  if (by !== undefined) found = found.where('items.decided_by', '=', encode(by));
+  if (rule !== undefined) found = found.where(hasRule(rule));
   if (text !== undefined)
-    query = query
+    found = found
       .innerJoin('inputs', (join) => join.onRef('inputs.job', '=', 'items.job').onRef('inputs.seq', '=', 'items.seq'))
-      .where(hasText(kind, text, keys)) as typeof query;
+      .where(hasText(kind, text, keys))
+      // PostgreSQL then reads all rows on several cores. It would otherwise hope for early matches, and read them one by one.
+      .$if(kind === 'postgres', (query) => query.offset(0)) as typeof found;
+
+  let query = read.selectFrom(found.as('found')).select('seq');
   if (order !== 'input')
-    query = query.orderBy(SHOWN_CONFIDENCE, (by) => (order === 'least_confident' ? by.asc() : by.desc()).nullsLast());
-  return (await query.orderBy('items.position').limit(limit).offset(offset).execute()).map(({ seq }) => seq);
+    query = query.orderBy('confidence', (by) => (order === 'least_confident' ? by.asc() : by.desc()).nullsLast());
+  return (await query.orderBy('position').limit(limit).offset(offset).execute()).map(({ seq }) => seq);
 }
 
 function hasRule(rule: string): RawBuilder<boolean> {
@@ -51,26 +58,30 @@ function hasRule(rule: string): RawBuilder<boolean> {
     and calls.judgement like ${pattern} escape '!')))`;
 }
 
-function hasText(kind: Ledger['kind'], text: string, keys: readonly string[]): RawBuilder<boolean> {
-  const confusable = keys.filter((key) => key.toLowerCase().includes(text.toLowerCase())).slice(0, MAX_KEYS);
-  const tests = ['inputs.content', 'items.id', 'items.value'].flatMap((column) => {
+function hasText(kind: Ledger['kind'], text: string, keys: ItemFilter['keys']): RawBuilder<boolean> {
+  const columns = { 'inputs.content': keys?.row, 'items.id': [], 'items.value': keys?.value };
+  const tests = Object.entries(columns).flatMap(([column, keys = []]) => {
+    const confusable = keys.filter((key) => key.toLowerCase().includes(text.toLowerCase())).slice(0, MAX_KEYS);
     let json: RawBuilder<unknown> = sql.ref(column);
     for (const key of confusable) json = sql`replace(${json}, ${`${encode(key)}:`}, '')`;
     // SQLite's `like` ignores the case of ASCII letters. PostgreSQL's `ilike` knows every alphabet, and is far slower.
-    const folded = kind === 'sqlite' ? json : sql`lower(${json} collate "C")`;
-    return patternsFor(text).map((pattern) => sql`${folded} like ${pattern} escape '!'`);
+    return spellingsOf(text).map((spelling) =>
+      kind === 'sqlite'
+        ? sql`${json} like ${`%${escapeLike(spelling)}%`} escape '!'`
+        : sql`strpos(lower(${json} collate "C"), ${spelling}) > 0`,
+    );
   });
   return sql`(${sql.join(tests, sql` or `)})`;
 }
 
 /** Beyond ASCII the database minds case, so the text is looked for as typed, in lower case, in capitals and as a title. */
-function patternsFor(text: string): string[] {
+function spellingsOf(text: string): string[] {
   const lower = text.toLowerCase();
   const title = lower.replace(/(?<!\p{L})\p{L}/gu, (letter) => letter.toUpperCase());
   const spellings = [text, lower, text.toUpperCase(), title].map((spelling) =>
     encode(spelling.replace(/[A-Z]/g, (letter) => letter.toLowerCase())).slice(1, -1),
   );
-  return [...new Set(spellings)].map((spelling) => `%${escapeLike(spelling)}%`);
+  return [...new Set(spellings)];
 }
 
 function escapeLike(text: string): string {

@@ -55,7 +55,7 @@ onBothDatabases((place) => {
     expect(await ids({ text: 'kept' })).toEqual(['#0']);
     for (const text of ['text', 'label', 'gold']) expect(await ids({ text })).toEqual([]);
     const paging = { order: 'input', offset: 0, limit: 50 };
-    expect(await searchItems(ledger, JOB, { text: 'Tex', keys: ['text'] }, paging)).toEqual([]);
+    expect(await searchItems(ledger, JOB, { text: 'Tex', keys: { row: ['text'], value: [] } }, paging)).toEqual([]);
     expect(await page({ text: 'refund', limit: 2 })).toMatchObject({
       items: [{ id: '#27' }, { id: '#28' }],
       more: true,

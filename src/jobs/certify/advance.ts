@@ -1,5 +1,5 @@
 import { type Checks, nextChecks } from '../../core/certify/next.js';
-import { hasValue, STATUSES } from '../../core/item.js';
+import { hasValue, STATUSES, type Status } from '../../core/item.js';
 import { sumBy } from '../../core/lists.js';
 import { findCertificate, type Ranking, readRanking, updateCertificate } from '../../ledger/certificates.js';
 import { addChecks, type Check, findingsByRank, openChecks } from '../../ledger/checks.js';
@@ -32,7 +32,10 @@ export async function advance(db: Db, jobKey: string): Promise<void> {
 }
 
 export async function countValues(db: Db, jobKey: string): Promise<number> {
-  const counts = await countByStatus(db, jobKey);
+  return valuesAmong(await countByStatus(db, jobKey));
+}
+
+export function valuesAmong(counts: Record<Status, number>): number {
   return sumBy(STATUSES.filter(hasValue), (status) => counts[status]);
 }
 

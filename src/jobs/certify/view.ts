@@ -1,10 +1,11 @@
 import { type Certificate, statementOf } from '../../core/certify/certificate.js';
 import { expectedChecks } from '../../core/certify/next.js';
-import { hasValue, STATUSES, type Status } from '../../core/item.js';
-import { sumBy } from '../../core/lists.js';
+import type { Status } from '../../core/item.js';
+import { sum } from '../../core/lists.js';
 import { findCertificate } from '../../ledger/certificates.js';
 import { countChecks, sampledErrors } from '../../ledger/checks.js';
 import type { Db } from '../../ledger/tables.js';
+import { valuesAmong } from './advance.js';
 
 /** The job's certificate as users see it. `counts` are the job's items by status. */
 export async function certificateOf(
@@ -17,8 +18,8 @@ export async function certificateOf(
   const { state, plan, byModel, voidedBy, undrawn, sampling } = stored;
   const { open, right, corrected, rejected, sampled } = await countChecks(db, jobKey);
   const reviewed = right + corrected + rejected;
-  const total = (wanted: boolean): number =>
-    sumBy(STATUSES, (status) => (hasValue(status) === wanted ? counts[status] : 0));
+  // An item that waits for its check has a value, though the results do not show it meanwhile.
+  const values = valuesAmong(counts) + open;
 
   let reviewsLeft = state === 'open' ? open + undrawn : 0;
   if (state === 'open' && sampling && sampled > 0) {
@@ -28,8 +29,7 @@ export async function certificateOf(
   const certificate = {
     ...{ state, maxError: plan.maxError, certainty: plan.certainty },
     ...{ reviewed, corrected, rejected, approvedBefore: plan.approved, waiting: open, reviewsLeft },
-    // An item that waits for its check has a value, though the results do not show it meanwhile.
-    ...{ values: total(true) + open, withoutValue: total(false) - open },
+    ...{ values, withoutValue: sum(Object.values(counts)) - values },
     ...{ byModel, voidedBy, tooSmall: plan.stages.length === 0 && reviewed + open > 0 },
   };
   return { ...certificate, statement: statementOf(certificate) };

@@ -7,7 +7,7 @@ import { readInput, readInputs } from '../../ledger/inputs.js';
 import { findItems, type Item } from '../../ledger/items.js';
 import type { Job } from '../../ledger/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
-import { searchItems } from '../../ledger/search.js';
+import { type ItemFilter, searchItems } from '../../ledger/search.js';
 import { checkOptions, optionsObject } from '../../task/options.js';
 import { visibleRow } from './hide.js';
 
@@ -58,9 +58,11 @@ export async function browse(ledger: Ledger, job: Job, query: ItemQuery): Promis
 }
 
 /** The names of the job's columns and fields, going by its first row and its schema. */
-async function keysOf({ read }: Ledger, job: Job): Promise<string[]> {
-  const paths = [...leaves([await readInput(read, { job: job.key, seq: 1 }), job.spec.schema as Json])];
-  return [...new Set(paths.flatMap(([path]) => path.filter((key) => typeof key === 'string')))];
+async function keysOf({ read }: Ledger, job: Job): Promise<ItemFilter['keys']> {
+  const keysIn = (json: Json): string[] => [
+    ...new Set([...leaves(json)].flatMap(([path]) => path.filter((key) => typeof key === 'string'))),
+  ];
+  return { row: keysIn(await readInput(read, { job: job.key, seq: 1 })), value: keysIn(job.spec.schema as Json) };
 }
 
 /** The words around the match, or else the start of the row's longest text. Undefined if `text` does not match. */

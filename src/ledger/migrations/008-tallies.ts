@@ -10,24 +10,24 @@ export async function tallies(db: Db, kind: 'sqlite' | 'postgres'): Promise<void
     on conflict (${KEY}) do update set items = tallies.items + excluded.items,
     latest = case when excluded.latest > tallies.latest then excluded.latest else tallies.latest end`;
   const addOne = (row: string, items: number): string => add(`values (${keyOf(row)}, ${items}, ${row}.updated_at)`);
-  const addAll = (table: string): string =>
-    add(`select ${keyOf('i')}, count(*), max(i.updated_at) from ${table} i group by 1, 2, 3, 4, 5, 6, 7`);
-  const move = `${addOne('old', -1)}; ${addOne('new', 1)}`;
+  const addAll = (table: string, sign = ''): string =>
+    add(`select ${keyOf('i')}, ${sign}count(*), max(i.updated_at) from ${table} i group by 1, 2, 3, 4, 5, 6, 7`);
 
   // Items are deleted only with their job, which takes its tallies along.
   const triggers =
     kind === 'sqlite'
       ? [
           `create trigger tally_added after insert on items begin ${addOne('new', 1)}; end`,
-          `create trigger tally_changed after update of ${WATCHED} on items begin ${move}; end`,
+          `create trigger tally_changed after update of ${WATCHED} on items
+            begin ${addOne('old', -1)}; ${addOne('new', 1)}; end`,
         ]
       : [
           triggerFunction('tally_added', addAll('added')),
           `create trigger tally_added after insert on items referencing new table as added
             for each statement execute function tally_added()`,
-          triggerFunction('tally_changed', move),
-          `create trigger tally_changed after update of ${WATCHED} on items
-            for each row execute function tally_changed()`,
+          triggerFunction('tally_changed', `${addAll('earlier', '-')}; ${addAll('later')}`),
+          `create trigger tally_changed after update on items referencing old table as earlier new table as later
+            for each statement execute function tally_changed()`,
         ];
   const statements = [
     `create table tallies (

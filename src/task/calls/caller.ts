@@ -74,9 +74,9 @@ export class Caller {
     const request = withExamples(task, call.request, examples);
     const prompt = label.prompt && { examples, ...sentPrompt(request) };
     const models = await gate.modelsOf(task);
-    const origin = store.itemId === undefined ? {} : { origin: { id: store.itemId, attempt } };
+    const origin = store.itemId === undefined ? undefined : { id: store.itemId, attempt };
     const whole = async (): Promise<ModelRequest> =>
-      withAttachments({ ...origin, ...request }, sendsFile(task, row) ? await store.attachments(row) : []);
+      withAttachments({ origin, ...request }, sendsFile(task, row) ? await store.attachments(row) : []);
     const choices = models[Math.min(model, models.length - 1)] as [Model, ...Model[]];
     const settled = gate.settingsOf(task);
     const batch =

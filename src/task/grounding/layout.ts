@@ -12,8 +12,8 @@ const MARKUP = [
   /\[(?=[^[\]]{1,300}\]\()|\]\([^()\s]{0,2000}\)|^ {0,3}>[> ]*|\\(?=[!-/:-@[-`{-~])/gm,
 ];
 /** One that ends a line may or may not belong to its word, so none between letters counts. */
-const HYPHEN = /(?<=[\p{L}\p{M}])[-‐‑](?=\s*\p{L})/gu;
-const LAST_HYPHEN = /(?<=[\p{L}\p{M}])[-‐‑](?=[ \t]*[\r\n\f])/gu;
+const HYPHEN = /[-‐‑](?<=[\p{L}\p{M}].)(?=\s*\p{L})/gu;
+const LAST_HYPHEN = /[-‐‑](?<=[\p{L}\p{M}].)(?=[ \t]*[\r\n\f])/gu;
 
 const PAGE_OF_PAGES = /^[ \t-]*page \d+ (?:of|\/) \d+[ \t-]*$/gim;
 const PAGE_NUMBER =

@@ -47,14 +47,19 @@ export class TextIndex {
 
   /** Where the words stand, with nothing but white space between them. */
   phrase(wanted: string): readonly Range[] {
-    return this.#once(`words ${wanted}`, () => {
-      this.#phrases ??= new PhraseIndex(this.#plain);
-      return this.#phrases.findAll(wanted);
-    });
+    return this.#once(`words ${wanted}`, () => this.#phraseIndex().findAll(wanted));
+  }
+
+  #phraseIndex(): PhraseIndex {
+    this.#phrases ??= new PhraseIndex(this.#plain);
+    return this.#phrases;
   }
 
   private phraseInLayout(wanted: string): Range[] {
-    this.#phrasesInLayout ??= new PhraseIndex(this.#plain, layoutOf(this.#plain));
+    if (!this.#phrasesInLayout) {
+      const edits = layoutOf(this.#plain);
+      this.#phrasesInLayout = edits.length > 0 ? new PhraseIndex(this.#plain, edits) : this.#phraseIndex();
+    }
     return this.#phrasesInLayout.findAll(wanted, layoutOf(wanted));
   }
 
