@@ -59,7 +59,7 @@ export interface DecisionSummary extends Pick<Decision, 'action' | 'by' | 'reaso
   items: number;
   /** How many of them have not changed since, so that it can still be taken back for them. */
   undoable: number;
-  /** How many of them wait again because it was taken back. */
+  /** For how many of them it was taken back, whatever has become of those since. */
   undone: number;
   /** Where the others stand now. After a retry, `accepted` have passed and `in_review` have come back. */
   now: Record<Status, number>;

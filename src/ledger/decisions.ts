@@ -45,7 +45,7 @@ export async function recordDecisions(db: Db, decisions: readonly NewDecision[])
       ordinal,
       decision_id: encode(record.decisionId),
       record: encode({ ...record, at: at.toISOString() }),
-      made_revision: listed ? record.revision + 1 : null,
+      made_revision: record.applied ? record.revision + 1 : null,
       made_by: listed ? encode(record.by) : null,
       made_at: listed ? at.getTime() : null,
     };
@@ -94,9 +94,11 @@ export async function outcomesOfDecision(
     )
     .where('decisions.job', '=', jobKey)
     .where('decision_id', '=', encode(decisionId))
-    .where('made_revision', 'is not', null);
+    .where('made_at', 'is not', null);
+  const undo = sql`select 1 from decisions as undo where undo.job = decisions.job and undo.seq = decisions.seq
+    and undo.made_revision = decisions.made_revision + 1 and undo.made_at is null`;
   const since = sql<Standing['since']>`case when revision = made_revision then 'unchanged'
-    when operation = 'undo/' || made_revision then 'undone' else 'changed' end`;
+    when exists (${undo}) then 'undone' else 'changed' end`;
   const standings = await reached
     .select((eb) => ['status', since.as('since'), eb.fn.countAll<number>().as('items')])
     .groupBy(['status', 'since'])

@@ -229,8 +229,9 @@ export interface Tables extends BatchTables {
     decision_id: Encoded<string>;
     ordinal: number;
     record: Encoded<DecisionRecord>;
-    /** The revision that it made, by whom and when. Null for a refusal and for an undo. */
+    /** The revision that it made. Null for a refusal. */
     made_revision: Optional<number>;
+    /** By whom and when, for the list of decisions. Null for a refusal and for an undo. */
     made_by: Optional<Encoded<string>>;
     made_at: Optional<number>;
   };

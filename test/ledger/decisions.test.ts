@@ -22,6 +22,11 @@ onBothDatabases((place) => {
     expect(await summarizeDecisions(read, await job(), {})).toMatchObject([
       { decisionId: 'all', items: 3, undone: 1, undoable: 1, now: { accepted: 1, pending: 1, in_review: 0 } },
     ]);
+
+    await commitOne(ledger, await job(), { action: 'reject', seq: 1, revision: 4, by: 'ben', decisionId: 'later' });
+    expect(await summarizeDecisions(read, await job(), { decisionId: 'all' })).toMatchObject([
+      { items: 3, undone: 1, now: { accepted: 1, pending: 1, rejected: 0 } },
+    ]);
   });
 
   test('two items can be passed the same file', async () => {

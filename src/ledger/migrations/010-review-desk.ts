@@ -21,8 +21,9 @@ export async function reviewDesk(db: Db): Promise<void> {
     .select(['job', 'seq', 'decision_id', 'record'])
     .execute()) {
     const { applied, action, revision, by, at } = decode(record);
-    if (!applied || action === 'undo') continue;
-    const made = { made_revision: revision + 1, made_by: encode(by), made_at: Date.parse(at) };
+    if (!applied) continue;
+    const listed = action !== 'undo' && { made_by: encode(by), made_at: Date.parse(at) };
+    const made = { made_revision: revision + 1, ...listed };
     await db
       .updateTable('decisions')
       .set(made)
