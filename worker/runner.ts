@@ -15,6 +15,7 @@ import { checkReadyToCall, taskChanged } from '../src/jobs/setup.js';
 import { runningAlone } from '../src/ledger/item-workflows.js';
 import { isOpen, requireItem } from '../src/ledger/items.js';
 import { type Job, requireJob } from '../src/ledger/jobs.js';
+import { isConnectionLost } from '../src/ledger/ledger.js';
 import { operationState } from '../src/ledger/operations.js';
 import { hasUnsent } from '../src/ledger/outbox.js';
 import { hasWaiting } from '../src/ledger/reviews.js';
@@ -29,6 +30,7 @@ import type { Health, Monitor } from './telemetry/monitor.js';
 import { WebhookSender } from './webhook-sender.js';
 
 const POLL_MS = 50;
+const RELOAD_MS = 2000;
 /** How long to wait for a decided item's workflow to end. It may be another worker's to serve. */
 const CLOSE_MS = 5000;
 const FLUSH_MS = 15_000;
@@ -84,7 +86,18 @@ export class JobRunner {
   async submit(task: TaskRef, input: InputRef, options?: SubmitOptions): Promise<Submission> {
     const loaded = await loadTask(task);
     this.#runtime.tasks.add(loaded);
-    return submit(this.#backend, loaded, input, { ...options, checkKeys: true });
+    // A load that is cut short is finished by loading again, which a stream does not allow.
+    const isRepeatable = Array.isArray(input) || (typeof input === 'string' && input !== '-');
+    for (; ; await sleep(RELOAD_MS)) {
+      try {
+        return await submit(this.#backend, loaded, input, { ...options, checkKeys: true });
+      } catch (error) {
+        const isAway = this.#backend.ledger.kind === 'postgres' && isConnectionLost(error);
+        if (!isAway || !isRepeatable || this.#runtime.stopping) throw error;
+        const message = `Cannot reach the ledger, and will load the input again: ${messageOf(error)}`;
+        this.#runtime.emit({ type: 'warning', message });
+      }
+    }
   }
 
   /** Takes on a job's task, from `task` or the file that the job remembers. It must be unchanged, and have its keys. */

@@ -62,6 +62,16 @@ export async function openLedger(options: LedgerOptions): Promise<Ledger> {
   }
 }
 
+/** Whether an error says that PostgreSQL cannot be reached for now, as while it restarts. */
+export function isConnectionLost(error: unknown): boolean {
+  const code = String((error as { code?: unknown } | undefined)?.code);
+  // The driver's own errors have no code.
+  return (
+    /^(57P0[123]|08...|ECONNREFUSED|ECONNRESET|EPIPE|ETIMEDOUT)$/.test(code) ||
+    /^(Connection terminated|Client has encountered a connection error)/.test(messageOf(error))
+  );
+}
+
 /** SQLite zeroes what is deleted, but its write-ahead log keeps the old pages for as long as anyone has the file open. */
 export async function eraseDeleted({ kind, read }: Ledger): Promise<void> {
   if (kind === 'sqlite') await sql`pragma wal_checkpoint(truncate)`.execute(read);

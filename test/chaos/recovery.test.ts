@@ -1,6 +1,8 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { Worker } from '@temporalio/worker';
+import pg from 'pg';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Server } from '../../src/engine/server.js';
 import { defineTask } from '../../src/index.js';
@@ -9,6 +11,7 @@ import { removeDeadWorkers, reportAlive } from '../../src/ledger/workers.js';
 import { claim, withJob } from '../ledger/support.js';
 import { modelServer } from '../support/cli.js';
 import { ownEngine } from '../support/engine.js';
+import { createDatabase, hasPostgres, NO_POSTGRES } from '../support/postgres.js';
 import { scratch } from '../support/scratch.js';
 import { asked, ECHO, eachOnce, echo, gate, rows, startWorker } from './support.js';
 
@@ -25,6 +28,33 @@ test('the claim of a worker that is not on the list lasts for one lease', async 
   expect(await tryAsAnother()).toBe('taken');
   vi.setSystemTime(Date.now() + 60_000);
   expect(await tryAsAnother()).toBe('go');
+});
+
+test('a load that loses its connection to PostgreSQL is made again, unless its input is a stream', async (context) => {
+  context.skip(!hasPostgres, NO_POSTGRES);
+  const ledgerUrl = await createDatabase();
+  const warnings = [];
+  const onEvent = ({ message }) => warnings.push(message);
+  const worker = await startWorker({ dataDir: scratch(), ledgerUrl, serve: 'nothing', onEvent });
+  const other = new pg.Client(ledgerUrl);
+  await other.connect();
+  onTestFinished(() => other.end());
+
+  const task = defineTask({ ...ECHO, baseUrl: (await modelServer({ answer: echo })).url });
+  async function loadAndCut(job, input) {
+    await other.query('begin; lock table amends.inputs');
+    const loading = worker.submit(task, input, { job }).catch((error) => error);
+    const cut = "select pg_terminate_backend(pid) from pg_locks where relation = 'amends.inputs'::regclass";
+    const waiting = 'not granted and database = (select oid from pg_database where datname = current_database())';
+    await vi.waitUntil(async () => (await other.query(`${cut} and ${waiting}`)).rowCount > 0, 60_000);
+    await other.query('commit');
+    return loading;
+  }
+
+  expect(await loadAndCut('list', rows(3))).toMatchObject({ rows: 3, added: 3 });
+  expect(warnings).toContainEqual(expect.stringContaining('will load the input again'));
+  expect(await loadAndCut('stream', Readable.from(rows(3)))).toBeInstanceOf(Error);
+  expect(await worker.client.progress('stream')).toMatchObject({ pause: { code: 'unfinished' } });
 });
 
 test('a worker outlives an engine that cannot start, one that is restarting, and a poller that stops', async () => {
