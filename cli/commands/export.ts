@@ -6,6 +6,7 @@ import { count } from '../../src/core/text.js';
 import { action, addCommand, type Globals, withClient } from '../command.js';
 import { repeated } from '../flags/parsers.js';
 import { nearby, print } from '../print/output.js';
+import { describeCertificate } from '../print/summary.js';
 
 export function addExport(program: Command): void {
   addCommand(
@@ -34,11 +35,10 @@ function exportJob(
     const out = resolve(flags.out);
     const status = flags.status?.flatMap((each) => each.split(',')) as Status[] | undefined;
     const rows = await client.export(job, out, { ...flags, status });
-    const { simulated } = await client.progress(job);
-    print(
-      flags,
-      { job, out, rows, simulated },
-      () => `Wrote ${count(rows, 'row')} to ${nearby(out)}${simulated ? ', from the simulated model' : ''}.`,
-    );
+    const { simulated, certificate } = await client.status(job);
+    print(flags, { job, out, rows, simulated, certificate }, () => [
+      `Wrote ${count(rows, 'row')} to ${nearby(out)}${simulated ? ', from the simulated model' : ''}.`,
+      ...(certificate ? [describeCertificate(certificate)] : []),
+    ]);
   });
 }

@@ -1,3 +1,4 @@
+import type { Certificate } from '../../src/core/certify/certificate.js';
 import { STATUSES, type Status } from '../../src/core/item.js';
 import { sum } from '../../src/core/lists.js';
 import { count, dollars } from '../../src/core/text.js';
@@ -24,7 +25,7 @@ export function describeState({ state, working, counts }: JobStatus): string {
 
 /** A job's counts and spend, for a person. */
 export function describeJob(status: JobStatus): string[] {
-  const { job, state, total, counts, costUsd, lostUsd, budgetUsd, flagged, audit, secondsLeft, pause } = status;
+  const { job, state, total, counts, flagged, audit, secondsLeft, pause } = status;
   const remarks: Partial<Record<Status, string>> = {
     accepted: describePasses(status),
     pending: secondsLeft === null ? '' : `about ${duration(secondsLeft)} left`,
@@ -35,21 +36,18 @@ export function describeJob(status: JobStatus): string[] {
     figure(counts[each]),
     remarks[each] ?? '',
   ]);
-  const cost = costUsd === null ? 'unknown (no price is known for the model)' : dollars(costUsd);
 
   return [
     colors.bold(`${job}: ${count(total, 'item')}, ${describeState(status)}`),
     ...table(rows, '  '),
-    `Cost: ${cost}${budgetUsd === null ? '' : ` of a budget of ${dollars(budgetUsd)}`}${lostUsd > 0 ? `, and up to ${dollars(lostUsd)} for calls whose cost is unknown` : ''}`,
-    status.unmetered > 0 &&
-      `The cost leaves out ${count(status.unmetered, 'reply', 'replies')} that came without usage.`,
+    ...describeCost(status),
     status.run && `This run: ${dollars(status.run.spentUsd)} of its budget of ${dollars(status.run.budgetUsd)}`,
     ...describeBatches(status.batches),
     flagged > 0 &&
       `Flagged: ${count(flagged, 'accepted value')} changed on a retry to something that is not in the source, or came from a PDF with unread scans. See "flags" in the results.`,
     audit?.interval &&
       `Audit: ${audit.wrong} of ${figure(audit.checked)} wrong, so an error rate of ${percent(audit.interval[0])} to ${percent(audit.interval[1])} (95%)`,
-    status.certificate && CERTIFICATE_COLORS[status.certificate.state](status.certificate.statement),
+    status.certificate && describeCertificate(status.certificate),
     status.reviewRetries?.state === 'no_worker' &&
       `${count(status.reviewRetries.pending, "reviewer's retry waits", "reviewers' retries wait")}. ${withFlags(status.reviewRetries.reason ?? '')}`,
     status.simulated && colors.yellow('The model is simulated: these replies came from no real model.'),
@@ -60,8 +58,26 @@ export function describeJob(status: JobStatus): string[] {
 function describePasses({ passedAtAttempt: [atFirst = 0, ...later], counts }: JobStatus): string {
   const corrected = sum(later);
   const withReviewers = atFirst + corrected - counts.accepted;
-  const counting = withReviewers > 0 ? `, counting ${figure(withReviewers)} that passed and went to a reviewer` : '';
-  return `${figure(atFirst)} at the first attempt, ${figure(corrected)} corrected by feedback${counting}`;
+  const passes = `${figure(atFirst)} at the first attempt, ${figure(corrected)} corrected by feedback`;
+  if (withReviewers <= 0) return passes;
+  return `of ${figure(atFirst + corrected)} that passed (${passes}); ${figure(withReviewers)} went to a reviewer`;
+}
+
+function describeCost({ costUsd, knownUsd, lostUsd, budgetUsd, unmetered }: JobStatus): string[] {
+  const isPartlyPriced = costUsd === null && knownUsd > 0;
+  const unknown = unmetered > 0 ? 'unknown' : 'unknown (the model had no price)';
+  const cost = costUsd !== null || isPartlyPriced ? dollars(knownUsd) : unknown;
+  const budget = budgetUsd === null ? '' : ` of a budget of ${dollars(budgetUsd)}`;
+  const lost = lostUsd > 0 ? `, and up to ${dollars(lostUsd)} for calls whose cost is unknown` : '';
+  return [
+    `Cost: ${cost}${budget}${lost}`,
+    isPartlyPriced && 'The cost and the budget leave out the calls that were made while their model had no price.',
+    unmetered > 0 && `The cost leaves out ${count(unmetered, 'reply', 'replies')} that came without usage.`,
+  ].filter((line) => typeof line === 'string');
+}
+
+export function describeCertificate({ state, statement }: Certificate): string {
+  return CERTIFICATE_COLORS[state](statement);
 }
 
 /** Says which provider batches go on when the command ends, if any do. */

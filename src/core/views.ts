@@ -27,6 +27,8 @@ export interface JobProgress {
   counts: Record<Status, number>;
   /** Of recorded replies. Null when a price is unknown. */
   costUsd: number | null;
+  /** Of the replies that had a price. It counts against the budget, even when `costUsd` is null. */
+  knownUsd: number;
   /** Replies that did not say what they used, and so are not in `costUsd`. */
   unmetered: number;
   /** The worst case of those, and of calls whose replies never came. It counts against the budget. */

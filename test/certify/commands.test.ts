@@ -42,4 +42,5 @@ test('a job goes from its file to a certificate, though the review server is kil
   expect(certificate).toMatchObject({ state: 'certified', reviewed: decided.size, waiting: 0 });
   expect(wrongIn(await folder.results('totals')).length).toBeLessThanOrEqual(9);
   expect((await folder.amends('report', 'totals')).stdout).toContain('Certified: at most 8% of the 120 values');
+  expect((await folder.amends('export', 'totals', '--out', 'out.xlsx')).stdout).toContain(certificate.statement);
 });

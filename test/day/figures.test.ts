@@ -108,9 +108,20 @@ test('an audit, waiting or confirmed, stays among the passes, and a changed row 
 
   const status = await run(audited(0), { acceptChanges: true }, rows('1', '1', '2'));
   expect(describeJob(status).join('\n')).toMatch(
-    /accepted +1 +3 at the first attempt, 0 corrected by feedback, counting 2 that passed and went to a reviewer/,
+    /accepted +1 +of 3 that passed \(3 at the first attempt, 0 corrected by feedback\); 2 went to a reviewer/,
   );
   expect(status).toMatchObject({ costUsd: 0.04, unmetered: 1 });
+});
+
+test('a job that is given prices after its pilot shows what it has spent since', async () => {
+  const { task, run } = await desk({}, { respond });
+  const rows = [{ text: '1' }, { text: '3' }, { text: '4' }];
+  const pilot = await run(task(small, { prompt: '{{text}}', prices: undefined }), { sample: 1 }, rows);
+  expect(describeJob(pilot)).toContain('Cost: unknown (the model had no price)');
+
+  const status = await run(task(small, { prompt: '{{text}}', prices }), {}, rows);
+  expect(status).toMatchObject({ costUsd: null, knownUsd: 0.02 });
+  expect(describeJob(status).join('\n')).toMatch(/Cost: \$0\.020\nThe cost and the budget leave out .* had no price/);
 });
 
 test('an accepted item that is asked again is corrected only if it is given a hint', async () => {

@@ -38,6 +38,7 @@ export async function progressOf(db: Db, job: Job): Promise<JobProgress> {
     total: sum(Object.values(counts)),
     counts,
     costUsd: costOfJob(job),
+    knownUsd: roundUsd(job.spentUsd - job.lostUsd) ?? 0,
     unmetered: job.unmetered,
     lostUsd: roundUsd(job.lostUsd) ?? 0,
     budgetUsd: job.spec.budgetUsd,

@@ -29,7 +29,8 @@ function settled({ total, counts }: JobStatus): Figure {
   return ['Settled', percent(Math.floor((1000 * done) / (total || 1)) / 1000), `${number(done)} of ${number(total)}`];
 }
 
-function spend({ costUsd, lostUsd, budgetUsd }: JobStatus): Figure {
+function spend({ costUsd, knownUsd, lostUsd, budgetUsd }: JobStatus): Figure {
+  if (costUsd === null && knownUsd > 0) return ['Spend', `At least ${dollars(knownUsd)}`, 'Some calls had no price'];
   if (costUsd === null) return ['Spend', 'Unknown', 'Set prices in the task'];
   const budget = budgetUsd === null ? 'No budget set' : `of a ${dollars(budgetUsd)} budget`;
   return ['Spend', dollars(costUsd), lostUsd > 0 ? `${budget}; up to ${dollars(lostUsd)} more in lost calls` : budget];
