@@ -7,6 +7,7 @@ import { UsageError } from '../core/errors.js';
 import { messageOf } from '../core/text.js';
 import { groupCommits, type Writer } from './commits.js';
 import { currentKey, type LedgerKind, migrate } from './migrate.js';
+import { reconnectingReader } from './reconnect.js';
 import type { Db, Tables } from './tables.js';
 
 export interface LedgerOptions {
@@ -23,6 +24,7 @@ export interface Ledger {
   readonly key: string;
   readonly kind: LedgerKind;
   readonly dataDir: string;
+  /** For queries that change nothing. In PostgreSQL, one that loses its connection is made again. */
   readonly read: Db;
   /**
    * Runs `work` atomically, with no other writer in any process, and resolves once it is on disk. `work` may
@@ -49,8 +51,8 @@ export async function openLedger(options: LedgerOptions): Promise<Ledger> {
     let key = await currentKey(db, kind);
     if (!key && kind === 'sqlite') await useWriteAheadLog(db);
     key ??= await write((trx) => migrate(trx, kind));
-    const read = db;
-    return { key, kind, dataDir: options.dataDir, read, write, close: () => read.destroy() };
+    const read = kind === 'postgres' ? reconnectingReader(db) : db;
+    return { key, kind, dataDir: options.dataDir, read, write, close: db.destroy.bind(db) };
   } catch (error) {
     await db?.destroy();
     if (error instanceof UsageError) throw error;
@@ -60,16 +62,6 @@ export async function openLedger(options: LedgerOptions): Promise<Ledger> {
       : 'that the folder can be written and has room';
     throw new UsageError(`Cannot open the ledger ${where}: ${messageOf(error) || 'no connection'}. Check ${check}.`);
   }
-}
-
-/** Whether an error says that PostgreSQL cannot be reached for now, as while it restarts. */
-export function isConnectionLost(error: unknown): boolean {
-  const code = String((error as { code?: unknown } | undefined)?.code);
-  // The driver's own errors have no code.
-  return (
-    /^(57P0[123]|08...|ECONNREFUSED|ECONNRESET|EPIPE|ETIMEDOUT)$/.test(code) ||
-    /^(Connection terminated|Client has encountered a connection error)/.test(messageOf(error))
-  );
 }
 
 /** SQLite zeroes what is deleted, but its write-ahead log keeps the old pages for as long as anyone has the file open. */

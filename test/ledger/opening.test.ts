@@ -82,13 +82,18 @@ describe('PostgreSQL alone', () => {
     expect((await Promise.all(ledgers.map((ledger) => ledger.write(accept)))).toSorted()).toEqual([false, true]);
   });
 
-  test('goes on after the server crashes, with all that was committed', async () => {
+  test('reads through a crash of the server, and goes on with all that was committed', async () => {
     const postgres = await startPostgres();
     onTestFinished(() => postgres.stop());
     const { read, run } = await withJob({ dataDir: scratch(), url: postgres.url });
     const accept = (seq) => run(transition, { job: JOB, seq, revision: 1 }, 'op', { status: 'accepted' });
     await accept(1);
-    await postgres.restart();
+    let isBack = false;
+    const restarted = postgres.restart().then(() => {
+      isBack = true;
+    });
+    while (!isBack) expect(await countByStatus(read, JOB)).toMatchObject({ accepted: 1 });
+    await restarted;
     await accept(2);
     expect(await countByStatus(read, JOB)).toMatchObject({ accepted: 2, pending: 1 });
   });

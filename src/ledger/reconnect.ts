@@ -1,0 +1,59 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type CompiledQuery,
+  type DatabaseConnection,
+  DummyDriver,
+  Kysely,
+  PostgresAdapter,
+  PostgresIntrospector,
+  PostgresQueryCompiler,
+  type QueryResult,
+} from 'kysely';
+import { messageOf } from '../core/text.js';
+import type { Db, Tables } from './tables.js';
+
+/** How long a read waits for PostgreSQL to come back. */
+const RECONNECT_MS = 30_000;
+const RETRY_MS = 250;
+
+/** Whether an error says that PostgreSQL cannot be reached for now, as while it restarts. */
+export function isConnectionLost(error: unknown): boolean {
+  const code = String((error as { code?: unknown } | undefined)?.code);
+  // The driver's own errors have no code.
+  return (
+    /^(57P0[123]|08...|ECONNREFUSED|ECONNRESET|EPIPE|ETIMEDOUT)$/.test(code) ||
+    /^(Connection terminated|Client has encountered a connection error)/.test(messageOf(error))
+  );
+}
+
+/** Reads from `db`, and waits out a restart of PostgreSQL. It is not for writes, which a repeat could apply twice. */
+export function reconnectingReader(db: Db): Db {
+  async function executeQuery<R>(query: CompiledQuery): Promise<QueryResult<R>> {
+    for (const deadline = Date.now() + RECONNECT_MS; ; await sleep(RETRY_MS)) {
+      try {
+        return await db.executeQuery<R>(query as CompiledQuery<R>);
+      } catch (error) {
+        if (!isConnectionLost(error) || Date.now() > deadline) throw error;
+      }
+    }
+  }
+
+  class Driver extends DummyDriver {
+    override async acquireConnection(): Promise<DatabaseConnection> {
+      return {
+        executeQuery,
+        streamQuery() {
+          throw new Error('The ledger is read in pages, not streams.');
+        },
+      };
+    }
+  }
+  return new Kysely<Tables>({
+    dialect: {
+      createDriver: () => new Driver(),
+      createAdapter: () => new PostgresAdapter(),
+      createIntrospector: (reader) => new PostgresIntrospector(reader),
+      createQueryCompiler: () => new PostgresQueryCompiler(),
+    },
+  });
+}
