@@ -38,7 +38,7 @@ function exportJob(
     const { simulated, certificate } = await client.status(job);
     print(flags, { job, out, rows, simulated, certificate }, () => [
       `Wrote ${count(rows, 'row')} to ${nearby(out)}${simulated ? ', from the simulated model' : ''}.`,
-      ...(certificate ? [describeCertificate(certificate)] : []),
+      certificate && describeCertificate(certificate),
     ]);
   });
 }
