@@ -62,7 +62,7 @@ export async function admit(runtime: Runtime, request: NewItem): Promise<ItemAdd
     const file = fileOf(row);
     if (file && !(await takeUpload(db, job, file.sha256)))
       refuse('The input\'s "file" names a document that is not in the ledger. Pass it to startItem as "file".');
-    const known = await addItems(db, job.key, [{ id, row, hash, workflowId }]);
+    const known = await addItems(db, job.key, [{ id, row, hash }], workflowId);
     const item = (await findItem(db, job.key, { id })) as Item;
     if ((known.get(id) ?? hash) !== hash)
       refuse(`Job "${job.name}" has an item "${id}" with another input. Give this one an id of its own.`);

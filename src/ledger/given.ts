@@ -1,4 +1,11 @@
-import { type AliasedRawBuilder, PostgresIntrospector, PrimitiveValueListNode, sql, ValuesNode } from 'kysely';
+import {
+  type AliasedRawBuilder,
+  type Insertable,
+  PostgresIntrospector,
+  PrimitiveValueListNode,
+  sql,
+  ValuesNode,
+} from 'kysely';
 import type { Db, Tables } from './tables.js';
 
 /**
@@ -17,6 +24,22 @@ export function given<Row extends object>(
   const types = isPostgres(db) ? `, (${columns.map((column) => `(null::${table})."${column}"`)})` : '';
   const values = { toOperationNode: () => tuples };
   return sql<Row>`(select ${names} from (${values}${sql.raw(types)}) as tuples)`.as('given');
+}
+
+/**
+ * Inserts rows that have the same columns in the same order. The `shared` values are sent once for all.
+ * Kysely's own `values` takes longer over each cell than SQLite does.
+ */
+export async function insertMany<Table extends keyof Tables>(
+  db: Db,
+  table: Table,
+  rows: readonly Partial<Insertable<Tables[Table]>>[],
+  shared: Partial<Insertable<Tables[Table]>>,
+): Promise<void> {
+  const columns = Object.keys({ ...rows[0], ...shared }).map((column) => sql.id(column));
+  await sql`insert into ${sql.table(table)} (${sql.join(columns)})
+    select *, ${sql.join(Object.values(shared))} from ${given(db, table, rows)}
+    where ${columns[0]} is not null`.execute(db);
 }
 
 function isPostgres(db: Db): boolean {

@@ -1,7 +1,8 @@
-import { createHash } from 'node:crypto';
+import { hash as hashText } from 'node:crypto';
 import type { Row } from '../core/item.js';
 import { voidCertificate } from './certificates.js';
 import { decode, encode } from './encoding.js';
+import { insertMany } from './given.js';
 import type { Job } from './jobs.js';
 import type { Db, ItemKey } from './tables.js';
 
@@ -9,13 +10,11 @@ export interface IncomingItem {
   id: string;
   row: Row;
   hash: string;
-  /** Set for an item that starts with a workflow of its own. */
-  workflowId?: string;
 }
 
 /** A repeatable number from 0 up to 2³¹ for an id. `purpose` keeps samples for different ends apart. */
 export function rankOf(id: string, purpose = 'sample'): number {
-  return createHash('sha256').update(`${purpose}:${id}`).digest().readUInt32BE() >>> 1;
+  return Number.parseInt(hashText('sha256', `${purpose}:${id}`).slice(0, 8), 16) >>> 1;
 }
 
 /** The input hash of each of these ids that the job has. */
@@ -26,8 +25,16 @@ export async function knownHashes(db: Db, job: string, ids: readonly string[]): 
   return new Map(rows.map((row) => [decode(row.id), row.input_hash]));
 }
 
-/** Appends the items that the job does not have yet, and returns the `knownHashes` of the others. */
-export async function addItems(db: Db, job: string, items: readonly IncomingItem[]): Promise<Map<string, string>> {
+/**
+ * Appends the items that the job does not have yet, and returns the `knownHashes` of the others.
+ * `workflowId` is for an item that starts alone, with a workflow of its own.
+ */
+export async function addItems(
+  db: Db,
+  job: string,
+  items: readonly IncomingItem[],
+  workflowId?: string,
+): Promise<Map<string, string>> {
   const known = await knownHashes(
     db,
     job,
@@ -41,29 +48,18 @@ export async function addItems(db: Db, job: string, items: readonly IncomingItem
     const query = db.selectFrom('items').select(column).where('job', '=', job).orderBy(column, 'desc').limit(1);
     return (await query.executeTakeFirst())?.[column] ?? 0;
   };
-  const [seq, position, now] = [await last('seq'), Math.floor(await last('position')), Date.now()];
-  await db
-    .insertInto('items')
-    .values(
-      fresh.map(({ id, hash, workflowId }, at) => ({
-        job,
-        seq: seq + at + 1,
-        position: position + at + 1,
-        id: encode(id),
-        rank: rankOf(id),
-        input_hash: hash,
-        status: 'pending' as const,
-        workflow_id: workflowId ?? null,
-        has_workflow: workflowId ? (1 as const) : (0 as const),
-        alone: workflowId ? (1 as const) : (0 as const),
-        updated_at: now,
-      })),
-    )
-    .execute();
-  await db
-    .insertInto('inputs')
-    .values(fresh.map(({ row }, at) => ({ job, seq: seq + at + 1, content: encode(row) })))
-    .execute();
+  const [lastSeq, lastPosition] = [await last('seq'), Math.floor(await last('position'))];
+  const placed = fresh.map(({ id, hash }, at) => ({
+    seq: lastSeq + at + 1,
+    position: lastPosition + at + 1,
+    id: encode(id),
+    rank: rankOf(id),
+    input_hash: hash,
+  }));
+  const alone = workflowId && ({ workflow_id: workflowId, has_workflow: 1, alone: 1 } as const);
+  await insertMany(db, 'items', placed, { job, status: 'pending', updated_at: Date.now(), ...alone });
+  const contents = fresh.map(({ row }, at) => ({ seq: lastSeq + at + 1, content: encode(row) }));
+  await insertMany(db, 'inputs', contents, { job });
   return known;
 }
 

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { canonicalJson } from '../core/json.js';
 import { namedValidators } from '../core/verdict.js';
 import { checkConfidence, confidenceFingerprint } from './confidence/options.js';
@@ -42,7 +42,7 @@ export function compileTask(task: Task): CompiledTask {
 }
 
 export function shortHash(value: unknown): string {
-  return createHash('sha256').update(canonicalJson(value)).digest('hex').slice(0, 16);
+  return hash('sha256', canonicalJson(value)).slice(0, 16);
 }
 
 function versionOf(task: Task, schema: Schema | undefined): string {

@@ -58,6 +58,7 @@ async function sampleOf(blocks: Blocks): Promise<Buffer | undefined> {
   try {
     for await (const block of blocks()) {
       if (!isAscii(block)) sample ??= block;
+      else if (!sample && !block.includes(0)) continue;
       if (/\0.?\0/.test(utf8.decode(block, { stream: true }))) return sample ?? block;
     }
     return void utf8.decode();
@@ -93,7 +94,7 @@ async function* decode(blocks: Blocks, encoding: string): AsyncGenerator<string>
 }
 
 export function withPlainLineEnds(text: string): string {
-  return text.replace(/\r\n?/g, '\n');
+  return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text;
 }
 
 /** A file's first kilobyte. */

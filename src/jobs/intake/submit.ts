@@ -101,8 +101,7 @@ export async function submit(
         if (sample !== undefined) await setSample(db, saved.key, -1);
         return saved;
       }, load);
-      if (survey.added + survey.changed.size + survey.updated.size > 0)
-        await storeAll(lock, job, input, reading, survey);
+      if (survey.unchanged.size < survey.ids.size) await storeAll(lock, job, input, reading, survey);
       const rank = sample === undefined ? null : await rankOfSample(ledger.read, job.key, sample);
       const outdated = before && sample ? await askedByOtherVersion(ledger.read, job, rank) : [];
       const restarting = acceptChanges ? outdated : [];
@@ -181,12 +180,14 @@ async function storeAll(lock: JobLock, job: Job, input: Input, reading: IntakeOp
 
   for await (const chunk of chunksOf(input, reading, () => {})) {
     if (chunk.some(({ id }) => id !== expected.next().value)) throw changedMeanwhile();
-    for (const { row, readFile } of chunk) {
+    const toStore = chunk.filter(({ id }) => !survey.unchanged.has(id));
+    if (toStore.length === 0) continue;
+    for (const { row, readFile } of toStore) {
       const file = fileOf(row);
       const data = file && (await readFile?.());
       if (file && data) await lock.write((db) => addFile(db, job.key, file.sha256, data));
     }
-    const hashed = chunk.map((item) => ({ hash: hashOf(item.row), ...item }));
+    const hashed = toStore.map((item) => ({ hash: hashOf(item.row), ...item }));
     await lock.write(async (db) => {
       const known = await addItems(db, job.key, hashed);
       for (const incoming of hashed) {

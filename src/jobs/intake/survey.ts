@@ -28,6 +28,8 @@ export interface Survey {
   changed: Set<string>;
   /** Rows that differ only in columns which the task does not use. */
   updated: Set<string>;
+  /** Rows that the job has as they are. */
+  unchanged: Set<string>;
   added: number;
   skipped: BrokenRow[];
 }
@@ -40,7 +42,14 @@ export async function surveyInput(
   options: IntakeOptions,
   onChunk?: (chunk: InputItem[]) => Promise<void>,
 ): Promise<Survey> {
-  const survey: Survey = { ids: new Set(), changed: new Set(), updated: new Set(), added: 0, skipped: [] };
+  const survey: Survey = {
+    ids: new Set(),
+    changed: new Set(),
+    updated: new Set(),
+    unchanged: new Set(),
+    added: 0,
+    skipped: [],
+  };
   const readerChanges = new Set<string>();
   const broken = (row: BrokenRow): void => {
     if (options.skipBroken) return void survey.skipped.push(row);
@@ -63,15 +72,17 @@ export async function surveyInput(
     const differing = new Set(chunk.filter((item) => known.has(item.id) && hasChanged(item, known.get(item.id))));
     const unaffected = job && (await unaffectedRows(ledger, job, options.task, [...differing]));
     for (const item of chunk) {
-      const { id, where, formerly } = item;
-      if (survey.ids.has(id))
+      const { where, formerly } = item;
+      if (survey.ids.has(item.id))
         throw new UsageError(
-          `${input.name}, ${where}: duplicate id "${id}". Each row needs an id of its own: mend it, or name another column with the "idColumn" option.`,
+          `${input.name}, ${where}: duplicate id "${item.id}". Each row needs an id of its own: mend it, or name another column with the "idColumn" option.`,
         );
       // An id that was cut from a file's text would keep all that text in memory, where a copy does not.
-      survey.ids.add(JSON.parse(JSON.stringify(id)));
+      const id: string = JSON.parse(JSON.stringify(item.id));
+      survey.ids.add(id);
       if (!known.has(id)) survey.added++;
-      else if (differing.has(item)) {
+      else if (!differing.has(item)) survey.unchanged.add(id);
+      else {
         (unaffected?.has(id) ? survey.updated : survey.changed).add(id);
         if (formerly && !unaffected?.has(id)) readerChanges.add(formerly.change);
       }
