@@ -36,7 +36,7 @@ export async function writeAtomically(path: string, chunks: Chunks): Promise<voi
   }
 }
 
-/** A process that is killed outright cannot remove its own draft. */
+/** After a power cut, or the kill of a whole container, no process was left to remove a draft. */
 async function removeAbandonedDrafts(folder: string): Promise<void> {
   for (const name of await readdir(folder).catch(() => [])) {
     const pid = name.startsWith(DRAFT) && /^(\d+)-[\da-f]{12}\.tmp$/.exec(name.slice(DRAFT.length))?.[1];

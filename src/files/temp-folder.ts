@@ -1,15 +1,31 @@
+import { spawn } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { onExit } from 'signal-exit';
 
 const WHOLE = { recursive: true, force: true, maxRetries: 3 };
 
-/** Removes a file or folder if the process ends, even by a signal. The function that it returns removes it now. */
+/** Removes a file or folder however the process ends. The function that it returns removes it now. */
 export function temporary(path: string): () => Promise<void> {
-  const cancel = onExit(() => rmSync(path, WHOLE));
-  return () => rm(path, WHOLE).finally(cancel);
+  const cancelHook = onExit(() => rmSync(path, WHOLE));
+  const cancelRemover = removeAfterKill(path);
+  return () => rm(path, WHOLE).finally(cancelHook).finally(cancelRemover);
+}
+
+/** No hook runs after `kill -9`. But a child's standard input closes then, so a child can do the removing. */
+function removeAfterKill(path: string): () => void {
+  const script = `process.stdin.resume().on('end', () => fs.rmSync(process.argv[1], ${JSON.stringify(WHOLE)}))`;
+  const remover = spawn(process.execPath, ['-e', script, resolve(path)], {
+    // A kill of the whole process group spares it.
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+    env: { ELECTRON_RUN_AS_NODE: '1' },
+    windowsHide: true,
+  });
+  remover.on('error', () => {}).unref();
+  return () => void remover.kill();
 }
 
 /** A private folder for what is too large for memory. It is made on first use. */

@@ -1,6 +1,7 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parse } from 'csv-parse/sync';
@@ -10,6 +11,7 @@ import { writeAtomically } from '../../src/files/atomic.js';
 import { exportFormatOf, writeResults } from '../../src/files/export.js';
 import { entryRows } from '../../src/files/write/entries.js';
 import { xlsxBytes } from '../../src/files/write/xlsx.js';
+import { until } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';
 import { readJsonLines } from '../support/shared-data.js';
 import { fileOf, rowsOf, usageError } from './support.js';
@@ -134,21 +136,29 @@ test('writing over a file keeps its mode, and a bad path is explained', async ()
 });
 
 test.each([
-  ['jsonl', 'SIGINT', 0],
-  ['csv', 'SIGKILL', 0],
-  // The draft beside the target stays until the next export.
-  ['jsonl', 'SIGKILL', 1],
-])('an export to %s that ends by %s leaves no copy of the rows', async (extension, signal, drafts) => {
+  ['jsonl', 'SIGINT'],
+  ['jsonl', 'SIGKILL'],
+  ['csv', 'SIGKILL'],
+])('an export to %s whose process group gets %s leaves no copy of the rows', async (extension, signal) => {
   const folder = scratch();
-  const path = join(folder, `out.${extension}`);
   const program = fileURLToPath(new URL('fixtures/stalled-export.mjs', import.meta.url));
-  const child = spawn(process.execPath, [program, path], { env: { ...process.env, TMPDIR: folder, TEMP: folder } });
+  const env = { ...process.env, TMPDIR: folder, TEMP: folder };
+  const child = spawn(process.execPath, [program, join(folder, `out.${extension}`)], { env, detached: true });
   await once(child.stdout, 'data');
-  child.kill(signal);
+  // Rows for a table wait in a file that has no name.
+  expect(readdirSync(folder)).toHaveLength(extension === 'csv' ? 0 : 1);
+  process.kill(-child.pid, signal);
   expect(await once(child, 'exit')).toEqual([null, signal]);
-  expect(readdirSync(folder)).toHaveLength(drafts);
-  await writeAtomically(path, ['new']);
-  expect(readdirSync(folder)).toEqual([`out.${extension}`]);
+  await until(() => readdirSync(folder).length === 0);
+});
+
+test('an export removes the draft that a power cut left, but not that of a running export', async () => {
+  const folder = scratch();
+  const { pid: ended } = spawnSync(process.execPath, ['--version']);
+  const draftOf = (pid) => `.amends-${encodeURIComponent(hostname())}-${pid}-0123456789ab.tmp`;
+  for (const pid of [ended, process.pid]) writeFileSync(join(folder, draftOf(pid)), 'rows');
+  await writeAtomically(join(folder, 'out.csv'), ['new']);
+  expect(readdirSync(folder)).toEqual([draftOf(process.pid), 'out.csv']);
 });
 
 test.each([
