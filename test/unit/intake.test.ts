@@ -3,7 +3,7 @@ import { describeDryRun } from '../../cli/print/estimates.js';
 import { connect } from '../../src/client/client.js';
 import { openLedgerOf } from '../../src/jobs/backend.js';
 import { hashOf } from '../../src/jobs/intake/rows.js';
-import { replaceInput } from '../../src/ledger/intake.js';
+import { rankOf, replaceInput } from '../../src/ledger/intake.js';
 import { requireItem } from '../../src/ledger/items.js';
 import { findJob } from '../../src/ledger/jobs.js';
 import { folderOf, rowsOf } from '../files/support.js';
@@ -92,4 +92,9 @@ test('a dry run counts an image as its model does', async () => {
 
   expect(await tokens('openai/gpt-6-luna')).toBeGreaterThan(14_100);
   expect(await tokens('openai/gpt-5-mini')).toBeLessThan(2000);
+});
+
+test('a row has the hash and the rank that released ledgers hold for it', () => {
+  expect(hashOf({ Text: 'é\n', meta: { b: 1, a: [null] } })).toBe('a794108968158821');
+  expect([rankOf('007'), rankOf('é', 'audit')]).toEqual([338072856, 440450191]);
 });
