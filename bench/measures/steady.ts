@@ -10,22 +10,33 @@ const LEVELS = [
   { concurrency: 1000, atLeast: 0.93 },
 ];
 
+/** The rate is taken twice, since in the first waves V8 is still compiling, and all replies come at once. */
+const SPANS = [
+  { from: 0, to: 12 },
+  { from: 16, to: 28 },
+];
+
 /** Is the provider the only bottleneck? */
 export const steady: Measure = {
   prepare: installPeers,
   async run(scope, quick) {
-    const waves = quick ? 6 : 12;
+    const spans = quick ? [{ from: 0, to: 6 }] : SPANS;
+    const waves = Math.max(...spans.map(({ to }) => to));
     const figures: Figure[] = [];
     for (const { concurrency, atLeast } of LEVELS) {
       const load = { rows: Math.ceil((waves * concurrency) / CALLS_A_ROW) + 1, latencyMs: 1000, concurrency };
-      const plain = steadyRate((await runTrial(scope, plainLoop, load)).calls, concurrency);
-      const ours = steadyRate((await runTrial(scope, amends, load)).calls, concurrency);
-      const level = `1 s latency, ${concurrency} in flight`;
-      figures.push(
-        { label: `Call rate against the plain loop, ${level}`, value: ours / plain, unit: '×', target: { atLeast } },
-        { label: `Amends, ${level}`, value: ours, unit: 'calls/s' },
-        { label: `Plain loop, ${level}`, value: plain, unit: 'calls/s' },
-      );
+      const outcomes = [await runTrial(scope, plainLoop, load), await runTrial(scope, amends, load)];
+      for (const { from, to } of spans) {
+        const [plain = 0, ours = 0] = outcomes.map(({ calls }) =>
+          steadyRate(calls.slice(from * concurrency, to * concurrency), concurrency),
+        );
+        const level = `1 s latency, ${concurrency} in flight, waves ${from + 1} to ${to}`;
+        figures.push(
+          { label: `Call rate against the plain loop, ${level}`, value: ours / plain, unit: '×', target: { atLeast } },
+          { label: `Amends, ${level}`, value: ours, unit: 'calls/s' },
+          { label: `Plain loop, ${level}`, value: plain, unit: 'calls/s' },
+        );
+      }
     }
     return figures;
   },
