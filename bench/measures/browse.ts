@@ -1,5 +1,6 @@
 import { strictEqual } from 'node:assert';
 import { join } from 'node:path';
+import { sql } from 'kysely';
 import { connect } from '../../src/client/index.js';
 import { pagesOfItems } from '../../src/ledger/items.js';
 import { requireJob } from '../../src/ledger/jobs.js';
@@ -106,6 +107,8 @@ async function settle(options: LedgerOptions, name: string): Promise<void> {
     }));
     await ledger.write((db) => transitionAll(db, transitions));
   }
+  // Autovacuum does this about a minute after a load, so the plan would depend on how long the load took.
+  if (ledger.kind === 'postgres') await ledger.write((db) => sql`analyze`.execute(db));
   await ledger.close();
 }
 
