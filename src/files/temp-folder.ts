@@ -21,6 +21,7 @@ function removeAfterKill(path: string): () => void {
     // A kill of the whole process group spares it.
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
+    // It inherits no key and no NODE_OPTIONS. Under Electron, `execPath` would otherwise start the application.
     env: { ELECTRON_RUN_AS_NODE: '1' },
     windowsHide: true,
   });

@@ -9,8 +9,8 @@ import {
 import type { Db, Tables } from './tables.js';
 
 /**
- * Rows as a table named `given`, from which one statement updates many rows of `table`, each to values of its own.
- * All have the same columns in the same order. Join it on a key, for it may also hold a row of nulls.
+ * Rows as a table named `given`, from which one statement writes many rows of `table`, each to values of its own.
+ * All have the same columns in the same order. It may also hold a row of nulls: join on a key, or filter that out.
  */
 export function given<Row extends object>(
   db: Db,
