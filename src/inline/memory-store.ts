@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { type Account, addLoss, checkBudget, type JobAccount, writeOffUsd } from '../core/budget.js';
+import { type Account, checkBudget, type JobAccount, writeOffUsd } from '../core/budget.js';
 import type { PromptPart } from '../core/conversation.js';
 import { ProviderFault } from '../core/fault.js';
 import { NotNow } from '../core/not-now.js';
+import { isEndedBy, NO_OUTAGE, withLoss } from '../core/outage.js';
 import { costOf, type Reply } from '../core/reply.js';
-import type { Call, CallStore } from '../task/calls/store.js';
+import type { Call, CallStore, Sending } from '../task/calls/store.js';
 import { sourceKeyOf, type TaskWithExamples } from '../task/examples/example.js';
 import type { ExampleSet } from '../task/examples/example-set.js';
 import { examplesInProcess } from './examples.js';
@@ -52,13 +53,15 @@ export class MemoryStore implements CallStore {
     const admission = checkBudget(this.job, this.#item, reservedUsd, Date.now());
     if (admission instanceof ProviderFault)
       throw admission.scope === 'item' ? admission : new NotNow('blocked', admission);
-    if (admission !== 'go') return 'wait';
+    if (admission === 'probe') this.job.outage = { ...this.job.outage, probes: this.job.outage.probes + 1 };
+    else if (admission !== 'go') return 'wait';
     this.#claims.set(key, { reservedUsd, waiting: cacheKey ? [this.cache.begin(cacheKey)] : [] });
     for (const account of [this.job, this.#item]) account.reservedUsd += reservedUsd;
-    return admission;
+    return 'go';
   }
 
-  async record({ key }: Call, reply: Reply): Promise<Reply> {
+  async record({ key }: Call, reply: Reply, sending?: Sending): Promise<Reply> {
+    if (sending && reply.kind === 'model' && isEndedBy(this.job.outage, sending.startedAt)) this.job.outage = NO_OUTAGE;
     this.#replies.set(key, reply);
     this.#settle(key, costOf(reply));
     return reply;
@@ -66,7 +69,7 @@ export class MemoryStore implements CallStore {
 
   async release({ key }: Call, error: unknown): Promise<void> {
     const lostUsd = writeOffUsd(error, this.#claims.get(key)?.reservedUsd ?? 0);
-    this.job.losses = addLoss(this.job.losses, error, lostUsd, Date.now());
+    this.job.outage = withLoss(this.job.outage, error, lostUsd, Date.now());
     this.#settle(key, lostUsd);
   }
 

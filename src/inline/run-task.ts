@@ -1,6 +1,7 @@
 import type { JobAccount } from '../core/budget.js';
 import type { Row } from '../core/item.js';
 import { NotNow } from '../core/not-now.js';
+import { NO_OUTAGE } from '../core/outage.js';
 import { unlessAborted } from '../resilience/wait.js';
 import { Caller } from '../task/calls/caller.js';
 import { Gate } from '../task/calls/gate.js';
@@ -18,7 +19,7 @@ export async function runTask(task: Task, row: Row, controls: RunControls): Prom
   compileTask(task);
   const { gate, account, cache } = shared.get(task) ?? {
     gate: new Gate(task),
-    account: { limitUsd: task.budget ?? null, spentUsd: 0, reservedUsd: 0, losses: { usd: 0, at: 0 } },
+    account: { limitUsd: task.budget ?? null, spentUsd: 0, reservedUsd: 0, outage: NO_OUTAGE },
     cache: new MemoryCache(),
   };
   shared.set(task, { gate, account, cache });

@@ -1,9 +1,11 @@
 import { type Insertable, type Selectable, sql } from 'kysely';
 import type { SentPrompt } from '../core/conversation.js';
 import { NO_COST, withReply } from '../core/cost.js';
+import { isEndedBy, NO_OUTAGE } from '../core/outage.js';
 import { costOf, finishOf, isReusable, type Purpose, type Reply } from '../core/reply.js';
 import { type CallKey, claimsAmong, nameOf, recordedAmong } from './claims.js';
 import { decode, encode } from './encoding.js';
+import { OUTAGE_COLUMNS, saveOutage } from './outages.js';
 import { savePrompts } from './prompts.js';
 import type { Db, Tables } from './tables.js';
 
@@ -24,6 +26,8 @@ export interface Recording extends Omit<StoredCall, 'costUsd' | 'recordedAt'> {
   /** Of the claim that it ends, if it had one. */
   ticket: string | undefined;
   simulated: boolean;
+  /** When the model was asked, if the reply came straight from one. */
+  sentAt?: number;
   prompt?: SentPrompt;
   cacheKey?: string;
 }
@@ -84,7 +88,7 @@ export async function recordReplies(db: Db, recordings: readonly Recording[]): P
     db,
     recordings.filter((_, at) => firsts[at]),
   );
-  await db
+  const outage = await db
     .updateTable('jobs')
     .set((eb) => ({
       spent_usd: eb('spent_usd', '+', cost.knownUsd + lostUsd),
@@ -94,7 +98,10 @@ export async function recordReplies(db: Db, recordings: readonly Recording[]): P
       ...(recordings.some(({ simulated }) => simulated) && { simulated: 1 as const }),
     }))
     .where('key', '=', job)
-    .execute();
+    .returning(OUTAGE_COLUMNS)
+    .executeTakeFirst();
+  if (outage?.lostUsd && recordings.some(({ sentAt }) => sentAt && isEndedBy(outage, sentAt)))
+    await saveOutage(db, job, NO_OUTAGE);
   return firsts;
 }
 

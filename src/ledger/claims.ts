@@ -1,11 +1,13 @@
 import { sql } from 'kysely';
-import { addLoss, checkBudget, type Room, writeOffUsd } from '../core/budget.js';
+import { checkBudget, type Room, writeOffUsd } from '../core/budget.js';
 import { ProviderFault } from '../core/fault.js';
 import { sumBy } from '../core/lists.js';
+import { withLoss } from '../core/outage.js';
 import { runStartOf } from '../core/settings.js';
 import { cacheKeysIn } from './cache.js';
 import { decode } from './encoding.js';
 import { stopsEveryCall } from './jobs.js';
+import { OUTAGE_COLUMNS, readOutage, saveOutage } from './outages.js';
 import type { Db, ItemKey, Pause, Tables } from './tables.js';
 
 export interface CallKey extends ItemKey {
@@ -38,7 +40,7 @@ export interface Claim extends Omit<Tables['claims'], 'reserved_usd'> {
  * - `interrupted`: the job has been given a budget, so the claim must say what it can cost.
  * - A fault: it does not fit a budget.
  */
-export type Admission = Exclude<Room, 'batched'> | 'taken' | 'stopped' | 'interrupted' | ProviderFault;
+export type Admission = Exclude<Room, 'probe' | 'batched'> | 'taken' | 'stopped' | 'interrupted' | ProviderFault;
 
 export function holds(pause: Pause | null, work: WorkKind): boolean {
   return pause !== null && (work === 'bulk' || (work === 'individual' && stopsEveryCall(pause)));
@@ -60,8 +62,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
       'settings',
       'spec',
       'spent_usd',
-      'outage_usd',
-      'outage_at',
+      ...OUTAGE_COLUMNS,
       'pool',
       fn.count<number>('pool').as('calls'),
     ])
@@ -92,7 +93,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     spentUsd: now.spent_usd - earlierUsd,
     reservedUsd: sumBy(pools, ({ reserved }) => reserved),
     batchedUsd: now.batched,
-    losses: { usd: now.outage_usd, at: now.outage_at },
+    outage: { lostUsd: now.lostUsd, lostAt: now.lostAt, probes: now.probes },
   };
   const granted: Tables['claims'][] = [];
 
@@ -123,7 +124,8 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     // Provider batches are collected only once the lanes have ended, so a lane must not wait for one.
     if (admission === 'batched') return work === 'bulk' ? 'stopped' : 'wait';
     if (calls >= concurrency) return 'wait';
-    if (admission !== 'go') return admission;
+    if (admission === 'probe') account.outage.probes++;
+    else if (admission !== 'go') return admission;
 
     const row = { reserved_usd: reservedUsd, ...claim };
     granted.push(row);
@@ -134,6 +136,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     return 'go';
   });
   if (granted.length > 0) await db.insertInto('claims').values(granted).execute();
+  if (account.outage.probes > now.probes) await saveOutage(db, job, account.outage);
   return admissions;
 }
 
@@ -155,12 +158,10 @@ export async function releaseClaim(
   const [claim] = await query.returning('reserved_usd').execute();
   const lostUsd = claim ? writeOffUsd(error, claim.reserved_usd) : 0;
   if (lostUsd === 0) return;
-  const losses = db.selectFrom('jobs').select(['outage_usd as usd', 'outage_at as at']).where('key', '=', job);
-  const { usd, at } = addLoss(await losses.executeTakeFirstOrThrow(), error, lostUsd, Date.now());
+  await saveOutage(db, job, withLoss(await readOutage(db, job), error, lostUsd, Date.now()));
   await db
     .updateTable('jobs')
     .set((eb) => ({ spent_usd: eb('spent_usd', '+', lostUsd), lost_usd: eb('lost_usd', '+', lostUsd) }))
-    .set({ outage_usd: usd, outage_at: at })
     .where('key', '=', job)
     .execute();
 }

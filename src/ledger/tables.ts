@@ -99,9 +99,10 @@ export interface Tables extends BatchTables {
     spent_usd: Generated<number>;
     /** The reservations of calls whose cost is unknown, as their replies never came or had no usage. */
     lost_usd: Generated<number>;
-    /** The part of that which the latest outage lost, and when it lost the last. */
+    /** The present `Outage`. */
     outage_usd: Generated<number>;
     outage_at: Generated<number>;
+    outage_probes: Generated<number>;
     /** Set once a call has cost more than was thought possible. */
     min_reservation_usd: Generated<number>;
     unpriced: Generated<Flag>;

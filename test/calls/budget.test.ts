@@ -12,11 +12,11 @@ test('an outage writes off a tenth of the budget at most, and the job says that 
   const limits = { budget: 1, concurrency: 256, circuitBreaker: { failureThreshold: 1000 } };
   const job = await shared.submit(totalsTask(server, { ...PRICED, ...limits }), rows(30));
   const running = shared.finish(job);
-  await until(async () => (await shared.client.status(job)).lostUsd >= 0.1);
-  expect(server.calls).toHaveLength(5);
+  await until(async () => (await shared.client.status(job)).lostUsd >= 0.08);
+  expect(server.calls).toHaveLength(4);
   out = false;
 
-  expect((await running).status).toMatchObject({ lostUsd: 0.1, costUsd: 0.3, counts: { accepted: 30 } });
+  expect((await running).status).toMatchObject({ lostUsd: 0.08, costUsd: 0.3, counts: { accepted: 30 } });
   expect(shared.events.filter(({ message }) => message?.startsWith(`The budget is slowing job "${job}"`))).toHaveLength(
     1,
   );

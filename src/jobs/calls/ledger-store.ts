@@ -111,7 +111,7 @@ export class LedgerStore implements CallStore {
       if (admission === 'throttled')
         this.gate.sayOnce(
           'throttled',
-          `The budget is slowing job "${job.name}". The calls in flight may reserve a tenth of it, and one reserves ${dollars(claim.worstCaseUsd)}. A higher budget or a lower maxOutputTokens lets more run at once.`,
+          `The budget is slowing job "${job.name}". The calls in flight may reserve a tenth of it at most, and one reserves ${dollars(claim.worstCaseUsd)}. A higher budget or a lower maxOutputTokens lets more run at once.`,
         );
       if (admission === 'go') return 'go';
       if (admission === 'wait' || admission === 'throttled') return 'wait';
@@ -147,8 +147,9 @@ export class LedgerStore implements CallStore {
     const about = { round, number, purpose, taskName, prompt, cacheKey, askedBy: this.gate.version };
     const simulated =
       sending?.simulated ?? (reply.kind === 'model' && reply.reused === true && reply.model === SIMULATED);
+    const sentAt = reply.kind === 'model' ? sending?.startedAt : undefined;
     const recording = this.#endClaim(call, (ticket) =>
-      this.gate.writer.record({ ticket, reply, durationMs, simulated, ...this.#keyOf(key), ...about }),
+      this.gate.writer.record({ ticket, reply, durationMs, simulated, sentAt, ...this.#keyOf(key), ...about }),
     );
     const [first] = await Promise.all([recording, pausing]);
     return first ? reply : ((await this.find(key))?.reply ?? reply);
