@@ -117,7 +117,7 @@ onBothDatabases((place) => {
   });
 
   test.for([
-    ['concurrency', { concurrency: 5 }, 'wait'],
+    ['concurrency', { concurrency: 4 }, 'wait'],
     ['budget', { budgetUsd: 12.5 }, 'throttled'],
   ])('admits no more calls than the %s allows, over all workers', async ([, limits, refusal]) => {
     const ids = Array.from({ length: 12 }, (_, n) => String(n));

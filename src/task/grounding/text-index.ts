@@ -3,7 +3,7 @@ import { readingsOf } from '../../core/numbers.js';
 import { indexDates } from './dates.js';
 import { withAsciiDigits } from './digits.js';
 import { layoutOf, pagesOf } from './layout.js';
-import { indexNumbers } from './numbers.js';
+import { indexNumbers, isNegative } from './numbers.js';
 import { PhraseIndex } from './phrases.js';
 import { firstFrom, inTextOrder, type Range, rangesWithin } from './ranges.js';
 
@@ -63,10 +63,12 @@ export class TextIndex {
     return this.#phrasesInLayout.findAll(wanted, layoutOf(wanted));
   }
 
+  /** A negative number is there without its sign too, as a discount is often asked for. */
   private number(wanted: number): readonly Range[] {
     return this.#once(`number ${wanted}`, () => {
       this.#numbers ??= indexNumbers(this.#plain, this.text);
-      return inTextOrder(this.#numbers.get(wanted) ?? []);
+      const ranges = this.#numbers.get(Math.abs(wanted)) ?? [];
+      return inTextOrder(wanted < 0 ? ranges.filter((range) => isNegative(this.#plain, range)) : ranges);
     });
   }
 
