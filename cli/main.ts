@@ -5,6 +5,7 @@ import { CommanderError } from 'commander';
 import { config as loadDotEnv } from 'dotenv';
 import { UsageError } from '../src/core/errors.js';
 import { messageOf } from '../src/core/text.js';
+import { ConnectionLost } from '../src/ledger/reconnect.js';
 import { EXIT } from './exit-codes.js';
 import { withFlags } from './flags/wording.js';
 import { note, printJson, stderrColors } from './print/output.js';
@@ -46,7 +47,8 @@ function report(error: unknown): number {
   if (error instanceof CommanderError) return EXIT.usage;
 
   const expected = error instanceof UsageError;
-  const detail = !expected && error instanceof Error ? error.stack : undefined;
+  const isBug = !expected && !(error instanceof ConnectionLost);
+  const detail = isBug && error instanceof Error ? error.stack : undefined;
   note(`${stderrColors.red('error:')} ${detail ?? messageOf(error)}`, 'error');
   if (!expected)
     note('Nothing that was recorded is lost, and the command is safe to run again. "amends doctor" checks the set-up.');

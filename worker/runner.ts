@@ -17,7 +17,7 @@ import { isOpen, requireItem } from '../src/ledger/items.js';
 import { type Job, requireJob } from '../src/ledger/jobs.js';
 import { operationState } from '../src/ledger/operations.js';
 import { hasUnsent } from '../src/ledger/outbox.js';
-import { isConnectionLost } from '../src/ledger/reconnect.js';
+import { ConnectionLost } from '../src/ledger/reconnect.js';
 import { hasWaiting } from '../src/ledger/reviews.js';
 import { queueWorkflowId, reviewTaskQueue } from '../src/protocol/ids.js';
 import { flushUpdate } from '../src/protocol/workflows.js';
@@ -92,10 +92,8 @@ export class JobRunner {
       try {
         return await submit(this.#backend, loaded, input, { ...options, checkKeys: true });
       } catch (error) {
-        const isAway = this.#backend.ledger.kind === 'postgres' && isConnectionLost(error);
-        if (!isAway || !isRepeatable || this.#runtime.stopping) throw error;
-        const message = `Cannot reach the ledger, and will load the input again: ${messageOf(error)}`;
-        this.#runtime.emit({ type: 'warning', message });
+        if (!(error instanceof ConnectionLost) || !isRepeatable || this.#runtime.stopping) throw error;
+        this.#runtime.emit({ type: 'warning', message: `${error.message} The input will be loaded again.` });
       }
     }
   }

@@ -7,7 +7,7 @@ import { UsageError } from '../core/errors.js';
 import { messageOf } from '../core/text.js';
 import { groupCommits, type Writer } from './commits.js';
 import { currentKey, type LedgerKind, migrate } from './migrate.js';
-import { reconnectingReader } from './reconnect.js';
+import { reconnectingReader, rethrow } from './reconnect.js';
 import type { Db, Tables } from './tables.js';
 
 export interface LedgerOptions {
@@ -91,7 +91,10 @@ async function useWriteAheadLog(db: Db): Promise<void> {
 }
 
 async function writerOf(db: Db, kind: LedgerKind): Promise<Writer> {
-  if (kind === 'postgres') return groupCommits(db, (await import('./postgres.js')).lockScope);
+  if (kind === 'postgres') {
+    const write = groupCommits(db, (await import('./postgres.js')).lockScope);
+    return (work, scope) => write(work, scope).catch(rethrow);
+  }
   // SQLite locks the whole file as a transaction begins, so all scopes may as well share it.
   const write = groupCommits(db);
   return (work) => write(work);

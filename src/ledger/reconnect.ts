@@ -16,8 +16,16 @@ import type { Db, Tables } from './tables.js';
 const RECONNECT_MS = 30_000;
 const RETRY_MS = 250;
 
-/** Whether an error says that PostgreSQL cannot be reached for now, as while it restarts. */
-export function isConnectionLost(error: unknown): boolean {
+/** PostgreSQL cannot be reached for now, as while it restarts. */
+export class ConnectionLost extends Error {}
+
+/** Throws a query's error again, as `ConnectionLost` if that is what it says. */
+export function rethrow(cause: unknown): never {
+  if (!isConnectionLost(cause)) throw cause;
+  throw new ConnectionLost(`Lost the connection to PostgreSQL: ${messageOf(cause) || 'no answer'}.`, { cause });
+}
+
+function isConnectionLost(error: unknown): boolean {
   const code = String((error as { code?: unknown } | undefined)?.code);
   // The driver's own errors have no code.
   return (
@@ -33,7 +41,7 @@ export function reconnectingReader(db: Db): Db {
       try {
         return await db.executeQuery<R>(query as CompiledQuery<R>);
       } catch (error) {
-        if (!isConnectionLost(error) || Date.now() > deadline) throw error;
+        if (!isConnectionLost(error) || Date.now() > deadline) rethrow(error);
       }
     }
   }

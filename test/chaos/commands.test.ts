@@ -2,10 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { Server } from '../../src/engine/server.js';
-import { modelServer, project } from '../support/cli.js';
+import { modelServer, project, until } from '../support/cli.js';
 import { ownEngine } from '../support/engine.js';
+import { createDatabase, hasPostgres, NO_POSTGRES } from '../support/postgres.js';
 import { accepted, asked, ECHO, eachOnce, echo, gate, rows } from './support.js';
 
 const RUN = ['run', 'task.json', 'rows.jsonl'];
@@ -77,6 +79,30 @@ test('a full disk holds the job up, and the replies that it could not save are n
   expect((await command.exited).code, command.output.stderr).toBe(0);
   expect(asked(server)).toEqual(eachOnce(12));
   expect(await app.results('echo')).toMatchObject(accepted(12));
+});
+
+test('a command that loses PostgreSQL while it writes says so, and can be repeated', async (context) => {
+  context.skip(!hasPostgres, NO_POSTGRES);
+  const url = await createDatabase();
+  const app = project({ 'task.json': ECHO, 'rows.jsonl': rows(2) }, { AMENDS_LEDGER_URL: url });
+  const server = await modelServer({ respond: () => ({ status: 401 }) });
+  expect(await app.amends(...RUN, ...server.flags)).toMatchObject({ code: 3 });
+  const other = new pg.Client(url);
+  await other.connect();
+  onTestFinished(() => other.end());
+
+  await other.query('begin; lock table jobs in exclusive mode');
+  const command = app.start(['cancel', 'echo']);
+  const dropWaiting =
+    "select pg_terminate_backend(pid) from pg_locks where relation = 'jobs'::regclass and not granted";
+  await until(async () => (await other.query(dropWaiting)).rowCount);
+  await other.query('commit');
+
+  const { code, stderr } = await command.exited;
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/^error: Lost the connection to PostgreSQL: .*\nNothing that was recorded is lost.*\n$/);
+  await app.json('cancel', 'echo');
+  expect(await app.json('status', 'echo')).toMatchObject({ counts: { cancelled: 2 } });
 });
 
 function succeeds(program, ...args) {

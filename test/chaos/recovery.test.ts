@@ -52,7 +52,7 @@ test('a load that loses its connection to PostgreSQL is made again, unless its i
   }
 
   expect(await loadAndCut('list', rows(3))).toMatchObject({ rows: 3, added: 3 });
-  expect(warnings).toContainEqual(expect.stringContaining('will load the input again'));
+  expect(warnings).toContainEqual(expect.stringContaining('The input will be loaded again'));
   expect(await loadAndCut('stream', Readable.from(rows(3)))).toBeInstanceOf(Error);
   expect(await worker.client.progress('stream')).toMatchObject({ pause: { code: 'unfinished' } });
 });
