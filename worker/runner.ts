@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Runtime } from '../activities/runtime/runtime.js';
-import { UsageError } from '../src/core/errors.js';
+import { ConnectionLost, UsageError } from '../src/core/errors.js';
 import type { Settings } from '../src/core/settings.js';
 import { messageOf } from '../src/core/text.js';
 import type { JobStatus } from '../src/core/views.js';
@@ -17,7 +17,6 @@ import { isOpen, requireItem } from '../src/ledger/items.js';
 import { type Job, requireJob } from '../src/ledger/jobs.js';
 import { operationState } from '../src/ledger/operations.js';
 import { hasUnsent } from '../src/ledger/outbox.js';
-import { ConnectionLost } from '../src/ledger/reconnect.js';
 import { hasWaiting } from '../src/ledger/reviews.js';
 import { queueWorkflowId, reviewTaskQueue } from '../src/protocol/ids.js';
 import { flushUpdate } from '../src/protocol/workflows.js';

@@ -19,3 +19,6 @@ export function recognizeAcrossCopies(type: { prototype: object }, name: string)
  */
 export class UsageError extends Error {}
 recognizeAcrossCopies(UsageError, 'UsageError');
+
+/** PostgreSQL cannot be reached for now, as while it restarts. */
+export class ConnectionLost extends Error {}

@@ -9,15 +9,13 @@ import {
   PostgresQueryCompiler,
   type QueryResult,
 } from 'kysely';
+import { ConnectionLost } from '../core/errors.js';
 import { messageOf } from '../core/text.js';
 import type { Db, Tables } from './tables.js';
 
 /** How long a read waits for PostgreSQL to come back. */
 const RECONNECT_MS = 30_000;
 const RETRY_MS = 250;
-
-/** PostgreSQL cannot be reached for now, as while it restarts. */
-export class ConnectionLost extends Error {}
 
 /** Throws a query's error again, as `ConnectionLost` if that is what it says. */
 export function rethrow(cause: unknown): never {
