@@ -87,7 +87,7 @@ export function noteOpenBatches(globals: Globals, { job, batches }: JobStatus): 
 }
 
 /** The commands that take the job further. */
-export function nextSteps(globals: Globals, { job, counts, state, pause, certificate }: JobStatus): string[] {
+export function nextSteps(globals: Globals, { job, counts, state, pause, certificate, run }: JobStatus): string[] {
   if (pause?.code === 'unfinished') return [];
   // A tighter bound on a small job would have nearly every item checked.
   const maxError = certificate?.maxError ?? (counts.accepted < 100 ? 0.1 : 0.05);
@@ -104,7 +104,10 @@ export function nextSteps(globals: Globals, { job, counts, state, pause, certifi
       suggest(globals, 'retry', job, '--status', 'cancelled'),
       'take up those that were cancelled',
     ],
-    state === 'paused' && [suggest(globals, 'resume', job), 'go on, as the same "run" command also does'],
+    state === 'paused' &&
+      (pause?.code === 'budget' && !run
+        ? [suggest(globals, 'resume', job, '--budget', '<usd>'), 'go on under a higher budget']
+        : [suggest(globals, 'resume', job), 'go on, as the same "run" command also does']),
     state !== 'paused' && [suggest(globals, 'report', job), 'see what failed, and what the retries cost and gained'],
   ];
   return [

@@ -1,5 +1,5 @@
 import { ProviderFault } from './fault.js';
-import { isProbeDue, type Outage, PLANNED_PROBES } from './outage.js';
+import { canRisk, type Outage } from './outage.js';
 import { dollars } from './text.js';
 
 /** Dollars against one limit: a job's `budget`, or an item's `itemBudget`. */
@@ -19,17 +19,12 @@ export interface JobAccount extends Account {
 
 /**
  * - `go`: the call may be sent.
- * - `probe`: the same, as one of an outage's probes, which the caller counts.
  * - `wait`: it must wait for calls in flight, or for an outage to pass.
  * - `throttled`: it must wait only because the job's budget is small beside the calls' worst cases.
  * - `batched`: it must wait for a provider batch to end.
  */
-export type Room = 'go' | 'probe' | 'wait' | 'throttled' | 'batched';
+export type Room = 'go' | 'wait' | 'throttled' | 'batched';
 
-/** The share of a budget that one crash or outage can write off. */
-const SHARE_AT_RISK = 0.1;
-/** The most of that share that is kept for probes. Keeping more would slow a job with a small budget too much. */
-const MAX_KEPT_FOR_PROBES = 0.2;
 /** Less than this is the residue of adding and subtracting floats. */
 const NOTHING_USD = 1e-10;
 /** After a call has cost more than it reserved, later ones reserve this many times its cost. */
@@ -38,9 +33,6 @@ const OVERRUN_MARGIN = 2;
 /**
  * The one budget check. A call reserves its worst case, so calls in flight cannot pass a limit together. A fault
  * means that the call does not fit at all.
- *
- * A reservation whose reply is lost counts as spent. So the reservations in flight and the losses of the present
- * outage may come to only a share of the job's budget, though one call can go by itself while there is no outage.
  */
 export function checkBudget(job: JobAccount, item: Account, worstCaseUsd: number, now: number): Room | ProviderFault {
   const fits = ({ limitUsd, spentUsd }: Account, besideUsd = 0): boolean =>
@@ -58,19 +50,9 @@ export function checkBudget(job: JobAccount, item: Account, worstCaseUsd: number
 
   const { batchedUsd = 0 } = job;
   if (!fits(job, batchedUsd)) return 'batched';
-  const atRiskUsd = job.reservedUsd + job.outage.lostUsd;
-  const isTooRisky =
-    atRiskUsd > NOTHING_USD && atRiskUsd + worstCaseUsd > allowedAtRiskUsd(job.limitUsd, worstCaseUsd) + NOTHING_USD;
-  if (isTooRisky && job.outage.lostUsd === 0) return 'throttled';
-  if (!fits(job, job.reservedUsd + batchedUsd)) return 'wait';
-  if (!isTooRisky) return 'go';
-  return isProbeDue(job.outage, job.reservedUsd > NOTHING_USD, now) ? 'probe' : 'wait';
-}
-
-/** The share at risk, less what is kept for the probes of an outage. */
-function allowedAtRiskUsd(limitUsd: number, worstCaseUsd: number): number {
-  const shareUsd = limitUsd * SHARE_AT_RISK;
-  return shareUsd - Math.min(PLANNED_PROBES * worstCaseUsd, shareUsd * MAX_KEPT_FOR_PROBES);
+  const { limitUsd, reservedUsd, outage } = job;
+  if (!canRisk({ limitUsd, reservedUsd, outage }, worstCaseUsd, now)) return outage.lostUsd > 0 ? 'wait' : 'throttled';
+  return fits(job, reservedUsd + batchedUsd) ? 'go' : 'wait';
 }
 
 /** A budget holds only while no call costs more than it reserved. If this one did: why to pause, and what to reserve next. */

@@ -1,33 +1,58 @@
 import { ProviderFault } from './fault.js';
 
+// A reservation whose reply is lost counts as spent. These rules keep one crash or outage from using up a budget.
+
 /** What a budget has lost since the provider last answered a new call. */
 export interface Outage {
   /** The reservations of the calls whose replies were lost. */
   lostUsd: number;
   /** When the last of them was lost. */
   lostAt: number;
-  /** How many calls have been let through since the losses left no room, to see whether the provider is back. */
-  probes: number;
 }
 
-export const NO_OUTAGE: Outage = { lostUsd: 0, lostAt: 0, probes: 0 };
-
-/** The wait before each probe. Together they outlast the default `maxOutage`, at which the job pauses. */
-const PROBE_WAITS_MS = [5000, 15_000, 45_000, 135_000, 405_000];
-
-/** How many probes a budget keeps room for. */
-export const PLANNED_PROBES = PROBE_WAITS_MS.length;
-
-/** A planned probe does not wait for calls in flight, which may be slow. Later ones go alone, after the longest wait. */
-export function isProbeDue({ lostAt, probes }: Outage, hasCallsInFlight: boolean, now: number): boolean {
-  const waitMs = PROBE_WAITS_MS[probes];
-  return waitMs ? now - lostAt >= waitMs : !hasCallsInFlight && now - lostAt >= Math.max(...PROBE_WAITS_MS);
+/** One call that an outage has lost, under a budget. */
+export interface Loss {
+  budgetUsd: number;
+  callUsd: number;
+  /** All that the outage has lost, with this call. */
+  outageUsd: number;
 }
 
-/** The outage after a call has ended in `error`, and `usd` was written off. Only a transient fault is part of one. */
-export function withLoss(outage: Outage, error: unknown, usd: number, now: number): Outage {
-  const isOutage = error instanceof ProviderFault && error.scope === 'transient' && !error.billed;
-  return isOutage && usd > 0 ? { ...outage, lostUsd: outage.lostUsd + usd, lostAt: now } : outage;
+export const NO_OUTAGE: Outage = { lostUsd: 0, lostAt: 0 };
+
+/** The share of a budget that one crash or outage can write off. */
+const SHARE_AT_RISK = 0.1;
+/** The share that ordinary calls may put at risk. The rest pays for probes, which find out if an outage is over. */
+const SHARE_BEFORE_PROBES = 0.08;
+/** The waits before the last probes that a budget can pay for. Together they last nearly the default `maxOutage`. */
+const PROBE_WAITS_MS = [5000, 20_000, 60_000, 180_000, 300_000] as const;
+/** Allows for the residue of adding and subtracting floats. */
+const TOLERANCE = 1e-10;
+
+/** Whether the budget can risk one more call beside those in flight. One call can always go by itself, in time. */
+export function canRisk(
+  { limitUsd, reservedUsd, outage }: { limitUsd: number; reservedUsd: number; outage: Outage },
+  callUsd: number,
+  now: number,
+): boolean {
+  const isWithin = (share: number): boolean => reservedUsd + outage.lostUsd + callUsd <= limitUsd * share + TOLERANCE;
+  if (isWithin(SHARE_BEFORE_PROBES)) return true;
+  const isAlone = reservedUsd < TOLERANCE;
+  if (outage.lostUsd === 0) return isAlone;
+  return now - outage.lostAt >= PROBE_WAITS_MS[0] && (isAlone || isWithin(SHARE_AT_RISK));
+}
+
+/** How long to leave a model alone after a loss. A small budget gets its last probes too, though they pass its share. */
+export function probeWaitMs({ budgetUsd, callUsd, outageUsd }: Loss): number {
+  const smallestUsd = Math.max(budgetUsd * SHARE_BEFORE_PROBES, callUsd) + PROBE_WAITS_MS.length * callUsd;
+  const leftUsd = Math.max(budgetUsd * SHARE_AT_RISK, smallestUsd) - outageUsd;
+  const probesLeft = Math.floor(leftUsd / callUsd + TOLERANCE);
+  return PROBE_WAITS_MS.at(-Math.max(probesLeft, 1)) ?? 0;
+}
+
+/** Only a transient fault whose cost is unknown is part of an outage. */
+export function isPartOfOutage(error: unknown): boolean {
+  return error instanceof ProviderFault && error.scope === 'transient' && !error.billed;
 }
 
 /** Whether a reply ends the outage. That of a slow call from before it says nothing of the provider now. */

@@ -3,7 +3,7 @@ import { type Account, checkBudget, type JobAccount, writeOffUsd } from '../core
 import type { PromptPart } from '../core/conversation.js';
 import { ProviderFault } from '../core/fault.js';
 import { NotNow } from '../core/not-now.js';
-import { isEndedBy, NO_OUTAGE, withLoss } from '../core/outage.js';
+import { isEndedBy, isPartOfOutage, type Loss, NO_OUTAGE } from '../core/outage.js';
 import { costOf, type Reply } from '../core/reply.js';
 import type { Call, CallStore, Sending } from '../task/calls/store.js';
 import { sourceKeyOf, type TaskWithExamples } from '../task/examples/example.js';
@@ -53,8 +53,7 @@ export class MemoryStore implements CallStore {
     const admission = checkBudget(this.job, this.#item, reservedUsd, Date.now());
     if (admission instanceof ProviderFault)
       throw admission.scope === 'item' ? admission : new NotNow('blocked', admission);
-    if (admission === 'probe') this.job.outage = { ...this.job.outage, probes: this.job.outage.probes + 1 };
-    else if (admission !== 'go') return 'wait';
+    if (admission !== 'go') return 'wait';
     this.#claims.set(key, { reservedUsd, waiting: cacheKey ? [this.cache.begin(cacheKey)] : [] });
     for (const account of [this.job, this.#item]) account.reservedUsd += reservedUsd;
     return 'go';
@@ -67,10 +66,13 @@ export class MemoryStore implements CallStore {
     return reply;
   }
 
-  async release({ key }: Call, error: unknown): Promise<void> {
-    const lostUsd = writeOffUsd(error, this.#claims.get(key)?.reservedUsd ?? 0);
-    this.job.outage = withLoss(this.job.outage, error, lostUsd, Date.now());
-    this.#settle(key, lostUsd);
+  async release({ key }: Call, error: unknown): Promise<Loss | undefined> {
+    const { job } = this;
+    const callUsd = writeOffUsd(error, this.#claims.get(key)?.reservedUsd ?? 0);
+    this.#settle(key, callUsd);
+    if (callUsd === 0 || job.limitUsd === null || !isPartOfOutage(error)) return undefined;
+    job.outage = { lostUsd: job.outage.lostUsd + callUsd, lostAt: Date.now() };
+    return { budgetUsd: job.limitUsd, callUsd, outageUsd: job.outage.lostUsd };
   }
 
   examples(task: TaskWithExamples): Promise<ExampleSet> {

@@ -1,11 +1,10 @@
 import { type Insertable, type Selectable, sql } from 'kysely';
 import type { SentPrompt } from '../core/conversation.js';
 import { NO_COST, withReply } from '../core/cost.js';
-import { isEndedBy, NO_OUTAGE } from '../core/outage.js';
+import { isEndedBy } from '../core/outage.js';
 import { costOf, finishOf, isReusable, type Purpose, type Reply } from '../core/reply.js';
 import { type CallKey, claimsAmong, nameOf, recordedAmong } from './claims.js';
 import { decode, encode } from './encoding.js';
-import { OUTAGE_COLUMNS, saveOutage } from './outages.js';
 import { savePrompts } from './prompts.js';
 import type { Db, Tables } from './tables.js';
 
@@ -98,10 +97,10 @@ export async function recordReplies(db: Db, recordings: readonly Recording[]): P
       ...(recordings.some(({ simulated }) => simulated) && { simulated: 1 as const }),
     }))
     .where('key', '=', job)
-    .returning(OUTAGE_COLUMNS)
+    .returning(['outage_usd as lostUsd', 'outage_at as lostAt'])
     .executeTakeFirst();
   if (outage?.lostUsd && recordings.some(({ sentAt }) => sentAt && isEndedBy(outage, sentAt)))
-    await saveOutage(db, job, NO_OUTAGE);
+    await db.updateTable('jobs').set({ outage_usd: 0 }).where('key', '=', job).execute();
   return firsts;
 }
 

@@ -2,12 +2,11 @@ import { sql } from 'kysely';
 import { checkBudget, type Room, writeOffUsd } from '../core/budget.js';
 import { ProviderFault } from '../core/fault.js';
 import { sumBy } from '../core/lists.js';
-import { withLoss } from '../core/outage.js';
+import { isPartOfOutage, type Loss } from '../core/outage.js';
 import { runStartOf } from '../core/settings.js';
 import { cacheKeysIn } from './cache.js';
 import { decode } from './encoding.js';
 import { stopsEveryCall } from './jobs.js';
-import { OUTAGE_COLUMNS, readOutage, saveOutage } from './outages.js';
 import type { Db, ItemKey, Pause, Tables } from './tables.js';
 
 export interface CallKey extends ItemKey {
@@ -40,7 +39,7 @@ export interface Claim extends Omit<Tables['claims'], 'reserved_usd'> {
  * - `interrupted`: the job has been given a budget, so the claim must say what it can cost.
  * - A fault: it does not fit a budget.
  */
-export type Admission = Exclude<Room, 'probe' | 'batched'> | 'taken' | 'stopped' | 'interrupted' | ProviderFault;
+export type Admission = Exclude<Room, 'batched'> | 'taken' | 'stopped' | 'interrupted' | ProviderFault;
 
 export function holds(pause: Pause | null, work: WorkKind): boolean {
   return pause !== null && (work === 'bulk' || (work === 'individual' && stopsEveryCall(pause)));
@@ -62,7 +61,8 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
       'settings',
       'spec',
       'spent_usd',
-      ...OUTAGE_COLUMNS,
+      'outage_usd',
+      'outage_at',
       'pool',
       fn.count<number>('pool').as('calls'),
     ])
@@ -93,7 +93,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     spentUsd: now.spent_usd - earlierUsd,
     reservedUsd: sumBy(pools, ({ reserved }) => reserved),
     batchedUsd: now.batched,
-    outage: { lostUsd: now.lostUsd, lostAt: now.lostAt, probes: now.probes },
+    outage: { lostUsd: now.outage_usd, lostAt: now.outage_at },
   };
   const granted: Tables['claims'][] = [];
 
@@ -124,8 +124,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     // Provider batches are collected only once the lanes have ended, so a lane must not wait for one.
     if (admission === 'batched') return work === 'bulk' ? 'stopped' : 'wait';
     if (calls >= concurrency) return 'wait';
-    if (admission === 'probe') account.outage.probes++;
-    else if (admission !== 'go') return admission;
+    if (admission !== 'go') return admission;
 
     const row = { reserved_usd: reservedUsd, ...claim };
     granted.push(row);
@@ -136,7 +135,6 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
     return 'go';
   });
   if (granted.length > 0) await db.insertInto('claims').values(granted).execute();
-  if (account.outage.probes > now.probes) await saveOutage(db, job, account.outage);
   return admissions;
 }
 
@@ -153,17 +151,26 @@ export async function releaseClaim(
   db: Db,
   { job, seq, key, ticket }: CallKey & { ticket: string },
   error?: unknown,
-): Promise<void> {
+): Promise<Loss | undefined> {
   const query = db.deleteFrom('claims').where((eb) => eb.and({ job, seq, key, ticket }));
   const [claim] = await query.returning('reserved_usd').execute();
   const lostUsd = claim ? writeOffUsd(error, claim.reserved_usd) : 0;
-  if (lostUsd === 0) return;
-  await saveOutage(db, job, withLoss(await readOutage(db, job), error, lostUsd, Date.now()));
-  await db
+  if (lostUsd === 0) return undefined;
+  const isOutage = isPartOfOutage(error);
+  const now = await db
     .updateTable('jobs')
-    .set((eb) => ({ spent_usd: eb('spent_usd', '+', lostUsd), lost_usd: eb('lost_usd', '+', lostUsd) }))
+    .set((eb) => ({
+      spent_usd: eb('spent_usd', '+', lostUsd),
+      lost_usd: eb('lost_usd', '+', lostUsd),
+      ...(isOutage && { outage_usd: eb('outage_usd', '+', lostUsd), outage_at: Date.now() }),
+    }))
     .where('key', '=', job)
-    .execute();
+    .returning(['settings', 'spec', 'outage_usd'])
+    .executeTakeFirstOrThrow();
+  const spec = decode(now.spec);
+  if (!isOutage || spec.budgetUsd === null) return undefined;
+  const budgetUsd = spec.budgetUsd - (runStartOf(decode(now.settings), spec) ?? 0);
+  return { budgetUsd, callUsd: lostUsd, outageUsd: now.outage_usd };
 }
 
 /** From now on, each of the job's calls reserves at least this much. */

@@ -1,11 +1,9 @@
 import type { Selectable } from 'kysely';
 import { usdOf } from '../core/cost.js';
 import { UsageError } from '../core/errors.js';
-import { NO_OUTAGE } from '../core/outage.js';
 import type { KeptSettings, Spec } from '../core/settings.js';
 import { decode, encode } from './encoding.js';
 import { withdrawExamples } from './examples.js';
-import { saveOutage } from './outages.js';
 import type { Db, Pause, Tables } from './tables.js';
 
 /** What a job runs, and how. */
@@ -119,9 +117,7 @@ export async function pauseJob(db: Db, job: string, pause: Pause): Promise<boole
   return true;
 }
 
-/** What led to the pause is forgotten, so that the job starts afresh. */
 export async function unpauseJob(db: Db, job: string): Promise<void> {
-  await saveOutage(db, job, NO_OUTAGE);
   await db.updateTable('jobs').set({ pause: null, recent: '' }).where('key', '=', job).execute();
 }
 

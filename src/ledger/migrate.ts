@@ -21,7 +21,6 @@ import { cacheKeys } from './migrations/017-cache-keys.js';
 import { inputRevision } from './migrations/018-input-revision.js';
 import { providerBatches } from './migrations/019-provider-batches.js';
 import { cachedLines } from './migrations/020-cached-lines.js';
-import { outageProbes } from './migrations/021-outage-probes.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -48,7 +47,6 @@ const MIGRATIONS = [
   inputRevision,
   providerBatches,
   cachedLines,
-  outageProbes,
 ];
 
 export function newKey(): string {

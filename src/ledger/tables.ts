@@ -102,7 +102,6 @@ export interface Tables extends BatchTables {
     /** The present `Outage`. */
     outage_usd: Generated<number>;
     outage_at: Generated<number>;
-    outage_probes: Generated<number>;
     /** Set once a call has cost more than was thought possible. */
     min_reservation_usd: Generated<number>;
     unpriced: Generated<Flag>;

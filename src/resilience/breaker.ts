@@ -56,6 +56,12 @@ export class CircuitBreaker {
     };
   }
 
+  /** Opens the circuit for at least this long, however few calls have failed. */
+  openFor(ms: number): void {
+    const { openings, probesFrom } = this.#period;
+    this.#period = newPeriod(openings + 1, Math.max(probesFrom, performance.now() + ms));
+  }
+
   #open(): void {
     const openings = this.#period.openings + 1;
     const resetMs = this.#options.resetTimeoutMs ?? backoffMs(openings, { baseDelayMs: 1000, jitter: false });

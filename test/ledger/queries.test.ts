@@ -12,7 +12,7 @@ import { figuresOf, settlingRate } from '../../src/ledger/figures.js';
 import { readFile, readInput } from '../../src/ledger/inputs.js';
 import { addFile, addItems } from '../../src/ledger/intake.js';
 import { findItem, pagesOfItems } from '../../src/ledger/items.js';
-import { deleteJob, listJobs, pauseJob, rankOfSample, setSample, unpauseJob } from '../../src/ledger/jobs.js';
+import { deleteJob, listJobs, pauseJob, rankOfSample, setSample } from '../../src/ledger/jobs.js';
 import { tokenDetails } from '../../src/ledger/migrations/012-token-details.js';
 import { moveItems, movesFor } from '../../src/ledger/order.js';
 import { bookPace } from '../../src/ledger/paces.js';
@@ -171,7 +171,7 @@ onBothDatabases((place) => {
     expect(await run(claimCall, claim(1, 'w', limits))).toMatchObject({ code: 'budget' });
   });
 
-  test("workers share an outage's probes, and only a reply to a new call or a resume ends it", async () => {
+  test("workers share an outage's losses, and only a reply to a new call ends it", async () => {
     const { run, runOther } = await twoWorkers(['a', 'b', 'c', 'd'], { budgetUsd: 1 });
     const passTime = stopClock();
     const ask = (seq, by = run) => by(claimCall, claim(seq, 'w', { worstCaseUsd: 0.04 }));
@@ -185,17 +185,12 @@ onBothDatabases((place) => {
     await lose(1);
     await answer(2, before);
     expect([await ask(1), await ask(3)]).toEqual(['go', 'wait']);
-    await lose(1);
+    expect(await lose(1)).toEqual({ budgetUsd: 1, callUsd: 0.04, outageUsd: 0.08 });
 
     passTime(5000);
     expect([await ask(1), await ask(3, runOther)]).toEqual(['go', 'wait']);
     await answer(1, Date.now());
     expect([await ask(3), await ask(4, runOther)]).toEqual(['go', 'go']);
-
-    await Promise.all([lose(3), lose(4)]);
-    expect(await ask(3)).toBe('wait');
-    await run(unpauseJob, JOB);
-    expect(await ask(3)).toBe('go');
   });
 
   test('undoes the write that fails, and keeps those that shared its commit', async () => {

@@ -77,7 +77,7 @@ test('a slow book does not slow a fast pace', async () => {
 
 test('a call that has yet to go out is told when its model is on hold', async () => {
   const dispatcher = new Dispatcher({ concurrency: 4 });
-  const told = dispatcher.dispatch(MAIN, async (_route, isHeld) => [isHeld(), await delay(20).then(isHeld)]);
+  const told = dispatcher.dispatch(MAIN, async (_route, { isHeld }) => [isHeld(), await delay(20).then(isHeld)]);
   await job({ dispatcher, provider: ({ number }) => number === 1 && fault('rate_limit', { retryAfterMs: 500 }) });
   expect(await told).toEqual([false, true]);
 });

@@ -4,6 +4,7 @@ import { UsageError } from '../../core/errors.js';
 import { ProviderFault } from '../../core/fault.js';
 import { fileOf, type Row } from '../../core/item.js';
 import { interrupted, NotNow } from '../../core/not-now.js';
+import type { Loss } from '../../core/outage.js';
 import { finishOf, isPipeline, type Purpose, type Reply } from '../../core/reply.js';
 import { dollars } from '../../core/text.js';
 import { cacheKeysIn, findCached } from '../../ledger/cache.js';
@@ -155,10 +156,10 @@ export class LedgerStore implements CallStore {
     return first ? reply : ((await this.find(key))?.reply ?? reply);
   }
 
-  async release(call: Call, error: unknown, sending: Sending): Promise<void> {
+  async release(call: Call, error: unknown, sending: Sending): Promise<Loss | undefined> {
     const outcome = error instanceof ProviderFault ? error.code : 'task_error';
     if (!(error instanceof NotNow)) this.#emit(call, sending, { outcome, failed: true });
-    await this.#endClaim(call, (ticket = '') =>
+    return this.#endClaim(call, (ticket = '') =>
       this.gate.writer.write((db) => releaseClaim(db, { ...this.#keyOf(call.key), ticket }, error)),
     );
   }

@@ -1,4 +1,5 @@
 import { ProviderFault } from '../../core/fault.js';
+import type { Loss } from '../../core/outage.js';
 import { backoffMs } from '../../resilience/backoff.js';
 import type { BreakerOptions, ReportHealth } from '../../resilience/breaker.js';
 import { Limiter, type Permit } from '../../resilience/limiter.js';
@@ -35,8 +36,16 @@ export interface Route {
   warmsCache?: boolean;
 }
 
-/** Makes one call. If it has to wait first, `isHeld` says whether the model has since been put on hold. */
-export type Send<R, T> = (route: R, isHeld: () => boolean) => Promise<T>;
+/** Keeps a call in touch with its model's health. */
+export interface ModelWatch {
+  /** Whether the model has been put on hold, for a call that has had to wait. */
+  isHeld(): boolean;
+  /** Says that the call's reply was lost, at the cost of a budget. */
+  onLoss(loss: Loss): void;
+}
+
+/** Makes one call. */
+export type Send<R, T> = (route: R, watch: ModelWatch) => Promise<T>;
 
 export interface DispatchOptions {
   /** What the call counts against `tokensPerMinute`. */
@@ -167,10 +176,10 @@ export class Dispatcher {
     health.sending(tries);
     let fault: ProviderFault;
     try {
-      const reply = await send(
-        route,
-        () => health.limiter.heldMs > 0 || (!isProbe && health.breaker.state !== 'closed'),
-      );
+      const reply = await send(route, {
+        isHeld: () => health.limiter.heldMs > 0 || (!isProbe && health.breaker.state !== 'closed'),
+        onLoss: (loss) => health.lost(loss, this.#options.maxOutageMs ?? DEFAULT_MAX_OUTAGE_MS),
+      });
       health.succeeded(tries);
       report('up');
       permit.succeeded();
@@ -257,7 +266,10 @@ export class Dispatcher {
     const { trouble } = health;
     if (trouble) {
       const fallback = routes.find((route) => this.#healthOf(route).outForMs === 0);
-      const remedy = fallback && fallback.id !== health.id ? `using ${fallback.id}` : 'waiting';
+      const waiting = health.probeWaitMs
+        ? `trying again in ${seconds(health.probeWaitMs)}, as each lost reply is charged to the budget`
+        : 'waiting';
+      const remedy = fallback && fallback.id !== health.id ? `using ${fallback.id}` : waiting;
       this.#setTrouble({ health, message: `${trouble}; ${remedy}` });
     } else if (this.#trouble?.health === health && !health.failing) this.#setTrouble(undefined);
   }

@@ -1,4 +1,5 @@
 import { ProviderFault } from '../../core/fault.js';
+import { type Loss, probeWaitMs } from '../../core/outage.js';
 import { clip } from '../../core/text.js';
 import { type BreakerOptions, CircuitBreaker } from '../../resilience/breaker.js';
 import { Limiter, type LimiterOptions } from '../../resilience/limiter.js';
@@ -7,10 +8,14 @@ import { Limiter, type LimiterOptions } from '../../resilience/limiter.js';
 const LONG_HOLD_MS = 10_000;
 /** A shorter pause is not worth a line in the progress display. */
 const NOTABLE_HOLD_MS = 2000;
-/** Server errors that one request may draw from a model that serves others. */
+/** A long wait is cut short this long before the job would pause, so that it does not pause for a model that is back. */
+const LAST_PROBE_LEAD_MS = 30_000;
+/** Server errors and timeouts that one request may draw from a model that serves others. */
 const MAX_SERVER_ERRORS = 8;
 /** The same for replies that never end, each of which takes long and may be billed. */
 const MAX_SLOW_REPLIES = 2;
+/** The faults that a request can bring about by itself, as by its size. */
+const OWN_FAULTS = ['server_error', 'timeout', 'slow_reply'];
 /** Requests in a row that a model may refuse alike, for no known reason, before the job is held to be at fault. */
 const MAX_UNKNOWN_REFUSALS = 5;
 
@@ -36,6 +41,8 @@ export class ModelHealth {
   readonly breaker: CircuitBreaker;
   /** Set from a transient fault until the next success. */
   failing: { since: number; fault: ProviderFault } | undefined;
+  /** What its present outage has cost, and how many calls had been sent when that began. */
+  #outage: { lostUsd: number; afterCall: number; probeWaitMs: number } | undefined;
   #calls = 0;
   #lastSuccess = 0;
   /** Whether, since the last success, a request has failed that had no failures of its own. */
@@ -64,6 +71,11 @@ export class ModelHealth {
     return Math.min(this.limiter.heldMs, this.failing?.fault.retryAfterMs ?? 0);
   }
 
+  /** How long it was last left alone to spare a budget. 0 if it is not. */
+  get probeWaitMs(): number {
+    return this.#outage?.probeWaitMs ?? 0;
+  }
+
   /** Why work on this model is held up, if it is. */
   get trouble(): string | undefined {
     if (!this.failing || (this.breaker.state === 'closed' && this.limiter.heldMs < NOTABLE_HOLD_MS)) return undefined;
@@ -81,6 +93,19 @@ export class ModelHealth {
     this.#trickling.clear();
     this.#unknownRefusals.count = 0;
     this.failing = undefined;
+    if (this.#outage && tries.latest > this.#outage.afterCall) this.#outage = undefined;
+  }
+
+  /** The loss has the outage's total over all workers, but a fallback's reply clears that. So the model has its own too. */
+  lost(loss: Loss, maxOutageMs: number): void {
+    const { lostUsd = 0, afterCall = this.#calls } = this.#outage ?? {};
+    const outageUsd = Math.max(loss.outageUsd, lostUsd + loss.callUsd);
+    const now = performance.now();
+    const untilLastProbeMs = (this.failing?.since ?? now) + maxOutageMs - LAST_PROBE_LEAD_MS - now;
+    const plannedMs = probeWaitMs({ ...loss, outageUsd });
+    const waitMs = untilLastProbeMs > LAST_PROBE_LEAD_MS ? Math.min(plannedMs, untilLastProbeMs) : plannedMs;
+    this.#outage = { lostUsd: outageUsd, afterCall, probeWaitMs: waitMs };
+    if (waitMs > 0) this.breaker.openFor(waitMs);
   }
 
   /** Returns the fault to act on, whose scope may differ in the light of how other calls have fared. */
@@ -89,7 +114,7 @@ export class ModelHealth {
     if (fault.scope !== 'transient' || isFormRefusal(fault)) return fault;
     this.failing = { since: this.failing?.since ?? performance.now(), fault };
     if (fault.code === 'slow_reply') this.#trickling.add(tries);
-    return fault.code === 'server_error' || fault.code === 'slow_reply' ? this.#countAgainst(fault, tries) : fault;
+    return OWN_FAULTS.includes(fault.code) ? this.#countAgainst(fault, tries) : fault;
   }
 
   /** Counts a failure against the request, where the model seems to be well otherwise. */

@@ -1,7 +1,12 @@
 import { ProviderFault } from '../../core/fault.js';
 import { NotNow } from '../../core/not-now.js';
 import type { Reply } from '../../core/reply.js';
-import { type CallLimits, Dispatcher, type DispatcherOptions } from '../../models/dispatch/dispatcher.js';
+import {
+  type CallLimits,
+  Dispatcher,
+  type DispatcherOptions,
+  type ModelWatch,
+} from '../../models/dispatch/dispatcher.js';
 import type { Model, ModelOptions } from '../../models/model.js';
 import type { ModelTask, Task } from '../definition.js';
 import { unsentVerdict } from '../judge-reply.js';
@@ -74,7 +79,7 @@ export class Gate {
 
   async #callDirectly(store: CallStore, call: RoutedCall): Promise<Reply> {
     const dispatcher = this.#dispatcher(call.pool, callLimitsOf(this.settingsOf(call.task)));
-    const send = (route: Route, isHeld: () => boolean) => this.#send(store, call, route, isHeld);
+    const send = (route: Route, watch: ModelWatch) => this.#send(store, call, route, watch);
     for (;;) {
       try {
         return await (await dispatcher.dispatch(call.routes, send, { tokens: call.tokens, signal: store.signal }))
@@ -114,7 +119,7 @@ export class Gate {
     store: CallStore,
     call: RoutedCall,
     route: Route,
-    isHeld: () => boolean,
+    { isHeld, onLoss }: ModelWatch,
   ): Promise<{ recorded: Promise<Reply> }> {
     const { worstCaseUsd, send } = await route.prepare();
     const line = this.#lines.get(call.pool) ?? new WaitingLine();
@@ -135,7 +140,8 @@ export class Gate {
     try {
       return { recorded: store.record(call, await send(), sending) };
     } catch (error) {
-      await store.release(call, error, sending);
+      const loss = await store.release(call, error, sending);
+      if (loss) onLoss(loss);
       throw error;
     } finally {
       line.wakeNext();

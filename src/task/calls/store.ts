@@ -1,5 +1,6 @@
 import type { BatchRoute, ModelRequest, PromptPart, SentPrompt } from '../../core/conversation.js';
 import type { Row } from '../../core/item.js';
+import type { Loss } from '../../core/outage.js';
 import type { Purpose, Reply } from '../../core/reply.js';
 import type { Model } from '../../models/model.js';
 import type { TaskWithExamples } from '../examples/example.js';
@@ -63,7 +64,7 @@ export interface CallStore {
   /** Turns the reservation into spend. Returns the reply that stands, which is the first to be recorded. */
   record(call: Call, reply: Reply, sending?: Sending): Promise<Reply>;
   /** Ends a call that gave no reply. If it may have been billed, its reservation counts as spent. */
-  release(call: Call, error: unknown, sending: Sending): Promise<void>;
+  release(call: Call, error: unknown, sending: Sending): Promise<Loss | undefined>;
   /** In a job, queues the call for a provider batch and rejects with `NotNow`, unless it must be made by `direct`. */
   viaBatch?(call: BatchableCall, direct: () => Promise<Reply>): Promise<Reply>;
   /** In a job, takes a stray error that one of the task's functions caused after it had returned. */

@@ -1,0 +1,127 @@
+import { expect, test, vi } from 'vitest';
+import { ProviderFault } from '../../src/core/fault.js';
+import { NO_OUTAGE } from '../../src/core/outage.js';
+import { MemoryCache } from '../../src/inline/memory-cache.js';
+import { MemoryStore } from '../../src/inline/memory-store.js';
+import { Gate } from '../../src/task/calls/gate.js';
+import { delay, useRepeatableTime } from '../resilience/simulated-servers.js';
+
+useRepeatableTime();
+
+const CALL_USD = 0.04;
+const lost = () => new ProviderFault('504', { scope: 'transient', code: 'timeout', maybeBilled: true });
+
+/** A task under a budget, whose replies cost nothing and are lost where `isLost` says. `run` resolves on a fake clock. */
+function budgeted(limitUsd, isLost, { models = ['main'], latency = () => 0, workers = 1, ...limits } = {}) {
+  const task = { name: 't', model: 'simulated', prompt: 'x', schema: {}, concurrency: 256, ...limits };
+  const account = { limitUsd, spentUsd: 0, reservedUsd: 0, outage: NO_OUTAGE };
+  const troubles = [];
+  const gates = Array.from({ length: workers }, () => new Gate(task, { onTrouble: (line) => troubles.push(line) }));
+  const calls = [];
+  const startedAt = Date.now();
+  const second = () => Math.round((Date.now() - startedAt) / 1000);
+
+  async function send(model, item) {
+    const call = { model, item, second: second() };
+    calls.push(call);
+    await delay(1000 * latency(call) + 1);
+    if (isLost(call)) throw lost();
+    return { kind: 'model', costUsd: 0 };
+  }
+  function ask(item) {
+    const prepare = (id) => async () => ({ worstCaseUsd: () => CALL_USD, send: () => send(id, item) });
+    const routes = models.map((id) => ({ id, prepare: prepare(id) }));
+    return gates[item % workers]
+      .call(new MemoryStore(account, new MemoryCache(), null), { key: '1', pool: 'models', task, routes })
+      .then(({ kind }) => kind)
+      .catch((error) => error.cause?.code ?? error);
+  }
+  async function run(items) {
+    const ends = Promise.all(Array.from({ length: items }, (_, item) => ask(item)));
+    const done = ends.then((all) => ({ ends: [...new Set(all)], endedAt: second() }));
+    await vi.runAllTimersAsync();
+    return done;
+  }
+  const secondsOf = (model) => calls.filter((call) => call.model === model).map((call) => call.second);
+  return { run, account, troubles, secondsOf };
+}
+
+// A tenth of the budget, or of a small one 8% (or one call) and five probes.
+test.for([
+  [3, 3],
+  [12, 6],
+  [100, 13],
+  [250, 25],
+  [263, 26],
+  [600, 60],
+])('under a budget of %d worst cases, an outage loses %d calls at most', async ([worstCases, most]) => {
+  const lostCalls = async (latency) => {
+    const { run, account } = budgeted(worstCases * CALL_USD, () => true, { latency: () => latency });
+    await run(60);
+    return Math.round(account.spentUsd / CALL_USD);
+  };
+  expect(await lostCalls(0)).toBe(most);
+  expect(await lostCalls(45)).toBeLessThanOrEqual(most);
+});
+
+test('probes come ever more slowly, the last just before the job pauses, and a later run tries at once', async () => {
+  let isOut = true;
+  const { run, secondsOf, troubles } = budgeted(10, () => isOut);
+  expect(await run(100)).toEqual({ ends: ['outage'], endedAt: 600 });
+  expect(secondsOf('main')).toEqual([...Array(20).fill(0), 5, 25, 85, 265, 565]);
+  expect(troubles).toContain(
+    'main is not answering (504); trying again in 3 min, as each lost reply is charged to the budget',
+  );
+
+  isOut = false;
+  expect(await run(100)).toEqual({ ends: ['model'], endedAt: 600 });
+});
+
+test.for([10, 24, 40])('under a budget of $%d, a model that is back after nine minutes is found', async (limitUsd) => {
+  const { run } = budgeted(limitUsd, ({ second }) => second < 540);
+  expect((await run(100)).ends).toEqual(['model']);
+});
+
+test('a run that begins in an outage does not lose as much again', async () => {
+  const { run, secondsOf } = budgeted(10, () => true, { maxOutage: '1m' });
+  await run(100);
+  await run(100);
+  expect(secondsOf('main')).toHaveLength(25);
+});
+
+test('each further worker adds a probe or two', async () => {
+  const { run, secondsOf } = budgeted(10, () => true, { workers: 3 });
+  await run(300);
+  expect(secondsOf('main').length).toBeLessThanOrEqual(25 + 2 * 2);
+});
+
+test('a large budget probes as often as no budget would', async () => {
+  const { run } = budgeted(100, ({ second }) => second < 70);
+  const { ends, endedAt } = await run(300);
+  expect(ends).toEqual(['model']);
+  expect(endedAt).toBeLessThanOrEqual(70 + 30);
+});
+
+test('a slow call in flight does not hold a probe back', async () => {
+  const latency = ({ item }) => (item === 0 ? 500 : 0);
+  const { run, secondsOf } = budgeted(10, ({ item, second }) => item > 0 && second < 3, { latency });
+  expect((await run(100)).ends).toEqual(['model']);
+  expect(secondsOf('main').at(-1)).toBeLessThan(10);
+});
+
+test.for([1, 10])('a fallback takes over in seconds under a budget of $%d', async (limitUsd) => {
+  const { run } = budgeted(limitUsd, ({ model }) => model === 'main', { models: ['main', 'spare'] });
+  expect(await run(100)).toEqual({ ends: ['model'], endedAt: 5 });
+});
+
+test('a model that stays out is probed no more often for its fallback being well', async () => {
+  const options = { models: ['main', 'spare'], latency: ({ model }) => (model === 'spare' ? 30 : 0) };
+  const { run, secondsOf } = budgeted(10, ({ model }) => model === 'main', options);
+  expect((await run(380)).endedAt).toBeGreaterThan(565);
+  expect(secondsOf('main').filter((second) => second < 600).length).toBeLessThanOrEqual(25);
+});
+
+test('a request that always times out while others are served fails by itself', async () => {
+  const { run } = budgeted(10, ({ item }) => item === 0, { latency: () => 1 });
+  expect((await run(100)).ends).toEqual(['none', 'model']);
+});
