@@ -14,6 +14,7 @@ export class ProgressLine {
   #latest: JobProgress | undefined;
   #trouble: string | undefined;
   #loggedAt = 0;
+  #late: NodeJS.Timeout | undefined;
 
   /** Shows the job's progress until it stops or `signal` aborts. A ledger that is away only leaves the line as it was. */
   async follow(client: Client, job: string, signal: AbortSignal, { pilot = false } = {}): Promise<void> {
@@ -51,10 +52,15 @@ export class ProgressLine {
   }
 
   #write(line: string): void {
+    clearTimeout(this.#late);
+    const waitMs = this.#loggedAt + LOG_EVERY_MS - Date.now();
     if (process.stderr.isTTY) showProgress(line);
-    else if (Date.now() - this.#loggedAt >= LOG_EVERY_MS) {
+    else if (waitMs <= 0) {
       this.#loggedAt = Date.now();
       note(line);
+    } else if (this.#trouble) {
+      // Trouble may be the last news for minutes, so it is put off and not dropped.
+      this.#late = setTimeout(() => this.#latest?.state === 'open' && this.#show(), waitMs).unref();
     }
   }
 

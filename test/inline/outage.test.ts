@@ -89,10 +89,10 @@ test('a run that begins in an outage does not lose as much again', async () => {
   expect(secondsOf('main')).toHaveLength(25);
 });
 
-test('each further worker adds a probe or two', async () => {
+test('workers share the first losses, and each adds only its probes', async () => {
   const { run, secondsOf } = budgeted(10, () => true, { workers: 3 });
   await run(300);
-  expect(secondsOf('main').length).toBeLessThanOrEqual(25 + 2 * 2);
+  expect(secondsOf('main').length).toBeLessThanOrEqual(20 + 3 * 5);
 });
 
 test('a large budget probes as often as no budget would', async () => {
