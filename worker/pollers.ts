@@ -2,16 +2,18 @@ import type { NativeConnection, Worker } from '@temporalio/worker';
 import type { Runtime } from '../activities/runtime/runtime.js';
 import { messageOf } from '../src/core/text.js';
 import type { Backend } from '../src/jobs/backend.js';
+import { WorkflowThread } from './workflow-thread.js';
 
 interface Poller {
   worker: Worker;
   stopped: Promise<void>;
 }
 
-/** A Temporal worker for each task queue that this process serves, over one connection. */
+/** A Temporal worker for each task queue that this process serves, over one connection and one workflow thread. */
 export class Pollers {
   readonly #pollers = new Map<string, Promise<Poller>>();
   #connection: Promise<NativeConnection> | undefined;
+  #thread = new WorkflowThread();
 
   constructor(
     private readonly backend: Backend,
@@ -47,6 +49,7 @@ export class Pollers {
 
   async close(): Promise<void> {
     await this.stopAll();
+    await this.#thread.close();
     await (await this.#connection?.catch(() => undefined))?.close();
   }
 
@@ -57,10 +60,21 @@ export class Pollers {
       this.#connection = undefined;
       throw error;
     });
-    const worker = await createWorker(this.backend, this.runtime, await this.#connection, taskQueue);
-    const stopped = worker
-      .run()
-      .catch((error) => emit({ type: 'warning', message: `Polling ${taskQueue} stopped: ${messageOf(error)}` }));
+    const thread = this.#thread;
+    const worker = await createWorker(this.backend, this.runtime, await this.#connection, thread, taskQueue);
+    const stopped = worker.run().catch((error) => {
+      emit({ type: 'warning', message: `Polling ${taskQueue} stopped: ${messageOf(error)}` });
+      if (thread === this.#thread) this.#replaceThread();
+    });
     return { worker, stopped };
+  }
+
+  /** A poller may break down because the thread has died. So new ones get another, and the old one ends with its pollers. */
+  #replaceThread(): void {
+    const old = this.#thread;
+    this.#thread = new WorkflowThread();
+    Promise.allSettled([...this.#pollers.keys()].map((taskQueue) => this.untilStopped(taskQueue)))
+      .then(() => old.close())
+      .catch(() => {});
   }
 }

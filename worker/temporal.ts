@@ -7,6 +7,7 @@ import { messageOf } from '../src/core/text.js';
 import type { Engine } from '../src/engine/engine.js';
 import { type Backend, unreachable } from '../src/jobs/backend.js';
 import { workflowBundle } from './bundle.js';
+import type { WorkflowThread } from './workflow-thread.js';
 
 // Temporal's worker takes most of a second to load, so this file is imported only when there is a queue to poll.
 
@@ -24,9 +25,14 @@ export async function createWorker(
   backend: Backend,
   runtime: ActivityRuntime,
   connection: NativeConnection,
+  thread: WorkflowThread,
   taskQueue: string,
 ): Promise<Worker> {
-  return Worker.create({
+  class WorkerOnThread extends Worker {
+    protected static override createWorkflowCreator: typeof Worker.createWorkflowCreator = (...args) =>
+      thread.share(() => Worker.createWorkflowCreator(...args));
+  }
+  return WorkerOnThread.create({
     connection,
     namespace: (await backend.engine()).namespace,
     taskQueue,
