@@ -122,8 +122,9 @@ export class ServerLease {
     const notice = `Waiting for Temporal (process ${record.pid}) to answer. Its log is ${this.#server.logFile}.`;
     const slow = setTimeout(() => this.#options.log?.(notice), SLOW_START_MS);
     try {
-      while (!(await answers(record.port)) && this.#server.isAlive(record)) {
+      while (!(await answers(record.port))) {
         await sleep(POLL_MS, undefined, { signal: this.#ended.signal });
+        if (!this.#server.isAlive(record)) throw new Error(this.#server.lastError());
       }
     } finally {
       clearTimeout(slow);

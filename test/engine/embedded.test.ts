@@ -6,7 +6,9 @@ import { join } from 'node:path';
 import { NativeConnection } from '@temporalio/worker';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { UsageError } from '../../src/core/errors.js';
+import { answers } from '../../src/engine/loopback.js';
 import { distPath, packageRoot } from '../../src/engine/package-root.js';
+import { Server } from '../../src/engine/server.js';
 import {
   acquire,
   clientOf,
@@ -192,6 +194,14 @@ test("a damaged database is reported in the server's words, and left as it is", 
   expect(error).toBeInstanceOf(UsageError);
   expect(error.message).toMatch(/not a database/);
   expect(statSync(database).size).toBe(5000);
+});
+
+test('a server is not taken for ready because its command line was blank for a moment, as it is during exec', async () => {
+  const isAlive = vi.spyOn(Server.prototype, 'isAlive').mockReturnValueOnce(false);
+  onTestFinished(() => isAlive.mockRestore());
+  const dir = engineScratch();
+  await acquire(dir);
+  expect(await answers(recordOf(dir).port)).toBe(true);
 });
 
 test('the package finds its own files from source', () => {
