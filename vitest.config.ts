@@ -29,7 +29,7 @@ export default defineConfig({
   },
   test: {
     // The default leaves a core free, but system tests spend some of their time waiting.
-    maxWorkers: Math.max(3, availableParallelism() - 1),
+    maxWorkers: Math.max(4, availableParallelism() - 1),
     // Loading the source anew for each file would take a tenth of the time. So tests put back what they change.
     isolate: false,
     sequence: { sequencer: BrowserFirst },

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { connect } from '../../src/client/index.js';
 import { modelServer, project } from '../support/cli.js';
 import { rows, taskFile } from '../support/totals.js';
 
@@ -43,14 +44,15 @@ test.each([
   ['a job name that is a path', ['task.ts', 'rows.jsonl', '--job', '../up'], /job name "\.\.\/up"/],
 ])('%s exits 2 with one message, before any call', async (_, args, message) => {
   const server = await modelServer();
-  const { amends, json } = project(files);
+  const { amends, dataDir } = project(files);
 
   const { code, stdout, stderr } = await amends('run', ...args, ...server.flags);
 
   expect(stderr).toMatch(message);
   expect(stderr).not.toMatch(/^\s+at .*:\d+/m);
   expect([code, stdout, server.calls.length]).toEqual([2, '', 0]);
-  expect(await json('status')).toEqual([]);
+  const client = await connect({ dataDir, create: false });
+  expect(await client.jobs().finally(() => client.close())).toEqual([]);
 });
 
 test('a missing key is named, and under --json the error is the one document', async () => {

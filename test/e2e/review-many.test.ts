@@ -208,9 +208,11 @@ test('audits cannot be decided as a group, which would count answers that nobody
 test('a signal with no revision is about the present one, though the workflow has yet to hear of it', async () => {
   const { job } = await shared.run(totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW), rows(1));
   const { items } = await handlesOf(shared.client, job);
-  await until(async () =>
-    (await items[0].fetchHistory()).events.some((event) => event.activityTaskCompletedEventAttributes),
-  );
+  await until(async () => {
+    const { events } = await items[0].fetchHistory();
+    const hasRead = events.some((event) => event.activityTaskCompletedEventAttributes);
+    return hasRead && events.at(-1).workflowTaskCompletedEventAttributes;
+  });
   await change(job, 'r1', 'in_review');
   await items[0].signal('decide', { action: 'reject', by: 'ana' });
   const decision = await until(async () => (await shared.client.show(job, 'r1')).decisions[0]);

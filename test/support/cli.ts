@@ -11,6 +11,9 @@ import { readJsonLines } from './shared-data.js';
 
 export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
+/** A test's command is too brief to gain from optimising its code, or from collecting its garbage often. */
+const BRIEF = ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=32', '--initial-old-space-size=256'];
+
 /** No key or ledger of the person who runs the tests may reach a command under test. */
 const cleanEnv = () =>
   Object.fromEntries(
@@ -30,7 +33,10 @@ export function project(files = {}, projectEnv = {}) {
   };
 
   function start(args, { env = {}, input = '' } = {}) {
-    const child = spawn(process.execPath, [CLI, ...args], { cwd: dir, env: { ...cleanEnv(), ...projectEnv, ...env } });
+    const child = spawn(process.execPath, [...BRIEF, CLI, ...args], {
+      cwd: dir,
+      env: { ...cleanEnv(), ...projectEnv, ...env },
+    });
     const output = { stdout: '', stderr: '' };
     const changes = new EventEmitter();
     for (const name of ['stdout', 'stderr'])
