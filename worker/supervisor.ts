@@ -9,7 +9,7 @@ import { deliver, syncQueue, wakeWorkflows } from '../src/jobs/review/outbox.js'
 import { checkReadyToCall } from '../src/jobs/setup.js';
 import { dropAssignments, type PassKind, saveAssignment } from '../src/ledger/assignments.js';
 import { hasItemWorkflows } from '../src/ledger/item-workflows.js';
-import { type Job, listJobs } from '../src/ledger/jobs.js';
+import { findJob, type Job, listJobs } from '../src/ledger/jobs.js';
 import { hasUnsent } from '../src/ledger/outbox.js';
 import { hasWaiting } from '../src/ledger/reviews.js';
 import { passTaskQueue, reviewTaskQueue } from '../src/protocol/ids.js';
@@ -165,12 +165,20 @@ export class Supervisor {
       await this.pollers.stop(taskQueue);
     } catch (error) {
       if (signal.aborted) return;
+      if (await this.#isOver(job, version).catch(() => false)) return this.pollers.stop(taskQueue);
       this.#warnOnce(
         job.key,
         `The pass over job "${job.name}" broke off, and will be joined again: ${messageOf(error)}`,
       );
       await sleep(500, undefined, { signal }).catch(() => {});
     }
+  }
+
+  /** Whether nothing is left for a pass to do, as when a purge has deleted its workflow. */
+  async #isOver({ key }: Job, version: string | undefined): Promise<boolean> {
+    const { read } = this.backend.ledger;
+    const job = await findJob(read, { key });
+    return !job || !(await passIsDue(read, job, version));
   }
 
   /** Decides whether this worker takes a pass, and tells the ledger. Returns why not, or null. */

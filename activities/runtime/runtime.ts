@@ -3,10 +3,14 @@ import { JobGate } from '../../src/jobs/calls/job-gate.js';
 import { Lease } from '../../src/jobs/calls/lease.js';
 import { findJob, type Job } from '../../src/ledger/jobs.js';
 import type { Ledger } from '../../src/ledger/ledger.js';
+import { countByStatus } from '../../src/ledger/tallies.js';
 import type { Scope } from '../../src/protocol/activities.js';
 import type { Listener } from './events.js';
 import { RunningSteps } from './running-steps.js';
 import type { Tasks } from './tasks.js';
+
+/** How long a gate outlives its job's work, with what it has learned of the models, as for a session's next turn. */
+const IDLE_GATE_MS = 300_000;
 
 /** What the activities of one worker share. */
 export class Runtime {
@@ -16,14 +20,14 @@ export class Runtime {
   readonly batchSteps = new RunningSteps();
   readonly #stop = new AbortController();
   readonly #lease: Lease;
-  readonly #gates = new Map<string, JobGate>();
+  readonly #gates = new Map<string, { gate: JobGate; usedAt: number }>();
 
   private constructor(
     readonly ledger: Ledger,
     readonly tasks: Tasks,
     readonly emit: Listener,
   ) {
-    this.#lease = new Lease(ledger, emit, () => this.#applyPauses());
+    this.#lease = new Lease(ledger, emit, () => this.#followJobs());
   }
 
   static async start(ledger: Ledger, tasks: Tasks, emit: Listener): Promise<Runtime> {
@@ -59,19 +63,19 @@ export class Runtime {
 
   async gate(job: Job): Promise<JobGate> {
     const task = await this.tasks.current(job);
-    let gate = this.#gates.get(job.key);
+    let gate = this.#gates.get(job.key)?.gate;
     if (!gate?.serves(job, task)) {
       gate?.close();
       gate = new JobGate(this.#lease, job, task);
-      this.#gates.set(job.key, gate);
     }
+    this.#gates.set(job.key, { gate, usedAt: Date.now() });
     if (this.stopping) gate.close();
     return gate;
   }
 
   /** Begins no more calls, and resolves when those in flight are recorded. */
   async drain(): Promise<void> {
-    for (const gate of this.#gates.values()) gate.close();
+    for (const { gate } of this.#gates.values()) gate.close();
     this.#stop.abort();
     await Promise.all([this.#lease.drain(), this.invocations.drain(), this.tools.drain(), this.batchSteps.drain()]);
   }
@@ -81,12 +85,17 @@ export class Runtime {
     await this.#lease.close();
   }
 
-  /** Another process may have paused or purged a job. */
-  async #applyPauses(): Promise<void> {
-    for (const [key, gate] of this.#gates) {
-      const job = await findJob(this.ledger.read, { key });
+  /** Another process may have paused or purged a job, or changed the settings under which its calls are waiting. */
+  async #followJobs(): Promise<void> {
+    const { read } = this.ledger;
+    for (const [key, entry] of this.#gates) {
+      const { gate, usedAt } = entry;
+      const job = await findJob(read, { key });
       gate.applyPause(job);
-      if (!job) this.#gates.delete(key);
+      const isIdle = Date.now() - usedAt > IDLE_GATE_MS && (await countByStatus(read, key)).pending === 0;
+      if ((job && gate.hasSettingsOf(job) && !isIdle) || this.#gates.get(key) !== entry) continue;
+      if (job) gate.close();
+      this.#gates.delete(key);
     }
   }
 }

@@ -1,5 +1,5 @@
 import { ProviderFault } from './fault.js';
-import { canRisk, type Outage } from './outage.js';
+import { canRisk, type Outage, type Risk } from './outage.js';
 import { dollars } from './text.js';
 
 /** Dollars against one limit: a job's `budget`, or an item's `itemBudget`. */
@@ -34,7 +34,8 @@ const OVERRUN_MARGIN = 2;
  * The one budget check. A call reserves its worst case, so calls in flight cannot pass a limit together. A fault
  * means that the call does not fit at all.
  */
-export function checkBudget(job: JobAccount, item: Account, worstCaseUsd: number, now: number): Room | ProviderFault {
+export function checkBudget(job: JobAccount, item: Account, call: Risk, now: number): Room | ProviderFault {
+  const { worstCaseUsd } = call;
   const fits = ({ limitUsd, spentUsd }: Account, besideUsd = 0): boolean =>
     limitUsd === null || spentUsd + besideUsd + worstCaseUsd <= limitUsd + NOTHING_USD;
   if (!fits(item)) {
@@ -51,7 +52,7 @@ export function checkBudget(job: JobAccount, item: Account, worstCaseUsd: number
   const { batchedUsd = 0 } = job;
   if (!fits(job, batchedUsd)) return 'batched';
   const { limitUsd, reservedUsd, outage } = job;
-  if (!canRisk({ limitUsd, reservedUsd, outage }, worstCaseUsd, now)) return outage.lostUsd > 0 ? 'wait' : 'throttled';
+  if (!canRisk({ limitUsd, reservedUsd, outage }, call, now)) return outage.lostUsd > 0 ? 'wait' : 'throttled';
   return fits(job, reservedUsd + batchedUsd) ? 'go' : 'wait';
 }
 

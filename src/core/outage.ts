@@ -18,6 +18,13 @@ export interface Loss {
   outageUsd: number;
 }
 
+/** A call that asks a budget for room. */
+export interface Risk {
+  worstCaseUsd: number;
+  /** Whether it is to test a model whose circuit is half open. */
+  isProbe?: boolean;
+}
+
 export const NO_OUTAGE: Outage = { lostUsd: 0, lostAt: 0 };
 
 /** The share of a budget that one crash or outage can write off. */
@@ -29,17 +36,21 @@ const PROBE_WAITS_MS = [5000, 20_000, 60_000, 180_000, 300_000] as const;
 /** Allows for the residue of adding and subtracting floats. */
 const TOLERANCE = 1e-10;
 
-/** Whether the budget can risk one more call beside those in flight. One call can always go by itself, in time. */
+/**
+ * Whether the budget can risk one more call beside those in flight. One call can always go by itself, in time.
+ * A breaker's probe need not wait for slow calls from before the outage, as the breaker sends no second one.
+ */
 export function canRisk(
   { limitUsd, reservedUsd, outage }: { limitUsd: number; reservedUsd: number; outage: Outage },
-  callUsd: number,
+  { worstCaseUsd, isProbe }: Risk,
   now: number,
 ): boolean {
-  const isWithin = (share: number): boolean => reservedUsd + outage.lostUsd + callUsd <= limitUsd * share + TOLERANCE;
+  const isWithin = (share: number): boolean =>
+    reservedUsd + outage.lostUsd + worstCaseUsd <= limitUsd * share + TOLERANCE;
   if (isWithin(SHARE_BEFORE_PROBES)) return true;
   const isAlone = reservedUsd < TOLERANCE;
   if (outage.lostUsd === 0) return isAlone;
-  return now - outage.lostAt >= PROBE_WAITS_MS[0] && (isAlone || isWithin(SHARE_AT_RISK));
+  return now - outage.lostAt >= PROBE_WAITS_MS[0] && (isAlone || (isProbe === true && isWithin(SHARE_AT_RISK)));
 }
 
 /** How long to leave a model alone after a loss. A small budget gets its last probes too, though they pass its share. */

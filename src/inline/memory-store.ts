@@ -46,11 +46,11 @@ export class MemoryStore implements CallStore {
     return this.cache.get(cacheKey);
   }
 
-  async claim({ key, cacheKey }: Call, worstCaseUsd: () => number): Promise<'go' | 'wait'> {
+  async claim({ key, cacheKey }: Call, worstCaseUsd: () => number, isProbe: boolean): Promise<'go' | 'wait'> {
     if (this.#replies.has(key) || this.#claims.has(key) || (cacheKey && this.cache.get(cacheKey)))
       throw new NotNow('taken');
     const reservedUsd = (this.job.limitUsd ?? this.#item.limitUsd) === null ? 0 : worstCaseUsd();
-    const admission = checkBudget(this.job, this.#item, reservedUsd, Date.now());
+    const admission = checkBudget(this.job, this.#item, { worstCaseUsd: reservedUsd, isProbe }, Date.now());
     if (admission instanceof ProviderFault)
       throw admission.scope === 'item' ? admission : new NotNow('blocked', admission);
     if (admission !== 'go') return 'wait';
@@ -69,7 +69,9 @@ export class MemoryStore implements CallStore {
   async release({ key }: Call, error: unknown): Promise<Loss | undefined> {
     const { job } = this;
     const callUsd = writeOffUsd(error, this.#claims.get(key)?.reservedUsd ?? 0);
-    this.#settle(key, callUsd);
+    this.#settle(key, 0);
+    // Trouble with the provider is not the item's fault, so only the job's budget bears it.
+    job.spentUsd += callUsd;
     if (callUsd === 0 || job.limitUsd === null || !isPartOfOutage(error)) return undefined;
     job.outage = { lostUsd: job.outage.lostUsd + callUsd, lostAt: Date.now() };
     return { budgetUsd: job.limitUsd, callUsd, outageUsd: job.outage.lostUsd };

@@ -28,6 +28,7 @@ export interface Claim extends Omit<Tables['claims'], 'reserved_usd'> {
   /** The most that the call can cost. Null if the caller knows of no budget. */
   worstCaseUsd: number | null;
   itemBudgetUsd: number | null;
+  isProbe?: boolean;
 }
 
 /**
@@ -97,7 +98,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
   };
   const granted: Tables['claims'][] = [];
 
-  const admissions = claims.map(({ revision, work, worstCaseUsd, itemBudgetUsd, ...claim }): Admission => {
+  const admissions = claims.map(({ revision, work, worstCaseUsd, itemBudgetUsd, isProbe, ...claim }): Admission => {
     const holder = held.get(nameOf(claim));
     // An earlier try of this write made the claim.
     if (holder?.ticket === claim.ticket) return 'go';
@@ -118,7 +119,7 @@ export async function claimCalls(db: Db, claims: readonly Claim[]): Promise<Admi
       spentUsd: sumBy(ofRound(recorded), ({ cost_usd }) => cost_usd ?? reservedUsd),
       reservedUsd: sumBy(ofRound(held), ({ reserved_usd }) => reserved_usd),
     };
-    const admission = checkBudget(account, item, reservedUsd, Date.now());
+    const admission = checkBudget(account, item, { worstCaseUsd: reservedUsd, isProbe }, Date.now());
     const calls = inFlight.get(claim.pool) ?? 0;
     if (admission instanceof ProviderFault) return admission;
     // Provider batches are collected only once the lanes have ended, so a lane must not wait for one.

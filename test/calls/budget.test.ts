@@ -33,3 +33,19 @@ test('a call that costs more than it reserved pauses the job, which then reserve
   const resumed = (await shared.finish(job)).status;
   expect([resumed.pause.code, resumed.costUsd]).toEqual(['budget', 0.4]);
 });
+
+test('a higher budget ends the wait for a probe, and the word of trouble', async () => {
+  let out = true;
+  const server = await modelServer({ respond: (call) => (out ? { status: 504 } : { value: right(call), usage }) });
+  const circuitBreaker = { failureThreshold: 1, resetTimeoutMs: 3_600_000 };
+  const task = totalsTask(server, { ...PRICED, budget: 5, concurrency: 1, circuitBreaker });
+  const job = await shared.submit(task, rows(2));
+  const running = shared.finish(job);
+  const trouble = () => shared.events.findLast((event) => event.type === 'trouble' && event.job === job)?.message;
+  await until(trouble);
+  out = false;
+
+  await shared.client.resume(job, { task, budget: 50 });
+  expect((await running).status.counts.accepted).toBe(2);
+  expect(trouble()).toBeUndefined();
+});

@@ -32,7 +32,12 @@ function budgeted(limitUsd, isLost, { models = ['main'], latency = () => 0, work
     const prepare = (id) => async () => ({ worstCaseUsd: () => CALL_USD, send: () => send(id, item) });
     const routes = models.map((id) => ({ id, prepare: prepare(id) }));
     return gates[item % workers]
-      .call(new MemoryStore(account, new MemoryCache(), null), { key: '1', pool: 'models', task, routes })
+      .call(new MemoryStore(account, new MemoryCache(), task.itemBudget ?? null), {
+        key: '1',
+        pool: 'models',
+        task,
+        routes,
+      })
       .then(({ kind }) => kind)
       .catch((error) => error.cause?.code ?? error);
   }
@@ -82,11 +87,16 @@ test.for([10, 24, 40])('under a budget of $%d, a model that is back after nine m
   expect((await run(100)).ends).toEqual(['model']);
 });
 
-test('a run that begins in an outage does not lose as much again', async () => {
-  const { run, secondsOf } = budgeted(10, () => true, { maxOutage: '1m' });
+test('a run that begins in an outage sends single probes, and goes on with their series', async () => {
+  const { run, secondsOf } = budgeted(10, () => true, { maxOutage: '20s' });
   await run(100);
   await run(100);
-  expect(secondsOf('main')).toHaveLength(25);
+  expect(secondsOf('main').slice(20)).toEqual([5, 20]);
+});
+
+test("lost replies do not count against an item's budget", async () => {
+  const { run } = budgeted(10, ({ second }) => second < 12, { itemBudget: 0.1 });
+  expect((await run(1)).ends).toEqual(['model']);
 });
 
 test('workers share the first losses, and each adds only its probes', async () => {

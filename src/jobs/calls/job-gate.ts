@@ -36,6 +36,7 @@ export class JobGate {
   };
   readonly #said = new Set<string>();
   #closed = false;
+  #trouble: string | undefined;
 
   constructor(
     readonly lease: Lease,
@@ -49,12 +50,18 @@ export class JobGate {
     this.#gate = new Gate(this.task, {
       book: (name, costMs) => lease.writeWithRetry(job.key, (db) => bookPace(db, name, costMs), 'paces'),
       onWarning: (message) => lease.emit({ type: 'warning', message }),
-      onTrouble: (message) => lease.emit({ type: 'trouble', job: job.name, message }),
+      onTrouble: (message) => {
+        if (!this.#closed) this.#setTrouble(message);
+      },
     });
   }
 
   serves(job: Job, source: Task): boolean {
-    return source === this.source && JSON.stringify(job.settings) === JSON.stringify(this.job.settings);
+    return source === this.source && this.hasSettingsOf(job);
+  }
+
+  hasSettingsOf({ settings }: Job): boolean {
+    return JSON.stringify(settings) === JSON.stringify(this.job.settings);
   }
 
   /** The way to make an item's calls, and to run the task's functions for it. */
@@ -100,6 +107,12 @@ export class JobGate {
   close(why?: string): void {
     this.#closed = true;
     for (const waits of Object.values(this.#waits)) waits.abort(new NotNow('interrupted', why));
+    if (this.#trouble) this.#setTrouble(undefined);
+  }
+
+  #setTrouble(message: string | undefined): void {
+    this.#trouble = message;
+    this.lease.emit({ type: 'trouble', job: this.job.name, message });
   }
 }
 

@@ -89,7 +89,7 @@ export class LedgerStore implements CallStore {
     return findCached(read, cacheKey).catch(interrupted);
   }
 
-  async claim(call: Call, worstCaseUsd: () => number): Promise<'go' | 'wait'> {
+  async claim(call: Call, worstCaseUsd: () => number, isProbe: boolean): Promise<'go' | 'wait'> {
     const { lease, writer, task } = this.gate;
     const { job, item, round, work } = this.scope;
     await lease.start().catch(interrupted);
@@ -98,6 +98,7 @@ export class LedgerStore implements CallStore {
       round,
       work,
       itemBudgetUsd,
+      isProbe,
       revision: item.revision,
       pool: call.pool,
       cache_key: call.cacheKey ?? null,

@@ -38,6 +38,8 @@ export interface Route {
 
 /** Keeps a call in touch with its model's health. */
 export interface ModelWatch {
+  /** Whether the call is to test a model whose circuit is half open. */
+  isProbe: boolean;
   /** Whether the model has been put on hold, for a call that has had to wait. */
   isHeld(): boolean;
   /** Says that the call's reply was lost, at the cost of a budget. */
@@ -177,6 +179,7 @@ export class Dispatcher {
     let fault: ProviderFault;
     try {
       const reply = await send(route, {
+        isProbe,
         isHeld: () => health.limiter.heldMs > 0 || (!isProbe && health.breaker.state !== 'closed'),
         onLoss: (loss) => health.lost(loss, this.#options.maxOutageMs ?? DEFAULT_MAX_OUTAGE_MS),
       });

@@ -119,7 +119,7 @@ export class Gate {
     store: CallStore,
     call: RoutedCall,
     route: Route,
-    { isHeld, onLoss }: ModelWatch,
+    { isProbe, isHeld, onLoss }: ModelWatch,
   ): Promise<{ recorded: Promise<Reply> }> {
     const { worstCaseUsd, send } = await route.prepare();
     const line = this.#lines.get(call.pool) ?? new WaitingLine();
@@ -128,7 +128,7 @@ export class Gate {
       store.signal?.throwIfAborted();
       // The model was put on hold while the call waited, so it goes back to the dispatcher.
       if (isHeld()) throw new NotNow('taken');
-      return store.claim(call, worstCaseUsd);
+      return store.claim(call, worstCaseUsd, isProbe);
     }, store.signal);
 
     const sending = {

@@ -60,7 +60,7 @@ export interface CallStore {
    * Takes the call and reserves its worst case, unless calls in flight hold the room or the money that it needs.
    * Rejects with `NotNow`, or with the `ProviderFault` of a budget.
    */
-  claim(call: Call, worstCaseUsd: () => number): Promise<'go' | 'wait'>;
+  claim(call: Call, worstCaseUsd: () => number, isProbe: boolean): Promise<'go' | 'wait'>;
   /** Turns the reservation into spend. Returns the reply that stands, which is the first to be recorded. */
   record(call: Call, reply: Reply, sending?: Sending): Promise<Reply>;
   /** Ends a call that gave no reply. If it may have been billed, its reservation counts as spent. */
