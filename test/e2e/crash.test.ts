@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { connect } from '../../src/client/index.js';
 import { isRunning, modelServer, project, until } from '../support/cli.js';
 import { ownEngine } from '../support/engine.js';
 import { callsByRow, numberOf, right, rows, taskFile, wrong } from '../support/totals.js';
@@ -40,7 +41,9 @@ test.each(['the command', 'the command and Temporal'])(
 
     const first = folder.start(args);
     await until(() => held.length === 20);
-    await until(async () => (await folder.json('review', 'list', 'totals')).length === 1);
+    const client = await connect({ dataDir: folder.dataDir });
+    await until(async () => (await client.status('totals')).counts.in_review === 1).finally(() => client.close());
+    expect(await folder.json('review', 'list', 'totals')).toHaveLength(1);
     const orphan = folder.enginePid();
     first.kill();
     if (victims.includes('Temporal')) process.kill(orphan, 'SIGKILL');
