@@ -58,9 +58,10 @@ test('later runs learn from reviewers, and a purge takes the lesson back', async
   cwd.mockRestore();
   expect(shownFor('hot tea')).toHaveLength(3);
 
-  await worker.submit(task, rows('sweet tea'));
+  // A new job, since the worker would take up a row of the old one before the purge.
+  await worker.submit(task, rows('sweet tea'), { job: 'friday' });
   await client.purge('monday');
-  await worker.runJob('totals');
+  await worker.runJob('friday');
   expect(shownFor('sweet tea')).toEqual(['mint tea=4']);
   expect(await recorded()).toMatch(/has been purged.*\n\niced tea$/s);
   for (const file of ['ledger.db', 'ledger.db-wal'])
