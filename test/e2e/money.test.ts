@@ -32,8 +32,8 @@ test('a budget is never exceeded, holds across restarts, and a higher one resume
 
 test('a call whose reply is lost counts against the budget at its worst case', async () => {
   const server = await modelServer({ respond: () => 'reset' });
-  const { status } = await shared.run(totalsTask(server, { ...PRICED, budget: 0.03 }), rows(1));
-  expect([status.pause.code, status.costUsd, status.lostUsd, server.calls.length]).toEqual(['budget', 0, 0.02, 1]);
+  const { status } = await shared.run(totalsTask(server, { ...PRICED, budget: 0.05 }), rows(1));
+  expect([status.pause.code, status.costUsd, status.lostUsd, server.calls.length]).toEqual(['budget', 0, 0.04, 2]);
 });
 
 test("an item's cap ends its attempts, and says so", async () => {
