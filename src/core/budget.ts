@@ -1,3 +1,4 @@
+import { NOTHING_USD } from './cost.js';
 import { ProviderFault } from './fault.js';
 import { canRisk, type Outage, type Risk } from './outage.js';
 import { dollars } from './text.js';
@@ -25,8 +26,6 @@ export interface JobAccount extends Account {
  */
 export type Room = 'go' | 'wait' | 'throttled' | 'batched';
 
-/** Less than this is the residue of adding and subtracting floats. */
-const NOTHING_USD = 1e-10;
 /** After a call has cost more than it reserved, later ones reserve this many times its cost. */
 const OVERRUN_MARGIN = 2;
 

@@ -29,3 +29,6 @@ export function usdOf({ knownUsd, unpriced, unmetered }: Cost): number | null {
 export function roundUsd(amount: number | null): number | null {
   return amount === null ? null : Math.round(amount * 1e10) / 1e10 || 0;
 }
+
+/** Less than this is the residue of adding and subtracting floats. */
+export const NOTHING_USD = 1e-10;

@@ -1,3 +1,4 @@
+import { NOTHING_USD } from './cost.js';
 import { ProviderFault } from './fault.js';
 
 // A reservation whose reply is lost counts as spent. These rules keep one crash or outage from using up a budget.
@@ -33,8 +34,6 @@ const SHARE_AT_RISK = 0.1;
 const SHARE_BEFORE_PROBES = 0.08;
 /** The waits before the last probes that a budget can pay for. Together they last nearly the default `maxOutage`. */
 const PROBE_WAITS_MS = [5000, 20_000, 60_000, 180_000, 300_000] as const;
-/** Allows for the residue of adding and subtracting floats. */
-const TOLERANCE = 1e-10;
 
 /**
  * Whether the budget can risk one more call beside those in flight. One call can always go by itself, in time.
@@ -46,9 +45,9 @@ export function canRisk(
   now: number,
 ): boolean {
   const isWithin = (share: number): boolean =>
-    reservedUsd + outage.lostUsd + worstCaseUsd <= limitUsd * share + TOLERANCE;
+    reservedUsd + outage.lostUsd + worstCaseUsd <= limitUsd * share + NOTHING_USD;
   if (isWithin(SHARE_BEFORE_PROBES)) return true;
-  const isAlone = reservedUsd < TOLERANCE;
+  const isAlone = reservedUsd < NOTHING_USD;
   if (outage.lostUsd === 0) return isAlone;
   return now - outage.lostAt >= PROBE_WAITS_MS[0] && (isAlone || (isProbe === true && isWithin(SHARE_AT_RISK)));
 }
@@ -57,7 +56,7 @@ export function canRisk(
 export function probeWaitMs({ budgetUsd, callUsd, outageUsd }: Loss): number {
   const smallestUsd = Math.max(budgetUsd * SHARE_BEFORE_PROBES, callUsd) + PROBE_WAITS_MS.length * callUsd;
   const leftUsd = Math.max(budgetUsd * SHARE_AT_RISK, smallestUsd) - outageUsd;
-  const probesLeft = Math.floor(leftUsd / callUsd + TOLERANCE);
+  const probesLeft = Math.floor(leftUsd / callUsd + NOTHING_USD);
   return PROBE_WAITS_MS.at(-Math.max(probesLeft, 1)) ?? 0;
 }
 
