@@ -54,12 +54,15 @@ export const certifyRate: Measure = {
       const { review } = worker.client;
       let decided = 0;
       async function work(by: string): Promise<void> {
-        const next = () => review.next('misread', { by, workflowIds: false });
-        for (let item = await next(); item; item = await next(), decided++)
-          ok((await review.decide('misread', item.id, { ...approval(item.id, by), revision: item.revision })).applied);
+        const next = () => review.next('misread', { by });
+        // A reviewer finds nothing free while the others have a step's last questions, and then asks again.
+        while ((await worker.client.progress('misread')).counts.in_review > 0)
+          for (let item = await next(); item; item = await next(), decided++)
+            ok(
+              (await review.decide('misread', item.id, { ...approval(item.id, by), revision: item.revision })).applied,
+            );
       }
-      // A reviewer finds nothing free while the others have a step's last questions.
-      while ((await worker.client.status('misread')).counts.in_review > 0) await Promise.all(REVIEWERS.map(work));
+      await Promise.all(REVIEWERS.map(work));
       return decided;
     });
 

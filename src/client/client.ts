@@ -36,7 +36,6 @@ import { type Undone, voidedByUndo } from '../review/certify/undo.js';
 import type { ApprovalCheck } from '../review/decide.js';
 import type { Session, Task } from '../task/definition.js';
 import type { TaskRef } from '../task/load.js';
-import { asReviewersSee } from './reviewers-view.js';
 import { type Reviews, reviewsOf } from './reviews.js';
 import { type Placement, SessionHandle } from './session.js';
 import type { ItemHandle, ItemRequest } from './start-item.js';
@@ -61,7 +60,7 @@ export class Client {
   /** @internal Use `connect`. */
   constructor(backend: Backend, checkApproval?: ApprovalCheck) {
     this.#backend = backend;
-    this.review = asReviewersSee(backend.ledger.read, reviewsOf(backend, checkApproval));
+    this.review = reviewsOf(backend, checkApproval);
   }
 
   // What needs a task's code is imported when it is called, so that reading the ledger starts quickly.

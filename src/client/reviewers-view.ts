@@ -1,36 +1,47 @@
-import type { ItemDetail } from '../core/views.js';
-import { requireJob } from '../ledger/jobs/jobs.js';
-import type { Db } from '../ledger/tables.js';
+// An item as a reviewer may see it: without the hidden columns. A blind check gains its choices.
+
+import type { ReviewReason } from '../core/review.js';
+import type { ViewOptions } from '../core/review-api.js';
+import type { ItemDetail, WaitingItem } from '../core/views.js';
+import type { Backend } from '../jobs/backend.js';
+import { claimView, showItem } from '../jobs/report/detail.js';
+import type { Item } from '../ledger/items/items.js';
+import type { Job } from '../ledger/jobs/jobs.js';
+import type { ReviewClaim } from '../ledger/reviews/review-claims.js';
 import { hidesColumns, visibleDetail, visibleRow, visibleWaiting } from '../review/hide.js';
-import type { Reviews } from './reviews.js';
+import { keyOf } from '../review/history.js';
 
-/** The same calls, without what a reviewer must not see: the hidden columns. A blind check gains its choices. */
-export function asReviewersSee(db: Db, calls: Reviews): Reviews {
-  async function detail(item: ItemDetail): Promise<ItemDetail> {
-    const job = await requireJob(db, item.job);
-    if (item.review?.blind.length && item.review.candidates.length === 0)
-      item.choices = await (await import('../review/certify/choices.js')).choicesFor(db, job, item);
-    return hidesColumns(job) ? visibleDetail(job, item) : item;
+let choices: Promise<typeof import('../review/certify/choices.js')> | undefined;
+
+export async function detailView(backend: Backend, job: Job, item: Item, options?: ViewOptions): Promise<ItemDetail> {
+  const detail = await showItem(backend, job, item, options);
+  if (detail.review?.blind.length && detail.review.candidates.length === 0) {
+    choices ??= import('../review/certify/choices.js');
+    detail.choices = await (await choices).choicesFor(backend.ledger.read, job, detail);
   }
+  return hidesColumns(job) ? visibleDetail(job, detail) : detail;
+}
 
-  async function showsFiles(job: string): Promise<boolean> {
-    return 'file' in visibleRow(await requireJob(db, job), { file: null });
-  }
+export function showsFiles(job: Job): boolean {
+  return 'file' in visibleRow(job, { file: null });
+}
 
-  return {
-    ...calls,
-    async list(job, options) {
-      const items = await calls.list(job, options);
-      return hidesColumns(await requireJob(db, job)) ? items.map(visibleWaiting) : items;
-    },
-    item: async (...args) => detail(await calls.item(...args)),
-    claim: async (...args) => detail(await calls.claim(...args)),
-    async next(...args) {
-      const item = await calls.next(...args);
-      return item && detail(item);
-    },
-    file: async (job, id) => ((await showsFiles(job)) ? calls.file(job, id) : null),
-    page: async (job, ...args) => ((await showsFiles(job)) ? calls.page(job, ...args) : null),
-    words: async (job, ...args) => ((await showsFiles(job)) ? calls.words(job, ...args) : []),
+export function waitingView(job: Job, item: Item, claim: ReviewClaim | undefined): WaitingItem {
+  const { id, revision, workflowId, issues, updatedAt } = item;
+  const reason = item.review?.reason as ReviewReason;
+  const since = new Date(updatedAt).toISOString();
+  const waiting: WaitingItem = {
+    id,
+    key: keyOf(item),
+    status: 'in_review',
+    revision,
+    workflowId,
+    issues,
+    review: { reason },
+    audit: reason === 'audit',
+    session: job.spec.policy.session === true,
+    claim: claimView(claim),
+    since,
   };
+  return hidesColumns(job) ? visibleWaiting(waiting) : waiting;
 }

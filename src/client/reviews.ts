@@ -3,7 +3,6 @@ import { changesBetween } from '../core/changes.js';
 import type { Decision, DecisionOutcome, DecisionSummary, DraftCheck } from '../core/decision.js';
 import { type FileRef, fileOf } from '../core/item.js';
 import type { Json } from '../core/json.js';
-import type { ReviewReason } from '../core/review.js';
 import type {
   ClaimOptions,
   GroupDecision,
@@ -20,7 +19,7 @@ import type { ItemDetail, ReviewGroup, WaitingItem } from '../core/views.js';
 import { isolated } from '../documents/readers/isolated.js';
 import type { Backend } from '../jobs/backend.js';
 import { refuseForSession } from '../jobs/operations.js';
-import { claimView, showItem, withWorkflowIds } from '../jobs/report/detail.js';
+import { withWorkflowIds } from '../jobs/report/detail.js';
 import { wordsOnPages } from '../jobs/report/evidence.js';
 import { checkDecision, sendDecision, thenSignal } from '../jobs/review/send.js';
 import { readFile, readInput } from '../ledger/items/inputs.js';
@@ -28,24 +27,17 @@ import { type Item, requireItem } from '../ledger/items/items.js';
 import { rulesAndReviewers } from '../ledger/items/tallies.js';
 import { type Job, requireJob } from '../ledger/jobs/jobs.js';
 import type { DecisionFilter } from '../ledger/reviews/decisions.js';
-import {
-  claimOf,
-  claimReview,
-  claimsByItem,
-  isAnotherAtWork,
-  type ReviewClaim,
-  releaseClaims,
-} from '../ledger/reviews/review-claims.js';
-import { waitingGroups, waitingItems } from '../ledger/reviews/waiting.js';
+import { claimOf, claimReview, claimsByItem, isAnotherAtWork, releaseClaims } from '../ledger/reviews/review-claims.js';
+import { firstFreeItem, waitingGroups, waitingItems } from '../ledger/reviews/waiting.js';
 import type { Db } from '../ledger/tables.js';
 import { readAnswer } from '../review/certify/answer.js';
 import { faultsOf } from '../review/certify/approval.js';
 import { waitingRowOf } from '../review/certify/hold.js';
 import { type ApprovalCheck, commitOne } from '../review/decide.js';
 import { decideGroup, summarizeDecisions, undoGroup } from '../review/groups.js';
-import { keyOf } from '../review/history.js';
 import { type Invitations, invitationsOf } from '../review/invitations.js';
 import type { TaskRef } from '../task/load.js';
+import { detailView, showsFiles, waitingView } from './reviewers-view.js';
 
 /** All that the review page does. An unknown job or item, or a malformed decision, is a `UsageError`. */
 export interface Reviews extends Invitations {
@@ -62,7 +54,10 @@ export interface Reviews extends Invitations {
   ): Promise<WaitingItem[]>;
   /** The items that wait by rule and field, largest group first. */
   groups(job: string): Promise<ReviewGroup[]>;
-  /** Claims the next item that nobody else holds. It lets go of `after`, starts past it, and wraps around. */
+  /**
+   * Claims the next item that nobody else holds. It lets go of `after`, starts past it, and wraps around. It starts no
+   * workflow, unless `workflowIds` is true.
+   */
   next(job: string, options: ClaimOptions & { group?: GroupKey; after?: string }): Promise<ItemDetail | null>;
   /** Claims a waiting item unless someone else holds it. The result's `claim` says who does. */
   claim(job: string, id: string, options: ClaimOptions): Promise<ItemDetail>;
@@ -106,7 +101,7 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
 
     async item(name, id, options) {
       const job = await requireJob(read, name);
-      return showItem(backend, job, await requireItem(read, job, id), options);
+      return detailView(backend, job, await requireItem(read, job, id), options);
     },
 
     async list(name, { group, after, limit, ...view } = {}) {
@@ -132,27 +127,31 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
       const by = reviewer(claim);
       const item = await ledger.write(async (db) => {
         const last = after === undefined ? undefined : await release(db, job, after, by);
-        const search = async (fitFor?: string): Promise<Item | undefined> => {
-          const filter = { group, freeFor: by, fitFor, limit: 1 };
-          const [found] = await waitingItems(db, job.key, { ...filter, after: last?.seq });
-          return found ?? (last && (await waitingItems(db, job.key, filter))[0]);
-        };
+        const search = async (fitOnly: boolean): Promise<Item | undefined> =>
+          (await firstFreeItem(db, job.key, by, { group, fitOnly, after: last?.seq })) ??
+          (last && firstFreeItem(db, job.key, by, { group, fitOnly }));
         // What someone has seen already is checked by another person, unless they work alone.
-        const found = (await search(by)) ?? ((await isAnotherAtWork(db, job.key, by)) ? undefined : await search());
-        return found && take(db, found, claim);
-      });
-      return item ? showItem(backend, job, item, claim) : null;
+        const found =
+          (await search(true)) ?? ((await isAnotherAtWork(db, job.key, by)) ? undefined : await search(false));
+        return found && take(db, found, by, claim);
+      }, job.key);
+      return item ? detailView(backend, job, item, { workflowIds: claim.workflowIds ?? false }) : null;
     },
 
     async claim(name, id, options) {
       const job = await requireJob(read, name);
-      const item = await ledger.write(async (db) => take(db, await requireItem(db, job, id), options));
-      return showItem(backend, job, item, options);
+      const by = reviewer(options);
+      const item = await ledger.write(async (db) => {
+        const found = await requireItem(db, job, id);
+        const holder = (await claimOf(db, found))?.by ?? by;
+        return holder === by ? take(db, found, by, options) : found;
+      }, job.key);
+      return detailView(backend, job, item, options);
     },
 
     async release(name, id, options) {
       const job = await requireJob(read, name);
-      await ledger.write((db) => release(db, job, id, reviewer(options)));
+      await ledger.write((db) => release(db, job, id, reviewer(options)), job.key);
     },
 
     async check(name, id, value, { task } = {}) {
@@ -205,6 +204,7 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
 
     async file(name, id) {
       const job = await requireJob(read, name);
+      if (!showsFiles(job)) return null;
       const file = fileOf(await readInput(read, await requireItem(read, job, id)));
       const data = file && (await readFile(read, job.key, file.sha256));
       return file && data ? { ...file, data } : null;
@@ -217,6 +217,7 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
 
     async words(name, id, page) {
       const job = await requireJob(read, name);
+      if (!showsFiles(job)) return [];
       const input = await readInput(read, await requireItem(read, job, id));
       const file = fileOf(input);
       return (file && (await wordsOnPages(read, job.key, file, input, [page])).get(page)) ?? [];
@@ -230,11 +231,9 @@ function checkUndo(job: Job, sent: Undo): Undo & { decisionId: string } {
   return { ...checkDecision({ ...sent, action: 'reject', hint: undefined }), ownOnly: sent.ownOnly };
 }
 
-async function take(db: Db, item: Item, options: ClaimOptions): Promise<Item> {
-  const by = reviewer(options);
-  const holder = (await claimOf(db, item))?.by ?? by;
-  if (item.status === 'in_review' && item.review && holder === by)
-    await claimReview(db, item, item.review.number, { by, until: Date.now() + (options.forMs ?? CLAIM_MS) });
+async function take(db: Db, item: Item, by: string, { forMs }: ClaimOptions): Promise<Item> {
+  if (item.status === 'in_review' && item.review)
+    await claimReview(db, item, item.review.number, { by, until: Date.now() + (forMs ?? CLAIM_MS) });
   return item;
 }
 
@@ -247,23 +246,4 @@ async function release(db: Db, job: Job, id: string, by: string): Promise<Item> 
 /** The name as a decision would carry it. */
 function reviewer({ by }: { by: string }): string {
   return checkDecision({ action: 'reject', by }).by;
-}
-
-function waitingView(job: Job, item: Item, claim: ReviewClaim | undefined): WaitingItem {
-  const { id, revision, workflowId, issues, updatedAt } = item;
-  const reason = item.review?.reason as ReviewReason;
-  const since = new Date(updatedAt).toISOString();
-  return {
-    id,
-    key: keyOf(item),
-    status: 'in_review',
-    revision,
-    workflowId,
-    issues,
-    review: { reason },
-    audit: reason === 'audit',
-    session: job.spec.policy.session === true,
-    claim: claimView(claim),
-    since,
-  };
 }

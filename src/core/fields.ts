@@ -1,7 +1,7 @@
 // A field is a path in the schema, such as `total` or `lines[].amount`. A value is what stands at one place of a field
 // in one answer, such as `lines[2].amount`. A list is a value too: the one that says whether it is complete.
 import { formatPath, isRecord, type Json, type JsonSchema, type Path, valueAt } from './json.js';
-import { Shape } from './json-schema.js';
+import { Shape, shapeAt } from './json-schema.js';
 import { isTypo } from './reading/keys.js';
 import { clip } from './text.js';
 
@@ -78,7 +78,7 @@ export function valuesOf(answer: Json, { schema, confidenceField }: FieldSpec = 
     const keys = Array.isArray(part) ? part.keys() : new Set([...Object.keys(part), ...(own?.keys ?? [])]);
     for (const key of keys) visit((valueAt(part, [key]) ?? null) as Json, [...path, key], own?.at(key));
   };
-  visit(answer, [], schema ? new Shape(schema) : undefined);
+  visit(answer, [], schema ? shapeAt(schema, []) : undefined);
   return values;
 }
 

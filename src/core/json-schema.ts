@@ -22,6 +22,10 @@ export function branchesOf(schema: unknown, root: JsonSchema): JsonSchema[] {
 
 /** What a schema says about one place in a value. It guides, and decides nothing: the schema's own check does. */
 export class Shape {
+  /** Those of its declared fields, which every answer asks for again. */
+  readonly #fields = new Map<string, Shape>();
+  #keys: readonly string[] | undefined;
+
   /** `branches` is empty at a place that the schema does not mention. */
   constructor(
     readonly root: JsonSchema,
@@ -39,8 +43,9 @@ export class Shape {
   }
 
   /** The names of the declared fields. */
-  get keys(): string[] {
-    return [...new Set(this.branches.flatMap((branch) => Object.keys(propertiesOf(branch))))];
+  get keys(): readonly string[] {
+    this.#keys ??= [...new Set(this.branches.flatMap((branch) => Object.keys(propertiesOf(branch))))];
+    return this.#keys;
   }
 
   /** The fields that say which branch of a union an object is. */
@@ -75,14 +80,22 @@ export class Shape {
 
   /** The shape of an object's field, or of an array's item. */
   at(key: string | number): Shape {
+    const known = typeof key === 'string' && this.#fields.get(key);
+    if (known) return known;
     const parts = this.branches.map((branch) => (typeof key === 'string' ? fieldOf(branch, key) : itemOf(branch, key)));
     const branches = parts.flatMap((part) => (part ? branchesOf(part, this.root) : []));
-    return new Shape(this.root, [...new Set(branches)]);
+    const shape = new Shape(this.root, [...new Set(branches)]);
+    if (typeof key === 'string' && this.keys.includes(key)) this.#fields.set(key, shape);
+    return shape;
   }
 }
 
+const rootShapes = new WeakMap<JsonSchema, Shape>();
+
 export function shapeAt(schema: JsonSchema, path: Path): Shape {
-  return path.reduce((shape, key) => shape.at(key), new Shape(schema));
+  const root = rootShapes.get(schema) ?? new Shape(schema);
+  rootShapes.set(schema, root);
+  return path.reduce((shape, key) => shape.at(key), root);
 }
 
 export function typeOf(value: unknown): JsonType {

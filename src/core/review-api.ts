@@ -38,7 +38,7 @@ export interface GroupUndo extends Pick<Undo, 'by' | 'unproved' | 'reason' | 'ow
 export interface ViewOptions {
   /**
    * Whether to start a workflow for each waiting item that has none, so that its `workflowId` takes the `decide`
-   * signal. Default true. False is much quicker and needs no Temporal, but such items' `workflowId` is then null.
+   * signal. Default true, but for `next`. False is much quicker and needs no Temporal, but leaves such a `workflowId` null.
    */
   workflowIds?: boolean;
 }

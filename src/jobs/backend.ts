@@ -44,6 +44,8 @@ export interface Backend {
   log?(message: string): void;
   engine(): Promise<Engine>;
   temporal(): Promise<TemporalClient>;
+  /** Has `close` wait for work that nobody else does. It must not reject. */
+  finishBeforeClosing(work: Promise<unknown>): void;
   close(): Promise<void>;
 }
 
@@ -64,6 +66,7 @@ export async function openBackend(options: ConnectOptions): Promise<Backend> {
   let engine: Promise<Engine> | undefined;
   let temporal: Promise<TemporalClient> | undefined;
   let closing: Promise<void> | undefined;
+  const unfinished = new Set<Promise<unknown>>();
 
   const backend: Backend = {
     ledger,
@@ -86,8 +89,13 @@ export async function openBackend(options: ConnectOptions): Promise<Backend> {
       });
       return temporal;
     },
+    finishBeforeClosing(work) {
+      unfinished.add(work);
+      void work.then(() => unfinished.delete(work));
+    },
     close() {
       closing ??= (async () => {
+        await Promise.all(unfinished);
         await (await temporal?.catch(() => undefined))?.connection.close();
         await (await engine?.catch(() => undefined))?.release();
         await ledger.close();

@@ -14,7 +14,7 @@ import { addOpinions, type Opinion } from '../ledger/reviews/opinions.js';
 import { claimsByItem, type ReviewClaim } from '../ledger/reviews/review-claims.js';
 import type { Db } from '../ledger/tables.js';
 import { advance } from './certify/advance.js';
-import { noteDecision } from './certify/decision.js';
+import { CertificateRecords } from './certify/decision.js';
 import { type Approval, atDeadline, type Refused, reopen, resolve, takeBack } from './effects.js';
 import { bounded, describeAction, keyOf } from './history.js';
 
@@ -66,32 +66,61 @@ export async function commitOne(ledger: Ledger, job: Job, proposal: Proposal): P
   return (await commitDecisions(ledger, job, [proposal]))[0] as DecisionOutcome;
 }
 
-/** The transaction. The proposals are about different items, and each applies only if its item has not moved on. */
+/** The proposals are about different items, and each applies only if its item has not moved on. They commit together. */
 export function commitDecisions(
   ledger: Ledger,
   { key, name }: Job,
   proposals: readonly Proposal[],
 ): Promise<DecisionOutcome[]> {
-  const seqs = proposals.map(({ seq }) => seq);
-  return ledger.write(async (db) => {
-    const job = await findJob(db, { key });
-    if (!job) throw new UsageError(`Job "${name}" has been purged.`);
-    const [items, records] = [await findItems(db, key, seqs), await decisionsByItem(db, key, seqs)];
-    const grouped = proposals.flatMap((each) => ('inGroup' in each ? each.seq : []));
-    const claims = await claimsByItem(db, key, grouped);
-    const commit: Commit = { db, job, claims, toChange: [], toAttach: [], toRecord: [], opinions: [] };
-    const outcomes: DecisionOutcome[] = [];
-    for (const proposal of proposals)
-      outcomes.push(await apply(commit, items.get(proposal.seq) as Item, records.get(proposal.seq) ?? [], proposal));
-    await transitionAll(db, commit.toChange);
-    for (const item of commit.toAttach) await attachWorkflow(db, job, item);
-    await addOpinions(db, commit.opinions);
-    await recordDecisions(db, commit.toRecord);
-    for (const [number, changes] of groupBy(commit.toChange, ({ from }) => items.get(from.seq)?.certificate ?? null))
-      if (number !== null && (await callsForStep(db, { job: key, number }, changes)))
-        await advance(db, job, { job: key, number });
-    return outcomes;
-  }, key);
+  return ledger.writeGrouped(commitTogether, { job: key, name, proposals });
+}
+
+interface Request {
+  job: string;
+  name: string;
+  proposals: readonly Proposal[];
+}
+
+/** As many items as `transitionAll` takes. */
+const MAX_TOGETHER = 500;
+
+/** Requests that come together share their statements. Proposals about the same item take turns. */
+async function commitTogether(db: Db, requests: Request[]): Promise<DecisionOutcome[][]> {
+  const { job: key, name } = requests[0] as Request;
+  const job = await findJob(db, { key });
+  if (!job) throw new UsageError(`Job "${name}" has been purged.`);
+  const outcomes: DecisionOutcome[] = [];
+  const together = new Map<number, Proposal>();
+  for (const proposal of requests.flatMap(({ proposals }) => proposals)) {
+    if (together.has(proposal.seq) || together.size === MAX_TOGETHER) {
+      outcomes.push(...(await applyAll(db, job, [...together.values()])));
+      together.clear();
+    }
+    together.set(proposal.seq, proposal);
+  }
+  outcomes.push(...(await applyAll(db, job, [...together.values()])));
+  return requests.map(({ proposals }) => outcomes.splice(0, proposals.length));
+}
+
+async function applyAll(db: Db, job: Job, proposals: readonly Proposal[]): Promise<DecisionOutcome[]> {
+  const [{ key }, seqs] = [job, proposals.map(({ seq }) => seq)];
+  const [items, records] = [await findItems(db, key, seqs), await decisionsByItem(db, key, seqs)];
+  const grouped = proposals.flatMap((each) => ('inGroup' in each ? each.seq : []));
+  const claims = await claimsByItem(db, key, grouped);
+  const certified = await CertificateRecords.of(db, job, [...items.values()]);
+  const commit: Commit = { db, job, claims, certified, toChange: [], toAttach: [], toRecord: [], opinions: [] };
+  const outcomes: DecisionOutcome[] = [];
+  for (const proposal of proposals)
+    outcomes.push(await apply(commit, items.get(proposal.seq) as Item, records.get(proposal.seq) ?? [], proposal));
+  await certified.save();
+  await transitionAll(db, commit.toChange);
+  for (const item of commit.toAttach) await attachWorkflow(db, job, item);
+  await addOpinions(db, commit.opinions);
+  await recordDecisions(db, commit.toRecord);
+  for (const [number, changes] of groupBy(commit.toChange, ({ from }) => items.get(from.seq)?.certificate ?? null))
+    if (number !== null && (await callsForStep(db, { job: key, number }, changes)))
+      await advance(db, job, { job: key, number });
+  return outcomes;
 }
 
 /** A step reads all of a certificate's values. A finished one needs none for changes that it has taken no account of. */
@@ -107,6 +136,7 @@ interface Commit {
   job: Job;
   /** Of the items that are decided as a group. */
   claims: Map<number, ReviewClaim>;
+  certified: CertificateRecords;
   toChange: Transition[];
   /** The items that need a workflow of their own, as they are after their change. */
   toAttach: Item[];
@@ -132,7 +162,7 @@ async function apply(
   }
   if ('refusal' in effect) return outcomeOf(item, result);
 
-  const change = 'by' in proposal ? await noteDecision(commit.db, commit.job, item, proposal, effect) : effect;
+  const change = 'by' in proposal ? await commit.certified.noteDecision(item, proposal, effect) : effect;
   const mayVoid = !('ownOnly' in proposal && proposal.ownOnly) || change.keepsCertificate;
   if (!mayVoid && (await voidedByChanging(commit.db, [item])).length > 0)
     throw new NotAllowed('A certificate now covers this result, so only a lead can take the decision back.');

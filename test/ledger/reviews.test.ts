@@ -5,7 +5,7 @@ import { transition } from '../../src/ledger/items/transitions.js';
 import { decisionsOf } from '../../src/ledger/reviews/decisions.js';
 import { claimOf, claimReview } from '../../src/ledger/reviews/review-claims.js';
 import { reviewsOf } from '../../src/ledger/reviews/reviews.js';
-import { deadlineOf, waitingItems } from '../../src/ledger/reviews/waiting.js';
+import { deadlineOf, firstFreeItem } from '../../src/ledger/reviews/waiting.js';
 import { commitOne, decide } from '../../src/review/decide.js';
 import { JOB, onBothDatabases, opinionsIn, withJob } from './support.js';
 
@@ -82,15 +82,37 @@ onBothDatabases((place) => {
 
   test('a claim keeps others away from one review, and ends with it', async () => {
     const { read, run, wait, send, item } = await desk();
-    const freeFor = async (by) => (await waitingItems(read, JOB, { freeFor: by })).map(({ seq }) => seq);
+    const freeFor = async (by, after?) => (await firstFreeItem(read, JOB, by, { after })).seq;
     for (const seq of [1, 2]) await wait(seq, 'exhausted');
     await run(claimReview, await item(1), 1, { by: 'ben', until: Date.now() + 3_600_000 });
     await run(claimReview, await item(2), 1, { by: 'ben', until: Date.now() - 1 });
-    expect([await freeFor('ana'), await freeFor('ben')]).toEqual([[2], [1, 2]]);
+    expect([await freeFor('ana'), await freeFor('ben'), await freeFor('ben', 1)]).toEqual([2, 1, 2]);
 
     await send(1, 'reject');
     await send(1, 'undo');
     expect(await claimOf(read, await item(1))).toBeUndefined();
+  });
+
+  test('of decisions that share a commit, each has its own outcome, and the first about an item wins', async () => {
+    const { ledger, read, job, wait, item } = await desk();
+    for (const seq of [1, 2, 3]) await wait(seq, 'exhausted');
+    const send = (seq, by, more = {}) =>
+      commitOne(ledger, job, { seq, action: 'reject', revision: 2, by, decisionId: `${by}/${seq}`, ...more });
+    expect(await Promise.all([send(1, 'ana'), send(2, 'ben'), send(1, 'cy'), send(1, 'ana')])).toMatchObject([
+      { id: 'a', applied: true },
+      { id: 'b', applied: true },
+      { id: 'a', applied: false, refusal: { code: 'stale', winner: { by: 'ana' } } },
+      { id: 'a', applied: true, repeated: true },
+    ]);
+    expect((await opinionsIn(read)).map(({ seq }) => seq)).toEqual([1, 2]);
+
+    const othersUndo = send(1, 'di', { action: 'undo', revision: 3, ownOnly: true });
+    const settled = await Promise.allSettled([send(3, 'ana'), othersUndo]);
+    expect(settled).toMatchObject([
+      { value: { applied: true } },
+      { reason: { message: expect.stringContaining('Only a lead') } },
+    ]);
+    expect([(await item(1)).status, (await decisionsOf(read, await item(3))).length]).toEqual(['rejected', 1]);
   });
 
   test('a client forwards what it cannot check, and only a workflow records what was already stale', async () => {

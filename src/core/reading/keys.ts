@@ -109,7 +109,7 @@ function fixedFields(shape: Shape): string[] {
     ({ type = 'object', properties, patternProperties, additionalProperties: others }) =>
       type === 'object' && (!properties || patternProperties || (isRecord(others) && Object.keys(others).length > 0)),
   );
-  return isMap ? [] : shape.keys;
+  return isMap ? [] : [...shape.keys];
 }
 
 /** As `totl`, `totals` and `total_amount` resemble `total`. */

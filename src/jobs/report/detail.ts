@@ -1,5 +1,5 @@
 import { UsageError } from '../../core/errors.js';
-import type { Evidence } from '../../core/item.js';
+import { type Evidence, hasValue, NO_ITEM_USAGE } from '../../core/item.js';
 import { formatPath } from '../../core/json.js';
 import type { Review } from '../../core/review.js';
 import type { ViewOptions } from '../../core/review-api.js';
@@ -62,9 +62,11 @@ function withPlacesOf(issues: readonly Issue[], spans: Evidence[]): Evidence[] {
 
 async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail> {
   const input = await readInput(db, item);
-  const attempts = await attemptsOf(db, item);
-  const decisions = await decisionsOf(db, item);
   const row = await waitingRowOf(db, item);
+  // A certificate's checker is shown no calls. Only the evidence of a split document needs the attempts.
+  const attempts = row && !job.spec.splits ? [] : await attemptsOf(db, item);
+  const calls = row ? [] : ((await askedByItem(db, job.key, [item.seq])).get(item.seq) ?? []);
+  const decisions = await decisionsOf(db, item);
   const draft = row ? { value: row.waiting.answer, issues: [] } : draftOf(item, attempts, decisions);
   const spans = await evidenceOf(db, job, item.value ?? draft?.value ?? null, input, attempts);
   const deadline = deadlineOf(job, item);
@@ -75,8 +77,8 @@ async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail> {
     job: job.name,
     ...resultOf(
       item,
-      await certifiedIn(db, job.key),
-      await totalsOf(db, item),
+      hasValue(item.status) ? await certifiedIn(db, job.key) : new Map(),
+      row ? { attempts: 0, ...NO_ITEM_USAGE, costUsd: null } : await totalsOf(db, item),
       reviewFactsOf(job, item, attempts, decisions),
       hasEvidence(item) ? spans : [],
     ),
@@ -86,11 +88,11 @@ async function detailOf(db: Db, job: Job, item: Item): Promise<ItemDetail> {
     workflowId,
     round,
     input,
-    schema: job.spec.schema,
+    schema: structuredClone(job.spec.schema),
     draft,
     spans: withPlacesOf(item.issues, spans),
     history: attempts.map(attemptView),
-    calls: ((await askedByItem(db, job.key, [item.seq])).get(item.seq) ?? []).map(callView),
+    calls: calls.map(callView),
     decisions,
     hint,
     review: open ? reviewView(open) : null,

@@ -64,7 +64,7 @@ export async function statusOf(db: Db, job: Job): Promise<JobStatus> {
     ...progress,
     ...work,
     task: { name: job.taskName, version: job.taskVersion, path: job.taskPath },
-    models: job.spec.models,
+    models: [...job.spec.models],
     createdAt: new Date(job.createdAt).toISOString(),
     passedAtAttempt,
     flagged,

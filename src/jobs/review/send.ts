@@ -35,8 +35,10 @@ export async function sendDecision(
   const decision = { revision: item.revision, ...given };
   const forward = (): Promise<DecisionOutcome> => forwardApproval(backend, job, { seq: item.seq, decision });
   const outcome = await decide(backend.ledger, job, item, decision, { check, forward });
-  const isAwaited = item.hasWorkflow || item.alone;
-  if (outcome.applied && (isAwaited || maySignal(job.key, SIGNAL_EVERY_MS))) await thenSignal(backend, job, outcome);
+  if (outcome.applied && (item.hasWorkflow || item.alone)) await thenSignal(backend, job, outcome);
+  // Only the queue's count is behind, which no reviewer need wait for.
+  else if (outcome.applied && maySignal(job.key, SIGNAL_EVERY_MS))
+    backend.finishBeforeClosing(thenSignal(backend, job, outcome));
   // Only our own resending can repeat a decision that came without an id.
   return outcome.repeated && !sent.decisionId ? { ...outcome, repeated: undefined } : outcome;
 }

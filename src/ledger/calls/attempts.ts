@@ -4,6 +4,7 @@ import type { Json } from '../../core/json.js';
 import { addToGroup } from '../../core/lists.js';
 import type { Judgement, Reply } from '../../core/reply.js';
 import { given } from '../database/given.js';
+import { prepared } from '../database/prepared.js';
 import { decode, encode } from '../encoding.js';
 import type { Db, ItemKey, Tables } from '../tables.js';
 import { type StoredCall, toCall } from './calls.js';
@@ -40,6 +41,18 @@ export function idempotencyKeyOf({ job, seq, round, number }: AttemptKey): strin
   return `${job}-${seq}-${round}-${number}`;
 }
 
+const attemptRows = prepared((db, job: string, seqs: readonly number[]) =>
+  db
+    .selectFrom('calls')
+    .selectAll()
+    .where('job', '=', job)
+    .where('seq', 'in', seqs)
+    .where('purpose', '=', 'attempt')
+    .orderBy('seq')
+    .orderBy('round')
+    .orderBy('number'),
+);
+
 /** Each item's attempts over all its rounds, oldest first. */
 export async function attemptsByItem(
   db: Db,
@@ -48,14 +61,7 @@ export async function attemptsByItem(
 ): Promise<Map<number, StoredAttempt[]>> {
   const byItem = new Map(seqs.map((seq): [number, StoredAttempt[]] => [seq, []]));
   if (seqs.length === 0) return byItem;
-  const query = db
-    .selectFrom('calls')
-    .selectAll()
-    .where('job', '=', job)
-    .where('seq', 'in', seqs)
-    .where('purpose', '=', 'attempt');
-  for (const row of await query.orderBy('seq').orderBy('round').orderBy('number').execute())
-    byItem.get(row.seq)?.push(toAttempt(row));
+  for (const row of await attemptRows(db, job, seqs)) byItem.get(row.seq)?.push(toAttempt(row));
   return byItem;
 }
 

@@ -2,6 +2,7 @@ import { type Selectable, sql } from 'kysely';
 import type { CertificateState } from '../../core/certify/certificate.js';
 import type { Plan } from '../../core/certify/plan.js';
 import { hasValue, STATUSES, type Status } from '../../core/item.js';
+import { prepared } from '../database/prepared.js';
 import { decode, encode } from '../encoding.js';
 import { type Item, toItem } from '../items/items.js';
 import { exists, type Items } from '../items/selection.js';
@@ -47,9 +48,12 @@ export async function certifiedIn(db: Db, job: string): Promise<Map<number, stri
   return new Map(rows.map(({ number }) => [number, certificateId({ job, number })]));
 }
 
+const certificateRow = prepared((db, job: string, number: number) =>
+  db.selectFrom('certificates').selectAll().where('job', '=', job).where('number', '=', number),
+);
+
 export async function findCertificate(db: Db, { job, number }: CertificateKey): Promise<StoredCertificate | undefined> {
-  const query = db.selectFrom('certificates').selectAll().where('job', '=', job).where('number', '=', number);
-  const row = await query.executeTakeFirst();
+  const [row] = await certificateRow(db, job, number);
   return row && toCertificate(row);
 }
 

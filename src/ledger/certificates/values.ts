@@ -1,10 +1,11 @@
 // What a certificate keeps about its values: arrays for all of them, and a record for each row that it has asked about.
+
 import { sql } from 'kysely';
 import { GONE } from '../../core/certify/progress.js';
 import type { CertifiedRow, Work } from '../../core/certify/row.js';
 import { slicesOf } from '../../core/lists.js';
+import { prepared } from '../database/prepared.js';
 import { decode, encode, flag } from '../encoding.js';
-import { exists } from '../items/selection.js';
 import type { Db } from '../tables.js';
 import type { CertificateKey } from './certificates.js';
 
@@ -63,15 +64,22 @@ function bytesOf<Arrays extends Partial<ValueArrays>>(arrays: Arrays): Record<ke
   return Object.fromEntries(entries);
 }
 
+const rowsBySeq = prepared((db, job: string, number: number, seqs: readonly number[]) =>
+  rowsOf(db, { job, number }).select(['seq', 'content']).where('seq', 'in', seqs),
+);
+
 /** By `seq`. */
 export async function certifiedRows(
   db: Db,
   key: CertificateKey,
   only?: { seqs: readonly number[] } | 'waiting' | 'unvalued',
 ): Promise<Map<number, CertifiedRow>> {
-  let query = rowsOf(db, key).select(['seq', 'content']);
-  if (only) query = typeof only === 'string' ? query.where(only, '=', sql.lit(1)) : query.where('seq', 'in', only.seqs);
-  return new Map((await query.execute()).map(({ seq, content }) => [seq, decode(content)]));
+  const read = () => {
+    if (typeof only === 'object') return rowsBySeq(db, key.job, key.number, only.seqs);
+    const all = rowsOf(db, key).select(['seq', 'content']);
+    return (only ? all.where(only, '=', sql.lit(1)) : all).execute();
+  };
+  return new Map((await read()).map(({ seq, content }) => [seq, decode(content)]));
 }
 
 export async function saveCertifiedRows(
@@ -96,8 +104,12 @@ export async function saveCertifiedRows(
       .execute();
 }
 
-export function hasWaitingRows(db: Db, key: CertificateKey): Promise<boolean> {
-  return exists(rowsOf(db, key).where('waiting', '=', sql.lit(1)));
+const firstWaiting = prepared((db, job: string, number: number) =>
+  rowsOf(db, { job, number }).select('seq').where('waiting', '=', sql.lit(1)).limit(1),
+);
+
+export async function hasWaitingRows(db: Db, { job, number }: CertificateKey): Promise<boolean> {
+  return (await firstWaiting(db, job, number)).length > 0;
 }
 
 export type RowCounts = Work & Record<'waiting' | 'reviewed' | 'corrected' | 'rejected', number>;

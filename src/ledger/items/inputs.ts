@@ -1,13 +1,18 @@
 // Items' input rows, and the files that they refer to.
+
 import { sql } from 'kysely';
 import type { Row } from '../../core/item.js';
+import { prepared } from '../database/prepared.js';
 import { decode } from '../encoding.js';
 import type { Db, ItemKey } from '../tables.js';
 
+const inputRows = prepared((db, job: string, seqs: readonly number[]) =>
+  db.selectFrom('inputs').select(['seq', 'content']).where('job', '=', job).where('seq', 'in', seqs),
+);
+
 export async function readInputs(db: Db, job: string, seqs: readonly number[]): Promise<Map<number, Row>> {
   if (seqs.length === 0) return new Map();
-  const query = db.selectFrom('inputs').select(['seq', 'content']).where('job', '=', job).where('seq', 'in', seqs);
-  return new Map((await query.execute()).map(({ seq, content }) => [seq, decode(content)]));
+  return new Map((await inputRows(db, job, seqs)).map(({ seq, content }) => [seq, decode(content)]));
 }
 
 export async function readInput(db: Db, { job, seq }: ItemKey): Promise<Row> {

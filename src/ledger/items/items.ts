@@ -6,7 +6,8 @@ import type { Json } from '../../core/json.js';
 import type { ReviewReason } from '../../core/review.js';
 import type { Settings } from '../../core/settings.js';
 import type { Issue } from '../../core/verdict.js';
-import { decode, encode } from '../encoding.js';
+import { prepared } from '../database/prepared.js';
+import { decode, type Encoded, encode } from '../encoding.js';
 import type { Job } from '../jobs/jobs.js';
 import type { Db, Group, ItemKey, Tables } from '../tables.js';
 
@@ -47,12 +48,13 @@ export function isOpen({ status }: Pick<Item, 'status'>): boolean {
   return status === 'pending' || status === 'in_review';
 }
 
+const items = (db: Db, job: string) => db.selectFrom('items').selectAll().where('job', '=', job);
+const itemBySeq = prepared((db, job: string, seq: number) => items(db, job).where('seq', '=', seq));
+const itemById = prepared((db, job: string, id: Encoded<string>) => items(db, job).where('id', '=', id));
+const itemsBySeq = prepared((db, job: string, seqs: readonly number[]) => items(db, job).where('seq', 'in', seqs));
+
 export async function findItem(db: Db, job: string, by: { seq: number } | { id: string }): Promise<Item | undefined> {
-  const items = db.selectFrom('items').selectAll().where('job', '=', job);
-  const row = await ('seq' in by
-    ? items.where('seq', '=', by.seq)
-    : items.where('id', '=', encode(by.id))
-  ).executeTakeFirst();
+  const [row] = await ('seq' in by ? itemBySeq(db, job, by.seq) : itemById(db, job, encode(by.id)));
   return row && toItem(row);
 }
 
@@ -64,14 +66,12 @@ export async function requireItem(db: Db, job: Job, id: string): Promise<Item> {
 
 export async function findItems(db: Db, job: string, seqs: readonly number[]): Promise<Map<number, Item>> {
   if (seqs.length === 0) return new Map();
-  const rows = await db.selectFrom('items').selectAll().where('job', '=', job).where('seq', 'in', seqs).execute();
-  return new Map(rows.map((row) => [row.seq, toItem(row)]));
+  return new Map((await itemsBySeq(db, job, seqs)).map((row) => [row.seq, toItem(row)]));
 }
 
 export async function findItemsById(db: Db, job: string, ids: readonly string[]): Promise<Item[]> {
   if (ids.length === 0) return [];
-  const items = db.selectFrom('items').selectAll().where('job', '=', job);
-  return (await items.where('id', 'in', ids.map(encode)).execute()).map(toItem);
+  return (await items(db, job).where('id', 'in', ids.map(encode)).execute()).map(toItem);
 }
 
 /** All of a job's items in input order, a page at a time. */

@@ -2,7 +2,8 @@ import { type Selectable, sql } from 'kysely';
 import { usdOf } from '../../core/cost.js';
 import { UnknownJob } from '../../core/errors.js';
 import type { KeptSettings, Spec } from '../../core/settings.js';
-import { decode, encode } from '../encoding.js';
+import { prepared } from '../database/prepared.js';
+import { decode, decodeShared, encode } from '../encoding.js';
 import type { Db, Pause, Phase, Tables } from '../tables.js';
 import { withdrawExamples } from './examples.js';
 
@@ -13,6 +14,7 @@ export interface JobSetup {
   /** Null for a task that came as an object. */
   taskPath: string | null;
   settings: KeptSettings;
+  /** All readers of the job share this object, so users are given copies of its parts. */
   spec: Spec;
 }
 
@@ -68,12 +70,11 @@ export async function markWorkflowsReplaced(db: Db, job: string): Promise<void> 
   await db.updateTable('jobs').set({ old_workflows: 0 }).where('key', '=', job).execute();
 }
 
+const jobByKey = prepared((db, key: string) => db.selectFrom('jobs').selectAll().where('key', '=', key));
+const jobByName = prepared((db, name: string) => db.selectFrom('jobs').selectAll().where('name', '=', name));
+
 export async function findJob(db: Db, by: { key: string } | { name: string }): Promise<Job | undefined> {
-  const jobs = db.selectFrom('jobs').selectAll();
-  const row = await ('key' in by
-    ? jobs.where('key', '=', by.key)
-    : jobs.where('name', '=', by.name)
-  ).executeTakeFirst();
+  const [row] = await ('key' in by ? jobByKey(db, by.key) : jobByName(db, by.name));
   return row && toJob(row);
 }
 
@@ -210,7 +211,7 @@ function toJob(row: Selectable<Tables['jobs']>): Job {
     taskVersion: row.task_version,
     taskPath: decode(row.task_path),
     settings: decode(row.settings),
-    spec: decode(row.spec),
+    spec: decodeShared(row.spec),
     reviewQueue: row.review_queue,
     followsTask: row.follows_task === 1,
     phase: row.phase,

@@ -1,8 +1,18 @@
 import { sql } from 'kysely';
 import type { DecisionRecord } from '../../core/decision.js';
 import type { Status } from '../../core/item.js';
+import { prepared } from '../database/prepared.js';
 import { decode, encode } from '../encoding.js';
 import type { Db, ItemKey } from '../tables.js';
+
+const decisionRows = prepared((db, job: string, seqs: readonly number[]) =>
+  db
+    .selectFrom('decisions')
+    .select(['seq', 'record'])
+    .where('job', '=', job)
+    .where('seq', 'in', seqs)
+    .orderBy('ordinal'),
+);
 
 /** The decisions on record for each item, oldest first. Refused ones are among them. */
 export async function decisionsByItem(
@@ -12,8 +22,7 @@ export async function decisionsByItem(
 ): Promise<Map<number, DecisionRecord[]>> {
   const byItem = new Map(seqs.map((seq): [number, DecisionRecord[]] => [seq, []]));
   if (seqs.length === 0) return byItem;
-  const query = db.selectFrom('decisions').select(['seq', 'record']).where('job', '=', jobKey).where('seq', 'in', seqs);
-  for (const { seq, record } of await query.orderBy('ordinal').execute()) byItem.get(seq)?.push(decode(record));
+  for (const { seq, record } of await decisionRows(db, jobKey, seqs)) byItem.get(seq)?.push(decode(record));
   return byItem;
 }
 

@@ -1,9 +1,11 @@
 // What people have been asked about items. Only a transition opens or closes a review.
+
 import type { Selectable } from 'kysely';
 import type { Labelled } from '../../core/certify/survey.js';
 import { sumBy } from '../../core/lists.js';
 import type { Review, ReviewOutcome } from '../../core/review.js';
 import type { Issue } from '../../core/verdict.js';
+import { prepared } from '../database/prepared.js';
 import { decode, encode } from '../encoding.js';
 import type { Db, ItemKey, Tables } from '../tables.js';
 
@@ -19,6 +21,10 @@ export interface StoredReview extends Review {
 /** An audit counts as right only if the answer was approved as it was. */
 export type AuditState = 'waiting' | 'right' | 'wrong';
 
+const reviewRows = prepared((db, job: string, seqs: readonly number[]) =>
+  db.selectFrom('reviews').selectAll().where('job', '=', job).where('seq', 'in', seqs).orderBy('number'),
+);
+
 /** Each item's reviews, oldest first. */
 export async function reviewsByItem(
   db: Db,
@@ -27,8 +33,7 @@ export async function reviewsByItem(
 ): Promise<Map<number, StoredReview[]>> {
   const byItem = new Map(seqs.map((seq): [number, StoredReview[]] => [seq, []]));
   if (seqs.length === 0) return byItem;
-  const query = db.selectFrom('reviews').selectAll().where('job', '=', job).where('seq', 'in', seqs);
-  for (const row of await query.orderBy('number').execute()) byItem.get(row.seq)?.push(toReview(row));
+  for (const row of await reviewRows(db, job, seqs)) byItem.get(row.seq)?.push(toReview(row));
   return byItem;
 }
 
@@ -66,6 +71,15 @@ export async function openReviews(
     .execute();
 }
 
+const close = prepared((db, job: string, seqs: readonly number[], outcome: ReviewOutcome, now: number) =>
+  db
+    .updateTable('reviews')
+    .where('job', '=', job)
+    .where('seq', 'in', seqs)
+    .where('outcome', 'is', null)
+    .set({ outcome, closed_at: now }),
+);
+
 /** Ends the open review of each of these items. */
 export async function closeReviews(
   db: Db,
@@ -73,8 +87,7 @@ export async function closeReviews(
   seqs: readonly number[],
   outcome: ReviewOutcome,
 ): Promise<void> {
-  const reviews = db.updateTable('reviews').where('job', '=', job).where('seq', 'in', seqs);
-  await reviews.where('outcome', 'is', null).set({ outcome, closed_at: Date.now() }).execute();
+  await close(db, job, seqs, outcome, Date.now());
 }
 
 /** The items that a certificate held at that time, and has since given back. */

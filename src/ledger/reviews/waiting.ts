@@ -1,5 +1,6 @@
 import { isForCertificate, type Review } from '../../core/review.js';
-import { decode, encode } from '../encoding.js';
+import { prepared } from '../database/prepared.js';
+import { decode, type Encoded, encode } from '../encoding.js';
 import { type Item, toItem } from '../items/items.js';
 import { exists, type Items } from '../items/selection.js';
 import { countByStatus } from '../items/tallies.js';
@@ -13,15 +14,56 @@ export interface WaitingFilter {
   after?: number;
   /** Only items that have waited since this time or before. */
   until?: number;
-  /** Leaves out items that anyone else has claimed. */
-  freeFor?: string;
-  /** Leaves out items that this person should leave to others. */
-  fitFor?: string;
   limit?: number;
 }
 
 export async function waitingItems(db: Db, jobKey: string, filter: WaitingFilter = {}): Promise<Item[]> {
   return (await filtered(db, jobKey, filter).selectAll().execute()).map(toItem);
+}
+
+/** Items whose review is not for the reviewer `unfit` are left out. Null leaves none out. */
+type Search = [after: number, by: Encoded<string>, unfit: Encoded<string> | null, now: number];
+
+function firstFree(items: Items, db: Db, job: string, ...[after, by, unfit, now]: Search) {
+  return items
+    .selectAll()
+    .where('seq', '>', after)
+    .where('seq', 'not in', claimedByOthers(db, job, by, now))
+    .where(({ not, exists, selectFrom }) =>
+      not(
+        exists(
+          selectFrom('reviews')
+            .select('number')
+            .whereRef('reviews.job', '=', 'items.job')
+            .whereRef('reviews.seq', '=', 'items.seq')
+            .whereRef('number', '=', 'items.review')
+            .where('not_for', '=', unfit),
+        ),
+      ),
+    )
+    .orderBy('seq')
+    .limit(1);
+}
+
+const firstFreeInJob = prepared((db, job: string, ...search: Search) =>
+  firstFree(waiting(db, job), db, job, ...search),
+);
+const firstFreeInGroup = prepared((db, job: string, group: Encoded<Group>, ...search: Search) =>
+  firstFree(inGroup(db, job, group), db, job, ...search),
+);
+
+/** The first waiting item that nobody but `by` has claimed. With `fitOnly`, not one that `by` should leave to others. */
+export async function firstFreeItem(
+  db: Db,
+  jobKey: string,
+  by: string,
+  { group, after = 0, fitOnly }: Pick<WaitingFilter, 'group' | 'after'> & { fitOnly?: boolean } = {},
+): Promise<Item | undefined> {
+  const search: Search = [after, encode(by), fitOnly ? encode(by) : null, Date.now()];
+  const [row] = await (group
+    ? firstFreeInGroup(db, jobKey, keyOf(group), ...search)
+    : firstFreeInJob(db, jobKey, ...search));
+  return row && toItem(row);
 }
 
 /** As `waitingItems`, with only what a group's decision needs. */
@@ -73,27 +115,19 @@ export async function waitingGroups(db: Db, jobKey: string): Promise<(Group & { 
   return rows.map(({ review_group, count, latest }) => ({ ...(decode(review_group) as Group), count, latest }));
 }
 
-function filtered(db: Db, jobKey: string, { group, after, until, freeFor, fitFor, limit }: WaitingFilter): Items {
-  let query = group
-    ? inGroups(db, jobKey).where('review_group', '=', encode({ rule: group.rule, field: group.field }))
-    : waiting(db, jobKey);
+function filtered(db: Db, jobKey: string, { group, after, until, limit }: WaitingFilter): Items {
+  let query = group ? inGroup(db, jobKey, keyOf(group)) : waiting(db, jobKey);
   if (after !== undefined) query = query.where('seq', '>', after);
   if (until !== undefined) query = query.where('updated_at', '<=', until);
-  if (freeFor !== undefined) query = query.where('seq', 'not in', claimedByOthers(db, jobKey, freeFor));
-  if (fitFor !== undefined)
-    query = query.where(({ not, exists, selectFrom }) =>
-      not(
-        exists(
-          selectFrom('reviews')
-            .select('number')
-            .whereRef('reviews.job', '=', 'items.job')
-            .whereRef('reviews.seq', '=', 'items.seq')
-            .whereRef('number', '=', 'items.review')
-            .where('not_for', '=', encode(fitFor)),
-        ),
-      ),
-    );
   return (limit === undefined ? query : query.limit(limit)).orderBy('seq');
+}
+
+function keyOf({ rule, field }: Group): Encoded<Group> {
+  return encode({ rule, field });
+}
+
+function inGroup(db: Db, jobKey: string, group: Encoded<Group>): Items {
+  return inGroups(db, jobKey).where('review_group', '=', group);
 }
 
 /** The same items as `waiting`, by the condition that the review indexes have. */

@@ -1,9 +1,11 @@
 // What a reviewer's decision means for the certificate that its item belongs to.
+
 import { randomInt } from 'node:crypto';
 import { isModelReviewer } from '../../core/certify/certificate.js';
 import type { CertifiedRow, HeldResult, Question, Work } from '../../core/certify/row.js';
 import type { DecisionRecord } from '../../core/decision.js';
 import { canonicalJson } from '../../core/json.js';
+import { groupBy } from '../../core/lists.js';
 import { isForCertificate, saysUnread } from '../../core/review.js';
 import { same } from '../../core/same.js';
 import { findCertificate, type StoredCertificate } from '../../ledger/certificates/certificates.js';
@@ -18,6 +20,8 @@ import { askingOf, restored, toWait } from './hold.js';
 import { checkersOf, nextQuestion, restOfCheck, shownIn } from './question.js';
 import { valuesAfter, valuesWithout } from './values.js';
 
+type Decision = Pick<DecisionRecord, 'action' | 'by'> & { checked?: object };
+
 interface Decided {
   db: Db;
   job: Job;
@@ -27,37 +31,64 @@ interface Decided {
   change: Change;
 }
 
-/** Records a decision within its transaction. Returns its `change` as the item's certificate needs it. */
-export async function noteDecision(
-  db: Db,
-  job: Job,
-  item: Item,
-  { action, by, checked }: Pick<DecisionRecord, 'action' | 'by'> & { checked?: object },
-  change: Change,
-): Promise<Change> {
-  const certificate =
-    item.certificate !== null && (await findCertificate(db, { job: job.key, number: item.certificate }));
-  if (!certificate) return asOrdinaryReview(change);
-  const decided = { db, job, certificate, item, change };
-  const row = (await certifiedRows(db, certificate, { seqs: [item.seq] })).get(item.seq);
-  let outcome: [CertifiedRow, Change];
-  if (action === 'undo' && row) outcome = undone(decided, row);
-  else if (row?.waiting && isForCertificate(item)) {
-    const earlier = { ...row, before: undefined };
-    const answering = {
-      ...earlier,
-      waiting: undefined,
-      before: earlier,
-      work: withWork(row.work, row.waiting.question),
-    };
-    outcome =
-      action === 'approve'
-        ? await approved(decided, answering, row.waiting, by, checked as Approval)
-        : dropped(decided, answering, row.waiting, action === 'reject' ? by : undefined);
-  } else return asOrdinaryReview(change);
+/** What the certificates have on some items, for one transaction that decides those. */
+export class CertificateRecords {
+  /** By number: each certificate, its records of the items, and those of them that have changed. */
+  readonly #certificates = new Map<
+    number | null,
+    { certificate: StoredCertificate; rows: Map<number, CertifiedRow>; changed: Map<number, CertifiedRow> }
+  >();
 
-  await saveCertifiedRows(db, certificate, [[item.seq, outcome[0]]]);
-  return { ...outcome[1], keepsCertificate: true };
+  private constructor(
+    private readonly db: Db,
+    private readonly job: Job,
+  ) {}
+
+  static async of(db: Db, job: Job, items: readonly Item[]): Promise<CertificateRecords> {
+    const records = new CertificateRecords(db, job);
+    for (const [number, members] of groupBy(items, ({ certificate }) => certificate)) {
+      const certificate = number !== null && (await findCertificate(db, { job: job.key, number }));
+      if (!certificate) continue;
+      const rows = await certifiedRows(db, certificate, { seqs: members.map(({ seq }) => seq) });
+      records.#certificates.set(number, { certificate, rows, changed: new Map() });
+    }
+    return records;
+  }
+
+  /** Takes one decision for each item. Returns its `change` as the item's certificate needs it. */
+  async noteDecision(item: Item, decision: Decision, change: Change): Promise<Change> {
+    const own = this.#certificates.get(item.certificate);
+    const row = own?.rows.get(item.seq);
+    if (!own || !row) return asOrdinaryReview(change);
+    const outcome = await outcomeOf(
+      { db: this.db, job: this.job, certificate: own.certificate, item, change },
+      row,
+      decision,
+    );
+    if (!outcome) return asOrdinaryReview(change);
+    own.changed.set(item.seq, outcome[0]);
+    return { ...outcome[1], keepsCertificate: true };
+  }
+
+  async save(): Promise<void> {
+    for (const { certificate, changed } of this.#certificates.values())
+      await saveCertifiedRows(this.db, certificate, changed);
+  }
+}
+
+/** Undefined for a decision that is not about the certificate's question. */
+async function outcomeOf(
+  decided: Decided,
+  row: CertifiedRow,
+  { action, by, checked }: Decision,
+): Promise<[CertifiedRow, Change] | undefined> {
+  if (action === 'undo') return undone(decided, row);
+  if (!row.waiting || !isForCertificate(decided.item)) return undefined;
+  const earlier = { ...row, before: undefined };
+  const answering = { ...earlier, waiting: undefined, before: earlier, work: withWork(row.work, row.waiting.question) };
+  return action === 'approve'
+    ? approved(decided, answering, row.waiting, by, checked as Approval)
+    : dropped(decided, answering, row.waiting, action === 'reject' ? by : undefined);
 }
 
 /** An undo may reopen the review of a certificate that has since been withdrawn or replaced. */

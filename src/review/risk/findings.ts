@@ -48,10 +48,10 @@ function findingsIn(spec: FieldSpec, result: Json, numbered: readonly RowValue[]
     const [path, wrong, { correction }] = [paths[at] as Path, isWrong(value), value];
     if (wrong === undefined) return [];
     if (path.length > 0) return { path, wrong, correction };
-    if (!wrong || correction !== undefined) return findingsBetween(spec, result, wrong ? (correction as Json) : result);
-    // A rejection does not say which value was wrong.
+    if (wrong && correction !== undefined) return findingsBetween(spec, result, correction);
     const values = valuesOf(result, spec);
-    return values.length === 1 ? values.map(([only]) => ({ path: only, wrong })) : [];
+    // A rejection does not say which value was wrong.
+    return wrong && values.length !== 1 ? [] : values.map(([each]) => ({ path: each, wrong }));
   });
 }
 

@@ -16,7 +16,8 @@ export async function finishedJob(definition, answers, { place = { dataDir: scra
   const task = { name: NAME, model: 'simulated', prompt: '{{text}}', ...definition };
   const spec = { ...specOf(task), schema: compileTask(task).schema.json };
   const { ledger, run, read, job } = await withJob(place, [], spec);
-  const backend = { ledger, temporal: () => Promise.reject(new Error('There is no Temporal.')) };
+  const temporal = () => Promise.reject(new Error('There is no Temporal.'));
+  const backend = { ledger, temporal, finishBeforeClosing() {} };
   const client = new Client(backend, approvalCheck(ledger, { current: async () => task }));
 
   let rows = 0;
