@@ -19,6 +19,7 @@ import { discardedReply } from './reply/discarded.js';
 import { endingOf, isFailure, mostlyReasoning, overflow } from './reply/ending.js';
 import { InputMeter } from './reply/input-meter.js';
 import { tokensOf } from './reply/logprobs.js';
+import { type Fit, fitInOllama } from './reply/ollama-window.js';
 import { partsOf } from './reply/parts.js';
 import { serverOf } from './reply/server.js';
 import { statedCost, usageOf } from './reply/usage.js';
@@ -99,8 +100,12 @@ export class ModelClient {
       signal?.throwIfAborted();
       return this.#afterError(request, planned, error, await this.target.secrets());
     }
-    if (serverOf(result) === 'ollama' && hasImage(request)) await this.#checkVision(request);
-    const reply = this.#replyOf(request, planned, result);
+    const isOllama = serverOf(result) === 'ollama';
+    if (isOllama && hasImage(request)) await this.#checkVision(request);
+    // An answer that ran to the output limit is refused for that, which another attempt may mend.
+    const isAnswered = isOllama && result.finishReason.unified !== 'length';
+    const fit = isAnswered ? await fitInOllama(this.target, planned.call, result) : undefined;
+    const reply = this.#replyOf(request, planned, result, fit);
     this.#learn(request, planned, result, reply);
     return reply;
   }
@@ -130,6 +135,7 @@ export class ModelClient {
     request: ModelRequest,
     { call, form, adapted }: PlannedCall,
     result: LanguageModelV3GenerateResult,
+    fit: Fit | undefined,
   ): ModelReply {
     const { id, dialect, trustsStatedCost } = this.target;
     const parts = partsOf(result);
@@ -140,9 +146,12 @@ export class ModelClient {
     const priced = stated === undefined ? priceReply(this.target, known, tier) : { costUsd: stated };
     const billed = { usage, costUsd: priced.costUsd };
 
-    const wasCut = dialect !== SIMULATION && this.#meter.wasCut(call, usage.inputTokens, serverOf(result) === 'ollama');
+    const wasCut =
+      fit?.cut ??
+      (dialect !== SIMULATION &&
+        this.#meter.wasCut(call, usage.inputTokens, serverOf(result) === 'ollama', fit?.window));
     const ending = wasCut
-      ? overflow(`the server cut it to ${count(usage.inputTokens, 'token')}, and answered without the rest`)
+      ? overflow(fit?.cut ?? `the server cut it to ${count(usage.inputTokens, 'token')}, and answered without the rest`)
       : endingOf(result, { parts, usage }, form.outputLimit);
     if (ending.cause === 'context_overflow' && this.#forms.dropAll(request, form))
       throw faultOf('form_refused', ending.detail ?? '', { billed });

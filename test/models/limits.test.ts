@@ -21,7 +21,7 @@ describe('input that the server cut', () => {
     const { total, issues } = await run(prose(88_000));
     expect(total).toBeUndefined();
     expect(issues).toMatchObject([{ rule: 'context_overflow', message: expect.stringContaining('the server cut it') }]);
-    expect(requests).toHaveLength(1);
+    expect(requests.filter(({ body }) => body.messages)).toHaveLength(1);
   });
 
   test('is an overflow in a task that answers by a tool', async () => {
@@ -44,14 +44,45 @@ describe('input that the server cut', () => {
 
   test('by dropping the row from a re-ask is asked again without the earlier turns', async () => {
     const { run, requests } = await stubTask(
-      ({ body }, number) => {
+      ({ url, body }, number) => {
+        if (url === '/api/ps') return { status: 404, body: {} };
         if (number === 1) return ollama(`{"total":"${prose(6000)}"}`, tokensIn(body));
         return body.messages.length > 2 ? ollama('{"total":99}', 1500) : ollama(GOOD, tokensIn(body));
       },
       { repair: 'whole' },
     );
     expect((await run(prose(12_000))).total).toBe(12);
-    expect(requests.map(({ body }) => body.messages.length)).toEqual([2, 4, 2]);
+    expect(requests.flatMap(({ body }) => body.messages?.length ?? [])).toEqual([2, 4, 2]);
+  });
+
+  const loaded = { body: { models: [{ name: 'm:latest', context_length: 1500 }] } };
+
+  test.for([
+    [1500, undefined],
+    [1497, undefined],
+    [1495, 12],
+    [1280, 12],
+  ])("is known by Ollama's own window: %i tokens and an answer of 5 give %s", async ([tokens, total]) => {
+    const { run } = await stubTask(({ url }) => (url === '/api/ps' ? loaded : ollama(GOOD, tokens)));
+    const result = await run(prose(6100));
+    expect(result.total).toBe(total);
+    if (!total) expect(result.issues[0].message).toContain('OLLAMA_CONTEXT_LENGTH');
+  });
+
+  test.for([
+    [0, 99],
+    [2, 12],
+  ])('is known by what Ollama renders: with %i messages dropped, the total is %i', async ([dropped, total]) => {
+    const replies = [`{"total":"${prose(3000)}"}`, '{"total":99}', GOOD];
+    const respond = ({ url, body }) => {
+      if (url === '/api/ps') return loaded;
+      if (!body._debug_render_only) return ollama(replies.shift(), tokensIn(body));
+      const kept = body.messages.slice(dropped).map(({ content }) => content);
+      return {
+        body: { ...chatBody({ role: '', content: '' }, null), _debug_info: { rendered_template: kept.join() } },
+      };
+    };
+    expect((await (await stubTask(respond, { repair: 'whole' })).run(`Total 12. ${prose(1600)}`)).total).toBe(total);
   });
 });
 

@@ -74,7 +74,7 @@ test('a tool that a self-hosted model never calls is given up, and the answer is
   const { run, requests } = await stubTask(() => ({ body }), { tool: 'submit' });
   expect(await run()).toMatchObject({ total: 12, rules: ['no_tool_call'] });
   expect(await run()).toMatchObject({ total: 12, rules: [] });
-  expect(requests.map((request) => 'tools' in request.body)).toEqual([true, false, false]);
+  expect(requests.flatMap(({ body }) => (body.messages ? 'tools' in body : []))).toEqual([true, false, false]);
 });
 
 describe('an answer in an unusual place', () => {

@@ -1,7 +1,7 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import { typicalTokens } from '../tokens.js';
 
-const SMALLEST_WINDOW = 256;
+export const SMALLEST_WINDOW = 256;
 /** Some servers give a made-up count. One up to this size, on no other evidence, is not taken for a cut. */
 const MAX_DOUBTED_COUNT = 1000;
 /** On shorter prompts the chat template outweighs the text, which says nothing of the tokenizer. */
@@ -15,6 +15,8 @@ interface Count {
   expected: number;
   isOllama: boolean;
   isConversation: boolean;
+  /** The size of the window, if the server has said. */
+  window: number | undefined;
 }
 
 /** Whether a number of tokens is of the kind that a context window is set to. */
@@ -24,7 +26,7 @@ export function isWindowSize(tokens: number): boolean {
 
 /**
  * Compares the input tokens that one model reports with what it was sent. Ollama, and some gateways, cut an input that
- * overflows the window and answer as if nothing had happened. Only the count shows it.
+ * overflows the window and answer as if nothing had happened. Where the server does not say, only the count shows it.
  */
 export class InputMeter {
   #estimated = 0;
@@ -37,14 +39,14 @@ export class InputMeter {
   }
 
   /** Whether the server read only a part of the call's input. Other counts go to improve `expected`. */
-  wasCut(call: LanguageModelV3CallOptions, reported: number, isOllama: boolean): boolean {
+  wasCut(call: LanguageModelV3CallOptions, reported: number, isOllama: boolean, window?: number): boolean {
     if (reported === 0) return false;
     const text = textIn(call);
     const estimate = typicalTokens(text);
     // Other servers add text of their own, which makes their earlier counts too high to go by.
     const expected = isOllama ? this.expected(estimate) : Math.min(estimate, this.expected(estimate));
     const isConversation = call.prompt.some(({ role }) => role === 'assistant');
-    const count = { text, reported, expected, isOllama, isConversation };
+    const count = { text, reported, expected, isOllama, isConversation, window };
     if (this.#cutToWindow(count) || this.#farTooLow(count)) return true;
 
     this.#largest = Math.max(this.#largest, reported);
@@ -57,8 +59,8 @@ export class InputMeter {
   }
 
   /** Ollama cuts a message down to the whole window or, in other versions, to half of it and two tokens. */
-  #cutToWindow({ text, reported, expected, isOllama }: Count): boolean {
-    if (isWindowSize(reported) && this.#largest <= reported)
+  #cutToWindow({ text, reported, expected, isOllama, window }: Count): boolean {
+    if ((window ? reported >= window : isWindowSize(reported)) && this.#largest <= reported)
       return isOllama ? Buffer.byteLength(text) > reported : expected > MISMATCH * reported;
     const isHalf = reported > SMALLEST_WINDOW && Number.isInteger(Math.log2(reported - 2));
     return isHalf && this.#largest <= 2 * reported && expected > MISMATCH * reported;
