@@ -182,6 +182,26 @@ describe('the encoding', () => {
     await expect(read(bytes)).rejects.toMatchObject(usageError(/"encoding" option/));
     expect(await read(bytes, { encoding })).toEqual([{ text }]);
   });
+
+  const amidEnglish = (text, encoding) =>
+    iconv.encode(`text\n${'The order came late\n'.repeat(30)}${text}\n`, encoding);
+
+  test.each([
+    ['windows-1250', 'Dziękuję za szybką dostawę', /Windows-1250 \("Dziękuję"\) or Windows-1252 \("Dziêkujê"\)/],
+    ['windows-1250', 'Děkuji za rychlé doručení zboží', /Windows-1250/],
+    ['windows-1254', 'Işık Yılmaz İstanbul', /Windows-1254/],
+    ['macintosh', 'Le client a été très déçu', /"encoding" option/],
+  ])('is asked for when it is %s amid English: %s', async (encoding, text, message) => {
+    await expect(read(amidEnglish(text, encoding))).rejects.toMatchObject(usageError(message));
+  });
+
+  test.each([
+    'Hélène',
+    'Jørgensen Muñoz Lefèvre Müller Conceição Forlì Guðmundsson',
+    'It’s “fine” – 10 m³ or 20m² at 5°C for £12½ nº 5 ±2 µg Acme® «d’été»',
+  ])('is Windows-1252 for %s', async (text) => {
+    expect((await read(amidEnglish(text, 'windows-1252'))).at(-1)).toEqual({ text });
+  });
 });
 
 test.each([

@@ -17,6 +17,8 @@ export interface TextFile {
 const READ_UNASKED = ['utf-8', 'utf-8-sig', 'utf-16', 'utf-16-le', 'utf-16-be', 'utf-32', 'windows-1252'];
 /** A detector tells these from Western text far better than from each other, so the user names them. */
 const ASKED_FOR = ['cp874', 'cp1251', 'cp1253', 'cp1255', 'cp1256', 'koi8-r', 'cp932', 'gb18030', 'cp949', 'big5'];
+/** A file in one of these reads as Windows-1252 with no error, and with the wrong accents. */
+const OTHER_LATIN = ['cp1250', 'iso-8859-2', 'cp1254', 'cp1257', 'mac-roman', 'cp850'];
 
 /** `given` is the encoding that the user has named, and `declared` one that the file itself names. */
 export async function openText(name: string, blocks: Blocks, given?: string, declared?: string): Promise<TextFile> {
@@ -82,12 +84,42 @@ async function encodingOf(sample: Buffer, name: string): Promise<string> {
   const { detect } = await import('jschardet');
   const encoding = detect(sample, { detectEncodings: [...READ_UNASKED, ...ASKED_FOR] }).encoding?.toLowerCase();
   // The decoder finds the byte order itself.
-  if (encoding && READ_UNASKED.includes(encoding)) return encoding.replace(/-(sig|le|be)$/, '');
-  if (isWestern(iconv.decode(sample, 'windows-1252'))) return 'windows-1252';
+  if (encoding?.startsWith('utf-')) return encoding.replace(/-(sig|le|be)$/, '');
+  if (encoding === 'windows-1252' || isWestern(iconv.decode(sample, 'windows-1252'))) {
+    await refuseOtherLatin(sample, name);
+    return 'windows-1252';
+  }
   throw new UsageError(
     encoding
       ? `${name} is neither UTF-8 nor Western European text, and may be ${encoding}. Save it as UTF-8, or name its encoding with the "encoding" option.`
       : `${name} is not text, or needs the "encoding" option. Give a table, JSON, a document or an image.`,
+  );
+}
+
+/** Only words with accents tell Latin code pages apart. Among plain ones the detector sees no difference. */
+async function refuseOtherLatin(sample: Buffer, name: string): Promise<void> {
+  const words = new Set(
+    sample.toString('latin1').match(/[a-z\x81-\x83\x86-\x90\x9a-\x9f\xa1-\xa8\xaa\xaf\xb1-\xba\xbc-\xff]{4,}/gi),
+  );
+  const accented = [...words].filter((word) => /[a-z]/i.test(word) && /[^a-z]/i.test(word));
+  if (accented.length === 0) return;
+  const bytes = Buffer.from(accented.join(' '), 'latin1');
+  const { detectAll } = await import('jschardet');
+  const readings = detectAll(bytes, { detectEncodings: ['windows-1252', ...OTHER_LATIN], minimumThreshold: 0 }).map(
+    ({ encoding, confidence }) => ({
+      encoding,
+      confidence,
+      words: iconv.decode(bytes, encoding ?? 'latin1').split(' '),
+    }),
+  );
+  const western = iconv.decode(bytes, 'windows-1252').split(' ');
+  const [best, asWestern] = [readings[0], readings.find(({ words }) => words.join() === western.join())];
+  // By chance, a few Western words can look over twice as much like another language's.
+  const lead = 1.5 + 1.5 / Math.sqrt(accented.length);
+  if (!best?.encoding || best.confidence <= lead * (asWestern?.confidence ?? 0)) return;
+  const at = best.words.findIndex((word, index) => word !== western[index]);
+  throw new UsageError(
+    `${name} is not UTF-8, and may be ${best.encoding} ("${best.words[at]}") or Windows-1252 ("${western[at]}"). Save it as UTF-8, or name its encoding with the "encoding" option.`,
   );
 }
 
