@@ -21,16 +21,18 @@ export function readAnswer(spec: FieldSpec, { question, answer }: Waiting, typed
   const unseen = (some: readonly Path[]): Path[] =>
     telling.filter(
       (path) =>
-        valueAt(typed, path) === undefined &&
-        valueAt(typed, path.slice(0, -1)) &&
-        some.some((part) => isWithin(path, part)),
+        isLeftOut(typed, path) && valueAt(typed, path.slice(0, -1)) && some.some((part) => isWithin(path, part)),
     );
   const withTyped = (base: Json, some: readonly Path[]): Json =>
     withParts(spec, withParts(spec, base, typed, widened(some)), answer, [
       ...unseen(widened(some)),
       ...confidencePath(spec),
     ]);
-  if (dispute) return { answer: withTyped(dispute.stored, blind) };
+  if (dispute) {
+    // The branch of a union that the checker found comes with the checker's own words.
+    const theirs = unseen(blind).filter((path) => widenedFor(spec, dispute.theirs, typed, [path]).includes(path));
+    return { answer: withParts(spec, withTyped(dispute.stored, blind), dispute.theirs, theirs) };
+  }
   const stored =
     paths === null
       ? withParts(spec, typed, answer, [...widened(blind), ...telling, ...confidencePath(spec)])
@@ -46,6 +48,12 @@ export function readAnswer(spec: FieldSpec, { question, answer }: Waiting, typed
   const differing = widened(blind.filter((part) => differences.some((path) => isWithin(path, part))));
   if (kind !== 'check' || differing.length === 0) return { answer: stored };
   return { answer: withTyped(stored, differing), dispute: { paths: differing, stored } };
+}
+
+/** As `withoutParts` leaves it. */
+function isLeftOut(answer: Json, path: Path): boolean {
+  const value = valueAt(answer, path);
+  return value === undefined || (value === null && typeof path.at(-1) === 'number');
 }
 
 /** Unless it is taken `whole`, a list is the value that says whether it is complete, and its entries are others. */
@@ -72,7 +80,8 @@ function keptFromSight(spec: FieldSpec, { values, waiting }: CertifiedRow): Path
   const later = values.filter(({ due, number }) => due === 'check' && !question.values.includes(number));
   // A list that is due stays in sight while its entries are asked about, and a candidate must be whole to be chosen.
   const isApart = (path: Path): boolean => !question.blind.some((part) => isWithin(part, path) || isWithin(path, part));
-  const paths = [...later.map(({ path }) => path), ...(question.telling ?? [])].filter(isApart);
+  const telling = question.telling?.filter((path) => question.dispute || isApart(path)) ?? [];
+  const paths = [...later.map(({ path }) => path).filter(isApart), ...telling];
   return [...(question.blind.length > 0 ? paths : []), ...confidencePath(spec)];
 }
 

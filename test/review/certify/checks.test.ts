@@ -133,15 +133,28 @@ describe('free text, which may spell a blind value out', () => {
     expect(await verify(out, proof)).toMatchObject({ holds: true });
   });
 
-  test('stays with an answer whose check finds another branch of a union', async () => {
-    const schema = z.discriminatedUnion(
-      'kind',
-      ['cash', 'card'].map((kind) => z.object({ kind: z.literal(kind), note: z.string() })),
-    );
-    const desk = await asked(0.01, { schema, answer: { kind: 'cash', note: answer.note } });
-    await desk.work(({ draft }) => ({ ...draft.value, kind: 'card' }));
-    expect((await resultOf(desk)).value).toEqual({ kind: 'card', note: answer.note });
-  });
+  test.each([0.01, { kind: 0.01 }])(
+    'is kept from a second look at two branches of a union, at %j',
+    async (maxError) => {
+      const schema = z.discriminatedUnion(
+        'kind',
+        ['cash', 'card'].map((kind) => z.object({ kind: z.literal(kind), note: z.string() })),
+      );
+      for (const [checked, chosen, value] of [
+        [{ kind: 'card' }, 'card', { kind: 'card', note: answer.note }],
+        [{ kind: 'card', note: 'By card' }, 'card', { kind: 'card', note: 'By card' }],
+        [{ kind: 'card', note: 'By card' }, 'cash', { kind: 'cash', note: answer.note }],
+      ]) {
+        const desk = await asked(maxError, { schema, answer: { kind: 'cash', note: answer.note } });
+        await desk.approve('r0', checked);
+        const secondLook = await desk.item('r0');
+        expect(secondLook.review.candidates).toEqual(expect.arrayContaining([{ kind: 'cash' }, { kind: 'card' }]));
+        expect(JSON.stringify(secondLook)).not.toContain('customer');
+        await desk.work(({ draft }) => ({ ...draft.value, kind: chosen }));
+        expect((await resultOf(desk)).value).toEqual(value);
+      }
+    },
+  );
 
   test('is withheld from the check of one field, even as a list of steps', async () => {
     const schema = receipt.extend({ steps: z.array(z.string()) });
