@@ -58,6 +58,10 @@ test('single values that disagree are an issue with both places, unless merge se
 
   const merge = (parts, { merged }) => ({ ...merged, buyer: parts.findLast(({ buyer }) => buyer).buyer });
   expect(await run(ordersTask(server, { merge }), row)).toEqual({ ...RIGHT, buyer: 'Bolt' });
+  const first = (parts, { merged }) => ({ ...merged, buyer: parts[0].buyer });
+  expect(await run(ordersTask(server, { merge: first }), row)).toEqual(RIGHT);
+  const ofOrders = (parts, { merged }) => ({ ...merged, orders: parts.flatMap(({ orders }) => orders) });
+  expect((await runFull(ordersTask(server, { merge: ofOrders }), row)).history[0].issues).toEqual(issues);
 });
 
 const TOO_LONG = {

@@ -1,9 +1,10 @@
-import { assertJson, canonicalJson, type Path, valueAt } from '../../core/json.js';
+import { assertJson, canonicalJson, isRecord, isWithin, type Path, valueAt } from '../../core/json.js';
 import { Shape } from '../../core/json-schema.js';
 import type { Judged, Part, Parts } from '../../core/reply.js';
 import { type Issue, retryVerdict, verdictOf } from '../../core/verdict.js';
 import { schemaOf, shortHash } from '../define.js';
 import type { AnyRow, ModelTask } from '../definition.js';
+import { watchingReads } from '../fields-read.js';
 import { rowForAnswering } from '../hidden-columns.js';
 import { type AttemptScope, checkAnswer, verdictOn } from '../judge.js';
 import { withPathsIn } from '../moved-entries.js';
@@ -65,7 +66,13 @@ async function merge(task: ModelTask, text: string, parts: Part[], { caller, inp
     merged: structuredClone(byDefault.answer) as AnyRow,
     places: answered.map(({ start, end }) => ({ start, end })),
   };
-  const answer = await caller.run(task, 'merge', (helpers) => own(answers, { ...given, ...helpers }));
+  const read: Path[] = [];
+  const watched: Record<number, AnyRow> = { ...answers };
+  const answer = await watchingReads(
+    watched,
+    ([part, ...path]) => (path.length > 0 || !isRecord(answers[Number(part)])) && read.push(path),
+    () => caller.run(task, 'merge', (helpers) => own(Object.values(watched), { ...given, ...helpers })),
+  );
   assertJson(answer, 'answer');
   const isKept = (path: Path): boolean =>
     canonicalJson(valueAt(answer, path)) === canonicalJson(valueAt(byDefault.answer, path));
@@ -74,7 +81,8 @@ async function merge(task: ModelTask, text: string, parts: Part[], { caller, inp
   return {
     answer: withoutBlanks(answer, shape),
     origins: withPathsIn(answer, byDefault.answer, origins),
-    conflicts: [],
+    // Code that neither looked at the parts' values nor changed the first of them has not chosen among them.
+    conflicts: byDefault.conflicts.filter(({ path }) => isKept(path) && !read.some((each) => isWithin(path, each))),
     rivals: unsettled,
   };
 }
