@@ -73,7 +73,7 @@ export class Tasks {
 
   /**
    * An edit alone does not change the rules of a job that is running. A recheck or a run after it does, though the
-   * task's version stays the same when only an imported file was edited.
+   * task's version stays the same after some edits, as to an imported class.
    */
   #refreshGiven({ savedAt, taskName }: Job): Promise<void> {
     const last = this.#refreshes.get(taskName);

@@ -11,6 +11,7 @@ import { distPath } from '../engine/package-root.js';
 import { compileTask } from './define.js';
 import type { Task } from './definition.js';
 import { findSources, importFresh, type Sources } from './sources.js';
+import { versionOf } from './version.js';
 
 /** A task, and the file that it came from, if any. */
 export interface LoadedTask {
@@ -28,7 +29,7 @@ const CODE = ['.ts', '.mts', '.cts', '.js', '.mjs', '.cjs'];
 export async function loadTask(ref: TaskRef): Promise<LoadedTask> {
   if (isLoaded(ref)) return ref;
   if (typeof ref !== 'string') {
-    compileTask(ref);
+    checkTask(ref);
     return { task: ref, path: null };
   }
   const path = resolve(ref);
@@ -44,13 +45,19 @@ export async function loadTask(ref: TaskRef): Promise<LoadedTask> {
       jiti?.esmResolve(specifier, { parentURL, try: true }),
     );
     const task = (jiti ? await importTask(jiti, path, sources) : await readJsonTask(path)) as Task;
-    compileTask(task);
+    checkTask(task);
     return { task, path, sources };
   } catch (error) {
     throw new UsageError(`Cannot load ${ref}. ${messageOf(error).replace(/\nRequire stack:.*/s, '')}`, {
       cause: error,
     });
   }
+}
+
+/** Its version is read from files, and so must be known before they are edited. */
+function checkTask(task: Task): void {
+  compileTask(task);
+  versionOf(task);
 }
 
 function isLoaded(ref: TaskRef): ref is LoadedTask {

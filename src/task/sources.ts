@@ -23,13 +23,17 @@ export async function findSources(
   const sources = new Map([[path, await stampOf(path)]]);
   for (const file of sources.keys()) {
     if (!/\.[cm]?[jt]sx?$/.test(file)) continue;
-    for (const [, specifier = ''] of (await readFile(file, 'utf8')).matchAll(LOCAL_IMPORT)) {
+    for (const specifier of localImportsIn(await readFile(file, 'utf8'))) {
       const url = resolveImport(specifier, pathToFileURL(file).href);
       if (!url?.startsWith('file:') || url.includes('/node_modules/')) continue;
       sources.set(fileURLToPath(url), await stampOf(fileURLToPath(url)));
     }
   }
   return sources;
+}
+
+export function localImportsIn(source: string): string[] {
+  return Array.from(source.matchAll(LOCAL_IMPORT), ([, specifier = '']) => specifier);
 }
 
 export async function haveChanged(sources: Sources): Promise<boolean> {

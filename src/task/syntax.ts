@@ -5,6 +5,7 @@ import { type AnyNode, type Options, parseExpressionAt } from 'acorn';
 /** A function's text comes without the module and the class around it. */
 const OUT_OF_CONTEXT: Options = {
   ecmaVersion: 'latest',
+  allowAwaitOutsideFunction: true,
   allowImportExportEverywhere: true,
   allowSuperOutsideMethod: true,
   checkPrivateFields: false,
@@ -12,6 +13,10 @@ const OUT_OF_CONTEXT: Options = {
 
 /** The object that stands for the module `dayjs`: `_dayjs` in Babel, `dayjs_1` in tsc, `import_dayjs` in esbuild. */
 const MODULE_OBJECT = /^(?:_([a-z]\w*?)\d*|(\w+)_1|import_(\w+?)\d*|__vi\w*_import_\d+__|exports)$/i;
+/** The commonest. Any other is looked for among the project's declarations, in vain. */
+const GLOBALS = new Set(
+  'undefined Array Boolean console Date Error JSON Map Math Number Object process Promise RegExp Set String'.split(' '),
+);
 const LAYOUT = new Set(['start', 'end', 'shorthand', 'directive']);
 
 /** What a function says, as plain data. Comments, types, layout and the format of modules are no part of it. */
@@ -26,15 +31,69 @@ export function syntaxOf(text: string): unknown {
 
 /** The names that a function uses, each with the properties that it reads from it: `['steps', 'read']` for `steps.read`. */
 export function referencesOf(text: string): string[][] {
-  const referencesIn = (part: unknown): string[][] => {
-    if (typeof part !== 'object' || part === null) return [];
-    const node = part as AnyNode;
-    const path = pathOf(node);
-    if (path) return [path];
-    const isName = (key: string): boolean => ['key', 'property'].includes(key) && 'computed' in node && !node.computed;
-    return Object.entries(node).flatMap(([key, child]) => (isName(key) ? [] : referencesIn(child)));
-  };
   return referencesIn(parse(text) ?? parse(`{${text}}`));
+}
+
+/** Those of them that it does not declare itself and that are no globals, as the author wrote them. */
+export function outerNamesIn(text: string): string[][] {
+  const tree = parse(text) ?? parse(`{${text}}`);
+  const variables = new Set<string>();
+  findVariables(tree, variables);
+  const own = new Set(declaredIn(tree));
+  return referencesIn(tree).flatMap(([first = '', ...rest]) => {
+    const module = rest.length > 0 && !variables.has(first) && MODULE_OBJECT.exec(first);
+    if (!module) return own.has(first) || GLOBALS.has(first) ? [] : [[first, ...rest]];
+    return [rest[0] === 'default' ? rest.with(0, defaultNameOf(module)) : rest];
+  });
+}
+
+/** The text of a part of a script, with `null` for each task in it. A task has a version of its own, without its settings. */
+export function withoutTasks(script: string, node: AnyNode): string {
+  const hasKey = (...keys: string[]): boolean =>
+    node.type === 'ObjectExpression' &&
+    node.properties.some((each) => each.type === 'Property' && keys.includes(pathOf(each.key)?.[0] ?? ''));
+  const callee = node.type === 'CallExpression' ? script.slice(node.callee.start, node.callee.end) : '';
+  if (/\bdefine(Task|Session)\)?$/.test(callee) || (hasKey('name') && hasKey('model', 'invoke'))) return 'null';
+  let [text, at] = ['', node.start];
+  for (const child of childrenOf(node).sort((a, b) => a.start - b.start)) {
+    // A shorthand's key and value are one piece of text.
+    if (child.start < at) continue;
+    text += script.slice(at, child.start) + withoutTasks(script, child);
+    at = child.end;
+  }
+  return text + script.slice(at, node.end);
+}
+
+function childrenOf(node: AnyNode): AnyNode[] {
+  return Object.values(node)
+    .flat()
+    .filter((child) => typeof child?.type === 'string');
+}
+
+function referencesIn(node: AnyNode | undefined): string[][] {
+  if (!node) return [];
+  const path = pathOf(node);
+  if (path) return [path];
+  const name = 'computed' in node && !node.computed && ('key' in node ? node.key : node.property);
+  return childrenOf(node).flatMap((child) => (child === name ? [] : referencesIn(child)));
+}
+
+/** The parameters and variables of a function, and of those within it. */
+function declaredIn(node: AnyNode | undefined): string[] {
+  if (!node) return [];
+  const namesIn = (pattern: AnyNode): string[] => {
+    if (pattern.type === 'Identifier') return [pattern.name];
+    if (pattern.type === 'AssignmentPattern') return namesIn(pattern.left);
+    return pattern.type === 'Property' ? namesIn(pattern.value) : childrenOf(pattern).flatMap(namesIn);
+  };
+  const { id, param, params = [] } = node as { id?: AnyNode; param?: AnyNode; params?: AnyNode[] };
+  const patterns = [id, param, ...params].flatMap((pattern) => pattern ?? []);
+  return [...patterns.flatMap(namesIn), ...childrenOf(node).flatMap(declaredIn)];
+}
+
+/** The author's name for a default import is lost, and is most often the module's. */
+function defaultNameOf(module: RegExpExecArray): string {
+  return module.slice(1).find(Boolean) ?? 'default';
 }
 
 function pathOf(node: AnyNode): string[] | undefined {
@@ -95,8 +154,7 @@ function nameOf(node: AnyNode, variables: ReadonlySet<string>): string | undefin
       if (computed || object.type !== 'Identifier' || property.type !== 'Identifier') return undefined;
       const module = variables.has(object.name) ? null : MODULE_OBJECT.exec(object.name);
       if (!module) return undefined;
-      // The author's name for a default import is lost, and is most often the module's.
-      return property.name === 'default' ? (module.slice(1).find(Boolean) ?? 'default') : property.name;
+      return property.name === 'default' ? defaultNameOf(module) : property.name;
     }
     default:
       return undefined;

@@ -7,6 +7,7 @@ import { confidenceFingerprint, usesLogprobs } from './confidence/options.js';
 import { compileTask, shortHash, sourceOf } from './define.js';
 import type { Session } from './definition.js';
 import { functionsWithAsk, isModelTask, isSession, type Task, TOOLING } from './definition.js';
+import { helpersOf } from './helpers.js';
 import type { Schema } from './schema-type.js';
 import { modelsOf, takesContext } from './settings.js';
 import { tasksNamedBy } from './steps.js';
@@ -109,7 +110,11 @@ function definitionOf(schema: Schema | undefined): unknown {
 }
 
 function withSyntax(part: unknown): unknown {
-  if (typeof part === 'function') return 'fingerprint' in part ? part.fingerprint : syntaxOf(String(part));
+  if (typeof part === 'function') {
+    if ('fingerprint' in part) return part.fingerprint;
+    const [syntax, helpers] = [syntaxOf(String(part)), helpersOf(part)];
+    return helpers.length > 0 ? [syntax, helpers] : syntax;
+  }
   if (Array.isArray(part)) return part.map(withSyntax);
   if (!isRecord(part) || part instanceof Date) return part;
   return Object.fromEntries(Object.entries(part).map(([key, each]) => [key, withSyntax(each)]));

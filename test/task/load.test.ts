@@ -35,6 +35,6 @@ test.each([
 
   const tasks = [await loadWith('a', 1), await loadWith('a', 22), await loadWith('bb', 333)];
   expect(tasks.map(({ name, invoke }) => `${name} ${invoke()}`)).toEqual(['a 1', 'a 22', 'bb 333']);
-  expect(versionOf(tasks[1])).toBe(versionOf(tasks[0]));
+  expect(versionOf(tasks[1])).not.toBe(versionOf(tasks[0]));
   expect(register).not.toHaveBeenCalled();
 });

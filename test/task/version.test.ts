@@ -79,6 +79,41 @@ test("a pipeline's version follows a step in another file, however that is loade
   expect(await versionIn('transpiled.ts')).not.toBe(version);
 });
 
+test('a version follows the helpers and constants that are used, however they are loaded', async () => {
+  const written = {
+    'limits.mjs': 'export const BASE = 5; export const LIMIT = 2 * BASE; export const UNUSED = 1;',
+    'rules.mjs': `import { LIMIT } from './limits.mjs';
+      const NOW = Date.now() + Math.random(), HERE = import.meta.url, total = 3;
+      const judge = { name: 'judge', model: 'simulated', prompt: '{{a}}', schema: {} };
+      export function isSmall({ total }) { return NOW && HERE && judge && total < LIMIT; }`,
+    task: `import { isSmall } from './rules.mjs';
+      const HEAD = 'Read';
+      export default { name: 't', model: 'simulated', schema: {}, prompt: (row) => HEAD + row.text,
+        validators: { small(value) { isSmall(value); } } };`,
+  };
+  const taskWith = async (name, from = '', to = '') => {
+    const dir = scratch();
+    for (const [file, text] of Object.entries(written))
+      writeFileSync(join(dir, file === 'task' ? name : file), text.replace(from, to));
+    return (await loadTask(join(dir, name))).task;
+  };
+  const version = versionOf(await taskWith('task.ts'));
+  for (const [changed, ...edit] of [
+    [[]],
+    [['asks'], "'Read'", "'Study'"],
+    [['judges'], 'BASE = 5', 'BASE = 6'],
+    [['judges'], 'total < LIMIT', 'total <= LIMIT'],
+    [[], /UNUSED = 1|total = 3/, '$&0'],
+    [[], "'judge', model: 'simulated'", "'judge', model: 'openai/x'"],
+  ])
+    expect(changesSince(await taskWith('task.mjs', ...edit), version), String(edit)).toEqual(changed);
+});
+
+test("a version follows the function in a schema's superRefine", () => {
+  const refined = (check) => versionOf({ ...base, schema: base.schema.superRefine(check) });
+  expect(refined(({ a }) => a === 'x')).not.toBe(refined(({ a }) => a === 'y'));
+});
+
 test("a session's version follows its instructions and its tools", () => {
   const chat = (more) =>
     defineSession({ name: 'chat', model: 'simulated', tools: { pay: { execute: () => 1 } }, ...more });
