@@ -155,6 +155,19 @@ test('a prompt in any language is known from the glossary', async () => {
   expect(await textOf('a.docx', docx)).toBe('Ada');
 });
 
+test('a small picture is unread where it follows some text', async () => {
+  const picture = paragraph(
+    '<w:r><wp:inline><wp:extent cx="3800000" cy="400000"/><a:blip r:embed="p"/></wp:inline></w:r>',
+  );
+  const parts = {
+    'word/_rels/document.xml.rels': '<Relationships><Relationship Id="p" Target="media/p.png"/></Relationships>',
+    'word/media/p.png': Buffer.from('\x89PNG\r\np', 'latin1'),
+  };
+  const unreadIn = async (body) => (await read('a.docx', await docxOf(body, parts))).unread;
+  expect(await unreadIn(paragraph('The total is:') + picture)).toMatchObject([{ what: 'the picture p.png' }]);
+  expect(await unreadIn(picture + paragraph('The total is 5.'))).toEqual([]);
+});
+
 test('a large picture that is only linked is unread', async () => {
   const picture = '<w:r><wp:inline><wp:extent cx="5000000" cy="7000000"/><a:blip r:link="p"/></wp:inline></w:r>';
   const links = '<Relationships><Relationship Id="p" Target="https://example.com/7.png"/></Relationships>';

@@ -88,6 +88,22 @@ test('a photo and a scan are unread, and the logo in a signature is not', async 
   expect(enclosed.map(({ file }) => file)).toEqual(unread.map(({ file }) => file));
 });
 
+test('a small picture amid the text is unread, and one above or below the letter is not', async () => {
+  const ids = ['head', 'clipping', 'smiley', 'banner'];
+  const [head, clipping, smiley, banner] = ids.map((id) => `<img src="cid:${id}">`);
+  const { unread } = await read(
+    'a.eml',
+    emailOf([
+      [HTML, `${head}<p>The total is:</p>${clipping}${smiley}<p>Kind regards,</p>${banner}`],
+      ...ids.map((id) => [
+        `Content-Type: image/png\nContent-ID: <${id}>\nContent-Disposition: inline; filename=${id}.png`,
+        pngOf(id === 'smiley' ? 20 : 400, 40),
+      ]),
+    ]),
+  );
+  expect(unread.map(({ what }) => what)).toEqual(['the attachment clipping.png']);
+});
+
 test("a header that is not encoded is read in the body's character set", async () => {
   const email = 'Subject: \xf3\xde\xa3\xd4\nContent-Type: text/plain; charset=koi8-r\n\n480';
   expect((await read('a.eml', Buffer.from(email, 'latin1'))).text).toBe('Subject: Счёт\n\n480');

@@ -112,6 +112,12 @@ test('a small picture with only a stamp beside it is unread, and a logo on a let
   ).toMatchObject([{ page: 1 }]);
 });
 
+test('a picture of a sixth of the page is unread, even beside a letter', async () => {
+  const picture = 'q 400 0 0 200 50 300 cm BI /W 2/H 1/BPC 8/CS/G ID Ax EI Q ';
+  const letter = textAt(50, 600, 'We thank you for your order, whose prices are in the table above.');
+  expect((await read('a.pdf', drawnPdf(picture + letter))).unread).toMatchObject([{ page: 1 }]);
+});
+
 test('a low raised figure is noticed in any font', async () => {
   const pdf = drawnPdf(textAt(50, 100, 'Fee 500') + textAt(100.4, 97, '1', 7) + textAt(50, 200, 'Fee 5001'));
   expect(await textOf('a.pdf', pdf.replace('Helvetica', 'Courier  '))).toBe('Fee 500^1\n\nFee 5001\f');
@@ -136,10 +142,12 @@ test('the box of a word that is set sideways is where the page shows it', async 
   ]);
 });
 
-test('a low raised figure is noticed in a long document, by its note', async () => {
+test('a low raised figure is noticed in a long document, by its note or by the form of an amount', async () => {
   const prose = Array.from({ length: 55 }, (_, at) => textAt(50, 20 + 14 * at, 'and so on')).join('');
   const noted = textAt(50, 100, 'Revenue 500') + textAt(121.4, 97, '1', 7) + textAt(50, 700, '1 Unaudited', 8);
-  expect(await textOf('a.pdf', drawnPdf(prose, prose, noted))).toContain('Revenue 500^1');
+  const amount = textAt(50, 100, 'Revenue 1,500') + textAt(131.4, 97, '2', 7) + textAt(50, 200, 'Costs $7001');
+  const text = await textOf('a.pdf', drawnPdf(prose, prose, noted, amount));
+  for (const line of ['Revenue 500^1', 'Revenue 1,500^2', 'Costs $7001']) expect(text).toContain(line);
 });
 
 test('a scan whose layer of text is nonsense is unread, and one with a sound layer is not', async () => {

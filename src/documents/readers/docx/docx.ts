@@ -3,7 +3,7 @@ import { MAX_ROW_SIZE } from '../../../files/read/record.js';
 import { child, children, descendants, isOn, parseXml, settingOf, type Xml } from '../../../files/read/xml.js';
 import { refuseAsRow, unzip } from '../../../files/read/zip.js';
 import * as mark from '../markup.js';
-import { linkedAmong, mayHoldText, type Shown } from '../pictures.js';
+import { linkedAmong, mayHoldText, Place, type Shown } from '../pictures.js';
 import type { Container, Enclosure } from '../reading.js';
 import { plainText, Story, type Surroundings } from './story.js';
 import { Numbering, Styles } from './styles.js';
@@ -22,6 +22,7 @@ class WordDocument {
   readonly #notes: Xml[] = [];
   readonly #enclosures = new Map<string, Enclosure>();
   readonly #linked = new Map<string, Shown>();
+  readonly #place = new Place();
 
   constructor(private readonly parts: Map<string, Buffer>) {
     this.#styles = new Styles(this.#xml('word/styles.xml'));
@@ -40,6 +41,7 @@ class WordDocument {
     const [blocks, sections]: [string[], Xml[]] = [[], []];
     parseXml(this.parts.get(main), (block) => {
       blocks.push(story.text(block));
+      this.#place.pass(blocks.at(-1) as string);
       const section = block.name === 'sectPr' ? block : child(block, 'pPr', 'sectPr');
       if (section) sections.push(section);
     });
@@ -99,7 +101,8 @@ class WordDocument {
         if (name === 'relIds') return drawnText(parseXml(bytes));
         if (name === 'altChunk' || name === 'OLEObject') this.#enclose('attachment', target);
         // A large picture in a page's margin is its letterhead or its watermark.
-        else if (!isInMargin && mayHoldText(bytes, shownIn(frame))) this.#enclose('picture', target);
+        else if (!isInMargin && mayHoldText(bytes, { ...shownIn(frame), ...this.#place.now }))
+          this.#enclose('picture', target);
         return '';
       },
     };

@@ -3,7 +3,7 @@ import { UsageError } from '../../../core/errors.js';
 import { count } from '../../../core/text.js';
 import * as mark from '../markup.js';
 import { numeral } from '../numerals.js';
-import { linkedAmong, mayHoldText, type Shown } from '../pictures.js';
+import { linkedAmong, mayHoldText, Place, type Shown } from '../pictures.js';
 import type { Container, Enclosure } from '../reading.js';
 import { inSymbolFont } from '../symbols.js';
 import { chosenText, inputText } from './controls.js';
@@ -20,9 +20,6 @@ const LINES = tags(
   'div article aside section header footer main nav form fieldset legend center caption dt dd figure figcaption address details summary dialog text mtr',
 );
 const SET_APART = tags('button label mtd tspan');
-/** The line with which a letter ends. */
-const SIGN_OFF =
-  /^\s*(--|(\w+ )?(regards|thanks|wishes|sincerely)|thank you|best|cheers|cordialement|saludos|(\w+ ){1,2}gr(ü|ue)(ß|ss)en?)\s*([,.!].{0,40})?$/is;
 const MAX_ELEMENTS = 1_000_000;
 /** Each of these goes over the text within it again. Nested deeply around much text, they would take minutes. */
 const REWORKING = /^(table|li|h[1-6]|s|del|strike)$/;
@@ -45,7 +42,7 @@ class Page {
   readonly #elements: Dom.Element[] = [];
   #isLayered: boolean | undefined;
   #reworked = 0;
-  #hasSignedOff = false;
+  readonly #place = new Place();
 
   read(html: string): string {
     let [depth, elements] = [0, 0];
@@ -85,8 +82,9 @@ class Page {
     for (const node of childNodes) {
       if ('tagName' in node) text += this.#element(node, inherited) + between;
       else if ('value' in node) {
-        this.#hasSignedOff ||= node.value.length < 80 && SIGN_OFF.test(node.value);
-        text += this.#shownText(node.value, inherited) + between;
+        const shown = this.#shownText(node.value, inherited);
+        this.#place.pass(shown);
+        text += shown + between;
       }
     }
     return text;
@@ -205,7 +203,7 @@ class Page {
       Number(style[side]?.replace(/px$/, '')) || Number(attributes[side]?.replace(/px$/, ''));
     const [, type, data] = /^data:image\/(png|jpe?g|gif|webp|tiff);base64,(.*)/is.exec(src) ?? [];
     const label = `${alt} ${attributes.class ?? ''} ${attributes.id ?? ''}`;
-    const shown = { label, width: pixels('width'), height: pixels('height'), isInSignature: this.#hasSignedOff };
+    const shown = { label, width: pixels('width'), height: pixels('height'), ...this.#place.now };
     const bytes = data && Buffer.from(data, 'base64');
     if (!bytes) this.images.set(src, shown);
     else if (mayHoldText(bytes, shown))

@@ -16,8 +16,10 @@ const INK = 100;
 /** As a share of the page: where notes stand. */
 const FOOT = 0.5;
 const NUMBER = /^((?:[A-Z]{3})?[\p{Sc}(−-]{0,2}[\d.,]{0,18}\d\d)([.,]?)$/u;
+/** An amount that has more digits at its end than amounts have: `1,2001`, `12.501` after a currency, or `$5001`. */
+const OVERLONG = /\d,\d{4,5}[.,]?$|\d,\d{3}\.\d{3,4}[.,]?$|\p{Sc}(\d+\.\d{3,4}|\d{4,})[.,]?$/u;
 
-/** Whether a number may end in such a figure. In a long document, its note must be at the foot of the page. */
+/** Whether a number may end in such a figure. In a long document, it must be overlong or have a note at the page's foot. */
 export function mayHaveLowFigure(page: ParsedPage, isShort: boolean): boolean {
   const isFigure = figureTest(page, isShort);
   if (!isFigure) return false;
@@ -31,11 +33,13 @@ function figureTest(page: ParsedPage, isShort: boolean): ((word: string, item: T
   const hasWordsAfter = (figure: TextItem): boolean =>
     foot.some((item) => /^\p{Lu}/u.test(item.text) && covers({ ...figure, width: 4 * figure.height }, item));
   const notes = foot.filter((item) => /^\d ?\p{L}/u.test(item.text) || (/^\d$/.test(item.text) && hasWordsAfter(item)));
-  if (!isShort && notes.length === 0) return undefined;
+  const hasOverlong = ({ text }: TextItem): boolean =>
+    /\d{3}/.test(text) && text.split(' ').some((word) => OVERLONG.test(word));
+  if (!isShort && notes.length === 0 && !page.textItems.some(hasOverlong)) return undefined;
   return (word, { height }) => {
     const figure = NUMBER.exec(word)?.[1]?.at(-1);
     const hasNote = notes.some((note) => note.text[0] === figure && note.height < height - TOLERANCE);
-    return figure !== undefined && (isShort || hasNote);
+    return figure !== undefined && (isShort || hasNote || OVERLONG.test(word));
   };
 }
 

@@ -9,7 +9,7 @@ import { filledInPieces, isInside, printedPieces } from './pieces.js';
 /** In characters outside the margins. */
 const [STAMP, PARAGRAPH, SEVERAL_PARAGRAPHS] = [40, 200, 600];
 /** As shares of the page. */
-const [MARGIN, SMALL_PICTURE, LARGE_PICTURE] = [0.1, 0.05, 0.25];
+const [MARGIN, SMALL_PICTURE, LARGE_PICTURE] = [0.1, 0.05, 0.125];
 /** In square points, for letters that are drawn as shapes. */
 const MIN_OUTLINES = 400;
 /** Enough letters to judge a font by, and the share of vowels that a language has among them. */
