@@ -128,6 +128,8 @@ export async function item(input: NewItem | ItemInput): Promise<ItemResult> {
       await CancellationScope.nonCancellable(async () => {
         const [{ owned, revision }] = await sync();
         const outcome = owned && (await activities['amends.close'](address, revision, 'cancelled'));
+        // A session's next turn begins with the state that this one leaves.
+        await rounds.toolsEnded();
         // A run stays cancelled, but the next one is not.
         if (outcome === 'refused') await continueAsNew<typeof item>(address);
         await sync();

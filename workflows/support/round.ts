@@ -1,3 +1,4 @@
+import { CancellationScope } from '@temporalio/workflow';
 import type { Policy } from '../../src/core/policy.js';
 import type { AttemptRef, InvokeRequest, Scope, Settlement } from '../../src/protocol/activities.js';
 import { runRound } from '../../src/protocol/round.js';
@@ -9,6 +10,8 @@ import { grouped } from './grouped.js';
 export interface Rounds {
   run(open: OpenItem, policy: Policy): Promise<Settlement | null>;
   settle(settlement: Settlement): Promise<unknown>;
+  /** Resolves once no tool is running. One that has begun outlives a cancellation, and still changes the state. */
+  toolsEnded(): Promise<unknown>;
 }
 
 /** The one loop with activities as its effects, shared by all the items of a workflow. */
@@ -19,11 +22,22 @@ export function durableRounds(scope: Scope, tracker = new ActivityTracker()): Ro
   const validate = grouped((attempts: AttemptRef[]) =>
     tracker.start(() => activities['amends.validate'](scope, attempts)),
   );
-  const runTool = grouped((steps: AttemptRef[]) => tracker.start(() => activities['amends.runTool'](scope, steps)));
+  let lastTool: Promise<unknown> | undefined;
+  const runTool = grouped((steps: AttemptRef[]) => {
+    const running = CancellationScope.nonCancellable(() =>
+      tracker.start(() => activities['amends.runTool'](scope, steps)),
+    );
+    lastTool = running;
+    return Promise.race([running, CancellationScope.current().cancelRequested]);
+  });
   const settle = grouped(async (settlements: Settlement[]) => {
     await tracker.start(() => activities['amends.settle'](scope, settlements));
     return settlements.map(() => true);
   });
 
-  return { run: (open, policy) => runRound(open, policy, { invoke, validate, runTool }), settle };
+  return {
+    run: (open, policy) => runRound(open, policy, { invoke, validate, runTool }),
+    settle,
+    toolsEnded: () => Promise.allSettled([lastTool]),
+  };
 }

@@ -4,10 +4,12 @@ import { z } from 'zod';
 import { defineSession, defineTool, NeedsReview, RetryableFailure, run, TerminalFailure } from '../../../src/index.js';
 import { start } from '../../../worker/index.js';
 import { until } from '../../support/cli.js';
+import { gate } from '../chaos/support.js';
 import { byTurn, calls, sharedWorker, toolResults } from './support.js';
 
 const plans = {};
 const ran = [];
+const slow = gate();
 const BIG = 'é'.repeat(1_100_000);
 
 const tools = {
@@ -16,7 +18,7 @@ const tools = {
     async execute({ item }, { state, sessionId, idempotencyKey }) {
       ran.push({ sessionId, idempotencyKey });
       const before = state.items;
-      await tick();
+      await (item === 'slow' ? slow.opened : tick());
       state.items = [...before, item];
       if (item === 'stone') throw new RetryableFailure('A stone is no food.', { feedback: 'Add food too.' });
       if (item === 'poison') throw new TerminalFailure('No poison.');
@@ -268,6 +270,21 @@ describe('a held call', () => {
     expect((await send('cancel', [calls(pay(500))], waiting)).status).toBe('cancelled');
     expect(await send('cancel', [])).toMatchObject({ status: 'completed', state: { items: [] } });
   });
+});
+
+test('the turn after a cancelled one waits for the tool that was running, and has its change to the state', async () => {
+  const cancelled = send('late', [calls(add('slow'), add('never'))]);
+  await until(() => ran.some(({ sessionId }) => sessionId === 'late'));
+  const turn = (await shared.client.temporal()).workflow.getHandle(
+    (await shared.client.show('shop', 'late:1')).workflowId,
+  );
+  await turn.cancel();
+  expect((await cancelled).status).toBe('cancelled');
+  const next = send('late', [calls(add('next'))], { wait: true });
+  await turn.query('conversation');
+  expect((await turn.describe()).raw.pendingActivities).toMatchObject([{ activityType: { name: 'amends.runTool' } }]);
+  slow.open();
+  expect((await next).state.items).toEqual(['slow', 'next']);
 });
 
 test('a budget pauses a turn before its call, a resume finishes it, and a purge forgets it', async () => {
