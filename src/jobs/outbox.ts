@@ -1,8 +1,8 @@
 import type { Client as TemporalClient } from '@temporalio/client';
 import { slicesOf } from '../core/lists.js';
 import { attemptsByItem } from '../ledger/calls/attempts.js';
-import { attachWorkflow, runningAlone } from '../ledger/items/item-workflows.js';
-import { findItems, type Item } from '../ledger/items/items.js';
+import { attachWorkflow, overdueAlone, runningAlone } from '../ledger/items/item-workflows.js';
+import { findItems, type Item, type Revision } from '../ledger/items/items.js';
 import type { Job } from '../ledger/jobs/jobs.js';
 import { markSent, post, putOff, unsent } from '../ledger/jobs/outbox.js';
 import { countWaiting, deadlineOf } from '../ledger/reviews/waiting.js';
@@ -28,11 +28,14 @@ export async function deliver(services: Services, job: Job): Promise<boolean> {
   return more;
 }
 
-/** Follows a change to many items, or the end of a pause: the workflows concerned read the ledger again. */
+/** Has the workflows of items with something to do read the ledger again, and starts any that were lost. */
 export async function wakeWorkflows(services: Services, job: Job): Promise<void> {
   const { ledger } = services;
-  if ((await runningAlone(ledger.read, job.key, 1)).length > 0)
-    await ledger.write(async (db) => post(db, 'workflow', await runningAlone(db, job.key)));
+  const due = async (db: Db, limit?: number): Promise<Revision[]> => [
+    ...(await runningAlone(db, job.key, limit)),
+    ...(await overdueAlone(db, job)),
+  ];
+  if ((await due(ledger.read, 1)).length > 0) await ledger.write(async (db) => post(db, 'workflow', await due(db)));
   await deliver(services, job);
 }
 

@@ -31,6 +31,17 @@ export function runningAlone(db: Db, jobKey: string, limit?: number): Promise<Re
   return (limit === undefined ? query : query.limit(limit)).execute();
 }
 
+/** The items whose own workflows should have ended their wait for review by now. */
+export async function overdueAlone(db: Db, { key, spec }: Job): Promise<Revision[]> {
+  if (spec.review.deadlineMs === null) return [];
+  return withWorkflow(db, key)
+    .where('status', '=', 'in_review')
+    .where('review_reason', '!=', 'certificate')
+    .where('updated_at', '<=', Date.now() - spec.review.deadlineMs)
+    .select(['job', 'seq', 'revision'])
+    .execute();
+}
+
 function withWorkflow(db: Db, jobKey: string): Items {
   // SQLite uses a partial index only if a query repeats its condition literally.
   return db.selectFrom('items').where('job', '=', jobKey).where(sql<boolean>`has_workflow = 1`);

@@ -180,6 +180,14 @@ describe('policy', () => {
     expect(result).toMatchObject({ ...expected, issues: [{ rule: 'isPrinted' }, { rule: 'review_deadline' }] });
   });
 
+  test('a deadline holds for an item whose workflow is gone', async () => {
+    const { job, server, show } = await waiting(1, { review: { deadline: '1h' } });
+    await (await handles(job, 'r1')).item.terminate();
+    await shared.submit(totalsTask(server, { maxAttempts: 1, review: { deadline: 1 } }), rows(1), { job });
+    await until(async () => (await shared.client.progress(job)).counts.failed === 1);
+    expect((await show('r1')).issues.at(-1).rule).toBe('review_deadline');
+  });
+
   test('a share of accepted items is audited, which gives an error rate', async () => {
     const { job, review } = await waiting(40, { review: { audit: 0.2 } }, right);
     const drawn = await review.list(job);
