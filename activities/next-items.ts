@@ -7,6 +7,8 @@ import type { Activity } from './support/activity.js';
 export const MAX_CALLS_A_LANE = 250;
 /** More items are open than calls in flight, so that a call is ready while other items are being judged. */
 const ITEMS_A_CALL = 4;
+/** Where replies come faster than a trip through Temporal, this much work is open, so that each activity carries a full group. */
+const OPEN_SECONDS = 2;
 const MIN_WINDOW = 8;
 /**
  * The bytes of rows that a job keeps open: `spare` to have calls ready, and `most` to fill its concurrency. Each open
@@ -22,7 +24,8 @@ export async function nextItems(
   const job = await runtime.job(scope);
   if (!job) return null;
   const calls = Math.min(job.spec.concurrency / share.lanes, MAX_CALLS_A_LANE);
-  const window = Math.max(MIN_WINDOW, Math.ceil(calls * ITEMS_A_CALL));
+  const forPace = Math.min((runtime.repliesASecond(job) * OPEN_SECONDS) / share.lanes, MAX_CALLS_A_LANE * ITEMS_A_CALL);
+  const window = Math.ceil(Math.max(MIN_WINDOW, calls * ITEMS_A_CALL, forPace));
   const { read } = runtime.ledger;
   const pass = passOf(scope);
   const items = isPaused(job, pass) ? [] : await itemsForLane(read, job, { ...share, pass, limit: window * 4 });

@@ -72,6 +72,12 @@ export class Runtime {
     return gate;
   }
 
+  /** The pace of the job's calls in this worker so far. */
+  repliesASecond({ key }: Job): number {
+    const gate = this.#gates.get(key)?.gate;
+    return gate ? gate.repliesRecorded / Math.max(1, (performance.now() - gate.openedAt) / 1000) : 0;
+  }
+
   /** Begins no more calls, and resolves when those in flight are recorded. */
   async drain(): Promise<void> {
     for (const { gate } of this.#gates.values()) gate.close();

@@ -13,6 +13,8 @@ import type { CallScope, JobCalls } from './scope.js';
 /** A gate whose calls are claimed and recorded in the ledger, under one job's pause and budget. */
 export class LedgerGate extends Gate implements JobCalls {
   readonly #lines = new LineQueue(this);
+  /** By `performance.now()`. */
+  readonly openedAt = performance.now();
   repliesRecorded = 0;
   readonly #waits: Record<WorkKind, AbortController> = {
     bulk: new AbortController(),

@@ -47,6 +47,8 @@ export interface ReplySummary {
 /** A verdict as a workflow holds it, with long texts and lists cut short. */
 export interface VerdictSummary extends Verdict {
   fingerprint?: string;
+  /** The round's ending was stored with it. */
+  settled?: true;
 }
 
 export type AttemptSummary = Attempt<ReplySummary, VerdictSummary>;

@@ -21,8 +21,8 @@ export interface RoundSteps {
 }
 
 /**
- * Takes an item through the loop, keeping `open.history` up to date. Null means that it was stopped and is
- * still pending. Attempts that the history lacks but the ledger has are gone through again at no cost.
+ * Takes an item through the loop, keeping `open.history` up to date. Null means that there is nothing to settle: it
+ * was stopped and is still pending, or is settled already. Attempts that the history lacks but the ledger has are gone through again at no cost.
  */
 export async function runRound(
   open: OpenItem,
@@ -51,6 +51,7 @@ export async function runRound(
         open.history = state.history;
       },
     });
+    if (last.verdict.settled) return null;
     return { ...open.item, attempt: last.number, ending: endingOf(last.verdict, policy) };
   } catch (error) {
     if (error instanceof NotNow) return null;

@@ -138,7 +138,7 @@ export async function saveJudgements(db: Db, judgings: readonly Judging[]): Prom
     judgement: encode(each.judgement),
     task_version: each.version,
   }));
-  await db
+  const { numUpdatedRows } = await db
     .updateTable('calls')
     .from(given(db, 'calls', rows))
     .set((eb) => ({ judgement: eb.ref('given.judgement'), task_version: eb.ref('given.task_version') }))
@@ -146,7 +146,8 @@ export async function saveJudgements(db: Db, judgings: readonly Judging[]): Prom
     .where('calls.seq', 'in', seqs)
     .where(sql<boolean>`calls.seq = given.seq and calls.key = given.key`)
     .whereRef('calls.task_version', 'is distinct from', 'given.task_version')
-    .execute();
+    .executeTakeFirstOrThrow();
+  if (Number(numUpdatedRows) === judgings.length) return judgings.map(({ judgement }) => judgement);
   const query = db.selectFrom('calls').select(['seq', 'key', 'judgement']).where('job', '=', job);
   const stored = await query.where('seq', 'in', seqs).where('purpose', '=', 'attempt').execute();
   const standing = new Map(stored.map((call) => [nameOf(call), call.judgement]));

@@ -3,6 +3,7 @@ import type { SentPrompt } from '../../core/conversation.js';
 import { NO_COST, withReply } from '../../core/cost.js';
 import { isEndedBy } from '../../core/outage.js';
 import { costOf, finishOf, isReusable, type Purpose, type Reply } from '../../core/reply.js';
+import { insertMany } from '../database/given.js';
 import { decode, encode } from '../encoding.js';
 import type { Db, Tables } from '../tables.js';
 import { type CallKey, endClaims, nameOf, recordedAmong } from './claims.js';
@@ -108,7 +109,7 @@ export async function recordReplies(db: Db, recordings: readonly Recording[]): P
     return first;
   });
 
-  if (rows.length > 0) await db.insertInto('calls').values(rows).execute();
+  if (rows.length > 0) await insertMany(db, 'calls', rows);
   await savePrompts(
     db,
     recordings.filter((_, at) => firsts[at]),

@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import { sumBy } from '../../core/lists.js';
 import { afterLoss, isPartOfOutage, type Loss, lossOf, type Outage, writeOffUsd } from '../../core/outage.js';
 import { runStartOf } from '../../core/settings.js';
+import { insertMany } from '../database/given.js';
 import { decode } from '../encoding.js';
 import type { Db, ItemKey, Tables } from '../tables.js';
 
@@ -58,7 +59,7 @@ export async function revisionsAmong(db: Db, job: string, seqs: readonly number[
 }
 
 export async function addClaims(db: Db, claims: readonly Tables['claims'][]): Promise<void> {
-  if (claims.length > 0) await db.insertInto('claims').values(claims).execute();
+  if (claims.length > 0) await insertMany(db, 'claims', claims);
 }
 
 /** Ends those of a job's claims that still stand, and gives what each had reserved, by its ticket. */

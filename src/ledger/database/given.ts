@@ -34,11 +34,11 @@ export async function insertMany<Table extends keyof Tables>(
   db: Db,
   table: Table,
   rows: readonly Partial<Insertable<Tables[Table]>>[],
-  shared: Partial<Insertable<Tables[Table]>>,
+  shared: Partial<Insertable<Tables[Table]>> = {},
 ): Promise<void> {
   const columns = Object.keys({ ...rows[0], ...shared }).map((column) => sql.id(column));
   await sql`insert into ${sql.table(table)} (${sql.join(columns)})
-    select *, ${sql.join(Object.values(shared))} from ${given(db, table, rows)}
+    select ${sql.join([sql`*`, ...Object.values(shared)])} from ${given(db, table, rows)}
     where ${columns[0]} is not null`.execute(db);
 }
 
