@@ -5,6 +5,7 @@ import { MAX_TIMER_MS, onAbort, unlessAborted } from '../../resilience/wait.js';
 import { faultOf } from '../faults/kinds.js';
 import type { Connection } from './connection.js';
 import { MAX_REPLY_BYTES, readBody, type Send } from './http.js';
+import { responseOf } from './response.js';
 
 export interface ExchangeOptions {
   timeoutMs: number;
@@ -15,7 +16,6 @@ export interface ExchangeOptions {
 
 /** A reply is not streamed, so once it has begun the rest is ready. Blanks before it only keep the connection open. */
 const MAX_BODY_MS = 30_000;
-const BODILESS_STATUSES = new Set([204, 205, 304]);
 const SPACE = 0x20;
 const SIZE_LIMIT = `it passed the limit of ${MAX_REPLY_BYTES / 1e6} MB`;
 
@@ -71,11 +71,7 @@ export async function withinLimits<Sdk extends object, Result>(
       const succeeded = response.status < 300;
       if (succeeded && !whole) throw faultOf('reply_too_large', SIZE_LIMIT, { maybeBilled: true });
       const readable = succeeded && String(url).includes('/chat/completions') ? standardBody(text) : text;
-      return new Response(BODILESS_STATUSES.has(response.status) ? null : streamOf(readable), {
-        // Some gateways invent statuses above 599, which a Response cannot hold.
-        status: Math.min(response.status, 599),
-        headers: [...response.headers],
-      });
+      return responseOf(response.status, response.headers, readable);
     };
 
   const stopListening = onAbort(signal, () => controller.abort(signal?.reason));
@@ -87,16 +83,6 @@ export async function withinLimits<Sdk extends object, Result>(
     clearTimeout(deadline);
     stopListening();
   }
-}
-
-/** The stream that a `Response` would make of the text costs twice as much to make and to read. */
-function streamOf(text: string): ReadableStream<Uint8Array> {
-  return new ReadableStream({
-    start(controller) {
-      controller.enqueue(Buffer.from(text));
-      controller.close();
-    },
-  });
 }
 
 /**
@@ -141,9 +127,14 @@ function standardBody(text: string): string {
   }
 
   const choice = valueAt(body, ['choices', 0]);
-  if (!isRecord(choice)) return text;
+  if (!isRecord(choice) || isPlainText(choice.message)) return text;
   const message = standardMessage(choice.message ?? choice.delta ?? (choice.text && { content: choice.text }));
   return JSON.stringify({ ...body, choices: [{ ...choice, message }] });
+}
+
+function isPlainText(message: unknown): boolean {
+  if (!isRecord(message) || message.function_call || message.tool_calls) return false;
+  return typeof message.content === 'string' && message.content !== '';
 }
 
 function standardMessage(message: unknown): unknown {

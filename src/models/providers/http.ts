@@ -47,6 +47,8 @@ export async function httpClient(base: URL): Promise<Send> {
 /** The most that a response's body may hold. */
 export const MAX_REPLY_BYTES = 8_000_000;
 
+const UTF8 = new TextDecoder();
+
 /** Reads a body, and hangs up at the size limit. `whole` is false if there was more. */
 export async function readBody(
   body: Chunks | null,
@@ -60,5 +62,5 @@ export async function readBody(
     chunks.push(chunk);
     onChunk?.(chunk);
   }
-  return { text: new TextDecoder().decode(Buffer.concat(chunks)), whole: bytes <= MAX_REPLY_BYTES };
+  return { text: UTF8.decode(Buffer.concat(chunks)), whole: bytes <= MAX_REPLY_BYTES };
 }
