@@ -1,13 +1,14 @@
 import { UsageError } from '../src/core/errors.js';
+import type { Row } from '../src/core/item.js';
 import { NotNow } from '../src/core/not-now.js';
 import type { Reply } from '../src/core/reply.js';
 import { withOcr } from '../src/jobs/calls/ocr.js';
 import { summarizeReply } from '../src/jobs/summaries.js';
 import { attemptCallKey, type StoredAttempt } from '../src/ledger/calls/attempts.js';
-import type { Answer, InvokeRequest, ReplySummary, Scope } from '../src/protocol/activities.js';
+import { type Answer, type InvokeRequest, passOf, type ReplySummary, type Scope } from '../src/protocol/activities.js';
 import { makeAttempt } from '../src/task/attempt.js';
 import { type Correction, correctionOf } from '../src/task/model-task.js';
-import type { Step } from './runtime/running-steps.js';
+import { finishedStep, type Step } from './runtime/running-steps.js';
 import type { Runtime } from './runtime/runtime.js';
 import type { Activity } from './support/activity.js';
 import { answerGroup, startGroup, type Work } from './support/group.js';
@@ -21,27 +22,37 @@ export async function invoke(
   return answerGroup(activity, scope, await startInvoking(activity.runtime, scope, requests));
 }
 
-export function startInvoking(
+export async function startInvoking(
   runtime: Runtime,
   scope: Scope,
   requests: InvokeRequest[],
 ): Promise<Step<Answer<ReplySummary>>[]> {
-  return startGroup({ runtime, running: runtime.invocations, scope }, requests, async (work, request) =>
-    summarizeReply(work.recorded?.reply ?? (await call(runtime, work, request))),
-  );
+  const { keptRows, invocations: running } = runtime;
+  // A lane asks again for the calls that were still in flight, and many have ended by then.
+  const kept = requests.map((request) => keptRows.replyTo(scope.job, request));
+  const others = requests.filter((_, at) => !kept[at]);
+  const steps = await startGroup({ runtime, running, scope }, others, async (work, request) => {
+    const input = work.recorded ? work.input : await inputFor(runtime, work);
+    const reply = summarizeReply(work.recorded?.reply ?? (await call({ ...work, input }, request)));
+    if (passOf(scope) === 'bulk') keptRows.keep(scope.job, request, { item: work.item, input, reply });
+    return reply;
+  });
+  return kept.map((reply) => (reply ? finishedStep(reply) : (steps.shift() as Step<Answer<ReplySummary>>)));
+}
+
+/** A round's attempts all see one text, so OCR comes before the first. */
+async function inputFor({ ledger }: Runtime, { gate, item, key, attempts, input, caller }: Work): Promise<Row> {
+  const isFirst = !attempts.some(({ round }) => round === key.round);
+  return isFirst ? withOcr(ledger, gate.taskFor(item), item, input, caller.store.signal) : input;
 }
 
 /** Makes an attempt at the conversation that the workflow named, filled in from the ledger. */
-async function call({ ledger }: Runtime, work: Work, step: InvokeRequest): Promise<Reply> {
+async function call(work: Work, step: InvokeRequest): Promise<Reply> {
   const { gate, item, key, attempts } = work;
   const task = gate.taskFor(item);
   const label = { key: attemptCallKey(key), purpose: 'attempt', taskName: task.name } as const;
   const correctionsIn = (isWanted: (attempt: StoredAttempt) => boolean): Correction[] =>
     attempts.filter(isWanted).flatMap(({ reply, judgement }) => correctionOf(reply, judgement));
-
-  // A round's attempts all see one text.
-  const isFirst = !attempts.some(({ round }) => round === key.round);
-  const input = isFirst ? await withOcr(ledger, task, item, work.input, work.caller.store.signal) : work.input;
 
   return makeAttempt(task, label, {
     step,
@@ -52,7 +63,6 @@ async function call({ ledger }: Runtime, work: Work, step: InvokeRequest): Promi
     // A round's later attempts only add the replies and feedback that are on record, unless the task has changed.
     keepsPrompt: !attempts.some(({ round, askedBy }) => round === key.round && askedBy === gate.version),
     ...work,
-    input,
   }).catch((error) => {
     throw item.overrides ? withModelAdvice(error, work) : error;
   });

@@ -6,6 +6,10 @@ export interface Step<T> {
   startedAt: number;
 }
 
+export function finishedStep<T>(result: T): Step<T> {
+  return { result: Promise.resolve(result), startedAt: performance.now() };
+}
+
 /**
  * Work that belongs to the worker, not to the activity that asked for it. When an activity ends first (it
  * answered the rest of its group, timed out, or its lane rolled over), the next one joins the same work.

@@ -5,6 +5,7 @@ import { findJob, type Job } from '../../src/ledger/jobs/jobs.js';
 import type { Ledger } from '../../src/ledger/ledger.js';
 import type { Scope } from '../../src/protocol/activities.js';
 import type { Listener } from './events.js';
+import { KeptRows } from './kept-rows.js';
 import { RunningSteps } from './running-steps.js';
 import type { Tasks } from './tasks.js';
 
@@ -17,6 +18,7 @@ export class Runtime {
   readonly tools = new RunningSteps();
   readonly judgements = new RunningSteps();
   readonly batchSteps = new RunningSteps();
+  readonly keptRows = new KeptRows();
   readonly #stop = new AbortController();
   readonly #lease: Lease;
   readonly #gates = new Map<string, { gate: JobGate; usedAt: number }>();

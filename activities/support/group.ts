@@ -15,7 +15,8 @@ import { findItems, type Item } from '../../src/ledger/items/items.js';
 import type { Job } from '../../src/ledger/jobs/jobs.js';
 import { type Answer, type AttemptRef, passOf, type Scope } from '../../src/protocol/activities.js';
 import type { AttemptScope } from '../../src/task/judge.js';
-import type { RunningSteps, Step } from '../runtime/running-steps.js';
+import { type KeptRow, nameOfAttempt } from '../runtime/kept-rows.js';
+import { finishedStep, type RunningSteps, type Step } from '../runtime/running-steps.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Activity } from './activity.js';
 import { gather } from './gather.js';
@@ -48,24 +49,26 @@ export async function startGroup<Request extends AttemptRef, Result>(
   step: (work: Work, request: Request) => Promise<Answer<Result>>,
 ): Promise<Step<Answer<Result>>[]> {
   const job = await runtime.job(scope);
-  if (!job) return requests.map(() => ({ result: Promise.resolve('stopped'), startedAt: performance.now() }));
+  if (!job) return requests.map(() => finishedStep('stopped'));
   const gate = await runtime.gate(job);
   const kind = passOf(scope) === 'retries' ? 'individual' : 'bulk';
 
-  const nameOf = ({ seq, round, attempt, revision }: AttemptRef): string =>
-    `${job.key}-${seq}-${round}-${attempt}@${revision}`;
-  const seqs = requests.filter((request) => !running.has(nameOf(request))).map(({ seq }) => seq);
+  const nameOf = (request: AttemptRef): string => nameOfAttempt(job.key, request);
+  const unstarted = requests.filter((request) => !running.has(nameOf(request)));
   const { read } = runtime.ledger;
   const stored = Promise.all([
-    findItems(read, job.key, seqs),
-    readInputs(read, job.key, seqs),
-    attemptsByItem(read, job.key, seqs),
+    rowsOf(runtime, job, unstarted),
+    attemptsByItem(
+      read,
+      job.key,
+      unstarted.map(({ seq }) => seq),
+    ),
   ]);
 
   const start = async (request: Request): Promise<Answer<Result>> => {
     const { seq, round, attempt: number } = request;
-    const [items, inputs, histories] = await stored;
-    const item = items.get(seq);
+    const [rows, histories] = await stored;
+    const { item, input = {} } = rows.get(seq) ?? {};
     if (item?.revision !== request.revision) return 'stopped';
 
     const key = { job: job.key, seq, round, number };
@@ -78,7 +81,7 @@ export async function startGroup<Request extends AttemptRef, Result>(
       key,
       attempts,
       recorded: attempts.find((each) => each.round === round && each.number === number),
-      input: inputs.get(seq) as Row,
+      input,
       earlier: attemptsBefore(attempts, key),
       hint: item.hint,
       stored: { db: read, job, item, attempts },
@@ -100,4 +103,23 @@ export async function startGroup<Request extends AttemptRef, Result>(
     }
   };
   return requests.map((request) => running.join(nameOf(request), () => start(request)));
+}
+
+type ItemRow = Pick<KeptRow, 'item' | 'input'>;
+
+/** By `seq`: as this worker has kept them, or else from the ledger. */
+async function rowsOf({ ledger, keptRows }: Runtime, job: Job, attempts: AttemptRef[]): Promise<Map<number, ItemRow>> {
+  const rows = new Map<number, ItemRow>();
+  const missing: number[] = [];
+  for (const attempt of attempts) {
+    const kept = keptRows.take(job.key, attempt);
+    if (kept) rows.set(attempt.seq, kept);
+    else missing.push(attempt.seq);
+  }
+  const [items, inputs] = await Promise.all([
+    findItems(ledger.read, job.key, missing),
+    readInputs(ledger.read, job.key, missing),
+  ]);
+  for (const [seq, item] of items) rows.set(seq, { item, input: inputs.get(seq) as Row });
+  return rows;
 }

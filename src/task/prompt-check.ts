@@ -26,9 +26,9 @@ export function checkShowsRow(
     throw new UsageError(`${problem} ${clip(listColumns(row), 400)}`);
   };
   const isTemplate = typeof prompt === 'string';
-  const cells = valuesOf(row).flatMap(([, cell]) => (Array.isArray(cell) ? [] : String(cell)));
+  const cells = (): string[] => valuesOf(row).flatMap(([, cell]) => (Array.isArray(cell) ? [] : String(cell)));
   const isStray = (word: string): boolean =>
-    text.includes(word) && !cells.some((cell) => cell.includes(word)) && !String(prompt).includes(word);
+    text.includes(word) && !cells().some((cell) => cell.includes(word)) && !String(prompt).includes(word);
 
   const [printed] = PRINTED_OBJECT.exec(text) ?? [];
   if (printed && isStray(printed))
@@ -43,7 +43,7 @@ export function checkShowsRow(
       const exists = cellOf(row, name) !== undefined || cellOf(row, column) !== undefined;
       // Beside a row that is shown, "Reply with {label}" describes the answer.
       const describesAnswer = columns.length > 0 && (column === 'id' || looksLikeGold(name));
-      return exists && !describesAnswer && !shown.has(column) && !cells.some((cell) => cell.includes(whole));
+      return exists && !describesAnswer && !shown.has(column) && !cells().some((cell) => cell.includes(whole));
     });
   const inPrompt = unfilledIn(isTemplate ? prompt : text);
   if (inPrompt)
@@ -67,6 +67,6 @@ export function checkShowsRow(
         : 'its function reads no column';
     refuse(`the prompt would be the same for every row: ${cause}.`);
   }
-  if (isStray('undefined') && !cells.some((cell) => cell !== '' && text.includes(cell)))
+  if (isStray('undefined') && !cells().some((cell) => cell !== '' && text.includes(cell)))
     refuse(`the prompt prints "undefined", and nothing of the row. It reads ${columns.join(', ')}.`);
 }

@@ -1,6 +1,6 @@
 import type { Adaptation } from '../conversation.js';
 import { canonicalJson, isRecord, type Json, type JsonSchema, type Path } from '../json.js';
-import { Shape, typeOf } from '../json-schema.js';
+import { type Shape, shapeAt, typeOf } from '../json-schema.js';
 import type { Issue } from '../verdict.js';
 import { findCandidates, wrappingOf } from './candidates.js';
 import { EscapeReader } from './escapes.js';
@@ -34,7 +34,7 @@ export async function readText<Value>(
   { wrappedIn, nullForAbsent = false, reparsed }: Adaptation = {},
   source = '',
 ): Promise<Reading<Value>> {
-  const shape = new Shape(schema.json);
+  const shape = shapeAt(schema.json, []);
   const { candidates, broken, endsInThinking } = findCandidates(text, shape, wrappedIn);
   const options = { nullForAbsent, escapes: new EscapeReader(source), numerals: new NumeralReader(source, reparsed) };
   const checked: CheckedCandidate<Value>[] = [];
@@ -56,8 +56,9 @@ export async function readText<Value>(
   const { candidate, reading } = best;
   const repairs = [...wrappingOf(text, candidate), ...reading.repairs];
   if (!('value' in reading)) return { ...reading, repairs };
-  const answer = canonicalJson(reading.answer);
-  const differs = fitting.some((other) => other !== best && canonicalJson(other.reading.answer) !== answer);
+  const differs = fitting.some(
+    (other) => other !== best && canonicalJson(other.reading.answer) !== canonicalJson(reading.answer),
+  );
   const later = offered.slice(offered.indexOf(best) + 1);
   if (differs || later.some((other) => revises(other, reading.answer))) return refusal(twoAnswers(), reading);
   return { ...reading, repairs: fitting.length > 1 ? [...repairs, 'dropped a repeat of the answer'] : repairs };

@@ -3,6 +3,7 @@ import { sumBy } from '../../core/lists.js';
 import { afterLoss, isPartOfOutage, type Loss, lossOf, type Outage, writeOffUsd } from '../../core/outage.js';
 import { runStartOf } from '../../core/settings.js';
 import { insertMany } from '../database/given.js';
+import { prepared } from '../database/prepared.js';
 import { decode } from '../encoding.js';
 import type { Db, ItemKey, Tables } from '../tables.js';
 
@@ -10,9 +11,8 @@ export interface CallKey extends ItemKey {
   key: string;
 }
 
-/** All that decides whether a job may make another call. Undefined if the job is gone. */
-export async function standingOf(db: Db, job: string) {
-  const pools = await db
+const poolsOf = prepared((db, job: string) =>
+  db
     .selectFrom('jobs')
     .leftJoin('claims', 'claims.job', 'jobs.key')
     .select(({ fn }) => [
@@ -30,8 +30,12 @@ export async function standingOf(db: Db, job: string) {
     .select(sql<number>`coalesce(sum(reserved_usd), 0)`.as('reserved'))
     .select(sql<number>`(select coalesce(sum(reserved_usd), 0) from batches where job = ${job})`.as('batched'))
     .where('jobs.key', '=', job)
-    .groupBy(['jobs.key', 'pool'])
-    .execute();
+    .groupBy(['jobs.key', 'pool']),
+);
+
+/** All that decides whether a job may make another call. Undefined if the job is gone. */
+export async function standingOf(db: Db, job: string) {
+  const pools = await poolsOf(db, job);
   const [now] = pools;
   if (!now) return undefined;
   const spec = decode(now.spec);
@@ -53,14 +57,26 @@ export async function standingOf(db: Db, job: string) {
   };
 }
 
+const revisions = prepared((db, job: string, seqs: readonly number[]) =>
+  db.selectFrom('items').select(['seq', 'revision']).where('job', '=', job).where('seq', 'in', seqs),
+);
+
 export async function revisionsAmong(db: Db, job: string, seqs: readonly number[]): Promise<Map<number, number>> {
-  const items = db.selectFrom('items').select(['seq', 'revision']).where('job', '=', job).where('seq', 'in', seqs);
-  return new Map((await items.execute()).map(({ seq, revision }) => [seq, revision]));
+  return new Map((await revisions(db, job, seqs)).map(({ seq, revision }) => [seq, revision]));
 }
 
 export async function addClaims(db: Db, claims: readonly Tables['claims'][]): Promise<void> {
   if (claims.length > 0) await insertMany(db, 'claims', claims);
 }
+
+const deleteClaims = prepared((db, job: string, seqs: readonly number[], tickets: readonly string[]) =>
+  db
+    .deleteFrom('claims')
+    .where('job', '=', job)
+    .where('seq', 'in', seqs)
+    .where('ticket', 'in', tickets)
+    .returning(['ticket', 'reserved_usd']),
+);
 
 /** Ends those of a job's claims that still stand, and gives what each had reserved, by its ticket. */
 export async function endClaims(
@@ -70,8 +86,7 @@ export async function endClaims(
 ): Promise<Map<string | undefined, number>> {
   const [seqs, tickets] = [ending.map(({ seq }) => seq), ending.flatMap(({ ticket }) => ticket ?? [])];
   if (tickets.length === 0) return new Map();
-  const query = db.deleteFrom('claims').where('job', '=', job).where('seq', 'in', seqs).where('ticket', 'in', tickets);
-  const ended = await query.returning(['ticket', 'reserved_usd']).execute();
+  const ended = await deleteClaims(db, job, seqs, tickets);
   return new Map(ended.map(({ ticket, reserved_usd }) => [ticket, reserved_usd]));
 }
 
@@ -120,10 +135,16 @@ export function nameOf({ seq, key }: Omit<CallKey, 'job'>): string {
   return `${seq}/${key}`;
 }
 
+const callsOf = prepared((db, job: string, seqs: readonly number[]) =>
+  db.selectFrom('calls').select(['seq', 'key', 'round', 'cost_usd']).where('job', '=', job).where('seq', 'in', seqs),
+);
+const claimsOf = prepared((db, job: string, seqs: readonly number[]) =>
+  db.selectFrom('claims').selectAll().where('job', '=', job).where('seq', 'in', seqs),
+);
+
 /** The recorded calls of some items, without their replies, by `nameOf`. */
 export async function recordedAmong(db: Db, job: string, seqs: readonly number[]) {
-  const query = db.selectFrom('calls').select(['seq', 'key', 'round', 'cost_usd']).where('job', '=', job);
-  return new Map((await query.where('seq', 'in', seqs).execute()).map((call) => [nameOf(call), call]));
+  return new Map((await callsOf(db, job, seqs)).map((call) => [nameOf(call), call]));
 }
 
 /** The claims on some items' calls, by `nameOf`. */
@@ -132,6 +153,5 @@ export async function claimsAmong(
   job: string,
   seqs: readonly number[],
 ): Promise<Map<string, Tables['claims']>> {
-  const claims = await db.selectFrom('claims').selectAll().where('job', '=', job).where('seq', 'in', seqs).execute();
-  return new Map(claims.map((claim) => [nameOf(claim), claim]));
+  return new Map((await claimsOf(db, job, seqs)).map((claim) => [nameOf(claim), claim]));
 }
