@@ -191,3 +191,27 @@ test("an answer that is cut off at the model's own maximum is paid for no more o
   expect((await runFull(task, rows(1)[0])).history).toHaveLength(2);
   expect(summary(await shared.run(task, rows(1)))).toEqual(['in_review 2']);
 });
+
+describe('a verdict that passes', () => {
+  test('reports its item as settled once', async () => {
+    const server = await modelServer({ answer: (call) => (numberOf(call) === 2 ? wrong(call) : right(call)) });
+    const run = await shared.run(totalsTask(server, { maxAttempts: 1 }), rows(3));
+    expect(summary(run)).toEqual(['accepted 1', 'in_review 1', 'accepted 1']);
+    const ofJob = shared.events.filter(({ job, id }) => job === run.job && id !== 'r2');
+    expect(
+      ofJob
+        .filter(({ type }) => type === 'settled')
+        .map(({ id }) => id)
+        .sort(),
+    ).toEqual(['r1', 'r3']);
+  });
+
+  test('does not accept an item that was cancelled while it was being judged', async () => {
+    const server = await modelServer({ answer: right });
+    const cancelling = async () => void (await shared.client.cancel(job));
+    const job = await shared.submit(totalsTask(server, { validators: { cancelling } }), rows(1));
+    await shared.finish(job);
+    await until(() => shared.events.some((event) => event.job === job && event.type === 'verdict'));
+    expect(summary(await shared.finish(job))).toEqual(['cancelled 1']);
+  });
+});
