@@ -68,14 +68,15 @@ export function statesConfidence(path: Path, field: string | undefined): boolean
  * The values of an answer, each list before its entries. With a schema, a field that the answer leaves out is null.
  * With `field`, only its values, and what could hide one: each list on the way, and a null in the place of an object.
  */
-export function valuesOf(answer: Json, { schema, confidenceField }: FieldSpec = {}, field = '*'): Value[] {
-  const [values, steps] = [[] as Value[], stepsOf(field)];
+export function valuesOf(answer: Json, { schema, confidenceField }: FieldSpec = {}, field?: string): Value[] {
+  const [values, steps] = [[] as Value[], field === undefined ? undefined : stepsOf(field)];
   const visit = (part: Json, path: Path, shape?: Shape): void => {
-    if (!touches(steps, path) || statesConfidence(path, confidenceField)) return;
+    if ((steps && !touches(steps, path)) || statesConfidence(path, confidenceField)) return;
     if (!isRecord(part)) values.push([path, part]);
     if (typeof part !== 'object' || part === null) return;
     const own = Array.isArray(part) ? shape : shape?.narrow((key) => part[key]);
-    const keys = Array.isArray(part) ? part.keys() : new Set([...Object.keys(part), ...(own?.keys ?? [])]);
+    const given = Array.isArray(part) ? [...part.keys()] : Object.keys(part);
+    const keys = own && !Array.isArray(part) ? new Set([...given, ...own.keys]) : given;
     for (const key of keys) visit((valueAt(part, [key]) ?? null) as Json, [...path, key], own?.at(key));
   };
   visit(answer, [], schema ? shapeAt(schema, []) : undefined);

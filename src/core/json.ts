@@ -37,9 +37,15 @@ export function valueAt(root: unknown, path: Path): unknown {
 
 /** JSON with sorted keys, so that equal values give equal text. */
 export function canonicalJson(value: unknown): string {
+  // A replacer takes four times as long, and most rows are hashed as lists of plain cells.
+  if (hasNoKeys(value)) return JSON.stringify(value);
   return JSON.stringify(value, (_key, part: unknown) =>
     isRecord(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
   );
+}
+
+function hasNoKeys(value: unknown): boolean {
+  return Array.isArray(value) ? value.every(hasNoKeys) : typeof value !== 'object' || value === null;
 }
 
 /** Throws an error that names the path of the first part that would not survive a trip through JSON. */

@@ -40,7 +40,8 @@ const MIN_QUOTE_LENGTH = 40;
  * Each of `origins` names the stretch in which to look first, for the value at its path and all beneath it.
  */
 export function locate(value: Json, texts: SourceTexts, origins: readonly Span[] = []): Evidence[] {
-  const columns = [...texts].map(([name, text]) => ({ name, index: new TextIndex(text) }));
+  const columns: Column[] = [];
+  for (const [name, text] of texts) columns.push({ name, index: new TextIndex(text) });
   const originAt = new Map(origins.map((origin) => [JSON.stringify(origin.path), origin]));
   const originOf = (path: Path): Span | undefined =>
     originAt.get(JSON.stringify(path)) ?? (path.length > 0 ? originOf(path.slice(0, -1)) : undefined);

@@ -13,9 +13,13 @@ export type SourceTexts = ReadonlyMap<string, string>;
 
 /** The text of `columns`, and of the row's document. By default, of all but the id and what looks like gold. */
 export function sourceTexts(row: Row, columns?: readonly string[] | null): SourceTexts {
-  const plain = Object.keys(row).filter((name) => typeof row[name] !== 'object' && foldColumn(name) !== 'id');
-  const names = columns ?? (plain.every(looksLikeGold) ? plain : plain.filter((name) => !looksLikeGold(name)));
+  const names = columns ?? plainColumns(row);
   return textsOf(row, fileOf(row) ? [...names.filter((name) => name !== 'file'), 'text'] : names);
+}
+
+function plainColumns(row: Row): string[] {
+  const plain = Object.keys(row).filter((name) => typeof row[name] !== 'object' && foldColumn(name) !== 'id');
+  return plain.every(looksLikeGold) ? plain : plain.filter((name) => !looksLikeGold(name));
 }
 
 /**
@@ -34,10 +38,13 @@ export function evidenceTexts({ promptColumns, review }: Spec, row: Row, value: 
 export function textsOf(row: Row, columns: readonly string[]): SourceTexts {
   const texts = new Map<string, string>();
   for (const column of columns) {
-    const spelt = Object.keys(row).find((name) => foldColumn(name) === foldColumn(column));
-    const name = Object.hasOwn(row, column) ? column : (spelt ?? column);
-    for (const [path, cell] of valuesOf(lookUp(row, column) ?? null))
-      if (typeof cell === 'string' || typeof cell === 'number') texts.set([name, ...path].join('.'), String(cell));
+    const isSpelling = (name: string): boolean => foldColumn(name) === foldColumn(column);
+    const name = Object.hasOwn(row, column) ? column : (Object.keys(row).find(isSpelling) ?? column);
+    const content = lookUp(row, column) ?? null;
+    if (typeof content === 'string') texts.set(name, content);
+    else
+      for (const [path, cell] of valuesOf(content))
+        if (typeof cell === 'string' || typeof cell === 'number') texts.set([name, ...path].join('.'), String(cell));
   }
   return texts;
 }
@@ -55,6 +62,7 @@ export function missingText(row: Row): string | undefined {
 }
 
 export function withoutColumns(texts: SourceTexts, columns: readonly string[] = []): SourceTexts {
+  if (columns.length === 0) return texts;
   const isLeftOut = (name: string): boolean =>
     columns.some((column) => `${foldColumn(name)}.`.startsWith(`${foldColumn(column)}.`));
   return new Map([...texts].filter(([name]) => !isLeftOut(name)));

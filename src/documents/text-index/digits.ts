@@ -12,6 +12,11 @@ export function withAsciiDigits(text: string): string {
     .replace(OTHER_SEPARATOR, (separator) => SEPARATORS[separator] ?? separator.normalize('NFKC'));
 }
 
+export function isDigit(text: string, at: number): boolean {
+  const code = text.charCodeAt(at);
+  return code >= 48 && code <= 57;
+}
+
 /** Unicode keeps each script's digits together, from 0 to 9. */
 function asciiDigit(digit: string): string {
   let value = 0;

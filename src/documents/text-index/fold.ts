@@ -12,9 +12,12 @@ export interface Folded {
 
 /** How many code units become a string at once. They are a call's arguments, of which there cannot be many more. */
 const PIECE_LENGTH = 8192;
+const SPACE = 32;
 
 /** The text is read as if `edits` had been made to it. */
 export function fold(text: string, edits: readonly Edit[]): Folded {
+  const isPlain = text.length <= PIECE_LENGTH && !/[^\0-\x7f]/.test(text) && edits.every((edit) => !edit.text);
+  if (isPlain) return foldAscii(text, edits);
   const folded: Folded = { text: '', origins: new Array(text.length) };
   let at = 0;
   for (const edit of edits) {
@@ -30,6 +33,28 @@ export function fold(text: string, edits: readonly Edit[]): Folded {
   }
   append(folded, text, at, text.length);
   return folded;
+}
+
+const bytes = Buffer.alloc(PIECE_LENGTH);
+
+/** Most texts and values are short and in ASCII. As bytes, they fold in half the time. */
+function foldAscii(text: string, cuts: readonly Edit[]): Folded {
+  const size = bytes.write(text, 'latin1');
+  let cutTo = 0;
+  for (const { start, end } of cuts) {
+    if (start < cutTo) continue;
+    for (cutTo = start; cutTo < end; cutTo++) bytes[cutTo] = SPACE;
+  }
+  const origins = new Array<number>(size);
+  let length = 0;
+  for (let at = 0; at < size; at++) {
+    const plain = ASCII[bytes[at] as number] as number;
+    origins[length] = at;
+    bytes[length] = plain;
+    // The next character overwrites one that folds to nothing. A branch here would be mispredicted at each word.
+    length += 1 + (plain >> 31);
+  }
+  return { text: bytes.toString('latin1', 0, length), origins };
 }
 
 function append(folded: Folded, text: string, start: number, end: number): void {

@@ -1,7 +1,7 @@
 import { addToGroup } from '../../core/lists.js';
 import { matchesIn } from '../../core/matches.js';
 import { readingsOf } from '../../core/numbers.js';
-import { HAN_NUMBER, hanValue } from './digits.js';
+import { HAN_NUMBER, hanValue, isDigit } from './digits.js';
 import type { Range } from './ranges.js';
 
 const DIGITS = /(?:(?<![\p{L}\d.,])\.)?\d+(?:[.,'’]\d+){0,12}/gu;
@@ -25,18 +25,25 @@ export class NumberIndex {
   ) {}
 
   findAll(wanted: number): Range[] {
-    const digits = unbrokenDigitsOf(wanted);
-    if (digits && this.#scans++ < SCANS_PER_INDEX) return this.#index(linesWith(digits, this.text)).get(wanted) ?? [];
-    this.#all ??= this.#index([{ start: 0, end: this.text.length }]);
+    const digits = digitsOf(wanted);
+    if (digits && this.#scans++ < SCANS_PER_INDEX) {
+      const found: Range[] = [];
+      this.#read(linesWith(digits, this.text), (number, range) => number === wanted && found.push(range));
+      return found;
+    }
+    if (!this.#all) {
+      const all = new Map<number, Range[]>();
+      this.#read([{ start: 0, end: this.text.length }], (number, range) => addToGroup(all, number, range));
+      this.#all = all;
+    }
     return this.#all.get(wanted) ?? [];
   }
 
   /** The numbers in digits that stand in these stretches, and all those in Chinese, Japanese or Korean. */
-  #index(stretches: Range[]): Map<number, Range[]> {
+  #read(stretches: Range[], onNumber: (number: number, range: Range) => unknown): void {
     const { text, original } = this;
-    const places = new Map<number, Range[]>();
     const add = (digits: string, start: number, readings = readingsOf(digits)): void => {
-      for (const number of readings) addToGroup(places, number, { start, end: start + digits.length });
+      for (const number of readings) onNumber(number, { start, end: start + digits.length });
     };
     for (const stretch of stretches)
       for (const pattern of [DIGITS, SPACED_DIGITS])
@@ -49,22 +56,30 @@ export class NumberIndex {
           if (mayBeList) for (const item of digits.matchAll(/[^,]+/g)) add(item[0], start + item.index);
         }
     for (const { 0: numeral, index } of matchesIn(text, HAN_NUMBERS)) add(numeral, index, [hanValue(numeral)]);
-    return places;
   }
 }
 
-/** Digits that stand together however the number is written: its decimals, or its last group of thousands. */
-function unbrokenDigitsOf(number: number): string | undefined {
-  const [, whole, decimals = ''] = /^\d*?(\d{1,3})(?:\.(\d+))?$/.exec(String(number)) ?? [];
-  return whole && (decimals.length >= whole.length ? decimals : whole);
+/** What every way to write a number has in it: its last group of thousands, and its decimals after any mark. */
+interface Digits {
+  whole: string;
+  decimals: string;
 }
 
-function linesWith(digits: string, text: string): Range[] {
+function digitsOf(number: number): Digits | undefined {
+  const [, whole, decimals = ''] = /^\d*?(\d{1,3})(?:\.(\d+))?$/.exec(String(number)) ?? [];
+  // The zero of 0.5 may be left out.
+  return whole === undefined ? undefined : { whole: number < 1 && decimals ? '' : whole, decimals };
+}
+
+function linesWith({ whole, decimals }: Digits, text: string): Range[] {
   const lines: Range[] = [];
-  for (let at = text.indexOf(digits); at >= 0; ) {
+  const sought = whole || decimals;
+  for (let at = text.indexOf(sought); at >= 0; at = text.indexOf(sought, at + 1)) {
+    const mark = at + whole.length;
+    if (whole && (isDigit(text, mark) || !text.startsWith(decimals, mark + 1))) continue;
     const end = text.indexOf('\n', at) + 1 || text.length;
     lines.push({ start: text.lastIndexOf('\n', at) + 1, end });
-    at = text.indexOf(digits, end);
+    at = end - 1;
   }
   return lines;
 }

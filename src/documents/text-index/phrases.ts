@@ -1,3 +1,4 @@
+import { isDigit } from './digits.js';
 import { type Folded, fold } from './fold.js';
 import type { Edit } from './layout.js';
 import type { Range } from './ranges.js';
@@ -49,11 +50,6 @@ export class PhraseIndex {
     }
     return false;
   }
-}
-
-function isDigit(text: string, at: number): boolean {
-  const code = text.charCodeAt(at);
-  return code >= 48 && code <= 57;
 }
 
 function isEdge(text: string, at: number): boolean {

@@ -24,12 +24,12 @@ const STRING_SEARCHES = [
   'phraseWithoutArticle',
   'phraseInColumn',
 ] as const;
-type Search = (typeof STRING_SEARCHES)[number] | 'number';
 
 /** One text in which values are looked up. Each index is built when it is first needed, and then serves all values. */
 export class TextIndex {
   readonly #plain: string;
-  readonly #found = new Map<string | number, Partial<Record<Search, readonly Range[]>>>();
+  /** What each search has found of a value, in the order of `STRING_SEARCHES`. A number has only one. */
+  readonly #found = new Map<string | number, (readonly Range[] | undefined)[]>();
   #phrases?: PhraseIndex;
   #phrasesInLayout?: PhraseIndex;
   #columns?: { phrases: PhraseIndex; cells: (Range & { shift: number })[] };
@@ -43,11 +43,12 @@ export class TextIndex {
 
   /** Every place where the value stands, in text order. */
   findAll(value: string | number, within?: Range): readonly Range[] {
-    const inStretch = (ranges: readonly Range[]): readonly Range[] => (within ? rangesWithin(ranges, within) : ranges);
-    if (typeof value === 'number') return inStretch(this.number(value));
+    if (typeof value === 'number') return within ? rangesWithin(this.number(value), within) : this.number(value);
     const wanted = withAsciiDigits(value.trim());
-    for (const search of STRING_SEARCHES) {
-      const ranges = inStretch(this.#once(search, wanted, () => this[search](wanted)));
+    const found = this.#foundOf(wanted);
+    for (const [at, search] of STRING_SEARCHES.entries()) {
+      found[at] ??= this[search](wanted);
+      const ranges = within ? rangesWithin(found[at], within) : found[at];
       if (ranges.length > 0) return ranges;
     }
     return [];
@@ -61,7 +62,9 @@ export class TextIndex {
 
   /** Where the words stand, with nothing but white space between them. */
   phrase(wanted: string): readonly Range[] {
-    return this.#once('phrase', wanted, () => this.#phraseIndex().findAll(wanted));
+    const found = this.#foundOf(wanted);
+    found[0] ??= this.#phraseIndex().findAll(wanted);
+    return found[0];
   }
 
   #phraseIndex(): PhraseIndex {
@@ -106,11 +109,13 @@ export class TextIndex {
 
   /** A negative number is there without its sign too, as a discount is often asked for. */
   private number(wanted: number): readonly Range[] {
-    return this.#once('number', wanted, () => {
+    const found = this.#foundOf(wanted);
+    if (!found[0]) {
       this.#numbers ??= new NumberIndex(this.#plain, this.text);
       const ranges = this.#numbers.findAll(Math.abs(wanted));
-      return inTextOrder(wanted < 0 ? ranges.filter((range) => isNegative(this.#plain, range)) : ranges);
-    });
+      found[0] = inTextOrder(wanted < 0 ? ranges.filter((range) => isNegative(this.#plain, range)) : ranges);
+    }
+    return found[0];
   }
 
   /** A number given as text, perhaps with a currency, which must be in the source too. */
@@ -149,10 +154,12 @@ export class TextIndex {
     return this.phrase(words).length > 0;
   }
 
-  #once(search: Search, wanted: string | number, find: () => readonly Range[]): readonly Range[] {
-    const found = this.#found.get(wanted) ?? {};
-    this.#found.set(wanted, found);
-    found[search] ??= find();
-    return found[search];
+  #foundOf(wanted: string | number): (readonly Range[] | undefined)[] {
+    let found = this.#found.get(wanted);
+    if (!found) {
+      found = [];
+      this.#found.set(wanted, found);
+    }
+    return found;
   }
 }

@@ -40,7 +40,8 @@ async function* lineRecords(file: TextFile, { keepsNumbers }: Reading): AsyncGen
   let line = 0;
   for await (const lines of linesOf(file.chunks(), MAX_ROW_SIZE))
     for (const raw of lines) {
-      const [where, text] = [`line ${++line}`, raw.trim().replace(/,$/, '')];
+      const [where, trimmed] = [`line ${++line}`, raw.trim()];
+      const text = trimmed.endsWith(',') ? trimmed.slice(0, -1) : trimmed;
       if (text === '' || isFence(text) || text.startsWith('//')) continue;
       try {
         if (raw.length > MAX_ROW_SIZE) throw new RangeError(TOO_LARGE);
