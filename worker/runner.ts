@@ -13,9 +13,10 @@ import { isPaused, passIsDue } from '../src/jobs/passes.js';
 import { statusOf } from '../src/jobs/report/status.js';
 import { checkReadyToCall } from '../src/jobs/setup.js';
 import { taskChanged } from '../src/jobs/task-changed.js';
-import { runningAlone } from '../src/ledger/items/item-workflows.js';
+import { certificatesOf } from '../src/ledger/certificates/certificates.js';
+import { hasItemWorkflows, runningAlone } from '../src/ledger/items/item-workflows.js';
 import { isOpen, requireItem } from '../src/ledger/items/items.js';
-import { type Job, requireJob } from '../src/ledger/jobs/jobs.js';
+import { hasWebhook, type Job, requireJob } from '../src/ledger/jobs/jobs.js';
 import { operationState } from '../src/ledger/jobs/operations.js';
 import { hasUnsent } from '../src/ledger/jobs/outbox.js';
 import type { Task } from '../src/task/definition.js';
@@ -126,6 +127,21 @@ export class JobRunner {
     }
     if (!signal?.aborted && !this.#closing) await this.#webhooks.flush(job);
     return statusOf(read, await requireJob(read, name));
+  }
+
+  /** @internal False if `runJob` would only wait for reviewers, who need no worker. That takes no Temporal to tell. */
+  async hasWork(name: string): Promise<boolean> {
+    const { read } = this.#backend.ledger;
+    const job = await requireJob(read, name);
+    if (job.phase !== 'reviewing' || job.spec.review.deadlineMs !== null || hasWebhook(job.spec)) return true;
+    return (
+      (await this.#isAsking(job)) ||
+      (await hasUnsent(read, job.key)) ||
+      (await hasItemWorkflows(read, job.key)) ||
+      (await certificatesOf(read, job.key)).some(({ state }) => state === 'open') ||
+      (await operationState(read, name)).locked ||
+      (await nextPhase(read, job)) !== undefined
+    );
   }
 
   /** Serves one job's reviews, and none of its bulk work. */

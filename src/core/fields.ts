@@ -59,9 +59,14 @@ export function isInList(path: Path): boolean {
   return path.some((key) => typeof key === 'number');
 }
 
+let confidence = { field: '', steps: stepsOf('') };
+
 /** Whether `path` is the confidence field, or lies within it. */
 export function statesConfidence(path: Path, field: string | undefined): boolean {
-  return field !== undefined && covers(stepsOf(field), path);
+  if (field === undefined) return false;
+  // This is asked of every key of every answer.
+  if (field !== confidence.field) confidence = { field, steps: stepsOf(field) };
+  return covers(confidence.steps, path);
 }
 
 /**

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as TemporalClient } from '@temporalio/client';
 import type { StopOptions } from '../calls/batches/stop.js';
 import { slicesOf } from '../core/lists.js';
-import { pagesOfItems } from '../ledger/items/items.js';
+import { workflowIdsOf } from '../ledger/items/pages.js';
 import { deleteJob, type Job, pauseJob } from '../ledger/jobs/jobs.js';
 import { emptyOutbox } from '../ledger/jobs/outbox.js';
 import { sessionIdsOf } from '../ledger/jobs/sessions.js';
@@ -41,8 +41,7 @@ async function removeWorkflows(backend: Backend, job: Job, lock: JobLock): Promi
   const known = new Set([passWorkflowId(job, 'bulk'), passWorkflowId(job, 'retries'), queueWorkflowId(job)]);
   for (const sessionId of await sessionIdsOf(ledger.read, job.name))
     known.add(sessionWorkflowId(job.ledger, { name: job.name, sessionId }));
-  for await (const page of pagesOfItems(ledger.read, job.key))
-    for (const { workflowId } of page) if (workflowId) known.add(workflowId);
+  for (const workflowId of await workflowIdsOf(ledger.read, job.key)) known.add(workflowId);
   await inParallel([...known], 8, (workflowId) => remove(temporal, { workflowId }));
 
   const foreign = [...known].filter((id) => !id.startsWith(workflowPrefix(job)));

@@ -12,7 +12,7 @@ import { type ExportRow, exportFormatOf } from '../files/export.js';
 import { checksumOf, KeptLines, type Line } from '../files/kept-lines.js';
 import { stampsOf } from '../ledger/certificates/coverage.js';
 import { pagesOfFingerprints } from '../ledger/items/fingerprints.js';
-import { findItems } from '../ledger/items/items.js';
+import { findResultItems } from '../ledger/items/pages.js';
 import type { Job } from '../ledger/jobs/jobs.js';
 import type { Db } from '../ledger/tables.js';
 import { makePrivateFolder } from '../resilience/data-dir.js';
@@ -68,7 +68,7 @@ async function update(db: Db, job: Job, path: string, inputRevision: number | un
   async function* pages(): AsyncGenerator<Line[]> {
     for await (const page of pagesOfFingerprints(db, job.key)) {
       const changed = page.filter(({ fingerprint }) => !kept.has(fingerprint)).map(({ seq }) => seq);
-      const items = [...(await findItems(db, job.key, changed)).values()];
+      const items = await findResultItems(db, job.key, changed);
       if (items.length < changed.length) throw new UsageError(`Job "${job.name}" is being purged.`);
       const rows = items.length > 0 ? await resultsOfItems(db, job, items) : [];
       const texts = new Map(rows.map((row, at) => [items[at]?.seq, `${JSON.stringify(row)}\n`]));

@@ -1,5 +1,7 @@
+import { STATUSES, type Status } from '../core/item.js';
 import { isForCertificate, waitsWithPass } from '../core/review.js';
-import { type Item, pagesOfItems, requireItem } from '../ledger/items/items.js';
+import { type Item, requireItem } from '../ledger/items/items.js';
+import { pagesWithStatus } from '../ledger/items/pages.js';
 import { type Change, transition } from '../ledger/items/transitions.js';
 import { findJob, type Job, pauseJob, unpauseJob } from '../ledger/jobs/jobs.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -42,11 +44,15 @@ export async function* chosenItems(db: Db, job: Job, operation: Sweep): AsyncGen
   const pages =
     operation.kind === 'retry' && operation.ids
       ? [await Promise.all(operation.ids.map((id) => requireItem(db, job, id)))]
-      : pagesOfItems(db, job.key);
+      : pagesWithStatus(db, job.key, statusesOf(operation));
   for await (const page of pages) {
     const chosen = page.filter((item) => item.position > operation.after && isChosen(item, operation));
     if (chosen.length > 0) yield chosen;
   }
+}
+
+function statusesOf(operation: Sweep): readonly Status[] {
+  return operation.kind === 'cancel' ? ['pending'] : operation.kind === 'retry' ? operation.statuses : STATUSES;
 }
 
 function isChosen(item: Item, operation: Sweep): boolean {

@@ -32,7 +32,7 @@ export function keyOf({ job, seq }: Item): string {
 
 /** The model's answer that a reviewer is shown: the best of the latest round, unless only an earlier one fits the schema. */
 export function modelAnswer(
-  item: Item,
+  item: Pick<Item, 'firstRound'>,
   attempts: readonly StoredAttempt[],
 ): (Judgement & { answer: Json }) | undefined {
   const current = attempts.filter(({ round }) => round >= item.firstRound);
@@ -66,7 +66,7 @@ export const NOT_REVIEWED: ReviewFacts = { reason: null, corrected: false, origi
 /** What a result says of the decision that stands. Only an approved item needs its `attempts`. */
 export function reviewFactsOf(
   { spec }: Job,
-  item: Item,
+  item: Pick<Item, 'status' | 'value' | 'issues' | 'decidedBy' | 'firstRound'>,
   attempts: readonly StoredAttempt[],
   decisions: readonly DecisionRecord[],
 ): ReviewFacts {

@@ -14,7 +14,7 @@ export function flatten(column: string, value: unknown, emit: (column: string, c
   else if (Object.keys(value).length === 0) emit(column, null);
   else if (depth >= MAX_DEPTH) emit(column, JSON.stringify(value));
   else if (isRecord(value)) {
-    for (const [key, part] of Object.entries(value)) flatten(columnOf(column, [key]), part, emit, depth + 1);
+    for (const [key, part] of Object.entries(value)) flatten(column + stepTo(key), part, emit, depth + 1);
   } else if (Array.isArray(value)) {
     for (const [at, part] of value.slice(0, MAX_LIST_ENTRIES).entries())
       flatten(`${column}[${at}]`, part, emit, depth + 1);
@@ -23,12 +23,13 @@ export function flatten(column: string, value: unknown, emit: (column: string, c
   }
 }
 
-/** A key with a dot is quoted, or the key "a.b" and the path a.b would share a column. */
 export function columnOf(field: string, path: Path): string {
-  const steps = path.map((key) =>
-    typeof key === 'number' || /[.[]/.test(key) ? `[${JSON.stringify(key)}]` : `.${key}`,
-  );
-  return field + steps.join('');
+  return field + path.map(stepTo).join('');
+}
+
+/** A key with a dot is quoted, or the key "a.b" and the path a.b would share a column. */
+function stepTo(key: string | number): string {
+  return typeof key === 'number' || /[.[]/.test(key) ? `[${JSON.stringify(key)}]` : `.${key}`;
 }
 
 /** The path in a column's name, after its field. The column for the rest of a list counts as the first of those. */

@@ -5,11 +5,10 @@ import { slicesOf } from '../../core/lists.js';
 import { recognizedOf, type Word } from '../../core/unread.js';
 import { withBoxes } from '../../documents/boxes.js';
 import { locate } from '../../documents/evidence.js';
-import { isolated } from '../../documents/readers/isolated.js';
 import { evidenceTexts } from '../../documents/source-texts.js';
 import { attemptsByItem, type StoredAttempt } from '../../ledger/calls/attempts.js';
 import { readFile, readInputs } from '../../ledger/items/inputs.js';
-import type { Item } from '../../ledger/items/items.js';
+import type { ResultItem } from '../../ledger/items/pages.js';
 import { readWords } from '../../ledger/items/recognized.js';
 import type { Job } from '../../ledger/jobs/jobs.js';
 import type { Db } from '../../ledger/tables.js';
@@ -22,7 +21,7 @@ import { withPathsIn } from '../../task/moved-entries.js';
 const INPUTS_AT_ONCE = 50;
 
 /** The evidence of each item's result, by `seq`. */
-export async function evidenceByItem(db: Db, job: Job, items: readonly Item[]): Promise<Map<number, Evidence[]>> {
+export async function evidenceByItem(db: Db, job: Job, items: readonly ResultItem[]): Promise<Map<number, Evidence[]>> {
   const evidence = new Map<number, Evidence[]>();
   for (const some of slicesOf(items.filter(hasEvidence), INPUTS_AT_ONCE)) {
     const seqs = some.map(({ seq }) => seq);
@@ -35,7 +34,7 @@ export async function evidenceByItem(db: Db, job: Job, items: readonly Item[]): 
 }
 
 /** A task's default came from no source. */
-export function hasEvidence({ status }: Item): boolean {
+export function hasEvidence({ status }: ResultItem): boolean {
   return status === 'accepted' || status === 'approved';
 }
 
@@ -72,6 +71,7 @@ export async function wordsOnPages(
   const typed = pages.filter((page) => !recognized.has(page));
   const pdf = mediaType === 'application/pdf' && typed.length > 0 && (await readFile(db, job, sha256));
   if (!pdf) return words;
+  const { isolated } = await import('../../documents/readers/isolated.js');
   // A file that only an earlier release could open still has its results.
   const own = await isolated('words', Buffer.from(pdf), typed).catch((error) =>
     error instanceof UsageError ? [] : Promise.reject(error),

@@ -27,7 +27,8 @@ import type { StoredCall } from '../../ledger/calls/calls.js';
 import { certificatesOf, certifiedIn } from '../../ledger/certificates/certificates.js';
 import { readInputs } from '../../ledger/items/inputs.js';
 import { inputRevisionOf } from '../../ledger/items/intake.js';
-import { type Item, pagesOfItems } from '../../ledger/items/items.js';
+import type { Item } from '../../ledger/items/items.js';
+import { pagesOfResultItems, type ResultItem } from '../../ledger/items/pages.js';
 import type { Job } from '../../ledger/jobs/jobs.js';
 import { decisionsByItem, decisionsOf } from '../../ledger/reviews/decisions.js';
 import { heldAt } from '../../ledger/reviews/reviews.js';
@@ -54,10 +55,13 @@ export interface ResultOptions {
 
 /** A row for each input row that the options choose, in order. The job may be running. */
 export async function* resultsOf(db: Db, job: Job, options: ResultOptions = {}): AsyncGenerator<ExportRow> {
-  const isChosen = await chooser(db, job, options);
+  const statuses = [options.status ?? STATUSES].flat();
+  checkStatuses(statuses);
+  const isNew = await newSince(db, job, options);
   // Inputs and replies can be megabytes each.
-  for await (const page of pagesOfItems(db, job.key, options.withInput || options.withHistory ? 50 : 500))
-    yield* await resultsOfItems(db, job, page.filter(isChosen), options);
+  const size = options.withInput || options.withHistory ? 50 : 500;
+  for await (const page of pagesOfResultItems(db, job.key, statuses, size))
+    yield* await resultsOfItems(db, job, page.filter(isNew), options);
   await checkInputRevision(db, job, options.inputRevision);
 }
 
@@ -65,7 +69,7 @@ export async function* resultsOf(db: Db, job: Job, options: ResultOptions = {}):
 export async function resultsOfItems(
   db: Db,
   job: Job,
-  page: Item[],
+  page: ResultItem[],
   options: ResultOptions = {},
 ): Promise<ExportRow[]> {
   const { withInput, withHistory, corrected } = options;
@@ -114,14 +118,8 @@ export async function readResult(db: Db, job: Job, item: Item): Promise<ResultRo
   );
 }
 
-async function chooser(
-  db: Db,
-  job: Job,
-  { status = STATUSES, since, certified }: ResultOptions,
-): Promise<(item: Item) => boolean> {
-  const statuses = [status].flat();
-  checkStatuses(statuses);
-  if (since === undefined) return (item) => statuses.includes(item.status);
+async function newSince(db: Db, job: Job, { since, certified }: ResultOptions): Promise<(item: ResultItem) => boolean> {
+  if (since === undefined) return () => true;
   // A row keeps its time while a certificate holds it and when that is finished, so an earlier export may have missed it.
   const from = timeOf(since);
   const held = await heldAt(db, job.key, from);
@@ -131,9 +129,8 @@ async function chooser(
       state === 'certified' && (summary.certifiedAt ?? 0) < from ? number : [],
     ),
   );
-  const isNew = ({ updatedAt, seq, certificate }: Item): boolean =>
+  return ({ updatedAt, seq, certificate }) =>
     updatedAt >= from || held.has(seq) || (certified === true && certificate !== null && !earlier.has(certificate));
-  return (item) => statuses.includes(item.status) && isNew(item);
 }
 
 /** Only ISO 8601 is read, since 03/04/2026 is two different days. */
@@ -146,7 +143,7 @@ function timeOf(since: Date | string): number {
 }
 
 export function resultOf(
-  item: Item,
+  item: ResultItem,
   certified: ReadonlyMap<number | null, string>,
   totals: Totals,
   review = NOT_REVIEWED,
@@ -175,7 +172,10 @@ export function resultOf(
   };
 }
 
-function certificateOf({ status, certificate }: Item, certified: ReadonlyMap<number | null, string>): string | null {
+function certificateOf(
+  { status, certificate }: ResultItem,
+  certified: ReadonlyMap<number | null, string>,
+): string | null {
   return (hasValue(status) && certified.get(certificate)) || null;
 }
 
