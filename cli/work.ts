@@ -88,7 +88,7 @@ async function workUntilRest(
   signal: AbortSignal,
 ): Promise<JobStatus> {
   const { client } = worker;
-  if (!flags.wait && !(await worker.hasWork(job))) return client.status(job);
+  if (!flags.wait && (await worker.leaveToReviewers(job))) return client.status(job);
   const { state, counts } = await client.progress(job);
   const page = flags.wait ? await servePage(worker, flags) : undefined;
   const shown = new AbortController();

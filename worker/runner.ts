@@ -5,7 +5,7 @@ import type { Settings } from '../src/core/settings.js';
 import { messageOf } from '../src/core/text.js';
 import type { JobStatus } from '../src/core/views.js';
 import type { Backend } from '../src/jobs/backend.js';
-import { nextPhase } from '../src/jobs/end.js';
+import { advancePhase, nextPhase } from '../src/jobs/end.js';
 import type { InputRef } from '../src/jobs/intake/rows.js';
 import { type Submission, type SubmitOptions, submit } from '../src/jobs/intake/submit.js';
 import { deliver } from '../src/jobs/outbox.js';
@@ -129,18 +129,19 @@ export class JobRunner {
     return statusOf(read, await requireJob(read, name));
   }
 
-  /** @internal False if `runJob` would only wait for reviewers, who need no worker. That takes no Temporal to tell. */
-  async hasWork(name: string): Promise<boolean> {
+  /** @internal Brings a job's phase up to date. Returns true if all that is left is for reviewers, and needs no Temporal. */
+  async leaveToReviewers(name: string): Promise<boolean> {
     const { read } = this.#backend.ledger;
+    const before = await requireJob(read, name);
+    if (await nextPhase(read, before)) await this.#backend.ledger.write((db) => advancePhase(db, before.key));
     const job = await requireJob(read, name);
-    if (job.phase !== 'reviewing' || job.spec.review.deadlineMs !== null || hasWebhook(job.spec)) return true;
-    return (
+    if (job.phase !== 'reviewing' || job.spec.review.deadlineMs !== null || hasWebhook(job.spec)) return false;
+    return !(
       (await this.#isAsking(job)) ||
       (await hasUnsent(read, job.key)) ||
       (await hasItemWorkflows(read, job.key)) ||
       (await certificatesOf(read, job.key)).some(({ state }) => state === 'open') ||
-      (await operationState(read, name)).locked ||
-      (await nextPhase(read, job)) !== undefined
+      (await operationState(read, name)).locked
     );
   }
 
