@@ -53,6 +53,7 @@ export default defineConfig({
           include: ['test/**/*.test.ts'],
           exclude: UNIT,
           globalSetup: 'test/support/global-setup.ts',
+          setupFiles: 'test/support/system-setup.ts',
         },
       },
     ],

@@ -13,6 +13,7 @@ export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.u
 
 /** A test's command is too brief to gain from optimising its code, or from collecting its garbage often. */
 const BRIEF = ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=32', '--initial-old-space-size=256'];
+const CODE_CACHE = ['--require', fileURLToPath(new URL('code-cache.cjs', import.meta.url))];
 
 /** No key or ledger of the person who runs the tests may reach a command under test. */
 const cleanEnv = () =>
@@ -33,7 +34,7 @@ export function project(files = {}, projectEnv = {}) {
   };
 
   function start(args, { env = {}, input = '' } = {}) {
-    const child = spawn(process.execPath, [...BRIEF, CLI, ...args], {
+    const child = spawn(process.execPath, [...BRIEF, ...CODE_CACHE, CLI, ...args], {
       cwd: dir,
       env: { ...cleanEnv(), ...projectEnv, ...env },
     });

@@ -18,6 +18,7 @@ export default async function setup() {
   process.env.GOMAXPROCS = '1';
 
   const dataDir = mkdtempSync(join(tmpdir(), 'amends-temporal-'));
+  process.env.TEST_CODE_CACHE = mkdtempSync(join(dataDir, 'code-'));
   const [engine, postgres] = await Promise.all([acquireEngine({ dataDir }), hasPostgres ? startPostgres() : undefined]);
   process.env.TEMPORAL_ADDRESS = engine.connection.address;
   process.env.TEST_POSTGRES_URL = postgres?.url ?? '';

@@ -4,8 +4,10 @@ import { start } from '../../worker/index.js';
 import { modelServer } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';
 import { numberOf, right, rows, totalsTask, wrong } from '../support/totals.js';
+import { ownThreads } from '../support/warm-threads.js';
 
 test("a worker's jobs and reviews share one thread, which is replaced if it dies and ends with the worker", async () => {
+  ownThreads();
   const threads = [];
   const note = (thread) => threads.push({ thread, exited: once(thread, 'exit') });
   process.on('worker', note);

@@ -1,0 +1,3 @@
+import { keepThreadsWarm } from './warm-threads.js';
+
+keepThreadsWarm();
