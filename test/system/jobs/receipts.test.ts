@@ -1,4 +1,4 @@
-import { cpSync } from 'node:fs';
+import { cpSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { modelServer, project } from '../../support/cli.js';
@@ -19,9 +19,12 @@ test('the example runs with no key, and running it again is harmless', async () 
   expect(enginePid()).toBeUndefined();
 
   const results = readJsonLines(join(dir, '.amends/results/receipts.jsonl'));
+  const engineLog = join(dir, '.amends/engine/server.log');
+  rmSync(engineLog);
   const second = await json('run', 'task.ts', 'receipts.csv');
   expect(second).toMatchObject({ simulated: true, added: 0, counts: { accepted: 36, in_review: 4 } });
   expect(readJsonLines(second.out)).toEqual(results);
+  expect(existsSync(engineLog), 'it started Temporal with nothing to ask').toBe(false);
 });
 
 test('327 real receipts each end in the right state, after the right number of calls', {
