@@ -12,12 +12,14 @@ export interface Folded {
 
 /** How many code units become a string at once. They are a call's arguments, of which there cannot be many more. */
 const PIECE_LENGTH = 8192;
+/** Up to this length, a loop takes less time than a call to the encoder. */
+const FEW_UNITS = 100;
 const SPACE = 32;
 
 /** The text is read as if `edits` had been made to it. */
 export function fold(text: string, edits: readonly Edit[]): Folded {
-  const isPlain = text.length <= PIECE_LENGTH && !/[^\0-\x7f]/.test(text) && edits.every((edit) => !edit.text);
-  if (isPlain) return foldAscii(text, edits);
+  const inBytes = text.length > FEW_UNITS && edits.every((edit) => !edit.text) && foldAscii(text, edits);
+  if (inBytes) return inBytes;
   const folded: Folded = { text: '', origins: new Array(text.length) };
   let at = 0;
   for (const edit of edits) {
@@ -35,11 +37,12 @@ export function fold(text: string, edits: readonly Edit[]): Folded {
   return folded;
 }
 
-const bytes = Buffer.alloc(PIECE_LENGTH);
+const [encoder, decoder, bytes] = [new TextEncoder(), new TextDecoder(), new Uint8Array(PIECE_LENGTH)];
 
-/** Most texts and values are short and in ASCII. As bytes, they fold in half the time. */
-function foldAscii(text: string, cuts: readonly Edit[]): Folded {
-  const size = bytes.write(text, 'latin1');
+/** Most texts are a page or so of ASCII, which as bytes folds in half the time. Undefined for any other. */
+function foldAscii(text: string, cuts: readonly Edit[]): Folded | undefined {
+  const { read, written: size } = encoder.encodeInto(text, bytes);
+  if (read !== text.length || size !== text.length) return undefined;
   let cutTo = 0;
   for (const { start, end } of cuts) {
     if (start < cutTo) continue;
@@ -54,7 +57,7 @@ function foldAscii(text: string, cuts: readonly Edit[]): Folded {
     // The next character overwrites one that folds to nothing. A branch here would be mispredicted at each word.
     length += 1 + (plain >> 31);
   }
-  return { text: bytes.toString('latin1', 0, length), origins };
+  return { text: decoder.decode(bytes.subarray(0, length)), origins };
 }
 
 function append(folded: Folded, text: string, start: number, end: number): void {
