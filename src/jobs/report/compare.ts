@@ -16,14 +16,7 @@ import { type Gold, type GoldOptions, openGold } from '../../review/labels/gold.
 import { withoutConfidence } from '../../task/confidence/stated.js';
 import type { Backend } from '../backend.js';
 import { type Disagreement, reviewDisagreements } from '../review/disagreements.js';
-import {
-  historiesFor,
-  type ItemHistory,
-  type OwnWork,
-  ownWorkOf,
-  pagesOfHistories,
-  wentToReview,
-} from './histories.js';
+import { historiesFor, type ItemHistory, type OwnWork, ownWorkOf, PAGE_ITEMS, wentToReview } from './histories.js';
 import { type Latency, LatencyTally } from './latency.js';
 import { type Difference, type PairFigures, PairTally, type Test } from './pair-tally.js';
 
@@ -164,17 +157,14 @@ function answerOf({ spec }: Job, work: OwnWork | undefined): Json {
 }
 
 async function* pairsOf(db: Db, [a, b]: [Job, Job]): AsyncGenerator<[ItemHistory, ItemHistory]> {
-  for await (const page of pagesOfHistories(db, a, { withInput: true })) {
-    const items = await findItemsById(
-      db,
-      b.key,
-      page.map(({ item }) => item.id),
-    );
-    const others = new Map((await historiesFor(db, b, items, { withInput: true })).map((each) => [each.item.id, each]));
-    for (const history of page) {
-      const other = others.get(history.item.id);
-      if (other) yield [history, other];
-    }
+  for await (const page of pagesOfItems(db, a.key, PAGE_ITEMS)) {
+    const ids = page.map(({ id }) => id);
+    const inB = await historiesFor(db, b, await findItemsById(db, b.key, ids), { withInput: true });
+    const others = new Map(inB.map((each) => [each.item.id, each]));
+    // One job is often a small trial of the other, so replies are read only for the rows that both have.
+    const shared = page.filter(({ id }) => others.has(id));
+    for (const history of await historiesFor(db, a, shared, { withInput: true }))
+      yield [history, others.get(history.item.id) as ItemHistory];
   }
 }
 

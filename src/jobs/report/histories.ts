@@ -25,15 +25,11 @@ interface Wanted {
 }
 
 /** Replies and inputs can be megabytes each. */
-const PAGE_ITEMS = 100;
+export const PAGE_ITEMS = 100;
 
 /** Every item of a job with its attempts, streamed. */
 export async function* historiesOf(db: Db, job: Job, wanted?: Wanted): AsyncGenerator<ItemHistory> {
-  for await (const page of pagesOfHistories(db, job, wanted)) yield* page;
-}
-
-export async function* pagesOfHistories(db: Db, job: Job, wanted?: Wanted): AsyncGenerator<ItemHistory[]> {
-  for await (const items of pagesOfItems(db, job.key, PAGE_ITEMS)) yield historiesFor(db, job, items, wanted);
+  for await (const items of pagesOfItems(db, job.key, PAGE_ITEMS)) yield* await historiesFor(db, job, items, wanted);
 }
 
 export async function historiesFor(
