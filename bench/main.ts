@@ -14,6 +14,7 @@ import { batches } from './measures/batches.js';
 import { browse } from './measures/browse.js';
 import { certify } from './measures/certify.js';
 import { certifyRate } from './measures/certify-rate.js';
+import { commands } from './measures/commands.js';
 import { documents } from './measures/documents.js';
 import { evidence } from './measures/evidence.js';
 import { examples } from './measures/examples.js';
@@ -35,6 +36,7 @@ const MEASURES: Record<string, Measure> = {
   scale,
   load,
   start,
+  commands,
   recovery,
   actions,
   'rate-limit': rateLimit,
@@ -55,6 +57,7 @@ const SCRIPTS = ['model', 'confidence', 'mending', 'files'];
 const ONLY_IF_NAMED = [
   'scale',
   'load',
+  'commands',
   'review',
   'browse',
   'certify',

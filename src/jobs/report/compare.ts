@@ -8,7 +8,7 @@ import { sum } from '../../core/lists.js';
 import { wilsonInterval } from '../../core/statistics.js';
 import { voidedByChanging } from '../../ledger/certificates/coverage.js';
 import type { Item } from '../../ledger/items/items.js';
-import { findItemsById } from '../../ledger/items/items.js';
+import { findItemsById, pagesOfItems } from '../../ledger/items/items.js';
 import { countByStatus } from '../../ledger/items/tallies.js';
 import type { Job } from '../../ledger/jobs/jobs.js';
 import type { Db } from '../../ledger/tables.js';
