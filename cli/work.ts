@@ -61,7 +61,11 @@ export async function workOn(
     let status = await workUntilRest(worker, job, flags, line, signal);
     if (signal.aborted) status = await drained.then(() => worker.client.status(job));
 
-    const out = await worker.client.saveResults(job, { out: flags.out, inputRevision });
+    // Stopping the worker is mostly waiting, which the export can fill.
+    const [, out] = await Promise.all([
+      worker.drain(),
+      worker.client.saveResults(job, { out: flags.out, inputRevision }),
+    ]);
     const more = signal.aborted ? undefined : await afterwards?.(status);
     print(flags, { ...status, ...facts, ...more?.facts, out, interrupted: signal.aborted }, (shown) => [
       ...describeJob(shown),
