@@ -27,7 +27,10 @@ it('takes a lead from a file to its certified rows, through a kill of the server
   const dialog = page.getByRole('dialog');
 
   await button(page, 'Add a file').click();
-  await page.getByLabel('Choose a file').setInputFiles(sheet([...LINES, 'r13']));
+  const picker = page.locator('input[type=file]');
+  await picker.setInputFiles({ ...sheet(['Dear all', 'The total is 5.']), name: 'letter.txt' });
+  await see(page.getByRole('alert'), 'If letter.txt is a document and no table, use “Take each file as one document”');
+  await picker.setInputFiles(sheet([...LINES, 'r13']));
   await see(page.getByRole('alert'), /^March totals\.csv, line 14: It has 1 cell.*use “Leave out broken rows”/);
   await page.getByLabel('Leave out broken rows').check();
   await button(page, 'See the estimate').click();

@@ -1,7 +1,15 @@
 import { createContext, type JSX } from 'preact';
 import { useContext, useLayoutEffect, useRef } from 'preact/hooks';
 import { covers, stepsOf } from '../../../src/core/fields.js';
-import { formatPath, type Json, type JsonObject, type JsonSchema, type Path, valueAt } from '../../../src/core/json.js';
+import {
+  formatPath,
+  isRecord,
+  type Json,
+  type JsonObject,
+  type JsonSchema,
+  type Path,
+  valueAt,
+} from '../../../src/core/json.js';
 import type { Issue } from '../../../src/core/verdict.js';
 import { Action } from '../ui/action.js';
 import { Issues } from '../ui/tags.js';
@@ -39,6 +47,8 @@ interface FieldProps extends Omit<ControlProps, 'attributes'> {
   removable?: boolean;
   /** For a list's entry: adds another before it. */
   onInsert?(): void;
+  /** For an entry of a list and its cells: the keys under which some entry has a sentence. */
+  longKeys?: readonly (string | number)[];
   /** It is a cell of a table's row, which shows the issues for it. */
   inRow?: boolean;
   /** A question asks about it alone, and names it. A blind one has its own way to say that there is no value. */
@@ -53,11 +63,14 @@ interface ShapedProps extends FieldProps {
 
 const MAX_IN_SELECT = 12;
 const MAX_IN_ROW = 5;
+/** In characters. A table's column with a longer text is widened. */
+const LONG_CELL = 60;
 
 /** The controls for one part of the answer, with the issues about it. */
 export function Field(props: FieldProps): JSX.Element {
   const { path, value, optional = false, removable, alone, onInsert } = props;
   const { shape, storedType, hold, switchTo } = useHeldShape(props.schema, value, useContext(FormContext).schema);
+  const isLong = props.inRow && props.longKeys?.includes(path.at(-1) ?? '');
   const key = path.at(-1);
   const nests = shape.kind === 'object' || shape.kind === 'list';
   const Parts = nests ? Nested : Leaf;
@@ -84,7 +97,7 @@ export function Field(props: FieldProps): JSX.Element {
   );
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: it hears the keys of the controls within it
-    <div class={`field ${shape.kind}-field`} onKeyDown={onKeyDown}>
+    <div class={`field ${shape.kind}-field`} data-long={isLong || undefined} onKeyDown={onKeyDown}>
       {typeof key === 'string' && !alone && (
         <label for={fieldId(path)} title={shape.description}>
           {key}
@@ -184,6 +197,7 @@ function Nested(props: ShapedProps): JSX.Element {
   };
   const isRow =
     typeof path.at(-1) === 'number' && shape.kind === 'object' && parts.length <= MAX_IN_ROW && parts.every(isCell);
+  const longKeys = isRow ? props.longKeys : longKeysIn(value);
 
   const added = useRef<Path>();
   useLayoutEffect(() => {
@@ -205,6 +219,7 @@ function Nested(props: ShapedProps): JSX.Element {
           <Field
             {...part}
             inRow={isRow}
+            longKeys={longKeys}
             onInsert={shape.kind === 'list' ? () => add(Number(part.key)) : undefined}
             key={part.key}
             path={[...path, part.key]}
@@ -223,6 +238,11 @@ function Nested(props: ShapedProps): JSX.Element {
       </div>
     </div>
   );
+}
+
+function longKeysIn(list: Json | undefined): string[] {
+  const cells = Array.isArray(list) ? list.flatMap((entry) => Object.entries(isRecord(entry) ? entry : {})) : [];
+  return [...new Set(cells.flatMap(([key, cell]) => (typeof cell === 'string' && cell.length > LONG_CELL ? key : [])))];
 }
 
 type Part = Omit<FieldProps, 'path' | 'issues'> & { key: string | number };

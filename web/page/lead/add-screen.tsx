@@ -9,7 +9,7 @@ import { Empty, Loading } from '../ui/empty.js';
 import { Problem } from '../ui/problem.js';
 import { TextField } from './controls.js';
 import { checkSendable, FilePicker, nameOf } from './file-picker.js';
-import { type Reading, ReadingOptions, withLabels } from './reading.js';
+import { type Reading, ReadingOptions, withAdviceOnText, withLabels } from './reading.js';
 import { isServed, useServed } from './served.js';
 import { StartForm, type StartOptions } from './start-form.js';
 
@@ -46,6 +46,7 @@ function AddFile({ served, firstTask }: { served: ServedTasks; firstTask: string
   const latest = useRef(source);
   const { task, files, job, reading } = source;
   const isReading = outcome !== undefined && !outcome.plan && !outcome.problem;
+  const problem = outcome?.problem && withAdviceOnText(outcome.problem, files, reading);
 
   /** An estimate is of one source, so any change takes it away. */
   function change(changes: Partial<Source>): Source {
@@ -99,7 +100,7 @@ function AddFile({ served, firstTask }: { served: ServedTasks; firstTask: string
           maxBytes={served.maxUploadBytes}
           onChoose={(chosen) => void estimate(choose({ task, files: chosen }))}
         />
-        <Problem of={outcome?.problem && withLabels(outcome.problem)} />
+        <Problem of={problem && withLabels(problem)} />
         {files.length > 0 && (
           <>
             <TextField
@@ -111,11 +112,7 @@ function AddFile({ served, firstTask }: { served: ServedTasks; firstTask: string
               value={job}
               onInput={(name) => change({ job: name })}
             />
-            <ReadingOptions
-              {...{ reading }}
-              problem={outcome?.problem}
-              onChange={(next) => change({ reading: next })}
-            />
+            <ReadingOptions {...{ reading }} problem={problem} onChange={(next) => change({ reading: next })} />
           </>
         )}
         {files.length > 0 && !outcome?.plan && (

@@ -31,6 +31,13 @@ export function withLabels(problem: unknown): string {
     .replace(/\bpass(?= “)/gi, (verb) => (verb === 'Pass' ? 'Use' : 'use'));
 }
 
+/** A lone text file is read as a table, so a letter or a note fails with a message about its rows. */
+export function withAdviceOnText(problem: unknown, files: readonly File[], reading: Reading): unknown {
+  const [file, ...others] = files;
+  if (!file || others.length > 0 || reading.documents || !/\.(txt|md)$/i.test(file.name)) return problem;
+  return `If ${file.name} is a document and no table, use ${flagOf('documents')}. As a table: ${messageOf(problem)}`;
+}
+
 function namesAny(problem: unknown): boolean {
   return [...TEXTS, ...CHOICES].some(({ name }) => messageOf(problem).includes(flagOf(name)));
 }
