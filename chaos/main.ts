@@ -6,6 +6,7 @@ import { ensureTemporal } from '../src/engine/engine.js';
 import { distPath } from '../src/engine/package-root.js';
 import { describeOutcome } from './report.js';
 import { type ChaosOptions, runChaos, SCENARIOS } from './run.js';
+import { describeFault } from './trial.js';
 
 async function main(): Promise<void> {
   const program = new Command('npm run chaos --')
@@ -15,7 +16,11 @@ async function main(): Promise<void> {
     .option('--kills <number>', 'how many times to kill a worker, Temporal or both', positive, 20)
     .option('--minutes <number>', 'stop the faults after this long, even with kills left', positive, 60)
     .addOption(new Option('--ledger <kind>').choices(['sqlite', 'postgres']).default('sqlite'))
-    .option('--workers <number>', 'how many work together (default: 3 on postgres, 1 on sqlite)', positive)
+    .option(
+      '--workers <number>',
+      'how many have the task and share its jobs (default: 2 on postgres, 1 on sqlite)',
+      positive,
+    )
     .parse();
   const { seed = randomInt(1e6), ...options } = program.opts<Omit<ChaosOptions, 'seed'> & { seed?: number }>();
   if (!existsSync(distPath('cli', 'main.js'))) program.error('There is no build to test. Run "npm run build" first.');
@@ -32,8 +37,7 @@ async function main(): Promise<void> {
     ...options,
     seed,
     signal: stopping.signal,
-    onFault: ({ kind, target, underWay }) =>
-      console.error(`${seconds().padStart(7)}  ${kind} ${target} during ${underWay}`),
+    onFault: (struck) => console.error(`${seconds().padStart(7)}  ${describeFault(struck)}`),
   });
   console.log(`Took       ${seconds()}\n${describeOutcome(outcome)}`);
   process.exitCode = outcome.violations.length > 0 ? 1 : 0;

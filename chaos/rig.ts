@@ -2,15 +2,19 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { sql } from 'kysely';
 import { distPath } from '../src/engine/package-root.js';
 import { Server } from '../src/engine/server.js';
 import { openLedgerOf } from '../src/jobs/backend.js';
 import type { Db } from '../src/ledger/tables.js';
+import { Clients, TOKEN } from './clients.js';
 import { KEY_PREFIX, marksIn } from './model.js';
 
 /** One process of Amends, from its start to its end. */
 export interface Life {
-  command: string;
+  /** The command's name, or the role of a standing process. */
+  role: string;
+  startedAt: number;
   killedAt?: number;
   /** Set if it ended by itself. */
   exit?: { code: number | null; lastWords: string };
@@ -20,6 +24,10 @@ export interface Running {
   life: Life;
   child: ChildProcess;
   gone: Promise<void>;
+  /** Where it serves HTTP, once it does. */
+  url?: string;
+  /** What it has been asked there, and has yet to answer. */
+  requests: string[];
 }
 
 /**
@@ -30,8 +38,7 @@ export class Rig {
   readonly dataDir: string;
   readonly lives: Life[] = [];
   readonly running = new Set<Running>();
-  /** The review server's address, while it is up. */
-  reviewUrl: string | undefined;
+  readonly clients = new Clients(this);
   readonly #engine: Server;
   readonly #logFile: string;
 
@@ -50,31 +57,29 @@ export class Rig {
     return record && this.#engine.isRunning(record) ? record.pid : undefined;
   }
 
-  start(args: string[], environment: (life: number) => NodeJS.ProcessEnv): Running {
-    const life: Life = { command: args[0] ?? '' };
+  start(role: string, args: string[], environment: (life: number) => NodeJS.ProcessEnv): Running {
+    const life: Life = { role, startedAt: Date.now() };
     const number = this.lives.push(life);
     // No cluster, ledger, key or proxy of whoever runs this may reach the command.
     const theirs = /^(npm_|TEMPORAL_|OTEL_)|_(API_KEY|BASE_URL|PROXY)$/i;
     const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !theirs.test(name)));
-    const env = { ...inherited, AMENDS_LEDGER_URL: this.ledgerUrl, ...environment(number) };
+    const ours = { AMENDS_LEDGER_URL: this.ledgerUrl, AMENDS_REVIEW_TOKEN: TOKEN };
+    const env = { ...inherited, ...ours, ...environment(number) };
     const child = spawn(process.execPath, [distPath('cli', 'main.js'), ...args], { cwd: this.dir, env });
-    this.note(`start ${number}: ${life.command}`);
+    this.note(`start ${number}: ${role}`);
 
     let said = '';
-    let served: string | undefined;
     for (const stream of [child.stdout, child.stderr])
       stream.setEncoding('utf8').on('data', (text: string) => {
         said += text;
         appendFileSync(this.#logFile, text);
-        served = /Review page: (http:\/\/127\.0\.0\.1:\d+)\//.exec(said)?.[1];
-        this.reviewUrl = served ?? this.reviewUrl;
+        started.url ??= /Review page: (http:\/\/127\.0\.0\.1:\d+)\//.exec(said)?.[1];
       });
     const gone = once(child, 'close').then(([code, signal]) => {
       if (signal !== 'SIGKILL') life.exit = { code, lastWords: said.slice(-600).trim() };
-      if (served) this.reviewUrl = undefined;
       this.running.delete(started);
     });
-    const started = { life, child, gone };
+    const started: Running = { life, child, gone, requests: [] };
     this.running.add(started);
     return started;
   }
@@ -110,6 +115,26 @@ export class Rig {
     return rows.flatMap(({ reply }) => marksIn(reply));
   }
 
+  /** The processes that have claimed calls. */
+  async callerPids(): Promise<number[]> {
+    const rows = await this.read((db) =>
+      db.selectFrom('claims').innerJoin('workers', 'workers.id', 'claims.worker').select('pid').execute(),
+    );
+    return rows.map(({ pid }) => pid);
+  }
+
+  /** PostgreSQL compresses long values, so a search of its files could miss one. */
+  async tablesWithKey(): Promise<string[]> {
+    if (!this.ledgerUrl) return [];
+    const { rows } = await this.read((db) =>
+      sql<{ name: string }>`
+        SELECT tablename AS name FROM pg_tables WHERE schemaname = 'amends'
+        AND table_to_xml(format('amends.%I', tablename)::regclass, false, false, '')::text LIKE ${`%${KEY_PREFIX}%`}
+      `.execute(db),
+    );
+    return rows.map(({ name }) => `The table ${name}`);
+  }
+
   filesWithKey(): string[] {
     return readdirSync(this.dir, { recursive: true, encoding: 'utf8' }).filter((name) => {
       const path = join(this.dir, name);
@@ -122,6 +147,7 @@ export class Rig {
   }
 
   async close(): Promise<void> {
+    this.clients.stop();
     await Promise.all([...this.running].map((each) => this.kill(each)));
     await this.killEngine();
   }

@@ -1,19 +1,21 @@
-import type { Life } from './rig.js';
+import type { Life, Running } from './rig.js';
 
 /** What Amends is given to do while the faults strike, and how the outcome is judged. */
 export interface Scenario {
   /** The task file that further workers serve. */
   task: string;
-  /** The arguments of the next command, given the one that has just ended. Undefined once it is calm and no work is left. */
-  next(last: Life | undefined): Promise<string[] | undefined>;
-  /** What the command is doing, and a count that rises as it does so. */
-  observe(): Promise<{ underWay: string; steps: number }>;
-  /** Looks at the ledger after a worker was killed. */
-  afterKill(): Promise<void>;
+  /** The arguments of the processes that are always kept running, by their roles. */
+  standing: Record<string, string[]>;
+  /** The arguments of the next command, given the one that has just ended. Undefined once it is calm and none is left. */
+  next?(last: Life | undefined): Promise<string[] | undefined>;
+  /** A count that rises as the work goes on. */
+  steps(): Promise<number>;
+  /** What a process has under way, besides calls and requests. */
+  underWay?(process: Running): Promise<string[]>;
   /** From now on the model makes no trouble, and the work is not lengthened. */
   calm(): void;
   /** Holds the ledger against the logs, once every process has ended. */
-  judge(faults: FaultTimes): Promise<Verdict>;
+  judge(aftermath: Aftermath): Promise<Verdict>;
   close(): Promise<void>;
   /** The variables of the process that has this number. */
   environment(life: number): NodeJS.ProcessEnv;
@@ -23,6 +25,11 @@ export interface Scenario {
 export interface FaultTimes {
   kills: number[];
   freezes: { from: number; to: number }[];
+}
+
+export interface Aftermath extends FaultTimes {
+  /** The marks of the replies that were in the ledger after any kill. */
+  seenRecorded: string[];
 }
 
 export interface Violation {

@@ -8,13 +8,20 @@ import type { FaultTimes, Scenario } from './scenario.js';
 const STALL_MS = 120_000;
 /** However it moves, it has this long to reach a fault's cue, or to finish. */
 const WAIT_LIMIT_MS = 600_000;
-const POLL_MS = 25;
+const POLL_MS = 50;
 
 export class Stuck extends Error {}
 
+export type Struck = Fault & {
+  /** The role of the process that it struck, unless that was only Temporal or PostgreSQL. */
+  victim?: string;
+  /** What that process had under way, or else what any had. */
+  underWay: string[];
+};
+
 export interface TrialOptions {
   seed: number;
-  /** The scenario's command is one of them. */
+  /** One is the scenario's own. */
   workers: number;
   postgres?: { restart(): Promise<void> };
   signal?: AbortSignal;
@@ -23,9 +30,11 @@ export interface TrialOptions {
 /** Keeps a scenario's processes running, and strikes them. */
 export class Trial {
   readonly times: FaultTimes = { kills: [], freezes: [] };
+  readonly seenRecorded = new Set<string>();
   readonly #dice: Dice;
+  readonly #standing: [role: string, args: string[]][];
   #command: Running | undefined;
-  #seen = { underWay: '', steps: 0 };
+  #steps = 0;
 
   constructor(
     private readonly rig: Rig,
@@ -33,55 +42,75 @@ export class Trial {
     private readonly options: TrialOptions,
   ) {
     this.#dice = new Dice(options.seed, 'victims');
+    this.#standing = Object.entries(scenario.standing);
+    for (let more = 2; more <= options.workers; more++)
+      this.#standing.push([`worker ${more}`, ['worker', scenario.task]]);
   }
 
-  /** Waits for the fault's cue and strikes. Returns what was under way. */
-  async suffer(fault: Fault): Promise<string> {
+  /** Waits for the fault's cue, and strikes. */
+  async suffer(fault: Fault): Promise<Struck> {
     await this.#awaitCue(fault.cue, fault.target === 'engine' || fault.target === 'both');
-    const { underWay } = this.#seen;
-    this.rig.note(`${fault.kind} ${fault.target} during ${underWay}`);
-    await this.#strike(fault);
-    return underWay;
+    const work = await this.#workUnderWay();
+    const victim = fault.target === 'worker' || fault.target === 'both' ? this.#choose(fault.cue, work) : undefined;
+    const underWay = [...new Set(victim ? work.get(victim) : [...work.values()].flat())];
+    const struck = { ...fault, victim: victim?.life.role, underWay };
+    this.rig.note(describeFault(struck));
+    await this.#strike(fault, victim);
+    return struck;
   }
 
   async finish(): Promise<void> {
     this.scenario.calm();
-    await this.#until(async () => !(await this.#keepRunning()));
+    await this.#until(async () => !(await this.#keepRunning()) && this.rig.clients.areDone());
   }
 
   async #awaitCue(cue: Cue, needsEngine: boolean): Promise<void> {
-    const [since, before] = [Date.now(), this.#seen.steps];
+    const [since, before] = [Date.now(), this.#steps];
     await this.#until(async () => {
       await this.#keepRunning();
-      const due = 'ms' in cue ? Date.now() >= since + cue.ms : this.#seen.steps >= before + cue.steps;
+      const due = 'ms' in cue ? Date.now() >= since + cue.ms : this.#steps >= before + cue.steps;
       return due && (!needsEngine || this.rig.enginePid !== undefined);
     });
   }
 
-  /** False when the scenario has no more to run. */
+  /** Returns whether the scenario has a command running. */
   async #keepRunning(): Promise<boolean> {
     const { rig, scenario } = this;
-    const start = (args: string[]): Running => rig.start(args, (life) => scenario.environment(life));
-    if (!this.#command || !rig.running.has(this.#command)) {
-      const args = await scenario.next(this.#command?.life);
-      if (!args) return false;
-      this.#command = start(args);
-    }
-    while (rig.running.size < this.options.workers) start(['worker', scenario.task]);
-    return true;
+    const start = (role: string, args: string[]): Running => rig.start(role, args, scenario.environment);
+    for (const [role, args] of this.#standing)
+      if (![...rig.running].some(({ life }) => life.role === role)) start(role, args);
+    if (this.#command && rig.running.has(this.#command)) return true;
+    const args = await scenario.next?.(this.#command?.life);
+    this.#command = args && start(args[0] as string, args);
+    return this.#command !== undefined;
   }
 
-  async #strike(fault: Fault): Promise<void> {
+  /** The ledger may not exist yet, or PostgreSQL be down. Then no work is known of. */
+  async #workUnderWay(): Promise<Map<Running, string[]>> {
+    const all = [...this.rig.running];
+    const own = await Promise.all(all.map((each) => this.scenario.underWay?.(each).catch(() => [])));
+    const callers = await this.rig.callerPids().catch((): number[] => []);
+    const callOf = ({ child }: Running): string[] => (callers.includes(child.pid as number) ? ['call'] : []);
+    return new Map(all.map((each, at) => [each, [...callOf(each), ...each.requests, ...(own[at] ?? [])]]));
+  }
+
+  /** A timed fault is for the latest start. Any other is for a process that is at work, if one is. */
+  #choose(cue: Cue, work: Map<Running, string[]>): Running | undefined {
+    const all = [...work.keys()];
+    if ('ms' in cue) return this.#dice.chance(0.5) ? all.at(-1) : this.#dice.pick(all);
+    const busy = all.filter((each) => work.get(each)?.length);
+    return this.#dice.pick(busy.length > 0 ? busy : all);
+  }
+
+  async #strike(fault: Fault, worker: Running | undefined): Promise<void> {
     const { rig, times } = this;
     if (fault.kind === 'restart') return this.options.postgres?.restart();
-    // The command does what no other worker can, so it is struck as often as the others together.
-    const any = this.#dice.chance(0.25) ? this.#command : this.#dice.pick([...rig.running]);
-    const [worker, engine] = [fault.target === 'engine' ? undefined : any, fault.target !== 'worker'];
+    const engine = fault.target !== 'worker';
     if (fault.kind === 'kill') {
       if (worker) await rig.kill(worker);
       if (worker) times.kills.push(Date.now());
       if (engine) await rig.killEngine();
-      if (worker) await this.scenario.afterKill();
+      if (worker) for (const mark of await rig.recordedMarks()) this.seenRecorded.add(mark);
       return;
     }
     const send = (signal: NodeJS.Signals): void => {
@@ -98,13 +127,17 @@ export class Trial {
   async #until(isOver: () => Promise<boolean>): Promise<void> {
     const since = Date.now();
     for (let movedAt = since; ; await sleep(POLL_MS)) {
-      const before = this.#seen.steps;
-      this.#seen = await this.scenario.observe();
+      const before = this.#steps;
+      this.#steps = await this.scenario.steps();
       if (await isOver()) return;
       this.options.signal?.throwIfAborted();
-      if (this.#seen.steps > before) movedAt = Date.now();
-      if (Date.now() > Math.min(movedAt + STALL_MS, since + WAIT_LIMIT_MS))
-        throw new Stuck(`The work got stuck during ${this.#seen.underWay}.`);
+      this.rig.clients.throwIfFailed();
+      if (this.#steps > before) movedAt = Date.now();
+      if (Date.now() > Math.min(movedAt + STALL_MS, since + WAIT_LIMIT_MS)) throw new Stuck('The work got stuck.');
     }
   }
+}
+
+export function describeFault({ kind, target, victim, underWay }: Struck): string {
+  return `${kind} ${target}${victim ? ` (${victim})` : ''}${underWay.length > 0 ? ` during ${underWay.join(', ')}` : ''}`;
 }

@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ResultRow } from '../../src/core/item.js';
 import type { Report } from '../../src/jobs/report/report.js';
-import { CALL_TIMEOUT_MS, mayHaveTimedOut, REPLY_USD, ROUNDING_USD, repeatsIn } from '../model.js';
-import { type FaultTimes, type Violation, violationsBy } from '../scenario.js';
-import type { Call } from './provider.js';
+import { type Violation, violationsBy } from '../scenario.js';
+import { everyCallCounts, nothingBoughtTwice, type Spend } from '../spend.js';
 import { type Entry, faultAt, MAX_ERROR, ROWS, SAMPLE, trueEntries } from './truth.js';
 
 export interface JobRecord extends Pick<Report, 'job' | 'counts' | 'costUsd' | 'lostUsd' | 'certificate'> {
@@ -11,12 +10,8 @@ export interface JobRecord extends Pick<Report, 'job' | 'counts' | 'costUsd' | '
   results: Pick<ResultRow, 'id' | 'status' | 'value'>[];
 }
 
-export interface Evidence extends FaultTimes {
+export interface Evidence extends Spend {
   seed: number;
-  calls: Call[];
-  /** The marks that were in the ledger after any kill, and those that are there at the end. */
-  seenRecorded: string[];
-  recorded: string[];
   jobs: JobRecord[];
 }
 
@@ -30,10 +25,6 @@ export function violationsIn(evidence: Evidence): Violation[] {
     'promise 8': certificateHolds,
   };
   return violationsBy(checks, evidence);
-}
-
-export function lostIn(calls: readonly Call[]): Generator<[Call, Call]> {
-  return repeatsIn(calls, ({ question }) => question);
 }
 
 function* everyRowEndsOnce({ jobs }: Evidence): Generator<string> {
@@ -62,37 +53,11 @@ function* onlyCheckedValues({ seed, jobs, calls }: Evidence): Generator<string> 
     }
 }
 
-function* nothingBoughtTwice({ calls, recorded, seenRecorded, kills, freezes }: Evidence): Generator<string> {
-  const held = new Set<string | undefined>(recorded);
-  for (const mark of seenRecorded) if (!held.has(mark)) yield `The reply ${mark} was recorded once, and is gone.`;
-  for (const [{ at, mark, route }, repeat] of lostIn(calls)) {
-    // The server may see a request only after its sender has died.
-    const crashed = kills.some((killedAt) => killedAt > at - CALL_TIMEOUT_MS / 2 && killedAt < repeat.at);
-    if (held.has(mark)) yield `The question of ${mark} was bought again, though that reply is recorded.`;
-    else if (route === 'batch') yield `The batch line of ${mark} was bought again.`;
-    else if (!crashed && !mayHaveTimedOut(freezes, at, repeat.at))
-      yield `The question of ${mark} was bought again, with no crash or timeout to explain it.`;
-  }
-}
-
 /** The models pass by the second attempt, so only trouble could keep a sampled item from a value. */
 function* troubleSpendsNothing({ jobs }: Evidence): Generator<string> {
   for (const { job, counts } of jobs)
     if (counts.accepted + counts.approved !== SAMPLE || counts.cancelled !== ROWS - SAMPLE)
       yield `${job} ended with ${JSON.stringify(counts)}, where ${SAMPLE} rows should have a value and the rest be cancelled.`;
-}
-
-function* everyCallCounts({ jobs, calls, recorded }: Evidence): Generator<string> {
-  const held = new Set<string | undefined>(recorded);
-  for (const { job, costUsd, lostUsd, byPurpose } of jobs) {
-    const billed = calls.filter((call) => call.job === job && call.outcome !== 'rate_limit');
-    const replies = billed.filter(({ mark }) => held.has(mark)).length;
-    const reported = byPurpose.reduce((sum, purpose) => sum + purpose.calls, 0);
-    if (reported !== replies || Math.abs((costUsd ?? 0) - replies * REPLY_USD) > ROUNDING_USD)
-      yield `${job} has ${replies} recorded replies, and reports ${reported} that cost $${costUsd}.`;
-    if (billed.length * REPLY_USD > (costUsd ?? 0) + lostUsd + ROUNDING_USD)
-      yield `The provider billed ${job} for ${billed.length} calls, which is more than the ledger counts.`;
-  }
 }
 
 function* certificateHolds({ jobs }: Evidence): Generator<string> {

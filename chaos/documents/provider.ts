@@ -1,20 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ServerCall, type ServerResponseStep, startModelServer } from '../../src/models/simulated/server.js';
 import { Dice } from '../dice.js';
-import { CHECKER, responseTo, type Trouble, Troubles, USAGE } from '../model.js';
+import { CHECKER, USAGE } from '../model.js';
+import type { Call } from '../spend.js';
+import { responseTo, Troubles } from '../troubles.js';
 import { type Entry, entriesIn, faultAt } from './truth.js';
-
-/** One request or line of a batch, as the model server saw it. */
-export interface Call {
-  at: number;
-  job: string;
-  /** The same for two calls only if one repeats the other. */
-  question: string;
-  route: 'direct' | 'batch';
-  outcome: 'part' | 'judge' | 'check' | Trouble;
-  /** Only a reply has one. */
-  mark?: string;
-}
 
 export interface Provider {
   url: string;

@@ -5,27 +5,32 @@ import { type Client, connect } from '../../src/client/client.js';
 import { packageRoot } from '../../src/engine/package-root.js';
 import { openLedgerOf } from '../../src/jobs/backend.js';
 import { operationState } from '../../src/ledger/jobs/operations.js';
+import { Checkers } from '../checkers.js';
+import { Looks } from '../looks.js';
 import { CHECKER, KEY_PREFIX } from '../model.js';
 import type { Rig } from '../rig.js';
 import type { Scenario } from '../scenario.js';
-import { type Evidence, type JobRecord, lostIn, violationsIn } from './checks.js';
+import { lostIn } from '../spend.js';
+import { type Evidence, type JobRecord, violationsIn } from './checks.js';
 import { startProvider } from './provider.js';
 import { MAX_ERROR, ROWS, SAMPLE, textOf, trueEntries } from './truth.js';
 
-/** A check makes no call, so it has to count for the cues by itself. */
-const STEPS_A_CHECK = 3;
-
 const taskFile = (name: string): string => join(packageRoot(), 'chaos', 'documents', name);
 
-/** One job after another, each from loading to its certificate. Every other one goes by provider batches. */
+/**
+ * One job after another, each from loading to its certificate. Every other one goes by provider batches. The
+ * checks of one are answered under `amends review` while the next begins.
+ */
 export async function startDocuments(rig: Rig, seed: number): Promise<Scenario> {
   const provider = await startProvider(seed);
   const ledger = await openLedgerOf({ dataDir: rig.dataDir, ledgerUrl: rig.ledgerUrl, create: true });
   const client = await connect({ dataDir: rig.dataDir, ledgerUrl: rig.ledgerUrl });
   const jobs: string[] = [];
-  const seenRecorded = new Set<string>();
+  const checkers = new Checkers(rig.clients, seed);
+  const finished: string[] = [];
   let commands: { name: string; args: string[] }[] = [];
-  let stepsInOperations = 0;
+  const looks = new Looks();
+  let batchActionsAtStart = 0;
 
   function beginJob(): void {
     const job = `lap-${jobs.length + 1}`;
@@ -42,56 +47,61 @@ export async function startDocuments(rig: Rig, seed: number): Promise<Scenario> 
       { name: 'cancel', args: ['cancel', job] },
       { name: 'recheck', args: ['recheck', job, taskFile('changed-task.ts'), '--apply'] },
       { name: 'certify', args: ['certify', job, ...target, '--by-model', `openai-compatible/${CHECKER}`] },
-      { name: 'check', args: [] },
     ];
   }
 
-  /** A person's answer to the first question that waits, if one does. They give the truth blind, and approve all they are shown. */
-  async function nextCheck(job: string): Promise<string[] | undefined> {
-    const [item] = await client.review.list(job, { limit: 1, workflowIds: false });
-    if (!item) return undefined;
-    const { review, revision } = await client.review.item(job, item.id, { workflowIds: false });
-    const value = review?.blind.length ? ['--value', JSON.stringify({ entries: trueEntries(job, item.id) })] : [];
-    stepsInOperations += STEPS_A_CHECK;
-    return ['review', 'approve', job, item.id, '--by', 'checker', '--revision', String(revision), ...value];
+  /** People give the truth blind, and approve all that they are shown. */
+  async function check(job: string): Promise<void> {
+    await checkers.clear(job, ({ id, review }) => [
+      { action: 'approve', value: review?.blind.length ? { entries: trueEntries(job, id) } : undefined },
+    ]);
+    finished.push(job);
+  }
+
+  async function operationUnderWay(): Promise<string | undefined> {
+    const state = await operationState(ledger.read, jobs.at(-1) ?? '').catch(() => undefined);
+    return state?.locked ? state.operation?.kind : undefined;
   }
 
   return {
     task: taskFile('task.ts'),
-    // One key for all, since a batch can be seen only with the key that sent it.
-    environment: () => ({ CHAOS_MODEL_URL: provider.url, OPENAI_COMPATIBLE_API_KEY: `${KEY_PREFIX}of-all` }),
+    standing: { review: ['review'] },
+    environment: () => ({
+      CHAOS_MODEL_URL: provider.url,
+      // One key for all, since a batch can be seen only with the key that sent it.
+      OPENAI_COMPATIBLE_API_KEY: `${KEY_PREFIX}of-all`,
+      // A private engine encrypts its histories, so the search for keys would find none there.
+      AMENDS_OPEN_ENGINE: '1',
+    }),
 
     async next(last) {
-      if (last?.exit?.code === EXIT.done && commands[0]?.name !== 'check') commands.shift();
-      const check = commands[0]?.name === 'check' && (await nextCheck(jobs.at(-1) as string));
-      if (check) return check;
-      if (check === undefined) commands.shift();
+      const done = last?.exit?.code === EXIT.done ? commands.shift() : undefined;
+      if (done?.name === 'certify') rig.clients.begin(check(jobs.at(-1) as string));
       if (commands.length === 0 && !provider.troubles.calm) beginJob();
+      batchActionsAtStart = provider.batchActions.length;
       return commands[0]?.args;
     },
 
-    async observe() {
-      const state = await operationState(ledger.read, jobs.at(-1) ?? '').catch(() => undefined);
-      const operation = state?.locked ? state.operation?.kind : undefined;
-      // These make no calls, so the time that they take has to count for the cues.
-      if (operation === 'load' || operation === 'cancel') stepsInOperations++;
-      const steps = provider.calls.length + provider.batchActions.length + stepsInOperations;
-      return { underWay: operation === 'load' ? operation : (commands[0]?.name ?? ''), steps };
+    async steps() {
+      const operation = await operationUnderWay();
+      if (operation) looks.see(`${operation} ${jobs.length}`);
+      return provider.calls.length + provider.batchActions.length + checkers.applied + looks.steps;
     },
 
-    async afterKill() {
-      for (const mark of await rig.recordedMarks()) seenRecorded.add(mark);
+    async underWay({ life }) {
+      if (life.role !== commands[0]?.args[0]) return [];
+      const work = (await operationUnderWay()) ?? (provider.batchActions.length > batchActionsAtStart && 'batch');
+      return work ? [work] : [];
     },
 
     calm() {
       provider.troubles.calm = true;
     },
 
-    async judge(times) {
+    async judge(aftermath) {
       const { calls, batchActions } = provider;
-      const marks = { seenRecorded: [...seenRecorded], recorded: await rig.recordedMarks() };
-      const finished = commands.length === 0 ? jobs : jobs.slice(0, -1);
-      const evidence: Evidence = { seed, calls, ...times, ...marks, jobs: await readJobs(client, finished) };
+      const recorded = await rig.recordedMarks();
+      const evidence: Evidence = { seed, calls, ...aftermath, recorded, jobs: await readJobs(client, finished) };
       const tallies = {
         Jobs: evidence.jobs.map(({ certificate }) => certificate?.state ?? 'uncertified'),
         Calls: calls.map(({ route, outcome }) => `${route} ${outcome}`),

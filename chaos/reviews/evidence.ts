@@ -1,8 +1,8 @@
-import type { DecisionOutcome, DecisionRecord } from '../../src/core/decision.js';
 import type { ItemDetail, JobProgress } from '../../src/core/views.js';
-import type { Trouble } from '../model.js';
+import type { Sent } from '../decisions.js';
 import type { Life } from '../rig.js';
 import type { FaultTimes } from '../scenario.js';
+import type { Trouble } from '../troubles.js';
 
 // All that the checks go by. Times are milliseconds since 1970.
 
@@ -21,13 +21,6 @@ export interface Call {
   outcome: 'right' | 'wrong' | Trouble;
   /** Only a reply has one. */
   mark?: string;
-}
-
-/** A decision as a reviewer sent it, with every answer that came back. */
-export interface Sent extends Pick<DecisionRecord, 'action' | 'by' | 'revision' | 'decisionId' | 'value' | 'reason'> {
-  id: string;
-  hint?: string;
-  answers: Pick<DecisionOutcome, 'applied' | 'repeated'>[];
 }
 
 export interface ItemRecord

@@ -4,6 +4,11 @@ import type { Rig } from '../rig.js';
 import type { Evidence, ItemRecord } from './evidence.js';
 import { JOB } from './truth.js';
 
+export async function readProgress({ dataDir, ledgerUrl }: Rig): Promise<Evidence['progress']> {
+  const client = await connect({ dataDir, ledgerUrl });
+  return client.progress(JOB).finally(() => client.close());
+}
+
 /** The job as a user's own program would read it. */
 export async function readJob({ dataDir, ledgerUrl }: Rig): Promise<Pick<Evidence, 'progress' | 'items'>> {
   const client = await connect({ dataDir, ledgerUrl });

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ServerCall, type ServerResponseStep, startModelServer } from '../../src/models/simulated/server.js';
 import { Dice } from '../dice.js';
-import { KEY_PREFIX, marksIn, responseTo, Troubles, USAGE } from '../model.js';
+import { KEY_PREFIX, marksIn, USAGE } from '../model.js';
+import { responseTo, Troubles } from '../troubles.js';
 import type { Call } from './evidence.js';
 import { type Answer, rightTotal, wrongAnswers } from './truth.js';
 

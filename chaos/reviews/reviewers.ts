@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DecisionOutcome } from '../../src/core/decision.js';
 import type { WaitingItem } from '../../src/core/views.js';
+import type { Clients } from '../clients.js';
+import type { Sent } from '../decisions.js';
 import { Dice } from '../dice.js';
-import type { Rig } from '../rig.js';
-import type { Sent } from './evidence.js';
 import { JOB, rightTotal } from './truth.js';
 
-export const REVIEW_TOKEN = 'a-token-for-the-chaos-reviewers';
 const REVIEWERS = 2;
 const PAUSE_MS = 500;
 
@@ -20,7 +19,7 @@ export class Reviewers {
   #calm = false;
 
   constructor(
-    private readonly rig: Rig,
+    private readonly clients: Clients,
     seed: number,
   ) {
     const names = Array.from({ length: REVIEWERS }, (_, at) => `reviewer-${at + 1}`);
@@ -39,7 +38,7 @@ export class Reviewers {
 
   async #work(by: string, dice: Dice): Promise<void> {
     while (!this.#stopping.signal.aborted) {
-      const waiting = await this.#request<WaitingItem[]>('waiting?limit=20');
+      const waiting = await this.clients.tryOnce<WaitingItem[]>({ path: `jobs/${JOB}/waiting?limit=20` });
       if (waiting?.length) await this.#review(dice.pick(waiting), by, dice);
       if (!waiting?.length || !this.#calm) await sleep(PAUSE_MS);
     }
@@ -84,30 +83,13 @@ export class Reviewers {
 
   /** Sends the same decision until a worker lives long enough to answer. */
   async #send({ id, answers, ...decision }: Sent): Promise<DecisionOutcome | undefined> {
-    const route = `item/${decision.action === 'undo' ? 'undo' : 'decide'}?id=${id}`;
+    const path = `jobs/${JOB}/item/${decision.action === 'undo' ? 'undo' : 'decide'}?id=${id}`;
     for (; !this.#stopping.signal.aborted; await sleep(PAUSE_MS)) {
-      const outcome = await this.#request<DecisionOutcome>(route, decision);
+      const outcome = await this.clients.tryOnce<DecisionOutcome>({ path, body: decision, work: 'decision' });
       if (!outcome) continue;
       answers.push(outcome);
       if (outcome.applied) this.applied++;
       return outcome;
-    }
-    return undefined;
-  }
-
-  async #request<T>(route: string, body?: object): Promise<T | undefined> {
-    if (!this.rig.reviewUrl) return undefined;
-    try {
-      const response = await fetch(`${this.rig.reviewUrl}/api/jobs/${JOB}/${route}`, {
-        method: body ? 'POST' : 'GET',
-        headers: { authorization: `Bearer ${REVIEW_TOKEN}`, 'content-type': 'application/json' },
-        body: body && JSON.stringify(body),
-      });
-      const answer = await response.json();
-      if (response.ok || response.status === 409) return answer as T;
-      this.rig.note(`${route} answered ${response.status} ${JSON.stringify(answer)}`);
-    } catch {
-      // The worker died under the request.
     }
     return undefined;
   }

@@ -8,23 +8,27 @@ import type { Scenario } from '../scenario.js';
 import { violationsIn } from './checks/index.js';
 import { lostIn } from './checks/spend.js';
 import type { Evidence } from './evidence.js';
-import { readJob } from './inspect.js';
+import { readJob, readProgress } from './inspect.js';
 import { startProvider } from './provider.js';
-import { REVIEW_TOKEN, Reviewers } from './reviewers.js';
+import { Reviewers } from './reviewers.js';
 
 /** Small, so that a run meets its budget again and again. */
 const BUDGET_STEP_USD = 2;
 /** How many rows that nobody has asked about each start finds. */
 const ROWS_AHEAD = 60;
 
-/** One job under `run --wait`, whose input and budget keep growing while reviewers decide its items. */
+const taskFile = (name: string): string => join(packageRoot(), 'chaos', 'reviews', name);
+
+/**
+ * One job under `run --wait`, whose input and budget keep growing while reviewers decide its items, there and under
+ * `amends review`. A worker with another version of the task stands by, and must neither ask nor judge.
+ */
 export async function startReviews(rig: Rig, seed: number): Promise<Scenario> {
-  const task = join(packageRoot(), 'chaos', 'reviews', 'task.ts');
+  const task = taskFile('task.ts');
   let budgetUsd = BUDGET_STEP_USD;
   const provider = await startProvider(seed, () => budgetUsd);
-  const reviewers = new Reviewers(rig, seed);
+  const reviewers = new Reviewers(rig.clients, seed);
   const inputIds: string[] = [];
-  const seenRecorded = new Set<string>();
   let calm = false;
 
   function addRows(): void {
@@ -38,9 +42,9 @@ export async function startReviews(rig: Rig, seed: number): Promise<Scenario> {
 
   return {
     task,
+    standing: { review: ['review'], 'other version': ['worker', taskFile('lax-task.ts')] },
     environment: (life) => ({
       CHAOS_MODEL_URL: provider.url,
-      AMENDS_REVIEW_TOKEN: REVIEW_TOKEN,
       // The key shows in the server's log which process called.
       OPENAI_COMPATIBLE_API_KEY: KEY_PREFIX + life,
     }),
@@ -49,22 +53,18 @@ export async function startReviews(rig: Rig, seed: number): Promise<Scenario> {
       if (last?.exit?.code === EXIT.paused) budgetUsd += BUDGET_STEP_USD;
       if (!calm) addRows();
       // An undo may reopen an item as the command ends, so it is run until it leaves nothing.
-      else if (last?.exit?.code === EXIT.done && (await readJob(rig)).progress.state === 'done') return undefined;
+      else if (last?.exit?.code === EXIT.done && (await readProgress(rig)).state === 'done') return undefined;
       return ['run', task, 'rows.jsonl', '--wait', '--budget', String(budgetUsd)];
     },
 
-    observe: async () => ({ underWay: 'run', steps: provider.calls.length + reviewers.applied }),
-
-    async afterKill() {
-      for (const mark of await rig.recordedMarks()) seenRecorded.add(mark);
-    },
+    steps: async () => provider.calls.length + reviewers.applied,
 
     calm() {
       calm = provider.troubles.calm = true;
       reviewers.calm();
     },
 
-    async judge({ freezes }) {
+    async judge({ freezes, seenRecorded }) {
       await reviewers.stop();
       const [{ calls }, { sent }, { lives }] = [provider, reviewers, rig];
       const job = await readJob(rig);
@@ -75,7 +75,7 @@ export async function startReviews(rig: Rig, seed: number): Promise<Scenario> {
         lives,
         freezes,
         sent,
-        seenRecorded: [...seenRecorded],
+        seenRecorded,
         ...job,
       };
       const answers = sent.flatMap((decision) => decision.answers);

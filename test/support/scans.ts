@@ -1,22 +1,28 @@
 import { deflateSync, inflateSync } from 'node:zlib';
-import { LiteParse } from '@llamaindex/liteparse';
+import { LiteParse, type ScreenshotResult } from '@llamaindex/liteparse';
 import { drawnPdf } from './pdf.js';
 
+type Picture = { width: number; height: number; pixels: Buffer };
+/** An email's part, as its headers and its bytes. */
+type Part = [string, string | Buffer];
+
 /** A picture of a page with this content, as a PNG and as its grey pixels. */
-export async function pictureOf(content) {
+export async function pictureOf(content: string) {
   const parser = new LiteParse({ ocrEnabled: false, quiet: true, dpi: 72 });
-  const [{ imageBuffer: png, width, height }] = await parser.screenshot(Buffer.from(drawnPdf(content)));
+  const [{ imageBuffer: png, width, height }] = (await parser.screenshot(Buffer.from(drawnPdf(content)))) as [
+    ScreenshotResult,
+  ];
   return { png, width, height, pixels: greyOf(png, width, height) };
 }
 
 /** Content for `drawnPdf` that fills the page with a picture. */
-export function scanOf({ width, height, pixels }) {
+export function scanOf({ width, height, pixels }: Picture) {
   const data = deflateSync(pixels).toString('hex');
   return `q 600 0 0 800 0 0 cm BI /W ${width}/H ${height}/BPC 8/CS/G/F[/AHx/Fl] ID ${data}> EI Q\n`;
 }
 
-export function tiffOf(...pictures) {
-  const parts = [Buffer.from('49492a0008000000', 'hex')];
+export function tiffOf(...pictures: Picture[]) {
+  const parts: Buffer[] = [Buffer.from('49492a0008000000', 'hex')];
   let at = 8;
   for (const [number, { width, height, pixels }] of pictures.entries()) {
     const directory = Buffer.alloc(2 + 12 * 8 + 4);
@@ -44,8 +50,7 @@ export function tiffOf(...pictures) {
   return Buffer.concat(parts);
 }
 
-/** An email with these parts, each as its headers and its bytes. */
-export function emailOf(parts, type = 'mixed') {
+export function emailOf(parts: Part[], type = 'mixed') {
   const encoded = parts.map(
     ([headers, body]) =>
       `--${type}\n${headers}\nContent-Transfer-Encoding: base64\n\n${Buffer.from(body).toString('base64')}\n`,
@@ -53,13 +58,13 @@ export function emailOf(parts, type = 'mixed') {
   return `From: a@example.com\nContent-Type: multipart/${type}; boundary=${type}\n\n${encoded.join('')}--${type}--\n`;
 }
 
-export const attachment = (name, bytes, type = 'application/octet-stream') => [
+export const attachment = (name: string, bytes: string | Buffer, type = 'application/octet-stream'): Part => [
   `Content-Type: ${type}\nContent-Disposition: attachment; filename="${name}"`,
   bytes,
 ];
 
 /** The first channel of a PNG in colour. */
-function greyOf(png, width, height) {
+function greyOf(png: Buffer, width: number, height: number) {
   const chunks = [];
   for (let at = 8; at < png.length; at += 12 + png.readUInt32BE(at))
     if (png.toString('latin1', at + 4, at + 8) === 'IDAT')
@@ -69,10 +74,15 @@ function greyOf(png, width, height) {
   for (let y = 0, at = 0; y < height; y++) {
     const row = y * (1 + width * channels);
     for (let x = 0; x < width; x++, at++) {
-      const [left, up, corner] = [x && pixels[at - 1], y && pixels[at - width], x && y && pixels[at - width - 1]];
-      const distance = (each) => Math.abs(left + up - corner - each);
+      const [left = 0, up = 0, corner = 0] = [
+        x && pixels[at - 1],
+        y && pixels[at - width],
+        x && y && pixels[at - width - 1],
+      ];
+      const distance = (each: number) => Math.abs(left + up - corner - each);
       const nearest = [up, corner].reduce((best, each) => (distance(each) < distance(best) ? each : best), left);
-      pixels[at] = data[row + 1 + x * channels] + [0, left, up, (left + up) >> 1, nearest][data[row]];
+      pixels[at] =
+        data.readUInt8(row + 1 + x * channels) + ([0, left, up, (left + up) >> 1, nearest][data.readUInt8(row)] ?? 0);
     }
   }
   return pixels;

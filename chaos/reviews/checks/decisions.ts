@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Status } from '../../../src/core/item.js';
-import type { Evidence, ItemRecord, Sent } from '../evidence.js';
+import { agreesWithReviewers } from '../../decisions.js';
+import type { Evidence, ItemRecord } from '../evidence.js';
 
 const LEADS_TO = {
   approve: 'approved',
@@ -15,21 +16,6 @@ export function* decisionsApplyOnce({ items, sent }: Evidence): Generator<string
     const sentToIt = sent.filter(({ id }) => id === item.id);
     yield* agreesWithReviewers(item, sentToIt);
     yield* followsFromDecisions(item);
-  }
-}
-
-function* agreesWithReviewers({ id, decisions }: ItemRecord, sent: Sent[]): Generator<string> {
-  const applied = decisions.filter((decision) => decision.applied);
-  for (const { decisionId, action, revision } of applied)
-    if (!sent.some((each) => each.decisionId === decisionId && each.action === action && each.revision === revision))
-      yield `Item ${id}: no reviewer sent ${decisionId} as "${action}" of revision ${revision}.`;
-
-  for (const { decisionId, answers } of sent) {
-    const times = applied.filter((decision) => decision.decisionId === decisionId).length;
-    if (times > 1 || answers.filter((answer) => answer.applied && !answer.repeated).length > 1)
-      yield `Item ${id}: ${decisionId} was applied more than once.`;
-    if (answers.some((answer) => answer.applied !== times > 0))
-      yield `Item ${id}: the reviewer was told that ${decisionId} was ${times > 0 ? 'refused' : 'applied'}, and it was not.`;
   }
 }
 

@@ -1,6 +1,7 @@
 import { certificatesOf, type StoredCertificate } from '../../ledger/certificates/certificates.js';
 import type { Job } from '../../ledger/jobs/jobs.js';
 import type { Ledger } from '../../ledger/ledger.js';
+import type { Db } from '../../ledger/tables.js';
 import { Learner, workDone } from './learner.js';
 
 /** The risks are fitted again once the work done has changed by this share. */
@@ -26,9 +27,7 @@ export class Learning {
   }
 
   async #refit(ledger: Ledger, job: Job, certificate: StoredCertificate, signal?: AbortSignal): Promise<void> {
-    const { learnedFrom } = certificate.summary;
-    const done = await workDone(ledger.read, certificate);
-    if (learnedFrom !== undefined && Math.abs(done - learnedFrom) <= WORTH_A_FIT * learnedFrom) return;
+    if (!(await isFitDue(ledger.read, certificate))) return;
     const learner =
       this.#learners.find((each) => each.serves(certificate)) ??
       (await Learner.of(ledger.read, job, certificate, { withEmbeddings: true, signal }));
@@ -37,4 +36,10 @@ export class Learning {
     await ledger.write((db) => learner.save(db, fitted), job.key);
     this.#fittedAt = Date.now();
   }
+}
+
+export async function isFitDue(db: Db, certificate: StoredCertificate): Promise<boolean> {
+  const { learnedFrom } = certificate.summary;
+  if (learnedFrom === undefined) return true;
+  return Math.abs((await workDone(db, certificate)) - learnedFrom) > WORTH_A_FIT * learnedFrom;
 }

@@ -1,0 +1,3 @@
+import { totalsIn } from './task.js';
+
+export default totalsIn('euros');
