@@ -33,9 +33,10 @@ export function startValidating(
   return startGroup({ runtime, running: runtime.judgements, scope }, attempts, async (work) => {
     const { recorded, gate, key, item, job } = work;
     if (!recorded) return 'stopped';
-    // A step's verdict changes when a held tool call goes on. Any other stands until the task changes.
+    // A step's verdict changes when a held tool call goes on. Any other stands until the task changes. A job that follows
+    // its task may have two versions at work, as in a deploy, and one must not overturn what the other has gone on from.
     const mayChange = job.spec.policy.session;
-    const standing = recorded.taskVersion === gate.version ? recorded.judgement : null;
+    const standing = job.followsTask || recorded.taskVersion === gate.version ? recorded.judgement : null;
     if (standing && !mayChange) return summarizeVerdict(standing);
 
     let judgement = await judgeRecorded(gate.taskFor(item), recorded.reply, work);
@@ -60,7 +61,7 @@ interface NewVerdict extends Judging {
 
 /** Stores verdicts on one job's attempts, and ends the lanes' rounds that have passed. Gives the verdicts that stand. */
 async function saveVerdicts(db: Db, verdicts: NewVerdict[]): Promise<{ judgement: Judgement; settled?: Settled }[]> {
-  const judgements = await saveJudgements(db, verdicts);
+  const judgements = await saveJudgements(db, verdicts, { firstStands: verdicts[0]?.work.job.followsTask });
   const passed = verdicts.flatMap(({ work, lane, version }, at) => {
     const last = { ...(work.recorded as StoredAttempt), judgement: judgements[at] as Judgement, taskVersion: version };
     return lane && last.judgement.kind === 'pass' ? { work, last, lane } : [];

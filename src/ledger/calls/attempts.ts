@@ -127,8 +127,15 @@ export interface Judging extends AttemptKey {
   version: string;
 }
 
-/** Stores judgements on one job's attempts, and returns those that stand: of two by the same version, the first. */
-export async function saveJudgements(db: Db, judgings: readonly Judging[]): Promise<Judgement[]> {
+/**
+ * Stores judgements on one job's attempts, and returns those that stand: of two by the same version, the first. With
+ * `firstStands`, the same goes for two by any versions.
+ */
+export async function saveJudgements(
+  db: Db,
+  judgings: readonly Judging[],
+  { firstStands = false } = {},
+): Promise<Judgement[]> {
   const job = judgings[0]?.job;
   if (job === undefined) return [];
   const seqs = judgings.map(({ seq }) => seq);
@@ -146,6 +153,7 @@ export async function saveJudgements(db: Db, judgings: readonly Judging[]): Prom
     .where('calls.seq', 'in', seqs)
     .where(sql<boolean>`calls.seq = given.seq and calls.key = given.key`)
     .whereRef('calls.task_version', 'is distinct from', 'given.task_version')
+    .$if(firstStands, (query) => query.where('calls.judgement', 'is', null))
     .executeTakeFirstOrThrow();
   if (Number(numUpdatedRows) === judgings.length) return judgings.map(({ judgement }) => judgement);
   const query = db.selectFrom('calls').select(['seq', 'key', 'judgement']).where('job', '=', job);
