@@ -3,9 +3,10 @@ import { describeOutcome } from '../../../chaos/report.js';
 import { runChaos } from '../../../chaos/run.js';
 import { hasPostgres, NO_POSTGRES } from '../../support/postgres.js';
 
-// The short form of `npm run chaos`. Much of its time is spent waiting, so the two go side by side.
+// The short form of `npm run chaos`. Much of its time is spent waiting, so they go side by side.
 test.concurrent.for([
   ['reviews', 'sqlite', 'Applied'],
+  ['service', 'sqlite', 'Decisions'],
   ['documents', 'postgres', 'Batch API'],
 ])(
   '%s on %s keep the promises through each kind of kill',
