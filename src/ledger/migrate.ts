@@ -29,6 +29,7 @@ import { documents } from './migrations/025-documents.js';
 import { roles } from './migrations/026-roles.js';
 import { reviewTimes } from './migrations/027-review-times.js';
 import { resultOrder } from './migrations/028-result-order.js';
+import { itemsByCertificate } from './migrations/029-items-by-certificate.js';
 import type { Db } from './tables.js';
 
 export type LedgerKind = 'sqlite' | 'postgres';
@@ -63,6 +64,7 @@ const MIGRATIONS = [
   roles,
   reviewTimes,
   resultOrder,
+  itemsByCertificate,
 ];
 
 export function newKey(): string {

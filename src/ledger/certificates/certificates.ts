@@ -148,7 +148,7 @@ export function hasConfidence(db: Db, job: string): Promise<boolean> {
   return exists(db.selectFrom('items').where('job', '=', job).where('confidence', 'is not', null));
 }
 
-export function uncovered(db: Db, job: string, statuses: readonly Status[] = WITH_VALUE): Items {
+function uncovered(db: Db, job: string, statuses: readonly Status[] = WITH_VALUE): Items {
   const standing = db.selectFrom('certificates').select('number').where('job', '=', job).where('state', '!=', 'void');
   return db
     .selectFrom('items')

@@ -1,11 +1,11 @@
 // Which of a job's results its certificates cover.
 import { sql } from 'kysely';
-import { hasValue } from '../../core/item.js';
+import { hasValue, STATUSES } from '../../core/item.js';
 import { sumBy } from '../../core/lists.js';
 import { isForCertificate } from '../../core/review.js';
 import type { Item } from '../items/items.js';
 import type { Db } from '../tables.js';
-import { certificateId, certificatesOf, type StoredCertificate, uncovered } from './certificates.js';
+import { certificateId, certificatesOf, type StoredCertificate } from './certificates.js';
 
 export interface Stamp {
   certificate: StoredCertificate;
@@ -39,7 +39,16 @@ export async function stampsOf(db: Db, job: string): Promise<Map<string, Stamp>>
 
 /** The results that no certificate covers or is at work on: how many, and when the oldest came. */
 export function summarizeUncovered(db: Db, job: string): Promise<{ results: number; since: number | null }> {
-  return uncovered(db, job)
+  const voided = db.selectFrom('certificates').select('number').where('job', '=', job).where('state', '=', 'void');
+  // Every status asks this, so it goes by the index of certificates. The expression keeps the planner off that of statuses.
+  const results = db
+    .selectFrom('items')
+    .select('updated_at')
+    .where('job', '=', job)
+    .where(sql`status || ''`, 'in', STATUSES.filter(hasValue));
+  const uncovered = results.where('certificate', 'is', null).unionAll(results.where('certificate', 'in', voided));
+  return db
+    .selectFrom(uncovered.as('uncovered'))
     .select([sql<number>`cast(count(*) as integer)`.as('results'), sql<number | null>`min(updated_at)`.as('since')])
     .executeTakeFirstOrThrow();
 }
