@@ -6,16 +6,17 @@ import { checkId } from '../src/jobs/intake/rows.js';
 import { admitItem } from '../src/jobs/intake/single.js';
 import { isOpen } from '../src/ledger/items/items.js';
 import { findTurn } from '../src/ledger/jobs/sessions.js';
-import type { ItemAddress, NewItem } from '../src/protocol/activities.js';
+import type { Admission, NewItem } from '../src/protocol/activities.js';
 import { isSession } from '../src/task/definition.js';
 import { checkHidden } from '../src/task/hidden-columns.js';
 import type { Runtime } from './runtime/runtime.js';
 import type { Activity } from './support/activity.js';
 import { jobForSingleItem } from './support/standing-job.js';
 import { findTask, usageFailure } from './support/started-alone.js';
+import { syncItem } from './sync-item.js';
 
 /** Enters an item that a user started into the ledger, under the job that is named after its task. */
-export async function admit(activity: Activity, request: NewItem): Promise<ItemAddress> {
+export async function admit(activity: Activity, request: NewItem): Promise<Admission> {
   const { runtime, context } = activity;
   const refuse = (message: string): never => {
     throw usageFailure(message);
@@ -44,7 +45,8 @@ export async function admit(activity: Activity, request: NewItem): Promise<ItemA
   const { item } = await admitItem(runtime.ledger, job, { id, row, workflowId }).catch(orRefuse);
   if (isOpen(item) && !isForCertificate(item) && item.workflowId !== workflowId)
     refuse(`Item ${JSON.stringify(id)} of job "${job.name}" is open already, in ${item.workflowId ?? 'a lane'}.`);
-  return { job: job.key, seq: item.seq };
+  const address = { job: job.key, seq: item.seq };
+  return { ...address, state: (await syncItem(activity, address)) ?? undefined };
 }
 
 /** The row of a turn's item. It comes from the ledger, so that no text is too long for Temporal. */

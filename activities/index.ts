@@ -17,6 +17,7 @@ import { settle } from './settle.js';
 import type { Activity } from './support/activity.js';
 import { syncItem } from './sync-item.js';
 import { validate } from './validate.js';
+import { validateAlone } from './validate-alone.js';
 
 const HEARTBEAT_MS = 2000;
 const HAND_OVER_MS = { step: 100, most: 5000 };
@@ -50,7 +51,9 @@ export function activitiesOf(getRuntime: () => Runtime | Promise<Runtime>): Acti
     'amends.planPass': bind(planPass),
     'amends.nextItems': bind(nextItems),
     'amends.invoke': bind(invoke),
-    'amends.validate': bind(validate),
+    'amends.validate': bind((activity, ...step) =>
+      (activity.context.info.workflowType === 'item' ? validateAlone : validate)(activity, ...step),
+    ),
     'amends.settle': bind(settle),
     'amends.advanceBatches': bind(advanceBatches),
     'amends.admit': bind(admit),

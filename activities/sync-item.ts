@@ -32,7 +32,7 @@ export async function syncItem(activity: Activity, address: ItemAddress): Promis
     await markSent(db, 'workflow', [found]);
     if (!isOpen(found)) await detachWorkflow(db, found);
     return found;
-  });
+  }, job.key);
   if (!item) return null;
 
   // A worker of a user's own has nothing else that empties the outbox.

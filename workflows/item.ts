@@ -11,7 +11,7 @@ import {
 } from '@temporalio/workflow';
 import { type Decision, type DecisionOutcome, parseDecision } from '../src/core/decision.js';
 import { isRecord } from '../src/core/json.js';
-import type { ItemResult, ItemSnapshot, ItemState, NewItem } from '../src/protocol/activities.js';
+import type { Admission, ItemResult, ItemSnapshot, ItemState, NewItem } from '../src/protocol/activities.js';
 import { conversationOf } from '../src/protocol/round.js';
 import {
   conversationQuery,
@@ -46,11 +46,14 @@ export async function item(input: NewItem | ItemInput): Promise<ItemResult> {
     return { id, seq, revision, round, status, conversation: conversationOf(attempts, hint), attempts };
   });
 
-  const { job, seq } = isNew ? await activities['amends.admit'](input as NewItem) : (input as ItemInput);
+  const admission: Admission = isNew ? await activities['amends.admit'](input as NewItem) : (input as ItemInput);
+  const { job, seq } = admission;
   const address = { job, seq };
   const rounds = durableRounds({ job });
+  /** A state that came with an activity's result. It serves in place of the next sync, unless it is outdated by then. */
+  let brought = isNew ? admission.state : undefined;
   /** Whether the ledger has moved past `state`, and whether it is being read to catch up. */
-  let outdated = true;
+  let outdated = !brought;
   let syncing = false;
   let asking = false;
 
@@ -83,8 +86,9 @@ export async function item(input: NewItem | ItemInput): Promise<ItemResult> {
   );
 
   async function sync(): Promise<[ItemState, OpenItem]> {
-    [outdated, syncing] = [false, true];
-    const latest = await activities['amends.syncItem'](address);
+    const known = outdated ? undefined : brought;
+    [outdated, syncing, brought] = [false, true, undefined];
+    const latest = known ?? (await activities['amends.syncItem'](address));
     if (!latest) throw ApplicationFailure.nonRetryable('The job of this item has been purged.', 'Purged');
     const { revision, round, status, history, inLane } = latest;
     state = latest;
@@ -97,6 +101,8 @@ export async function item(input: NewItem | ItemInput): Promise<ItemResult> {
     asking = true;
     const settlement = await rounds.run(current, policy);
     asking = false;
+    brought = current.history.at(-1)?.verdict.state;
+    if (brought) return;
     if (!settlement) await condition(() => outdated, LOOK_AGAIN_WHEN_PAUSED);
     outdated = true;
     if (settlement) await rounds.settle(settlement);

@@ -7,6 +7,7 @@ import { endOfRound } from '../../src/ledger/items/endings.js';
 import type { Item } from '../../src/ledger/items/items.js';
 import { type Transition, transitionAll } from '../../src/ledger/items/transitions.js';
 import type { Job } from '../../src/ledger/jobs/jobs.js';
+import { putOff } from '../../src/ledger/jobs/outbox.js';
 import type { Db, Pause } from '../../src/ledger/tables.js';
 import { unlessDrawn } from '../../src/review/draw.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -41,6 +42,11 @@ export async function saveEndings(
     endings.push({ from: item, operation: `settle/${item.revision}`, change: { settledBy, ...change }, last });
   }
   const settled = await transitionAll(db, endings);
+  // An item's own workflow reads the ledger next. It needs a signal only if it has ended before it could.
+  const ownRounds = settled
+    .filter(({ from }) => from.alone)
+    .map(({ from }) => ({ ...from, revision: from.revision + 1 }));
+  await putOff(db, 'workflow', ownRounds);
   if (job.batchingSince !== null && !(await hasDue(db, job, 'bulk'))) await stopBatching(db, job.key);
   // In the same transaction, so that nobody sees a job as done and then finds a certificate opening.
   await advancePhase(db, job.key);

@@ -46,6 +46,8 @@ export interface ReplySummary {
 
 /** A verdict as a workflow holds it, with long texts and lists cut short. */
 export interface VerdictSummary extends Verdict {
+  /** For an item's own workflow, if the round has ended with this verdict: where the item stands now. */
+  state?: ItemState;
   fingerprint?: string;
   /** The round's ending was stored with it. */
   settled?: true;
@@ -113,6 +115,11 @@ export interface ItemState extends ItemSnapshot {
   result: ItemResult;
 }
 
+export interface Admission extends ItemAddress {
+  /** It spares the workflow its first `syncItem`. Earlier releases gave none. */
+  state?: ItemState;
+}
+
 export interface SessionAddress {
   /** The name of a session that the worker has, and of the job that its turns belong to. */
   name: string;
@@ -140,7 +147,7 @@ export interface Activities {
   /** Polls, collects and sends provider batches. Returns the ms to wait before the next step, or null when it is the lanes' turn. */
   'amends.advanceBatches'(scope: Scope, afterLanes: boolean): Promise<number | null>;
 
-  'amends.admit'(item: NewItem): Promise<ItemAddress>;
+  'amends.admit'(item: NewItem): Promise<Admission>;
   /** Reads the item, and sends the signals that its changes call for. Null if its job is purged. */
   'amends.syncItem'(address: ItemAddress): Promise<ItemState | null>;
   'amends.decide'(address: ItemAddress, decision: IdentifiedDecision): Promise<DecisionOutcome>;

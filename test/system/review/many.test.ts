@@ -286,6 +286,35 @@ test('a second workflow that reads a closed item leaves the first its signal', a
   expect([second.status, (await first.result()).status]).toEqual(['rejected', 'rejected']);
 });
 
+test('an item started alone that passes takes three activities, and the last of them can be run again', async () => {
+  const server = await modelServer({ answer: right });
+  const task = totalsTask(server, { name: 'quick' });
+  await shared.worker.submit(task, rows(1), { job: 'beside' });
+  await shared.worker.serveTask(task);
+  const { workflowId, result } = await shared.client.startItem({ task: 'quick', input: { text: 'Total 1' } });
+  const accepted = { status: 'accepted', value: { total: 1 }, attempts: 1 };
+  expect(await result()).toMatchObject(accepted);
+
+  const { workflow, workflowService, options } = await shared.client.temporal();
+  const { events } = await workflow.getHandle(workflowId).fetchHistory();
+  const scheduled = events.flatMap((event) => event.activityTaskScheduledEventAttributes ?? []);
+  const named = (name) => scheduled.filter(({ activityType }) => activityType.name === `amends.${name}`);
+  expect(['admit', 'invoke', 'validate', 'settle'].map((name) => named(name).length)).toEqual([1, 1, 1, 0]);
+  // It reads the ledger again only if it is told to, as by a worker's sweep.
+  const signals = events.filter((event) => event.workflowExecutionSignaledEventAttributes);
+  expect(named('syncItem').length).toBeLessThanOrEqual(signals.length);
+
+  // As if the worker had died between ending the round and telling Temporal.
+  const { runId } = await workflowService.resetWorkflowExecution({
+    namespace: options.namespace,
+    workflowExecution: { workflowId },
+    workflowTaskFinishEventId: named('validate')[0].workflowTaskCompletedEventId,
+    requestId: 'again',
+  });
+  expect(await workflow.getHandle(workflowId, runId).result()).toMatchObject(accepted);
+  expect(callsByRow(server).r1).toBe(1);
+});
+
 test('purging a job whose signals are still being sent leaves no workflow', { tags: 'long' }, async () => {
   const { job } = await shared.run(totalsTask(await modelServer({ answer: wrong }), ALL_TO_REVIEW), rows(30));
   const { items } = await handlesOf(shared.client, job);
