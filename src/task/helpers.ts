@@ -1,8 +1,8 @@
 // The helpers and constants that a task's functions use. They are taken as they are written, and not as their values
 // stand, so that a key, the clock or a counter changes no version.
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join, resolve, sep } from 'node:path';
+import { dirname, extname, join, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type AnyNode, type Program, parse } from 'acorn';
 import type { Jiti } from 'jiti';
@@ -148,6 +148,6 @@ function projectFileAt(path: string): string | undefined {
   if (path.split(sep).includes('node_modules') || ours.some((folder) => path.startsWith(folder))) return undefined;
   const completed = [path, join(path, 'index')].flatMap((start) => ENDINGS.map((ending) => start + ending));
   return [path, path.replace(/js$/, 'ts'), ...completed].find(
-    (each) => ENDINGS.some((ending) => each.endsWith(ending)) && statSync(each, { throwIfNoEntry: false })?.isFile(),
+    (each) => ENDINGS.includes(extname(each)) && existsSync(each) && statSync(each).isFile(),
   );
 }

@@ -86,7 +86,9 @@ test('a version follows the helpers and constants that are used, however they ar
       const NOW = Date.now() + Math.random(), HERE = import.meta.url, total = 3;
       const judge = { name: 'judge', model: 'simulated', prompt: '{{a}}', schema: {} };
       export function isSmall({ total }) { return NOW && HERE && judge && total < LIMIT; }`,
+    'words.txt': 'Not code.',
     task: `import { isSmall } from './rules.mjs';
+      // The words come from './words.txt'.
       const HEAD = 'Read';
       export default { name: 't', model: 'simulated', schema: {}, prompt: (row) => HEAD + row.text,
         validators: { small(value) { isSmall(value); } } };`,
