@@ -5,9 +5,10 @@ import { isPipeline, isReused } from '../../core/reply.js';
 import { Moments, wilsonInterval } from '../../core/statistics.js';
 import { batchesOf } from '../../ledger/batches/batches.js';
 import type { StoredCall } from '../../ledger/calls/calls.js';
+import { countByStatus } from '../../ledger/items/tallies.js';
 import { costOfJob, type Job } from '../../ledger/jobs/jobs.js';
 import type { Db } from '../../ledger/tables.js';
-import { currentCalls, historiesOf, isFinished, wentToReview } from './histories.js';
+import { currentCalls, finishedHistoriesOf, wentToReview } from './histories.js';
 
 export interface Range {
   low: number;
@@ -58,11 +59,9 @@ export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
     Moments
   >;
   const timings: Timing[] = [];
-  let [remaining, reviewed, failed] = [0, 0, 0];
-  for await (const history of historiesOf(db, job)) {
+  let [reviewed, failed] = [0, 0];
+  for await (const history of finishedHistoriesOf(db, job)) {
     const { item } = history;
-    if (item.status === 'pending') remaining++;
-    if (!isFinished(item)) continue;
     if (wentToReview(history)) reviewed++;
     if (item.status === 'failed') failed++;
     const calls = currentCalls(history).filter(({ reply }) => !isPipeline(reply) && !isReused(reply));
@@ -73,6 +72,7 @@ export async function forecastOf(db: Db, job: Job): Promise<Forecast | null> {
   }
   const basedOn = perItem.calls.count;
   if (basedOn === 0) return null;
+  const { pending: remaining } = await countByStatus(db, job.key);
 
   const rest = (name: Measure, scale = 1): Range => {
     const perCall = perItem[name].sum / (timings.length || 1);

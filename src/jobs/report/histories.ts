@@ -1,11 +1,13 @@
-import type { Row } from '../../core/item.js';
+import { type Row, STATUSES } from '../../core/item.js';
 import type { Json } from '../../core/json.js';
+import { slicesOf } from '../../core/lists.js';
 import { acceptedValue } from '../../core/reply.js';
 import { attemptsByItem, type StoredAttempt } from '../../ledger/calls/attempts.js';
 import { askedByItem, type StoredCall } from '../../ledger/calls/calls.js';
 import { repliesOf } from '../../ledger/items/endings.js';
 import { readInputs } from '../../ledger/items/inputs.js';
 import { type Item, pagesOfItems } from '../../ledger/items/items.js';
+import { pagesWithStatus } from '../../ledger/items/pages.js';
 import type { Job } from '../../ledger/jobs/jobs.js';
 import { reviewsByItem, type StoredReview } from '../../ledger/reviews/reviews.js';
 import type { Db } from '../../ledger/tables.js';
@@ -32,6 +34,16 @@ export async function* historiesOf(db: Db, job: Job, wanted?: Wanted): AsyncGene
   for await (const items of pagesOfItems(db, job.key, PAGE_ITEMS)) yield* await historiesFor(db, job, items, wanted);
 }
 
+/** Only the finished ones, which after a pilot are few. */
+export async function* finishedHistoriesOf(db: Db, job: Job): AsyncGenerator<ItemHistory> {
+  for await (const page of pagesWithStatus(
+    db,
+    job.key,
+    STATUSES.filter((status) => isFinished({ status })),
+  ))
+    for (const items of slicesOf(page, PAGE_ITEMS)) yield* await historiesFor(db, job, items);
+}
+
 export async function historiesFor(
   db: Db,
   job: Job,
@@ -52,7 +64,7 @@ export async function historiesFor(
   }));
 }
 
-export function isFinished({ status }: Item): boolean {
+export function isFinished({ status }: Pick<Item, 'status'>): boolean {
   return status !== 'pending' && status !== 'cancelled';
 }
 
