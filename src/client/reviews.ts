@@ -89,6 +89,9 @@ const CLAIM_MS = 5 * 60_000;
 export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Reviews {
   const { ledger } = backend;
   const { read } = ledger;
+  // A claim is only advice to other reviewers.
+  const writeClaims = <T>(job: Job, work: (db: Db) => Promise<T>): Promise<T> =>
+    ledger.write(work, job.key, { expendable: true });
 
   const calls: Reviews = {
     ...invitationsOf(ledger),
@@ -125,7 +128,7 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
     async next(name, { group, after, ...claim }) {
       const job = await requireJob(read, name);
       const by = reviewer(claim);
-      const item = await ledger.write(async (db) => {
+      const item = await writeClaims(job, async (db) => {
         const last = after === undefined ? undefined : await release(db, job, after, by);
         const search = async (fitOnly: boolean): Promise<Item | undefined> =>
           (await firstFreeItem(db, job.key, by, { group, fitOnly, after: last?.seq })) ??
@@ -134,24 +137,24 @@ export function reviewsOf(backend: Backend, checkApproval?: ApprovalCheck): Revi
         const found =
           (await search(true)) ?? ((await isAnotherAtWork(db, job.key, by)) ? undefined : await search(false));
         return found && take(db, found, by, claim);
-      }, job.key);
+      });
       return item ? detailView(backend, job, item, { workflowIds: claim.workflowIds ?? false }) : null;
     },
 
     async claim(name, id, options) {
       const job = await requireJob(read, name);
       const by = reviewer(options);
-      const item = await ledger.write(async (db) => {
+      const item = await writeClaims(job, async (db) => {
         const found = await requireItem(db, job, id);
         const holder = (await claimOf(db, found))?.by ?? by;
         return holder === by ? take(db, found, by, options) : found;
-      }, job.key);
+      });
       return detailView(backend, job, item, options);
     },
 
     async release(name, id, options) {
       const job = await requireJob(read, name);
-      await ledger.write((db) => release(db, job, id, reviewer(options)), job.key);
+      await writeClaims(job, (db) => release(db, job, id, reviewer(options)));
     },
 
     async check(name, id, value, { task } = {}) {

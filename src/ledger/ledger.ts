@@ -89,8 +89,8 @@ async function useWriteAheadLog(db: Db): Promise<void> {
 
 async function writerOf(db: Db, kind: LedgerKind): Promise<Writer> {
   // SQLite locks the whole file as a transaction begins, so all scopes may as well share it.
-  if (kind === 'sqlite') return groupCommits(db);
-  const { write, writeGrouped } = groupCommits(db, (await import('./database/postgres.js')).lockScope);
+  if (kind === 'sqlite') return groupCommits(db, { withoutSync: (await import('./database/sqlite.js')).withoutSync });
+  const { write, writeGrouped } = groupCommits(db, { lock: (await import('./database/postgres.js')).lockScope });
   return {
     write: (...args) => write(...args).catch(rethrow),
     writeGrouped: (...args) => writeGrouped(...args).catch(rethrow),

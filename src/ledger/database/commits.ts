@@ -11,8 +11,10 @@ export interface Writer {
    *
    * Work that keeps to one job's rows may give that job's key as its `scope`, and work on the rate limits `paces`.
    * In PostgreSQL it then runs beside the writers of other scopes.
+   *
+   * `expendable` work is such that a power cut may lose it. SQLite then does not wait for the disk on its account.
    */
-  write<T>(work: (db: Db) => Promise<T>, scope?: string): Promise<T>;
+  write<T>(work: (db: Db) => Promise<T>, scope?: string, options?: { expendable?: boolean }): Promise<T>;
   /**
    * Like `write`, but a job's entries that share a commit also share one run of `writeAll`. With `last`, that run
    * follows the commit's other work.
@@ -29,6 +31,7 @@ interface Write {
   entry?: unknown;
   scope: string | undefined;
   last?: boolean;
+  expendable?: boolean;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
@@ -36,11 +39,16 @@ interface Write {
 /** Keeps a statement within both databases' limits on parameters. */
 const MAX_GROUP = 500;
 
-/**
- * Writes that arrive together share one transaction, and so one wait for the disk. Given `lock`, each scope has
- * transactions of its own.
- */
-export function groupCommits(db: Db, lock?: (trx: Db, scope: string | undefined) => Promise<void>): Writer {
+/** What one kind of database adds. */
+interface Features {
+  /** Gives each scope transactions of its own. */
+  lock?(trx: Db, scope: string | undefined): Promise<void>;
+  /** Runs a transaction whose commit does not wait for the disk. */
+  withoutSync?(db: Db, transact: (db: Db) => Promise<void>): Promise<void>;
+}
+
+/** Writes that arrive together share one transaction, and so one wait for the disk. */
+export function groupCommits(db: Db, { lock, withoutSync }: Features): Writer {
   /** The writes that wait, for each scope that has a commit due or under way. */
   const queues = new Map<string | undefined, Write[]>();
 
@@ -48,15 +56,17 @@ export function groupCommits(db: Db, lock?: (trx: Db, scope: string | undefined)
     let working = false;
     try {
       const results = new Map<Write, unknown>();
-      await db.transaction().execute(async (trx) => {
-        await lock?.(trx, scope);
-        working = true;
-        for (const group of groupsOf(writes)) {
-          const written = await (group[0] as Write).writeAll(trx, group.map(({ entry }) => entry) as never[]);
-          for (const [at, write] of group.entries()) results.set(write, written[at]);
-        }
-        working = false;
-      });
+      const transact = (on: Db): Promise<void> =>
+        on.transaction().execute(async (trx) => {
+          await lock?.(trx, scope);
+          working = true;
+          for (const group of groupsOf(writes)) {
+            const written = await (group[0] as Write).writeAll(trx, group.map(({ entry }) => entry) as never[]);
+            for (const [at, write] of group.entries()) results.set(write, written[at]);
+          }
+          working = false;
+        });
+      await (withoutSync && writes.every(({ expendable }) => expendable) ? withoutSync(db, transact) : transact(db));
       for (const write of writes) write.resolve(results.get(write));
     } catch (error) {
       // Only a write's own failure is worth trying each alone. A database that is away would time out for each in turn.
@@ -80,7 +90,7 @@ export function groupCommits(db: Db, lock?: (trx: Db, scope: string | undefined)
   }
 
   return {
-    write: (work, scope) => enqueue({ writeAll: async (trx) => [await work(trx)], scope }),
+    write: (work, scope, options) => enqueue({ writeAll: async (trx) => [await work(trx)], scope, ...options }),
     writeGrouped: (writeAll, entry, options) => enqueue({ writeAll, entry, scope: entry.job, last: options?.last }),
   };
 }

@@ -8,8 +8,10 @@ import {
   SqliteDriver,
   SqliteQueryCompiler,
   type SqliteStatement,
+  sql,
 } from 'kysely';
 import Database from 'libsql';
+import type { Db } from '../tables.js';
 
 const BUSY_TIMEOUT_MS = 60_000;
 const CACHE_KB = 16_000;
@@ -70,6 +72,18 @@ export function sqliteDialect(path: string): Dialect {
   return Object.assign(new SqliteDialect(config), {
     createDriver: () => new ImmediateDriver(config),
     createQueryCompiler: () => new Compiler(),
+  });
+}
+
+/** It holds the connection meanwhile, so no other commit goes unsynced. The next one syncs this one too. */
+export function withoutSync(db: Db, transact: (db: Db) => Promise<void>): Promise<void> {
+  return db.connection().execute(async (held) => {
+    try {
+      await sql`pragma synchronous = normal`.execute(held);
+      await transact(held);
+    } finally {
+      await sql`pragma synchronous = full`.execute(held);
+    }
   });
 }
 

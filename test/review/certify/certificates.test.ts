@@ -2,7 +2,7 @@ import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { findItem } from '../../../src/ledger/items/items.js';
 import { transition } from '../../../src/ledger/items/transitions.js';
-import { JOB } from '../../ledger/support.js';
+import { JOB, onBothDatabases } from '../../ledger/support.js';
 import { byId, finishedJob, numberOf } from './support.js';
 
 const schema = z.object({ total: z.number() });
@@ -167,4 +167,27 @@ test('a rejected row leaves it, and is not covered by a result that a retry give
 test('with no rows there is no certificate', async () => {
   const desk = await finishedJob({ schema }, {});
   await expect(desk.certify(0.1)).rejects.toThrow(/no values to certify/);
+});
+
+onBothDatabases((place) => {
+  test('reviewers whose decisions share commits are never given the same item, and each answer counts once', async () => {
+    const answers = byId(12, (total) => ({ total: total % 3 ? total : -1 }));
+    const desk = await finishedJob({ schema }, answers, { place: await place() });
+    await desk.certify(0.01);
+    const seen = [];
+    while ((await desk.certificate()).state === 'open')
+      seen.push(...(await Promise.all(['ana', 'ben', 'cy', 'di'].map((by) => desk.work(truthOf, by)))).flat());
+
+    expect(new Set(seen.map(({ id, revision }) => `${id}/${revision}`)).size).toBe(16);
+    expect(await desk.status()).toMatchObject({
+      uncertified: 0,
+      certificate: { state: 'certified', corrected: 4, work: { reviews: 0, checks: 12, secondLooks: 4 } },
+    });
+    expect(wrongIn(await desk.results())).toEqual([]);
+
+    await desk.add(right(1, 12));
+    expect((await desk.status()).uncertified).toBe(1);
+    await change(desk, 'r0', 'recheck', { status: 'failed' });
+    expect(await desk.status()).toMatchObject({ uncertified: 12, certificate: { state: 'void' } });
+  });
 });
