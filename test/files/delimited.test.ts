@@ -197,6 +197,7 @@ describe('the encoding', () => {
 
   test.each([
     'Hélène',
+    'Noël',
     'Jørgensen Muñoz Lefèvre Müller Conceição Forlì Guðmundsson',
     'It’s “fine” – 10 m³ or 20m² at 5°C for £12½ nº 5 ±2 µg Acme® «d’été»',
   ])('is Windows-1252 for %s', async (text) => {

@@ -19,6 +19,8 @@ const READ_UNASKED = ['utf-8', 'utf-8-sig', 'utf-16', 'utf-16-le', 'utf-16-be', 
 const ASKED_FOR = ['cp874', 'cp1251', 'cp1253', 'cp1255', 'cp1256', 'koi8-r', 'cp932', 'gb18030', 'cp949', 'big5'];
 /** A file in one of these reads as Windows-1252 with no error, and with the wrong accents. */
 const OTHER_LATIN = ['cp1250', 'iso-8859-2', 'cp1254', 'cp1257', 'mac-roman', 'cp850'];
+/** The bytes of a word in any of them. Quotes, dashes and other signs that they share are no part of one. */
+const WORD = /[a-zA-Z\x81-\x83\x86-\x90\x9a-\x9f\xa1-\xa8\xaa\xaf\xb1-\xba\xbc-\xff]{4,}/g;
 
 /** `given` is the encoding that the user has named, and `declared` one that the file itself names. */
 export async function openText(name: string, blocks: Blocks, given?: string, declared?: string): Promise<TextFile> {
@@ -98,9 +100,7 @@ async function encodingOf(sample: Buffer, name: string): Promise<string> {
 
 /** Only words with accents tell Latin code pages apart. Among plain ones the detector sees no difference. */
 async function refuseOtherLatin(sample: Buffer, name: string): Promise<void> {
-  const words = new Set(
-    sample.toString('latin1').match(/[a-z\x81-\x83\x86-\x90\x9a-\x9f\xa1-\xa8\xaa\xaf\xb1-\xba\xbc-\xff]{4,}/gi),
-  );
+  const words = new Set(sample.toString('latin1').match(WORD));
   const accented = [...words].filter((word) => /[a-z]/i.test(word) && /[^a-z]/i.test(word));
   if (accented.length === 0) return;
   const bytes = Buffer.from(accented.join(' '), 'latin1');
@@ -114,8 +114,8 @@ async function refuseOtherLatin(sample: Buffer, name: string): Promise<void> {
   );
   const western = iconv.decode(bytes, 'windows-1252').split(' ');
   const [best, asWestern] = [readings[0], readings.find(({ words }) => words.join() === western.join())];
-  // By chance, a few Western words can look over twice as much like another language's.
-  const lead = 1.5 + 1.5 / Math.sqrt(accented.length);
+  // By chance, a few Western words can look several times more like another language's.
+  const lead = 1.7 + 3 / accented.length;
   if (!best?.encoding || best.confidence <= lead * (asWestern?.confidence ?? 0)) return;
   const at = best.words.findIndex((word, index) => word !== western[index]);
   throw new UsageError(
