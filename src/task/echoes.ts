@@ -2,7 +2,7 @@
 import { quotablesOf } from '../core/fields.js';
 import type { Row } from '../core/item.js';
 import { type Json, type JsonSchema, valueAt } from '../core/json.js';
-import { shapeAt } from '../core/json-schema.js';
+import { type Shape, shapeAt } from '../core/json-schema.js';
 import type { Judgement } from '../core/reply.js';
 import type { Issue } from '../core/verdict.js';
 import { occursIn } from '../documents/grounded.js';
@@ -22,10 +22,13 @@ export function echoesIn(answer: Json, earlier: readonly Judgement[], schema: Js
     const descriptions = shape.branches.flatMap(({ description }) => sentencesOf(String(description ?? '')));
     const isEcho = PLACEHOLDER.test(text) || consistsOf(text, [...feedback, ...descriptions, wordsOf(path.join(' '))]);
     if (!isEcho || shape.labels.includes(text) || occursIn(row, text)) return [];
-    const absence = shape.admits('null') ? ' If there is none, give null without quotes.' : '';
     const message = 'It repeats the request, and is no value.';
-    return { rule: 'copied_feedback', path, message, feedback: `Give the value itself.${absence}` };
+    return { rule: 'copied_feedback', path, message, feedback: askForValue(shape) };
   });
+}
+
+export function askForValue(shape: Shape): string {
+  return `Give the value itself.${shape.admits('null') ? ' If there is none, give null without quotes.' : ''}`;
 }
 
 /** The whole text, and each of its sentences. What follows the last full stop may be a value on offer. */
@@ -39,6 +42,6 @@ function consistsOf(text: string, phrases: readonly string[]): boolean {
   return words !== '' && phrases.reduce((rest, phrase) => rest.replaceAll(` ${phrase} `, ' '), ` ${words} `) === ' ';
 }
 
-function wordsOf(text: string): string {
+export function wordsOf(text: string): string {
   return (text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).join(' ');
 }

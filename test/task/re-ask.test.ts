@@ -234,6 +234,44 @@ describe('a re-ask that is answered with its own words is refused', () => {
   });
 });
 
+describe('a placeholder in the place of a refused value', () => {
+  const isKnown = (message) => (value) => void (value.shop === 'Bad' && refuse(message, 'shop'));
+  const askedAgain = (shops, { message = 'Not found in the catalogue.', ...more } = {}) =>
+    runWith(
+      ['Bad', ...shops].map((shop) => ({ ...right, shop })),
+      { validators: { isKnown: isKnown(message) }, ...more },
+    );
+  const withShop = (shop) => ({ schema: z.object({ ...shape, shop }) });
+
+  test.each(['', ' - ', 'N/A', 'Unknown', 'Not found', 'not stated in the text'])('is refused: "%s"', async (shop) => {
+    const { output, history } = await askedAgain([shop, shop, right.shop]);
+    expect(history.map(({ issues }) => issues[0]?.rule)).toEqual(['isKnown', 'placeholder', 'placeholder', undefined]);
+    expect(output).toEqual(right);
+  });
+
+  test('does not get past grounded, in a list either', async () => {
+    const schema = z.object({ names: z.array(z.string()) });
+    const replies = [{ names: ['Tea', 'pie'] }, { 'names.1': '' }];
+    expect((await runWith(replies, { schema, validators: [grounded()] })).exhausted).toBe(true);
+  });
+
+  test.each([
+    ['the instructions offer it', 'N/A', { instructions: 'Where there is no shop: N/A.' }],
+    ['the description offers it', '', withShop(z.string().describe('Empty if there is none'))],
+    ['the feedback offers it', 'unknown', { message: 'Name a shop, or say "unknown".' }],
+    ['it is a label', 'none', withShop(z.enum(['Bad', 'none']))],
+    ['it is a sign that means something', '€', {}],
+  ])('passes if %s', async (_name, shop, more) => {
+    expect((await askedAgain([shop], more)).output).toEqual({ ...right, shop });
+  });
+
+  test('is not seen in an entry that was blank all along, and has moved up', async () => {
+    const schema = z.object({ names: z.array(z.string()) });
+    const replies = [{ names: ['pie', '', 'Tea'] }, { 'names.0': null }];
+    expect((await runWith(replies, { schema, validators: [grounded()] })).output).toEqual({ names: ['', 'Tea'] });
+  });
+});
+
 test('a note for a nested field says what the objects around it mean, and does not quote the refused value', async () => {
   const schema = z.object({ seller: z.object({ name: z.string() }).describe('Who is paid') }).describe('A receipt');
   const replies = [{ seller: { name: 'Made Up' } }, { 'seller.name': 'Corner Shop' }];

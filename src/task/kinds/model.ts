@@ -24,6 +24,7 @@ import { askingForPatch, readPatched } from '../field-repair.js';
 import { type AttemptScope, checkAnswer, contextOf, verdictOn, WHOLE } from '../judge.js';
 import { batchRouteOf, buildRequest, toolOf, withAttachments } from '../model-task.js';
 import { judgeParts } from '../parts/judge-parts.js';
+import { placeholdersIn } from '../placeholders.js';
 import { withReAsk } from '../re-ask.js';
 import { modelsOf } from '../settings.js';
 import { foreignReply, type NextAttempt, type TaskKind } from './kind.js';
@@ -133,7 +134,11 @@ async function judgeWhole(task: ModelTask, reply: ModelReply, scope: AttemptScop
     const reading = await (patched ? readPatched(readBy, patched, schema) : readBy(schema));
     if ('issues' in reading || scope.caller.context.formerDefaults) return reading;
     const { answer, repairs } = reading;
-    const issues = echoesIn(answer, earlier, schema.json, visible);
+    const wording = [task.instructions, task.prompt, scope.hint].filter((text) => typeof text === 'string').join('\n');
+    const issues = [
+      ...echoesIn(answer, earlier, schema.json, visible),
+      ...placeholdersIn(answer, earlier, { schema: schema.json, row: visible, wording }),
+    ];
     return issues.length > 0 ? { answer, repairs, issues } : reading;
   });
   const { answer, repairs = [] } = checked;
