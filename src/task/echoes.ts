@@ -8,6 +8,8 @@ import type { Issue } from '../core/verdict.js';
 import { occursIn } from '../documents/grounded.js';
 
 const PLACEHOLDER = /^\s*(null|undefined|…|\.\.\.)\s*$/i;
+/** What an outline may add to a field's description. */
+const OUTLINE_PHRASES = ['or null', 'may be null', 'may be left out'];
 /** Feedback that is shorter than this may be the very value that is wanted. */
 const FEWEST_WORDS = 3;
 
@@ -20,7 +22,8 @@ export function echoesIn(answer: Json, earlier: readonly Judgement[], schema: Js
     if (typeof text !== 'string' || text === valueAt(earlier[0]?.answer, path)) return [];
     const shape = shapeAt(schema, path);
     const descriptions = shape.branches.flatMap(({ description }) => sentencesOf(String(description ?? '')));
-    const isEcho = PLACEHOLDER.test(text) || consistsOf(text, [...feedback, ...descriptions, wordsOf(path.join(' '))]);
+    const phrases = [...feedback, ...descriptions, wordsOf(path.join(' ')), ...OUTLINE_PHRASES];
+    const isEcho = PLACEHOLDER.test(text) || consistsOf(text, phrases);
     if (!isEcho || shape.labels.includes(text) || occursIn(row, text)) return [];
     const message = 'It repeats the request, and is no value.';
     return { rule: 'copied_feedback', path, message, feedback: askForValue(shape) };

@@ -112,12 +112,36 @@ describe('an outline', () => {
       lines: z.array(line).optional(),
     };
     expect(outline(shape).split('\n')).toEqual([
-      'JSON fields:',
-      'shop',
-      'day: Of the sale. format "date". May be null.',
-      'lines: May be left out.',
-      'lines[].kind: One of food, "not food".',
-      'lines[].count: minimum 1.',
+      '{"shop":...,"day":...,"lines":[{"kind":...,"count":...},...]}',
+      'day: Of the sale, format "date", or null',
+      'lines: may be left out',
+      'kind: food, "not food"',
+      'count: minimum 1',
+    ]);
+  });
+
+  test('gives the whole path where two fields share a name', () => {
+    const party = (role) => z.object({ name: z.string().describe(role) });
+    const shape = { seller: party('Who is paid'), buyer: party('Who pays'), tags: z.array(z.enum(['new', 'old'])) };
+    expect(outline(shape).split('\n')).toEqual([
+      '{"seller":{"name":...},"buyer":{"name":...},"tags":[...]}',
+      'seller.name: Who is paid',
+      'buyer.name: Who pays',
+      'tags[]: new, old',
+    ]);
+  });
+
+  test('has no more than the notes if the instructions have said the rest', () => {
+    const shape = {
+      shop: z.string(),
+      seller: z.string().nullable().describe('Who is paid. Never the buyer.'),
+      kind: z.enum(['sale', 'refund']).describe('As printed'),
+      tip: z.number().nullable(),
+    };
+    expect(outline(shape, 'Give the shop and more, as JSON.').split('\n')).toEqual([
+      'seller: Who is paid. Never the buyer. (or null)',
+      'kind: As printed, one of sale, refund',
+      'tip: may be null',
     ]);
   });
 

@@ -11,6 +11,9 @@ const MAX_DEPTH = 4;
 const MAX_FIELDS = 200;
 
 interface Field {
+  /** Such as `lines[].price`. */
+  path: string;
+  /** The last part of the path. */
   name: string;
   notes: string[];
 }
@@ -21,26 +24,52 @@ interface Field {
  */
 export function outlineOf(schema: JsonSchema, instructions: string): string | undefined {
   const fields: Field[] = [];
+  let isNested = false;
 
-  function visit(part: unknown, name: string, depth: number, isOptional = false): boolean {
+  /** Collects the fields, and gives the part's skeleton, such as `{"lines":[{"price":...},...]}`. */
+  function visit(part: unknown, path: string, name: string, depth: number, isOptional = false): string | undefined {
     const branches = branchesOf(part, schema);
     const [node, ...others] = branches.filter(({ type }) => type !== 'null');
-    if (!node || others.length > 0 || !isPlain(node) || depth > MAX_DEPTH || fields.length > MAX_FIELDS) return false;
-    const absence = [...(branches.length > 1 ? ['May be null.'] : []), ...(isOptional ? ['May be left out.'] : [])];
-    const notes = [...notesOn(node), ...absence];
-    if (notes.length > 0 || !/^$|\[\]$/.test(name)) fields.push({ name: name || 'the answer', notes });
-    if (node.type === 'array') return visit(node.items, `${name}[]`, depth + 1);
-    return Object.entries(propertiesOf(node)).every(([key, field]) =>
-      visit(field, name ? `${name}.${key}` : key, depth + 1, !requiredOf(node).includes(key)),
-    );
+    if (!node || others.length > 0 || !isPlain(node) || depth > MAX_DEPTH || fields.length > MAX_FIELDS) return;
+    const notes = notesOn(node);
+    if (branches.length > 1) notes.push(notes.length > 0 ? 'or null' : 'may be null');
+    if (isOptional) notes.push('may be left out');
+    if (path || notes.length > 0) fields.push({ path: path || name, name, notes });
+    isNested ||= depth > 1;
+
+    if (node.type === 'array') {
+      const entry = visit(node.items, `${path}[]`, `${name}[]`, depth + 1);
+      return entry && (entry === '...' ? '[...]' : `[${entry},...]`);
+    }
+    if (node.type !== 'object') return '...';
+    const members: string[] = [];
+    for (const [key, field] of Object.entries(propertiesOf(node))) {
+      const value = visit(field, path ? `${path}.${key}` : key, key, depth + 1, !requiredOf(node).includes(key));
+      if (!value) return;
+      members.push(`${JSON.stringify(key)}:${value}`);
+    }
+    return `{${members.join(',')}}`;
   }
 
-  if (schema.type !== 'object' || !visit(schema, '', 0)) return undefined;
+  const skeleton = schema.type === 'object' && visit(schema, '', 'the answer', 0);
+  if (!skeleton) return undefined;
+  const lineOf = ({ path, name, notes }: Field): string => {
+    const label = fields.filter((other) => other.name === name).length > 1 ? path : name;
+    return notes.length > 0 ? `${label}: ${joinNotes(notes)}` : label;
+  };
+  const described = fields.filter(({ notes }) => notes.length > 0);
+  // A model that is shown one line answers on one line. Indentation would be a third of the tokens of a list.
+  if (isNested) return [skeleton, ...described.map(lineOf)].join('\n');
+
   const words = new Set(instructions.toLowerCase().split(/[^\p{L}\p{N}_]+/u));
-  const isSaid = ({ name, notes }: Field): boolean => notes.length === 0 && words.has(name.toLowerCase());
-  if (words.has('json') && fields.every(isSaid)) return '';
-  const lines = fields.map(({ name, notes }) => (notes.length > 0 ? `${name}: ${notes.join(' ')}` : name));
-  return ['JSON fields:', ...lines].join('\n');
+  const isIntroduced = ({ name, notes }: Field): boolean => notes.length > 0 || words.has(name.toLowerCase());
+  if (words.has('json') && fields.every(isIntroduced)) return described.map(lineOf).join('\n');
+  return ['JSON fields:', ...fields.map(lineOf)].join('\n');
+}
+
+/** A comma after a whole sentence would make the next note a part of it. */
+function joinNotes(notes: readonly string[]): string {
+  return notes.reduce((text, note) => (/[.!?]$/.test(text) ? `${text} (${note})` : `${text}, ${note}`));
 }
 
 function isPlain(node: JsonSchema): boolean {
@@ -63,10 +92,10 @@ function notesOn(node: JsonSchema): string[] {
       !(keyword === 'minLength' && value === 1) &&
       !(typeof value === 'number' && Math.abs(value) === Number.MAX_SAFE_INTEGER),
   );
-  const notes = [
-    ...WORDING.map((keyword) => String(node[keyword] ?? '').trim()),
-    labels.length > 0 && `One of ${labels.join(', ')}`,
+  const wording = WORDING.flatMap((keyword) => String(node[keyword] ?? '').trim() || []);
+  return [
+    ...wording,
+    ...(labels.length > 0 ? [`${wording.length > 0 ? 'one of ' : ''}${labels.join(', ')}`] : []),
     ...limits.map(([keyword, value]) => `${keyword} ${JSON.stringify(value)}`),
   ];
-  return notes.flatMap((note) => (note ? note.replace(/(?<![.!?])$/, '.') : []));
 }

@@ -14,8 +14,8 @@ export function systemPrompt(
   enforced = false,
 ): string {
   return [
-    instructions?.trim() && instructions,
-    typeof schema === 'object' ? SCHEMA_LEAD + print(schema) : schema,
+    [instructions?.trim() && instructions, typeof schema === 'string' && schema].filter(Boolean).join('\n'),
+    typeof schema === 'object' && SCHEMA_LEAD + print(schema),
     typeof schema === 'object' && !enforced && skeletonOf(schema),
     requiredTool && TOOL_LEAD + requiredTool,
   ]
