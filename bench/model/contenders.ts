@@ -48,6 +48,8 @@ export function taskFor({ dataset, baseUrl, model, constrained, attempts, temper
     structuredOutput: constrained,
     maxAttempts: attempts,
     maxOutputTokens: dataset.maxOutputTokens,
+    // The recorder holds every contender to that limit. Amends would pay for a re-ask with a higher one, and not get it.
+    outputTokenCeiling: dataset.maxOutputTokens,
     temperature,
   };
 }
