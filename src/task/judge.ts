@@ -33,6 +33,7 @@ import { watchingReads } from './fields-read.js';
 import { groundedValidators, rowForValidators } from './grounding.js';
 import { rowForAnswering, watchingHidden, withoutFeedback } from './hidden-columns.js';
 import type { RunAttempt } from './loop/history.js';
+import { droppedValues } from './placeholders.js';
 import type { Schema } from './schema-type.js';
 
 /** What an attempt is made and judged with. */
@@ -136,14 +137,16 @@ export function verdictOn(findings: Findings): Judged {
   return { ...verdict, ...found, errors: thrown.map(({ error }) => error) };
 }
 
-/** The fields of a passing answer that could not be checked, or that may have been bent after the `refused` answers. */
+/** The fields of a passing answer that could not be checked, or that may have been bent or dropped after the `refused` answers. */
 export async function flagsOf(task: Task, answer: Json, refused: Json[], row: Row): Promise<Issue[]> {
   const lenient = missingText(row) ? groundedValidators(task) : [];
   if (refused.length === 0 && lenient.length === 0) return [];
   const [claims, input] = [withoutConfidence(answer, confidenceFieldOf(task)), await rowForValidators(task, row)];
+  const schema = compileTask(task).schema?.json;
   return [
     ...lenient.flatMap((validator) => validator.unchecked(claims, input)),
-    ...ungroundedChanges(claims, refused, input, compileTask(task).schema?.json),
+    ...ungroundedChanges(claims, refused, input, schema),
+    ...droppedValues(answer, refused, schema),
   ];
 }
 

@@ -1,9 +1,10 @@
-// A model that is asked again may give up, and put "" or "N/A" where it had a value. That would pass most rules.
-import { isQuotable, valuesOf } from '../core/fields.js';
+// A model that is asked again may give up, and put "", "N/A" or null where it had a value. That would pass most rules.
+import { isBlank, isQuotable, valuesOf } from '../core/fields.js';
 import type { Row } from '../core/item.js';
-import { type Json, type JsonSchema, type Path, valueAt } from '../core/json.js';
+import { formatPath, type Json, type JsonSchema, type Path, valueAt } from '../core/json.js';
 import { shapeAt } from '../core/json-schema.js';
 import type { Judgement } from '../core/reply.js';
+import { clip } from '../core/text.js';
 import { type Issue, wantedBy } from '../core/verdict.js';
 import { occursIn } from '../documents/grounded.js';
 import { askForValue, wordsOf } from './echoes.js';
@@ -27,10 +28,7 @@ export function placeholdersIn(answer: Json, earlier: readonly Judgement[], { sc
   const feedback = earlier.flatMap(({ issues }) => issues.map(wantedBy)).join('\n');
   const befores = earlier.map(({ answer: before }) => ({ before, follow: followPaths(answer, before) }));
   const hadValue = (path: Path): boolean =>
-    befores.some(({ before, follow }) => {
-      const old = valueAt(before, follow(path) ?? path);
-      return isQuotable(old) && !isPlaceholder(old);
-    });
+    befores.some(({ before, follow }) => isValue(valueAt(before, follow(path) ?? path)));
 
   return valuesOf(answer).flatMap(([path, text]) => {
     if (!isPlaceholder(text) || !hadValue(path)) return [];
@@ -44,6 +42,32 @@ export function placeholdersIn(answer: Json, earlier: readonly Judgement[], { sc
     if (isMeant || shape.labels.includes(text)) return [];
     return { rule: 'placeholder', path, message: 'It is a placeholder, and no value.', feedback: askForValue(shape) };
   });
+}
+
+/** A flag for each value or entry that a refused answer had, and this one lacks. It may be right to leave it out. */
+export function droppedValues(answer: Json, refused: readonly Json[], schema: JsonSchema = {}): Issue[] {
+  const flags = new Map<string, Issue>();
+  for (const before of refused) {
+    const follow = followPaths(before, answer);
+    for (const [from, old] of valuesOf(before)) {
+      // An entry that was edited may not be known again. It is where it was, unless its list has lost entries.
+      const path = follow(from) ?? from;
+      if (from.some((_, depth) => flags.has(formatPath(path.slice(0, depth))))) continue;
+      const now = valueAt(answer, path);
+      const isShorter = Array.isArray(old) && (Array.isArray(now) ? now.length : 0) < old.length;
+      const isLost = isShorter || (isValue(old) && isBlank(now));
+      if (!isLost || shapeAt(schema, path).branches.length === 0) continue;
+      const message = isShorter
+        ? `Has fewer entries than the ${old.length} that it had before a retry.`
+        : `Left empty on a retry, in place of ${clip(JSON.stringify(old), 120)}.`;
+      flags.set(formatPath(path), { rule: 'dropped_on_retry', path, message });
+    }
+  }
+  return [...flags.values()];
+}
+
+function isValue(value: unknown): boolean {
+  return isQuotable(value) && !isPlaceholder(value);
 }
 
 function isPlaceholder(value: unknown): value is string {

@@ -2,6 +2,7 @@ import { inspect } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { defineTask, grounded, RetryableFailure, runFull } from '../../src/index.js';
+import { droppedValues } from '../../src/task/placeholders.js';
 import { modelServer } from '../support/cli.js';
 
 const text = 'Corner Shop, 5 March. Tea 4, cake 8. Total 12.';
@@ -208,6 +209,7 @@ describe('a re-ask that is answered with its own words is refused', () => {
     'It must be a trading name',
     'shop: No such shop. It must be a trading name.',
     'The seller, not the buyer',
+    'The seller, not the buyer, or null',
   ])('%s', async (echo) => {
     const { output, history } = await askedAgain([echo, echo, right.shop]);
     expect(history.map(({ issues }) => issues[0]?.rule)).toEqual([
@@ -270,6 +272,21 @@ describe('a placeholder in the place of a refused value', () => {
     const replies = [{ names: ['pie', '', 'Tea'] }, { 'names.0': null }];
     expect((await runWith(replies, { schema, validators: [grounded()] })).output).toEqual({ names: ['', 'Tea'] });
   });
+});
+
+test('what a re-ask leaves out is flagged, unless it was no value or no field', () => {
+  const line = z.object({ name: z.string(), note: z.string().nullable() });
+  const maybe = z.string().nullish();
+  const schema = z.toJSONSchema(z.object({ tax: maybe, tip: maybe, fee: maybe, lines: z.array(line) }));
+  const [pie, tea] = [
+    { name: 'pie', note: 'hot' },
+    { name: 'Tea', note: null },
+  ];
+  const refused = { tax: '5', tip: '1', fee: 'N/A', stray: 'x', lines: [pie, tea] };
+  const flagged = (answer) => droppedValues(answer, [refused, refused], schema).map(({ path }) => path.join('.'));
+
+  expect(flagged({ tax: null, fee: null, lines: [tea] })).toEqual(['tax', 'tip', 'lines']);
+  expect(flagged({ tax: '6', tip: '1', lines: [{ ...pie, note: null }, tea] })).toEqual(['lines.0.note']);
 });
 
 test('a note for a nested field says what the objects around it mean, and does not quote the refused value', async () => {
