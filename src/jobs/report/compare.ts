@@ -7,8 +7,7 @@ import { canonicalJson, type Json } from '../../core/json.js';
 import { sum } from '../../core/lists.js';
 import { wilsonInterval } from '../../core/statistics.js';
 import { voidedByChanging } from '../../ledger/certificates/coverage.js';
-import type { Item } from '../../ledger/items/items.js';
-import { findItemsById, pagesOfItems } from '../../ledger/items/items.js';
+import { findItemsById, type Item, pagesOfItems } from '../../ledger/items/items.js';
 import { countByStatus } from '../../ledger/items/tallies.js';
 import type { Job } from '../../ledger/jobs/jobs.js';
 import type { Db } from '../../ledger/tables.js';
@@ -117,7 +116,7 @@ export async function compare(backend: Backend, jobs: [Job, Job], options: Compa
   }
   if (shared === 0)
     throw new UsageError(`Jobs "${jobA.name}" and "${jobB.name}" have no id in common, so no row can be compared.`);
-  if (tally.whole.rows === 0) gold?.checkUsed();
+  if (tally.whole.rows === 0 && leftOut.unfinished < shared) gold?.checkUsed();
 
   const acceptedIn = (all: Disagreement[]): Item[] =>
     all.flatMap(({ item }) => (item.status === 'accepted' ? item : []));
@@ -159,13 +158,26 @@ function answerOf({ spec }: Job, work: OwnWork | undefined): Json {
 async function* pairsOf(db: Db, [a, b]: [Job, Job]): AsyncGenerator<[ItemHistory, ItemHistory]> {
   for await (const page of pagesOfItems(db, a.key, PAGE_ITEMS)) {
     const ids = page.map(({ id }) => id);
-    const inB = await historiesFor(db, b, await findItemsById(db, b.key, ids), { withInput: true });
-    const others = new Map(inB.map((each) => [each.item.id, each]));
-    // One job is often a small trial of the other, so replies are read only for the rows that both have.
-    const shared = page.filter(({ id }) => others.has(id));
-    for (const history of await historiesFor(db, a, shared, { withInput: true }))
-      yield [history, others.get(history.item.id) as ItemHistory];
+    const others = new Map((await findItemsById(db, b.key, ids)).map((item) => [item.id, item]));
+    const pairs = page.flatMap((item): [Item, Item][] =>
+      others.has(item.id) ? [[item, others.get(item.id) as Item]] : [],
+    );
+    // One job is often a pilot, most of whose rows have no answer to compare. Nothing more is read of those.
+    const begun = pairs.filter(([x, y]) => x.inputHash !== y.inputHash || !(isUnanswered(x) || isUnanswered(y)));
+    const histories = new Map<Item, ItemHistory>();
+    for (const [side, job] of [a, b].entries()) {
+      const items = begun.map((pair) => pair[side] as Item);
+      for (const history of await historiesFor(db, job, items, { withInput: true }))
+        histories.set(history.item, history);
+    }
+    const historyOf = (item: Item): ItemHistory =>
+      histories.get(item) ?? { item, attempts: [], asked: [], reviews: [] };
+    for (const [x, y] of pairs) yield [historyOf(x), historyOf(y)];
   }
+}
+
+function isUnanswered({ status, round }: Item): boolean {
+  return status === 'pending' && round === 1;
 }
 
 class JobTally {
