@@ -105,3 +105,13 @@ test("a value that its entry's quote holds is found there, and not on the page b
   const [payer] = inText([{ payer: 'Supplier', quote }], `Ask the Supplier.\f${quote}\f`);
   expect(payer).toMatchObject({ path: [0, 'payer'], page: 2 });
 });
+
+test.each([
+  [0.5, 'ratio 10.5 or .50', '.50'],
+  [1234.5, '234.5 of 1.234,50', '1.234,50'],
+  [19, '190 19.5\n019', '019'],
+  [1000, '10000\n1 000', '1 000'],
+])('%d is found among numbers that have its digits', (value, text, printed) => {
+  const [{ start, end }] = locate({ value }, new Map([['text', text]]));
+  expect(text.slice(start, end)).toBe(printed);
+});

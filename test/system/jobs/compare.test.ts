@@ -202,6 +202,10 @@ test('rows that share only a number are not compared', async () => {
   await run(byText, { job: 'two' }, [{ text: 'x', gold: 1 }, { text: 'z', gold: 3 }, { text: 'y' }]);
   const compared = await client.compare('one', 'two', { gold: 'gold' });
   expect(compared).toMatchObject({ rows: 1, a: { accuracy: { count: 1 } }, leftOut: { otherInput: 1, inOneJob: 1 } });
+
+  await client.submit(byText, [{ text: 'x' }, { text: 'z' }], { job: 'unasked' });
+  const early = await client.compare('two', 'unasked', { gold: 'gold' });
+  expect(early).toMatchObject({ rows: 0, leftOut: { unfinished: 2, otherInput: 0, inOneJob: 1 } });
 });
 
 test("real models' recorded answers to GSM8K give the known splits", async (context) => {
