@@ -1,11 +1,8 @@
 import { ok } from 'node:assert';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { connect } from '../../src/client/index.js';
+import { distPath } from '../../src/engine/package-root.js';
 import { Server } from '../../src/engine/server.js';
-import { defineTask } from '../../src/index.js';
-import { simulated } from '../../src/testing.js';
-import { start } from '../../worker/index.js';
 import { now, secondsBetween } from '../harness/clock.js';
 import type { Measure } from '../harness/measure.js';
 import { digits } from '../harness/report.js';
@@ -14,8 +11,19 @@ import { answerTo, isShopMisread, numberIn, receiptLine } from '../review/receip
 
 const REVIEWERS = ['ana', 'ben', 'cy', 'di'];
 
+type Library = typeof import('../../src/index.js') &
+  typeof import('../../src/testing.js') &
+  typeof import('../../src/client/index.js') &
+  typeof import('../../worker/index.js');
+
+/** As users get it. The source, which this file would be given, runs more slowly. */
+async function builtLibrary(): Promise<Library> {
+  const entries = ['src/index.js', 'src/testing.js', 'src/client/index.js', 'worker/index.js'];
+  return Object.assign({}, ...(await Promise.all(entries.map((entry) => import(distPath(entry))))));
+}
+
 /** One shop in ten is misread, which no rule notices. Nothing in the job `smudged` fits the schema. */
-function taskFor(name: 'misread' | 'smudged') {
+function taskFor({ defineTask, simulated }: Library, name: 'misread' | 'smudged') {
   function answer({ prompt }: { prompt: string }): object {
     const number = numberIn(prompt);
     return name === 'smudged' ? {} : { ...answerTo(number), ...(isShopMisread(number) && { shop: 'Zzyzx' }) };
@@ -32,14 +40,15 @@ export const certifyRate: Measure = {
     const size = quick ? 300 : 2000;
     const dataDir = join(await tempFolder(scope), '.amends');
     scope.defer(() => new Server(dataDir).halt());
-    const worker = await start({ dataDir, serve: 'nothing' });
+    const library = await builtLibrary();
+    const worker = await library.start({ dataDir, serve: 'nothing' });
     scope.defer(() => worker.close());
     const rows = Array.from({ length: size }, (_, at) => JSON.parse(receiptLine(at + 1)));
     const approval = (id: string, by: string) => ({ action: 'approve', by, value: answerTo(Number(id)) }) as const;
 
     /** Runs a job, and gives the rate of `decideAll`, which returns how many decisions it has made. */
     async function rateOf(job: 'misread' | 'smudged', decideAll: () => Promise<number>): Promise<number> {
-      await worker.submit(taskFor(job), rows, { job });
+      await worker.submit(taskFor(library, job), rows, { job });
       await worker.runJob(job, { signal: scope.signal });
       if (job === 'misread') await worker.client.certify(job, { maxError: 0.01 });
       await worker.serveReviews(job);
@@ -66,7 +75,7 @@ export const certifyRate: Measure = {
       return decided;
     });
 
-    const client = await connect({ dataDir });
+    const client = await library.connect({ dataDir });
     scope.defer(() => client.close());
     const withoutCode = await rateOf('smudged', async () => {
       const outcomes = await Promise.all(
