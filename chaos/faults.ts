@@ -22,7 +22,8 @@ const FREEZES_MS = [300, 1000, 2500, 5000, 11_000];
  */
 export function planFaults(seed: number, kills: number, ledger: LedgerKind): Fault[] {
   const dice = new Dice(seed, 'faults');
-  const midJob = (): Cue => ({ steps: dice.between(1, 24) });
+  // Half come at the first signs of work, so that several faults share the wait for one recovery.
+  const midJob = (): Cue => ({ steps: dice.between(1, dice.pick([2, 24])) });
   const kill = (target: Target, cue = midJob()): Fault => ({ kind: 'kill', target, cue });
 
   const plan: Fault[] = [];
