@@ -66,12 +66,12 @@ export class Clients {
 
   /** Undefined unless it succeeds, or is a decision that is refused. */
   async tryOnce<T>({ path, body, to, work }: Request): Promise<T | undefined> {
-    const servers = [...this.rig.running].filter(({ url, life }) => url && (to?.includes(life.role) ?? true));
+    const servers = [...this.rig.running].filter(({ life }) => life.url && (to?.includes(life.role) ?? true));
     const server = servers[randomInt(servers.length || 1)];
     if (!server) return undefined;
     if (work) server.requests.push(work);
     try {
-      const response = await fetch(`${server.url}/api/${path}`, {
+      const response = await fetch(`${server.life.url}/api/${path}`, {
         method: body ? 'POST' : 'GET',
         headers: { authorization: `Bearer ${TOKEN}` },
         body: body instanceof FormData ? body : body && JSON.stringify(body),

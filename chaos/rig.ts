@@ -16,6 +16,8 @@ export interface Life {
   role: string;
   startedAt: number;
   killedAt?: number;
+  /** Where it serves HTTP, once it does. */
+  url?: string;
   /** Set if it ended by itself. */
   exit?: { code: number | null; lastWords: string };
 }
@@ -24,9 +26,7 @@ export interface Running {
   life: Life;
   child: ChildProcess;
   gone: Promise<void>;
-  /** Where it serves HTTP, once it does. */
-  url?: string;
-  /** What it has been asked there, and has yet to answer. */
+  /** What it has been asked over HTTP, and has yet to answer. */
   requests: string[];
 }
 
@@ -73,7 +73,7 @@ export class Rig {
       stream.setEncoding('utf8').on('data', (text: string) => {
         said += text;
         appendFileSync(this.#logFile, text);
-        started.url ??= /Review page: (http:\/\/127\.0\.0\.1:\d+)\//.exec(said)?.[1];
+        life.url ??= /Review page: (http:\/\/127\.0\.0\.1:\d+)\//.exec(said)?.[1];
       });
     const gone = once(child, 'close').then(([code, signal]) => {
       if (signal !== 'SIGKILL') life.exit = { code, lastWords: said.slice(-600).trim() };

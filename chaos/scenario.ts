@@ -50,3 +50,8 @@ export function violationsBy<E>(checks: Record<string, (evidence: E) => Iterable
     Array.from(find(evidence), (message) => ({ check, message })),
   );
 }
+
+/** A command that cannot reach its ledger or engine as it starts may say so and exit. One at work must wait. */
+export function saysUnreachable({ code, lastWords }: NonNullable<Life['exit']>): boolean {
+  return code === 2 || lastWords.includes('Lost the connection to PostgreSQL');
+}

@@ -6,7 +6,7 @@ import type { ItemDetail } from '../../src/core/views.js';
 import type { Report } from '../../src/jobs/report/report.js';
 import { agreesWithReviewers, type Sent } from '../decisions.js';
 import type { Life } from '../rig.js';
-import { type Violation, violationsBy } from '../scenario.js';
+import { saysUnreachable, type Violation, violationsBy } from '../scenario.js';
 import { everyCallCounts, nothingBoughtTwice, type Spend } from '../spend.js';
 import { HIDDEN, kindOf, TERMS } from './documents.js';
 import type { ServiceCall } from './provider.js';
@@ -152,8 +152,8 @@ function* versionsKeepApart({ jobs, calls }: Evidence): Generator<string> {
     if (unit !== (units.get(job) ?? unit)) yield `${code} was asked about in ${unit}, by the other version.`;
 }
 
-/** One that cannot reach its ledger or engine as it starts may say so and exit. */
 function* serversStayUp({ lives }: Evidence): Generator<string> {
-  for (const [at, { role, exit }] of lives.entries())
-    if (exit && exit.code !== 2) yield `Start ${at + 1} (${role}) ended with code ${exit.code}: ${exit.lastWords}`;
+  for (const [at, { role, url, exit }] of lives.entries())
+    if (exit && (url || !saysUnreachable(exit)))
+      yield `Start ${at + 1} (${role}) ended with code ${exit.code}: ${exit.lastWords}`;
 }

@@ -70,7 +70,7 @@ export async function startService(rig: Rig, seed: number): Promise<Scenario> {
     },
 
     async underWay(process) {
-      if (!process.url) return [];
+      if (!process.life.url) return [];
       const { spotChecks, refitDue } = await certifying(ledger.read);
       const isSpotCheck = spotChecks && process.requests.includes('blind check');
       return [scansAt(process).length > 0 && 'OCR', isSpotCheck && 'spot check', refitDue && 'refit'].filter(

@@ -88,6 +88,7 @@ test.for([
   ['cursor', /was answered with/, (run) => run.answered[0].value.total++],
   ['versions', /by the other version/, (run) => set(run.calls[0], { unit: 'euros' })],
   ['progress', /code 1/, (run) => run.lives.push({ role: 'review', exit: { code: 1, lastWords: '' } })],
+  ['progress', /code 2/, (run) => run.lives.push({ role: 'review', url: 'served', exit: { code: 2, lastWords: '' } })],
 ])('%s: %s is found', ([check, message, doctor]) => {
   const run = soundRun();
   doctor(run);

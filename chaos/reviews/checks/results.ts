@@ -1,4 +1,5 @@
 import { STATUSES } from '../../../src/core/item.js';
+import { saysUnreachable } from '../../scenario.js';
 import type { Evidence } from '../evidence.js';
 import { type Answer, MAX_ATTEMPTS, rightTotal, wrongAnswers } from '../truth.js';
 
@@ -49,11 +50,10 @@ export function* troubleSpendsNothing({ seed, items, calls }: Evidence): Generat
 export function* jobFinishes({ progress, lives, calls }: Evidence): Generator<string> {
   const { state, counts } = progress;
   if (state !== 'done') yield `The job is ${state}, with ${counts.pending} pending and ${counts.in_review} in review.`;
-  // A command that cannot reach its ledger or engine as it starts may say so and exit. One at work must wait.
   for (const [at, { exit }] of lives.entries()) {
     const atWork = calls.some(({ life }) => life === at + 1);
     const forBudget = exit?.code === 3 && /budget of .* is reached/.test(exit.lastWords);
-    if (exit && exit.code !== 0 && !forBudget && (atWork || exit.code !== 2))
+    if (exit && exit.code !== 0 && !forBudget && (atWork || !saysUnreachable(exit)))
       yield `Start ${at + 1} of the worker gave up with code ${exit.code}: ${exit.lastWords}`;
   }
 }
