@@ -43,7 +43,7 @@ export function describeJob(status: JobStatus): string[] {
     status.run && `This run: ${dollars(status.run.spentUsd)} of its budget of ${dollars(status.run.budgetUsd)}`,
     ...describeBatches(status.batches),
     flagged > 0 &&
-      `Flagged: ${count(flagged, 'accepted value')} changed on a retry to something that is not in the source, or came from a document that was not read in full. See "flags" in the results.`,
+      `Flagged: ${count(flagged, 'accepted value')} lost something on a retry, changed to something that is not in the source, or came from a document that was not read in full. See "flags" in the results.`,
     audit?.interval &&
       `Audit: ${audit.wrong} of ${figure(audit.checked)} wrong, so an error rate of ${percent(audit.interval[0])} to ${percent(audit.interval[1])} (95%)`,
     ...describeCertifying(status),
