@@ -13,6 +13,7 @@ import { defineSession, defineTool, NeedsReview } from '../../src/index.js';
 import { loadTask } from '../../src/task/load.js';
 import { simulated, startModelServer } from '../../src/testing.js';
 import { start } from '../../worker/index.js';
+import { handOver } from './handed-over.js';
 import { leaveUnderWay } from './under-way.js';
 
 const release = join('test/release', JSON.parse(readFileSync('package.json', 'utf8')).version);
@@ -81,6 +82,8 @@ await worker.runJob('hurried');
 await until(async () => (await client.progress('hurried')).counts.failed === 1);
 await worker.runJob('hurried');
 
+const delivery = await handOver(worker, dataDir);
+
 await worker.submit(task, rows(8), { job: 'open' });
 await until(async () => (await client.progress('open')).counts.pending === 2);
 for (const id of ['r1', 'r2', 'r3']) await worker.untilAtRest('open', id);
@@ -100,7 +103,7 @@ for await (const { workflowId, runId, type } of workflow.list({ query: "Workflow
     histories.push({ type, workflowId, history });
 }
 const results = {};
-for (const job of ['finished', 'open', ...Object.keys(underWay.jobs)]) {
+for (const job of ['finished', 'open', 'delivered', ...Object.keys(underWay.jobs)]) {
   results[job] = [];
   for await (const row of client.results(job)) results[job].push(row);
 }
@@ -110,6 +113,9 @@ const files = {
   'results.json': `${JSON.stringify(results, null, 2)}\n`,
   'histories.json.gz': JSON.stringify(histories),
   'under-way.json.gz': JSON.stringify(underWay),
+  // It opens this throwaway engine's payloads, and nothing else.
+  'access.json.gz': readFileSync(join(dataDir, 'engine/access.json')),
+  ...delivery,
 };
 for (const [name, path] of Object.entries({ ledger: 'ledger.db', temporal: 'engine/temporal.db' })) {
   new Database(join(dataDir, path)).exec('pragma wal_checkpoint(truncate)');
@@ -117,7 +123,6 @@ for (const [name, path] of Object.entries({ ledger: 'ledger.db', temporal: 'engi
 }
 rmSync(dataDir, { recursive: true });
 
-// The histories' payloads are base64, but the engine's database holds the same ones as they are.
 for (const [name, content] of Object.entries(files))
   for (const path of ofThisMachine) assert.ok(!content.includes(path), `${name} would hold the path ${path}.`);
 mkdirSync(release, { recursive: true });
