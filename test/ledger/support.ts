@@ -37,7 +37,7 @@ export async function withJob(options, ids = ['a', 'b', 'c'], limits = {}) {
         taskVersion: 'v1',
         taskPath: null,
         settings: {},
-        spec: { concurrency: 100, budgetUsd: null, ...limits },
+        spec: { concurrency: 100, budgetUsd: null, models: [], ...limits },
       },
     });
     await addItems(

@@ -75,7 +75,8 @@ onBothDatabases((place) => {
 test('the files follow a certificate from its checks to its end', async () => {
   const { desk, save } = await jobOf();
   await save('out.xlsx');
-  await desk.certify(0.6);
+  // So strict a target has every value checked. A looser one may, by chance, ask for no check at all.
+  await desk.certify(0.3);
   await save('out.xlsx');
   await desk.work(() => ({ label: 'é' }));
   expect(await save('out.xlsx')).toHaveLength(6);
