@@ -39,6 +39,8 @@ export async function endRounds(
       const attempts = histories.get(seq) ?? [];
       const last = attempts.find((each) => each.round === round && each.number === attempt);
       if (item?.revision !== revision || !last) return [];
+      // A recheck has outdated this pass. The item stays pending, so a lane takes it up and has it judged again.
+      if (last.judgement?.kind === 'pass' && last.taskVersion === null && !job.followsTask) return [];
       // Only what the ledger has as passing is accepted, though another version of the task has judged it since.
       const stands = ending === 'accepted' && last.judgement ? endingOf(last.judgement, job.spec.policy) : ending;
       return { item, attempts, last, ending: stands, workflowId };

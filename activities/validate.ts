@@ -3,7 +3,7 @@ import type { Judgement } from '../src/core/reply.js';
 import { summarizeVerdict } from '../src/jobs/summaries.js';
 import { type Judging, replaceJudgement, type StoredAttempt, saveJudgements } from '../src/ledger/calls/attempts.js';
 import { revisionsAmong } from '../src/ledger/calls/claims.js';
-import { findJob } from '../src/ledger/jobs/jobs.js';
+import { findJob, type Job } from '../src/ledger/jobs/jobs.js';
 import type { Db } from '../src/ledger/tables.js';
 import { type Answer, type AttemptRef, passOf, type Scope, type VerdictSummary } from '../src/protocol/activities.js';
 import { judgeRecorded } from '../src/task/attempt.js';
@@ -43,7 +43,9 @@ export function startValidating(
     let settled: Settled | undefined;
     if (!mayChange) {
       const verdict = { judgement, version: gate.version, work, lane, ...key };
-      ({ judgement, settled } = await gate.lease.writeGrouped(saveVerdicts, verdict));
+      const saved = await gate.lease.writeGrouped(saveVerdicts, verdict);
+      if (!saved) return null;
+      ({ judgement, settled } = saved);
     } else if (canonicalJson(judgement) === canonicalJson(recorded.judgement)) return summarizeVerdict(judgement);
     else await runtime.ledger.write((db) => replaceJudgement(db, key, judgement, gate.version));
     const { kind, issues } = judgement;
@@ -59,21 +61,38 @@ interface NewVerdict extends Judging {
   lane: string | undefined;
 }
 
-/** Stores verdicts on one job's attempts, and ends the lanes' rounds that have passed. Gives the verdicts that stand. */
-async function saveVerdicts(db: Db, verdicts: NewVerdict[]): Promise<{ judgement: Judgement; settled?: Settled }[]> {
-  const judgements = await saveJudgements(db, verdicts, { firstStands: verdicts[0]?.work.job.followsTask });
+interface SavedVerdict {
+  judgement: Judgement;
+  settled?: Settled;
+}
+
+/**
+ * Stores verdicts on one job's attempts, and ends the lanes' rounds that have passed. Gives the verdicts that stand, and
+ * null for a reply that must be judged again: the job was set up anew while its validators ran, so its rules may differ.
+ */
+async function saveVerdicts(db: Db, all: NewVerdict[]): Promise<(SavedVerdict | null)[]> {
+  const job = all[0] && (await findJob(db, { key: all[0].job }));
+  if (!job) return all.map(() => null);
+  const verdicts = all.filter(({ work }) => job.followsTask || work.job.savedAt === job.savedAt);
+  const judgements = await saveJudgements(db, verdicts, { firstStands: job.followsTask });
   const passed = verdicts.flatMap(({ work, lane, version }, at) => {
     const last = { ...(work.recorded as StoredAttempt), judgement: judgements[at] as Judgement, taskVersion: version };
     return lane && last.judgement.kind === 'pass' ? { work, last, lane } : [];
   });
-  const settled = await accept(db, passed);
-  const byItem = new Map(settled.map((each) => [each.from, each]));
-  return verdicts.map(({ work }, at) => ({ judgement: judgements[at] as Judgement, settled: byItem.get(work.item) }));
+  const settled = new Map((await accept(db, job, passed)).map((each) => [each.from, each]));
+  const standing = new Map(verdicts.map((verdict, at) => [verdict, judgements[at]]));
+  return all.map((verdict) => {
+    const judgement = standing.get(verdict);
+    return judgement ? { judgement, settled: settled.get(verdict.work.item) } : null;
+  });
 }
 
-async function accept(db: Db, passed: { work: Work; last: StoredAttempt; lane: string }[]): Promise<Settled[]> {
-  const job = passed[0] && (await findJob(db, { key: passed[0].work.job.key }));
-  if (!job) return [];
+async function accept(
+  db: Db,
+  job: Job,
+  passed: { work: Work; last: StoredAttempt; lane: string }[],
+): Promise<Settled[]> {
+  if (passed.length === 0) return [];
   const seqs = passed.map(({ last }) => last.seq);
   const revisions = await revisionsAmong(db, job.key, seqs);
   const rounds = passed.flatMap(({ work: { item, attempts, job: asJudged }, last, lane }): RoundEnd[] => {

@@ -6,7 +6,7 @@ import { sumBy } from '../core/lists.js';
 import { NotNow } from '../core/not-now.js';
 import { count } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
-import { attemptsByItem } from '../ledger/calls/attempts.js';
+import { attemptsByItem, outdatePendingJudgements } from '../ledger/calls/attempts.js';
 import { certificatesOf } from '../ledger/certificates/certificates.js';
 import { voidedByChanging } from '../ledger/certificates/coverage.js';
 import { readInputs } from '../ledger/items/inputs.js';
@@ -105,7 +105,11 @@ export async function recheck(
     }
     await lock.begin(operation);
     if (job.taskVersion !== before.taskVersion) await abandonPass(backend, before);
-    await lock.write((db) => saveJob(db, job));
+    await lock.write(async (db) => {
+      await saveJob(db, job);
+      // The version may be the same, as after an edit that it cannot see.
+      if (!job.followsTask) await outdatePendingJudgements(db, job.key);
+    });
     const outcome = await judgeAll(gate, { mayCall: true, lock });
     await wakeWorkflows(backend, job);
     return { ...outcome, newCalls: gate.repliesRecorded };

@@ -21,7 +21,7 @@ export interface StoredAttempt extends StoredCall {
   counted: boolean;
   /** Null until the reply has been judged. */
   judgement: Judgement | null;
-  /** The version of the task that judged it. */
+  /** The version of the task that judged it. Null until then, and again if a recheck finds its item pending. */
   taskVersion: string | null;
 }
 
@@ -160,6 +160,22 @@ export async function saveJudgements(
   const stored = await query.where('seq', 'in', seqs).where('purpose', '=', 'attempt').execute();
   const standing = new Map(stored.map((call) => [nameOf(call), call.judgement]));
   return rows.map((row) => decode(standing.get(nameOf(row)) ?? row.judgement));
+}
+
+/** Has the replies of a job's pending items judged again before they count, even by the same version of the task. */
+export async function outdatePendingJudgements(db: Db, job: string): Promise<void> {
+  const pending = db
+    .selectFrom('items')
+    .select(['seq', 'round'])
+    .where('job', '=', job)
+    .where('status', '=', 'pending');
+  await db
+    .updateTable('calls')
+    .set({ task_version: null })
+    .where('job', '=', job)
+    .where('purpose', '=', 'attempt')
+    .where(sql<boolean>`(seq, round) in ${pending}`)
+    .execute();
 }
 
 /** Stores a judgement in place of any other, and with it a pipeline's new reply. */
