@@ -252,7 +252,7 @@ test('a label is added to a job under an open certificate with no call, and no w
     });
   const [before, after] = [task(['billing', 'app']), task(['billing', 'app', 'fraud'])];
   const { job } = await shared.run(before, rows(8));
-  await shared.client.certify(job, { maxError: 0.4 });
+  await shared.client.certify(job, { maxError: 0.2 });
   const [one, two] = await shared.client.review.list(job, { workflowIds: false });
   await decide(job, one.id, { action: 'approve', value: { team: 'billing' } });
   const fraud = () => decide(job, two.id, { action: 'approve', value: { team: 'fraud' } });
