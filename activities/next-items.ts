@@ -28,7 +28,8 @@ export async function nextItems(
   const window = Math.ceil(Math.max(MIN_WINDOW, calls * ITEMS_A_CALL, forPace));
   const { read } = runtime.ledger;
   const pass = passOf(scope);
-  const items = isPaused(job, pass) ? [] : await itemsForLane(read, job, { ...share, pass, limit: window * 4 });
+  // A page is no longer than the window, so that the window soon follows the pace.
+  const items = isPaused(job, pass) ? [] : await itemsForLane(read, job, { ...share, pass, limit: window });
   // A lane starts again from the first item only at an empty page, which may never come while items are being sent.
   if (pass === 'retries' && items.at(-1)?.revision === 1)
     items.unshift(...(await retriesUpTo(read, job, share.after, window)));

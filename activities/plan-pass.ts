@@ -6,7 +6,7 @@ import { MAX_CALLS_A_LANE } from './next-items.js';
 import type { Activity } from './support/activity.js';
 
 /** Fewer lanes make fuller groups. A ledger that machines share gets more, to spread over their workers. */
-const MIN_LANES = { sqlite: 2, postgres: 4 };
+const MIN_LANES = { sqlite: 1, postgres: 4 };
 
 export async function planPass({ runtime }: Activity, scope: Scope): Promise<number> {
   const { ledger, emit, stopSignal: signal } = runtime;

@@ -85,9 +85,11 @@ export class JobRunner {
     this.#runtime.tasks.add(loaded);
     // A load that is cut short is finished by loading again, which a stream does not allow.
     const isRepeatable = Array.isArray(input) || (typeof input === 'string' && input !== '-');
+    // Temporal starts while the rows are stored. If that fails, whatever needs it next tries again, and reports the cause.
+    const onNewRows = (): void => void this.#backend.temporal().catch(() => {});
     for (; ; await sleep(RELOAD_MS)) {
       try {
-        return await submit(this.#backend, loaded, input, { ...options, checkKeys: true });
+        return await submit(this.#backend, loaded, input, { ...options, checkKeys: true, onNewRows });
       } catch (error) {
         if (!(error instanceof ConnectionLost) || !isRepeatable || this.#runtime.stopping) throw error;
         this.#runtime.emit({ type: 'warning', message: `${error.message} The input will be loaded again.` });

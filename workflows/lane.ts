@@ -14,7 +14,7 @@ const MAX_CARRIED = 250_000;
 /** So few open items, read back from the ledger, cannot fill a history. */
 const FEW = 64;
 /** A replay goes through each of a run's items again, and must fit well within the lane's workflow task timeout. */
-const MAX_ITEMS_A_RUN = 2000;
+const MAX_ITEMS_A_RUN = 4000;
 const HALT_MS = 500;
 /** How long a busy lane of retries waits before it looks for new ones. The wait grows while it finds none. */
 const LOOK_AGAIN_MS = { first: 100, last: 2000 };

@@ -1,7 +1,7 @@
 import { condition } from '@temporalio/workflow';
 
-/** An activity costs Temporal the same whatever it carries, so groups are large. The ledger takes up to 500. */
-const MAX_GROUP = 256;
+/** An activity costs Temporal the same whatever it carries, so groups are as large as the ledger takes. */
+const MAX_GROUP = 500;
 
 interface Waiter<Request, Result> {
   request: Request;

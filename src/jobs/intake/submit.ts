@@ -56,6 +56,8 @@ export interface SubmitOptions extends Settings, VoidingOptions, Omit<InputOptio
   checkKeys?: boolean;
   /** @internal A job of single items stays one: it follows its task, and is certified by the clock. */
   keepsKind?: boolean;
+  /** @internal Called once the input has been accepted, if it has rows that are new to the job. */
+  onNewRows?(): void;
 }
 
 export interface Submission {
@@ -124,6 +126,7 @@ export async function submit(
         if (sample !== undefined) await setSample(db, saved.key, -1);
         return saved;
       }, load);
+      if (survey.added > 0) options.onNewRows?.();
       if (survey.unchanged.size < survey.ids.size) await storeAll(lock, job, input, reading, survey);
       const rank = sample === undefined ? null : await rankOfSample(ledger.read, job.key, sample);
       const outdated = before && sample ? await askedByOtherVersion(ledger.read, job, rank) : [];
@@ -161,9 +164,10 @@ export async function planSubmission(
     sample,
     acceptChanges,
     skipBroken,
-    checkKeys: _notASetting,
-    keepsKind: _norThis,
-    beforeVoiding: _nor,
+    checkKeys: _checkKeys,
+    keepsKind: _keepsKind,
+    onNewRows: _onNewRows,
+    beforeVoiding: _beforeVoiding,
     ...rest
   } = options;
   const { format, delimiter, encoding, sheet, headerRow, ...changes } = rest;

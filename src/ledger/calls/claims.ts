@@ -4,7 +4,7 @@ import { afterLoss, isPartOfOutage, type Loss, lossOf, type Outage, writeOffUsd 
 import { runStartOf } from '../../core/settings.js';
 import { insertMany } from '../database/given.js';
 import { prepared } from '../database/prepared.js';
-import { decode } from '../encoding.js';
+import { decode, decodeShared } from '../encoding.js';
 import type { Db, ItemKey, Tables } from '../tables.js';
 
 export interface CallKey extends ItemKey {
@@ -38,8 +38,8 @@ export async function standingOf(db: Db, job: string) {
   const pools = await poolsOf(db, job);
   const [now] = pools;
   if (!now) return undefined;
-  const spec = decode(now.spec);
-  const earlierUsd = runStartOf(decode(now.settings), spec) ?? 0;
+  const spec = decodeShared(now.spec);
+  const earlierUsd = runStartOf(decodeShared(now.settings), spec) ?? 0;
   return {
     taskVersion: now.task_version,
     pause: decode(now.pause),
