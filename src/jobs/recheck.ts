@@ -6,11 +6,11 @@ import { sumBy } from '../core/lists.js';
 import { NotNow } from '../core/not-now.js';
 import { count } from '../core/text.js';
 import type { Issue } from '../core/verdict.js';
-import { attemptsByItem, outdatePendingJudgements } from '../ledger/calls/attempts.js';
+import { attemptsByItem, outdatePendingJudgements, type StoredAttempt } from '../ledger/calls/attempts.js';
 import { certificatesOf } from '../ledger/certificates/certificates.js';
 import { voidedByChanging } from '../ledger/certificates/coverage.js';
 import { readInputs } from '../ledger/items/inputs.js';
-import { pagesOfItems } from '../ledger/items/items.js';
+import { type Item, pagesOfItems } from '../ledger/items/items.js';
 import { type Job, saveJob } from '../ledger/jobs/jobs.js';
 import { heldApprovals } from '../review/certify/hold.js';
 import { derivedTasksOf } from '../task/confidence/derived.js';
@@ -130,9 +130,9 @@ async function judgeAll(gate: JobGate, { mayCall, lock }: { mayCall: boolean; lo
   for await (const page of pagesOfItems(read, job.key, 100)) {
     const approved = await heldApprovals(read, page);
     counts.decided += page.filter(({ decidedBy }) => decidedBy !== null).length + approved.size;
-    const items = page.filter(({ seq, status }) => RECHECKED.includes(status) && !approved.has(seq));
-    const seqs = items.map(({ seq }) => seq);
-    const [inputs, histories] = [await readInputs(read, job.key, seqs), await attemptsByItem(read, job.key, seqs)];
+    const histories = await attemptsByItem(read, job.key, seqsOf(page));
+    const items = page.filter((item) => hasOutcome(job, item, histories.get(item.seq)) && !approved.has(item.seq));
+    const inputs = await readInputs(read, job.key, seqsOf(items));
 
     const all = await inParallel(items, job.spec.concurrency, (item) =>
       recheckItem(gate, item, inputs.get(item.seq) as Row, histories.get(item.seq) ?? [], { mayCall }),
@@ -161,6 +161,16 @@ async function judgeAll(gate: JobGate, { mayCall, lock }: { mayCall: boolean; lo
   }
   const about = { job: job.name, applied: lock !== undefined, taskVersion: job.taskVersion };
   return { ...about, ...counts, ...missing, outdated, voids: [...voids], changes };
+}
+
+/** A single item keeps its first verdict. So one that has passed counts as accepted, though a crash has left it pending. */
+function hasOutcome({ followsTask }: Job, { status, round }: Item, attempts: StoredAttempt[] = []): boolean {
+  if (status !== 'pending') return RECHECKED.includes(status);
+  return followsTask && attempts.some((each) => each.round === round && each.judgement?.kind === 'pass');
+}
+
+function seqsOf(items: readonly Item[]): number[] {
+  return items.map(({ seq }) => seq);
 }
 
 /** Only a hint: the calls of a task that asks through a helper are made as the outcome is applied. */

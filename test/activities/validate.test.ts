@@ -49,6 +49,32 @@ test('a single item keeps its first verdict, while and after another version of 
   expect(await findItem(ledger.read, job.key, item)).toMatchObject({ status: 'accepted', value: { total: 7 } });
 });
 
+test.each([
+  [5, 'in_review'],
+  [10, 'accepted'],
+])('a single item that a crash left pending with a pass is rechecked: at most %i gives %s', async (limit, status) => {
+  const dataDir = scratch();
+  const [ledger, client] = [await open({ dataDir }), await connect({ dataDir })];
+  onTestFinished(() => client.close());
+  const job = await standingJob(ledger, { task, path: null }, 'reviews');
+  const { item } = await admitItem(ledger, job, { id: 'a', row: { text: 'Total 7' } });
+  const [scope, attempt] = [
+    { job: job.key },
+    { seq: item.seq, revision: item.revision, round: item.round, attempt: 1 },
+  ];
+  const runtime = await runtimeWith(ledger, task);
+  const request = { ...attempt, model: 0, maxOutputTokens: 100, corrections: [] };
+  await (await startInvoking(runtime, scope, [request]))[0].result;
+  expect(await (await startValidating(runtime, scope, [attempt]))[0].result).toMatchObject({ kind: 'pass' });
+
+  function small({ total }) {
+    if (total > limit) throw new RetryableFailure('Too large.');
+  }
+  await client.recheck('totals', { ...task, validators: { small } }, { apply: true });
+  await endRounds(runtime, job, [{ ...attempt, ending: 'accepted' }]);
+  expect(await findItem(ledger.read, job.key, item)).toMatchObject({ status });
+});
+
 onBothDatabases((place) => {
   /** A pending item with a reply of 7. Its rule's limit is a value that the task's version cannot see. */
   async function pendingItem() {
