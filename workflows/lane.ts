@@ -15,7 +15,11 @@ const MAX_CARRIED = 250_000;
 const FEW = 64;
 /** A replay goes through each of a run's items again, and must fit well within the lane's workflow task timeout. */
 const MAX_ITEMS_A_RUN = 4000;
-const HALT_MS = 500;
+/**
+ * How long activities get to end before a rollover. A lane that is alone cannot wait long, or the calls would run out.
+ * Among others, which keep the calls going, it can: a replay would hold them all up for seconds.
+ */
+const HALT_MS = { alone: 500, amongOthers: 5000 };
 /** How long a busy lane of retries waits before it looks for new ones. The wait grows while it finds none. */
 const LOOK_AGAIN_MS = { first: 100, last: 2000 };
 
@@ -96,7 +100,7 @@ export async function lane(input: LaneInput): Promise<void> {
   if ((await Promise.race([work(), interrupted])) === 'done') return;
   // An activity that ends during the last workflow task fails that task, and the whole run is replayed. So they get a
   // moment to end first. Slow calls go on in the worker, and the next run's `invoke` joins them.
-  if (!rolloverAsked) await tracker.halt(HALT_MS);
+  if (!rolloverAsked) await tracker.halt(input.lanes > 1 ? HALT_MS.amongOthers : HALT_MS.alone);
   if (failure) throw failure.error;
   await continueAsNew<typeof lane>({ ...input, after, open: withinLimit(open) });
 }
