@@ -1,5 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import Database from 'libsql';
+
+/** The encoding of a payload that only the key can read. */
+export const ENCRYPTED = Buffer.from('binary/amends-encrypted');
 
 /** Who may use an embedded engine, now and in the past. It is kept beside the engine's database. */
 export interface Access {
@@ -15,6 +19,17 @@ export function isOpenAt({ switchedAt }: Access, time: number): boolean {
 
 export function isOpen(access: Access): boolean {
   return isOpenAt(access, Infinity);
+}
+
+/** Whether Temporal's database has workflows that were written with a key. One from 0.3.0 has none. */
+export function needsKey(database: string): boolean {
+  if (!existsSync(database)) return false;
+  const db = new Database(database);
+  try {
+    return db.prepare('select 1 from history_node where instr(data, ?) limit 1').all([ENCRYPTED]).length > 0;
+  } finally {
+    db.close();
+  }
 }
 
 /** Puts on record that the engine is open, or private, from now on. The caller holds the control lock. */

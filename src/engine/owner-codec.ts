@@ -9,9 +9,8 @@ import {
   type SerializationContext,
 } from '@temporalio/common';
 import { REFUSED_PAYLOAD } from '../protocol/workflows.js';
-import { type Access, isOpen, isOpenAt } from './access.js';
+import { type Access, ENCRYPTED, isOpen, isOpenAt } from './access.js';
 
-const ENCRYPTED = Buffer.from('binary/amends-encrypted');
 const SIGNATURE = 'amends-signature';
 const IV_BYTES = 12;
 const TAG_BYTES = 16;

@@ -4,9 +4,10 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { UsageError } from '../core/errors.js';
 import { makePrivateFolder } from '../resilience/data-dir.js';
 import { thisHost } from '../resilience/liveness.js';
-import { type Access, setAccess } from './access.js';
+import { type Access, needsKey, setAccess } from './access.js';
 import type { Ports } from './loopback.js';
 import { kill, processesWith, type RunningProcess } from './processes.js';
 import { serverArguments, serverEnvironment } from './settings.js';
@@ -69,7 +70,12 @@ export class Server {
 
   /** Who may use the server on these ports. It is put on record, if it is not yet. */
   access({ uiPort }: Ports): Access {
-    return setAccess(join(this.#folder, 'access.json'), uiPort !== undefined);
+    const path = join(this.#folder, 'access.json');
+    if (!fs.existsSync(path) && needsKey(this.#database))
+      throw new UsageError(
+        `${path} is missing, and the engine's workflows cannot be read without it. Put it back, or delete the folder ${this.#folder}: the work then goes on from the ledger.`,
+      );
+    return setAccess(path, uiPort !== undefined);
   }
 
   /** Starts a server in place of any other that has this folder. It does not answer yet when this resolves. */

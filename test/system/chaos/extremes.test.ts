@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { connect } from '../../../src/client/client.js';
@@ -70,6 +70,28 @@ test('5 MB documents and replies go through feedback, review and results whole',
   expect(server.calls.map(({ prompt }) => prompt.length)).toEqual(Array(4).fill(FIVE_MB));
   const result = await (await worker.client.temporal()).workflow.getHandle(workflowId).result();
   expect(result).toMatchObject({ status: 'approved', value: null, valueInLedger: true });
+});
+
+test("a lost key to the engine is named, and the work goes on once it is back or the engine's folder is gone", async () => {
+  ownEngine();
+  const server = await modelServer({ answer: echo });
+  const [dataDir, task] = [scratch(), taskFor(server)];
+  const [key, spare] = [join(dataDir, 'engine', 'access.json'), join(dataDir, 'spare.json')];
+  const runUpTo = async (count) => {
+    const worker = await startWorker({ dataDir });
+    return runJob(worker, task, rows(count)).finally(() => worker.close());
+  };
+  await runUpTo(1);
+
+  renameSync(key, spare);
+  await expect(runUpTo(2)).rejects.toThrow(/access\.json is missing.*Put it back, or delete the folder/);
+  expect(existsSync(key)).toBe(false);
+  renameSync(spare, key);
+  expect(await runUpTo(2)).toMatchObject({ counts: { accepted: 2 } });
+
+  rmSync(join(dataDir, 'engine'), { recursive: true });
+  expect(await runUpTo(3)).toMatchObject({ counts: { accepted: 3 } });
+  expect(server.calls).toHaveLength(3);
 });
 
 test('results are read, and reviews decided, after Temporal has deleted the workflows or lost its database', async () => {
