@@ -12,7 +12,7 @@ export function addExport(program: Command): void {
   addCommand(
     program,
     'export <job>',
-    'write a row for each input row, at any time',
+    'write a row for each input row, even while the job runs',
     'export receipts --out results.xlsx --with-input',
     'export receipts --out fixes.jsonl --corrected --since 2026-03-31',
     'export contracts --out clauses.xlsx --rows clauses',

@@ -4,6 +4,7 @@ import { clip, count, messageOf } from '../../core/text.js';
 import type { Input, InputOptions } from '../../documents/input.js';
 import { knownHashes } from '../../ledger/items/intake.js';
 import type { Job } from '../../ledger/jobs/jobs.js';
+import { operationState } from '../../ledger/jobs/operations.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { isModelTask, type Task } from '../../task/definition.js';
 import { groundedValidators } from '../../task/grounding.js';
@@ -102,7 +103,8 @@ export async function surveyInput(
     await onChunk?.(chunk);
   }
   hiddenColumns.finish();
-  if (job && survey.changed.size > 0 && !options.acceptChanges) throw rowsChanged(job.name, survey.changed);
+  if (job && survey.changed.size > 0 && !options.acceptChanges)
+    throw await rowsChanged(ledger, job.name, survey.changed);
   const [first] = survey.skipped;
   if (survey.ids.size > 0 || (input.mayBeEmpty && !first)) return survey;
   throw new UsageError(
@@ -133,8 +135,10 @@ function describe(input: Input, { where, problem }: BrokenRow): string {
   return `${input.name}, ${where}: ${problem.replace(/\.?$/, '.')}`;
 }
 
-function rowsChanged(job: string, ids: Set<string>): UsageError {
+async function rowsChanged(ledger: Ledger, job: string, ids: Set<string>): Promise<UsageError> {
+  const isHalfLoaded = (await operationState(ledger.read, job)).operation?.kind === 'load';
+  const resume = isHalfLoaded ? '' : ` To go on with the rows as the job stored them, run "amends resume ${job}".`;
   return new UsageError(
-    `The content of ${count(ids.size, 'row')} has changed since job "${job}" read it (id ${clip([...ids].slice(0, 10).join(', '), 300)}). Pass the "acceptChanges" option to ask again for those rows, or name a new job with the "job" option if this is another input. To go on with the rows as the job stored them, run "amends resume ${job}".`,
+    `The content of ${count(ids.size, 'row')} has changed since job "${job}" read it (id ${clip([...ids].slice(0, 10).join(', '), 300)}). Pass the "acceptChanges" option to ask again for those rows, or name a new job with the "job" option if this is another input.${resume}`,
   );
 }

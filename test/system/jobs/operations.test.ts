@@ -22,6 +22,13 @@ async function cutShort({ dataDir }, when, command) {
   await ledger.close();
 }
 
+test('a changed row of a load that was cut short brings no advice to resume, which would be refused', async () => {
+  const { user, client, task } = await desk({});
+  const submit = (note) => client.submit(task(small, { prompt: '{{note}}' }), rowsOf(600, { note }));
+  await cutShort(user, 'insert on items when new.seq > 500', () => submit('old'));
+  await expect(submit('new')).rejects.toThrow(/500 rows has changed.*another input\.$/);
+});
+
 test('a load that was cut short is refused by name, until the same rows come again', async () => {
   const { user, client, task } = await desk({});
   const rows = rowsOf(600);
