@@ -96,7 +96,7 @@ export interface Judgement extends Verdict {
   value?: Json;
   /** What had to be mended to read the reply. */
   repairs?: readonly string[];
-  /** Doubts about a passing answer: fields that may have been bent to pass, or pages that were not read. */
+  /** Doubts beside the issues: fields that may have been bent to pass, or pages that were not read. */
   flags?: readonly Issue[];
   /** For a document that was split: the part that gave the value at each path. */
   origins?: readonly Span[];

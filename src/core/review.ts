@@ -1,4 +1,5 @@
 import type { Json, Path } from './json.js';
+import type { Issue } from './verdict.js';
 
 /**
  * Why people are asked about an item. `exhausted`: its attempts ran out. `requested`: the task asked for a person.
@@ -48,4 +49,9 @@ export function waitsWithPass({ review }: Reviewed): boolean {
 /** Whether it says that some of the source was never read. No edit mends that, so an approval needs a reason. */
 export function saysUnread({ rule }: { rule: string }): boolean {
   return rule === 'part' || rule === 'scanned_pages' || rule === 'unread_content';
+}
+
+/** The flags that an item keeps whatever becomes of its answer: what was never read, unless its issues say that. */
+export function lastingFlags(flags: readonly Issue[] | undefined, issues: readonly Issue[]): Issue[] {
+  return (flags ?? []).filter((flag) => saysUnread(flag) && !issues.some(({ rule }) => rule === flag.rule));
 }

@@ -5,7 +5,7 @@ import type { ValueChange } from '../core/changes.js';
 import type { Decision, DecisionRecord, DraftCheck, Refusal } from '../core/decision.js';
 import { NotAllowed } from '../core/errors.js';
 import type { Json } from '../core/json.js';
-import { waitsWithPass } from '../core/review.js';
+import { lastingFlags, waitsWithPass } from '../core/review.js';
 import type { Reopening, Undo } from '../core/review-api.js';
 import { isOwnDecision } from '../core/roles.js';
 import { describeIssue, type Issue } from '../core/verdict.js';
@@ -65,7 +65,7 @@ export function resolve(job: Job, item: Item, { action, by, hint }: Decision, ap
   if (action === 'retry')
     return { outcome, status: 'pending', retrying: true, round: item.round + 1, hint: hint ?? null };
   const decided = { outcome, decidedBy: by, passedAt: item.passedAt };
-  if (action === 'reject') return { ...decided, status: 'rejected', issues: item.issues };
+  if (action === 'reject') return { ...decided, status: 'rejected', issues: item.issues, flags: item.flags };
   // An approval judges an answer. What asked for it stays, though the task's prompt may have been edited since.
   const taskVersion = judgedBy && versionOfResult(item.taskVersion ?? judgedBy, judgedBy);
   return { ...decided, status: 'approved', value, issues, flags, taskVersion };
@@ -93,7 +93,10 @@ export async function takeBack(
     throw new NotAllowed("Only a lead can take back someone else's decision.");
   const number = stands ? await takeBackOpinion(db, item, last.revision) : undefined;
   const review = reviews.find((each) => each.number === number);
-  if (review) return { status: 'in_review', review, issues: review.issues, passedAt: review.passedAt, hint: null };
+  if (review) {
+    const { issues, passedAt } = review;
+    return { status: 'in_review', review, issues, flags: lastingFlags(item.flags, issues), passedAt, hint: null };
+  }
   const message = `Item ${JSON.stringify(item.id)} is ${item.status}, and not by a reviewer's decision, so there is nothing to take back.`;
   return { refusal: { code: 'stale', message } };
 }
@@ -126,6 +129,6 @@ export async function atDeadline(db: Db, job: Job, item: Item): Promise<Change> 
     { rule: 'review_deadline', path: [], message: 'Nobody decided before the deadline.' },
   ];
   const { onDeadline } = job.spec.review;
-  if (onDeadline === 'fail') return { status: 'failed', issues };
-  return { status: 'defaulted', value: onDeadline.default, issues };
+  if (onDeadline === 'fail') return { status: 'failed', issues, flags: item.flags };
+  return { status: 'defaulted', value: onDeadline.default, issues, flags: item.flags };
 }

@@ -26,8 +26,9 @@ export async function judgeRecorded(task: Task, reply: Reply, scope: AttemptScop
   if (reply.kind === 'none') return reply.judgement;
   try {
     const judgement = toJudgement(await kindOf(task).judge(reply, scope));
-    if (judgement.kind !== 'pass' || judgement.answer === undefined) return judgement;
     const unseen = unseenContent(task, scope.input, reply);
+    if (judgement.kind !== 'pass' || judgement.answer === undefined)
+      return unseen.length > 0 ? { ...judgement, flags: [...unseen, ...(judgement.flags ?? [])] } : judgement;
     if (unseen.length > 0 && mayLackValues(task, scope.input, reply, judgement.answer, compileTask(task).schema?.json))
       return { ...judgement, kind: 'review', issues: unseen, flags: unseen, value: undefined };
     const before = scope.earlier.flatMap(({ judgement: { answer } }) => (answer === undefined ? [] : [answer]));

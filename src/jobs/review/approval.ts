@@ -62,7 +62,8 @@ async function approveValue(
   const { value, issues, taskVersion } = checked;
   const changes = correctionsOf(best, draft, value ?? null, job.spec);
   const corrects = !best || !same(job.spec, acceptedValue(best), value ?? null);
-  return { answer: draft, value, issues, flags: best?.flags?.filter(saysUnread), changes, corrects, taskVersion };
+  const flags = (best?.flags ?? item.flags).filter(saysUnread);
+  return { answer: draft, value, issues, flags, changes, corrects, taskVersion };
 }
 
 async function approveToolCall(

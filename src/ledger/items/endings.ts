@@ -1,5 +1,6 @@
 import type { Ending } from '../../core/policy.js';
 import { acceptedValue, type Judgement } from '../../core/reply.js';
+import { lastingFlags } from '../../core/review.js';
 import { versionOfResult } from '../../core/version.js';
 import type { StoredAttempt } from '../calls/attempts.js';
 import type { Job } from '../jobs/jobs.js';
@@ -18,6 +19,7 @@ export function endOfRound(
   const change: Change = {
     status: ending,
     issues: judgement.issues,
+    flags: ending === 'accepted' ? judgement.flags : lastingFlags(judgement.flags, judgement.issues),
     taskVersion: versionOfResult(last.askedBy, last.taskVersion ?? job.taskVersion),
     ...ratedBy(judgement),
   };
@@ -25,12 +27,7 @@ export function endOfRound(
   if (ending === 'in_review')
     return { ...change, review: { reason: judgement.kind === 'review' ? 'requested' : 'exhausted' } };
   if (ending !== 'accepted') return change;
-  return {
-    value: acceptedValue(judgement),
-    flags: judgement.flags,
-    passedAt: passedAt(item, last, attempts),
-    ...change,
-  };
+  return { value: acceptedValue(judgement), passedAt: passedAt(item, last, attempts), ...change };
 }
 
 export function ratedBy({ rating }: Judgement): Rated {

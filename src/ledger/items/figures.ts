@@ -21,7 +21,7 @@ export async function figuresOf(db: Db, job: string): Promise<Figures> {
   const length = Math.max(0, ...tallies.map((tally) => tally.passed_at));
   return {
     passedAtAttempt: Array.from({ length }, (_, at) => sumOf(tallies, (tally) => tally.passed_at === at + 1)),
-    flagged: sumOf(tallies, ({ flagged }) => flagged === 1),
+    flagged: sumOf(tallies, ({ flagged, status }) => flagged === 1 && (status === 'accepted' || status === 'approved')),
     audit: await countAudits(db, job),
   };
 }

@@ -124,3 +124,37 @@ test('what cannot be read is flagged, and goes to review if the answer lacks a v
     'npm install @tesseract.js-data/tlh',
   );
 });
+
+test.each([
+  ['breaks a rule', () => ({ total: 'many' })],
+  ['gives no answer', () => 'I cannot tell.'],
+])('what was not read stays flagged through review when the model %s', async (_what, answer) => {
+  const worker = await start({ dataDir: project().dataDir, serve: 'nothing', onEvent() {} });
+  onTestFinished(() => worker.close());
+  const { client } = worker;
+  const { url: baseUrl } = await modelServer({ answer });
+  const task = {
+    name: 'mail',
+    model: 'openai-compatible/simulated',
+    baseUrl,
+    prompt: '{{text}}',
+    schema,
+    maxAttempts: 1,
+  };
+  const mail = emailOf([['Content-Type: text/plain', 'Total due 480'], attachment('invoice.doc', OLD_WORD)]);
+  await worker.runJob((await worker.submit(task, folderOf({ 'a.eml': mail }))).job);
+  const expectFlagged = async (status, counted) => {
+    const results = [];
+    for await (const result of client.results('mail')) results.push(result);
+    expect(results).toMatchObject([{ status, flags: [{ rule: 'unread_content' }] }]);
+    expect((await client.status('mail')).flagged).toBe(counted);
+  };
+
+  await expectFlagged('in_review', 0);
+  await client.review.decide('mail', 'a.eml', { action: 'reject', by: 'reviewer' });
+  await expectFlagged('rejected', 0);
+  await client.review.undo('mail', 'a.eml', { by: 'reviewer' });
+  await expectFlagged('in_review', 0);
+  await client.review.decide('mail', 'a.eml', { action: 'approve', by: 'reviewer', value: { total: 480 } });
+  await expectFlagged('approved', 1);
+});
