@@ -47,7 +47,11 @@ test('a row on which code fills the heap or never yields ends one run, and the n
     'rows.jsonl': ['fills', 'loops', 'fine'].map((id) => ({ id })),
     'task.mjs': `
       const faults = {
-        fills() { for (const kept = []; ; ) kept.push({ at: kept.length }); },
+        fills() {
+          // On any machine, it blocks long enough to be suspected, and the heap is full well before the timeout.
+          for (const from = process.cpuUsage(); process.cpuUsage(from).user < 1.5e6; );
+          for (const kept = []; ; ) kept.push(Array(100_000).fill(0));
+        },
         async loops() { await new Promise((wake) => setTimeout(wake, 1000)); /^(a+)+$/.test('a'.repeat(99) + '!'); },
         fine() {},
       };
