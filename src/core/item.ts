@@ -100,7 +100,7 @@ export interface ResultRow<Value = Json> {
   usage: ItemUsage;
   /** Null when the price is unknown. */
   costUsd: number | null;
-  /** Fields that changed on a retry to something that is not in the source: perhaps bent to pass a rule. */
+  /** Fields that a retry may have bent to pass a rule, and what the model did not see of a document. */
   flags: readonly Issue[];
   /** From 0 to 1: how sure the model's answer was, by the task's signal. Null without a signal or an answer. */
   confidence: number | null;
